@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "format/checksum.h"
+
+/* Compiled in, because the recorder links nothing but libc. */
+#define XXH_INLINE_ALL
+#define XXH_NO_STDLIB
+#include <xxhash.h>
+
+uint64_t eeg_checksum_more(uint64_t earlier, const void *bytes, size_t size)
+{
+	return XXH64(bytes, size, earlier);
+}
+
+uint64_t eeg_checksum(const void *bytes, size_t size)
+{
+	return eeg_checksum_more(0, bytes, size);
+}

@@ -1,0 +1,176 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * The file that one process writes: a header page, then blocks.
+ * eeg-format(5) is the specification. Everything is little-endian, and these
+ * structures have no implicit padding.
+ */
+#ifndef EEG_FORMAT_PROCESS_FILE_H
+#define EEG_FORMAT_PROCESS_FILE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define EEG_PROCESS_MAGIC "\211EEGproc"
+#define EEG_PROCESS_VERSION 1
+#define EEG_FILE_SUFFIX ".eeg"
+#define EEG_DEFAULT_FOLDER "eeg-trace"
+/* A subfolder, followed by a uid, for processes that gave up root. */
+#define EEG_USER_FOLDER_PREFIX "user-"
+
+/* Blocks start at, and are sized in, multiples of this. */
+#define EEG_PAGE 4096
+#define EEG_BLOCK_MAX 32768
+#define EEG_STACK_MAX 256
+
+/* One instant on three clocks. Readers turn ticks into time through these. */
+struct eeg_anchor {
+	uint64_t ticks;
+	uint64_t monotonic_ns;
+	uint64_t wall_ns;
+};
+
+enum eeg_stop_reason {
+	EEG_STOP_NONE,
+	EEG_STOP_DURATION,
+	EEG_STOP_MAX_SIZE,
+	EEG_STOP_DISK_FULL,
+	EEG_STOP_FILE_SIZE_LIMIT,
+	EEG_STOP_NO_MEMORY,
+	EEG_STOP_CANNOT_GROW,
+	EEG_STOP_SECCOMP,
+	EEG_STOP_NO_CLOCK,
+	EEG_STOP_CANNOT_CREATE,
+};
+
+enum eeg_ending {
+	EEG_ENDING_NONE, /* running, killed, crashed or left by _exit */
+	EEG_ENDING_EXIT,
+	EEG_ENDING_EXEC,
+};
+
+enum eeg_remark {
+	EEG_REMARK_NO_UNWINDER = 1 << 0,
+	EEG_REMARK_NO_TSC = 1 << 1,
+	EEG_REMARK_SECCOMP = 1 << 2,
+	EEG_REMARK_IO_URING = 1 << 3,
+	EEG_REMARK_STACKS_FULL = 1 << 4,
+	EEG_REMARK_KEEP_LAST = 1 << 5,
+	EEG_REMARK_DETAIL_ALL = 1 << 6,
+	EEG_REMARK_FORKED = 1 << 7,
+	EEG_REMARK_DELAYED = 1 << 8,
+	EEG_REMARK_CHILD_SECCOMP = 1 << 9,
+	EEG_REMARK_GO = 1 << 10,
+};
+
+/* Bits of the header's `disabled` field. */
+enum eeg_family {
+	EEG_FAMILY_PTHREAD = 1 << 0,
+	EEG_FAMILY_SOCKET = 1 << 1,
+	EEG_FAMILY_FILE = 1 << 2,
+	EEG_FAMILY_MEMCPY = 1 << 3,
+};
+
+/* Their names in EEG_DISABLE, in the order of the bits. */
+#define EEG_FAMILY_NAMES "pthread", "socket", "file", "memcpy"
+
+/* Written once, before the magic. */
+struct eeg_identity {
+	char boot_id[40];
+	uint64_t pid_namespace;
+	uint64_t net_namespace;
+	uint64_t time_namespace;
+	uint64_t start_jiffies;
+	uint32_t pid;
+	uint32_t parent_pid;
+	uint32_t exec_count;
+	uint32_t disabled;
+	uint64_t run_id;
+	uint64_t run_start_ns;	/* monotonic; EEG_DELAY counts from here */
+	uint64_t folder_hash;	/* of EEG_DIR as it was given */
+	uint64_t settings_hash; /* of all EEG_ variables */
+	struct eeg_anchor anchors[2];
+	char host[256];
+	char name[16];
+};
+
+#define EEG_SWITCH_LOG 32
+#define EEG_LOST_SHARDS 16
+
+struct eeg_process_header {
+	char magic[8];
+	uint32_t version;
+	uint32_t header_size;
+	uint64_t identity_checksum;
+	struct eeg_identity identity;
+	uint8_t reserved1[560];
+
+	/* Written by eeg-ctl: the switch count is odd while paused. */
+	uint64_t switches;
+	uint64_t switch_wall_ns[EEG_SWITCH_LOG]; /* by count, modulo */
+	uint8_t reserved2[56];
+
+	uint64_t end; /* blocks lie below this offset */
+	uint32_t ending;
+	uint32_t remarks;
+	uint32_t stop_reason;
+	uint32_t stop_errno;
+	uint64_t stop_ticks;
+	uint64_t overwritten_calls;
+	uint64_t overwritten_until_ticks;
+	uint32_t untraced_children;
+	uint32_t untraced_reason;
+	uint32_t untraced_errno;
+	uint32_t reserved3;
+	uint64_t own_pauses; /* the recorder's slow paths */
+	uint64_t own_pause_ticks;
+	uint64_t own_pause_max_ticks;
+	struct eeg_anchor last_anchor;
+	char exec_target[256];
+	uint8_t reserved4[1360];
+
+	/* Sharded, so that threads which drop calls do not share a line. */
+	struct {
+		uint64_t calls;
+		uint8_t padding[56];
+	} lost[EEG_LOST_SHARDS];
+};
+
+_Static_assert(offsetof(struct eeg_process_header, switches) == 1024, "layout");
+_Static_assert(offsetof(struct eeg_process_header, end) == 1344, "layout");
+_Static_assert(sizeof(struct eeg_process_header) == EEG_PAGE, "layout");
+
+#define EEG_BLOCK_MAGIC 0xb10cee61U
+
+enum eeg_block_type {
+	EEG_BLOCK_EVENTS = 1,
+	EEG_BLOCK_DEFINITIONS = 2,
+	EEG_BLOCK_COUNTERS = 3,
+};
+
+struct eeg_block_header {
+	uint32_t magic; /* stored last, and cleared first on reuse */
+	uint32_t check; /* of `type` to `anchor` */
+	uint32_t type;
+	uint32_t size;	 /* with this header */
+	uint32_t stream; /* the writer; its events are in time order */
+	uint32_t sequence;
+	uint64_t base_ticks;
+	struct eeg_anchor anchor;
+
+	uint32_t used;	     /* bytes after this header */
+	uint32_t calls;	     /* set when sealed */
+	uint64_t checksum;   /* of the used bytes; 0 until sealed */
+	uint64_t last_ticks; /* set when sealed */
+};
+
+#define EEG_BLOCK_CHECKED_BYTES                    \
+	(offsetof(struct eeg_block_header, used) - \
+	 offsetof(struct eeg_block_header, type))
+
+/* The content of a counter block. */
+struct eeg_fold_counter {
+	uint64_t site;
+	uint64_t count;
+};
+
+#endif
