@@ -1,0 +1,92 @@
+# SPDX-License-Identifier: Apache-2.0
+# `make V=1` shows the commands. B names the build folder.
+
+VERSION := 0.1.0
+PREFIX ?= /usr/local
+B ?= build
+CFLAGS ?= -O2 -g
+PYTEST ?= /usr/bin/python3 -m pytest
+
+Q = $(if $(V),,@)
+say = $(if $(V),,@printf '  %-5s %s\n' $(1) $@)
+
+WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wstrict-prototypes \
+	-Wformat=2 -Wno-format-nonliteral -Wundef
+BASE_FLAGS := -std=gnu11 -I. -D_GNU_SOURCE -DEEG_VERSION='"$(VERSION)"' \
+	$(WARNINGS) $(WERROR)
+
+# After CFLAGS, because hooks rely on tail calls and on having no runtime.
+LIB_FLAGS := -O2 -fPIC -fvisibility=hidden -fno-plt -fno-lto -U_FORTIFY_SOURCE \
+	-fno-stack-protector -fasynchronous-unwind-tables -fno-sanitize=all \
+	-ftls-model=initial-exec -fno-strict-aliasing -fno-builtin-memcpy -fno-builtin-memmove
+LIB_LINK := -shared -Wl,-z,now,-z,defs,-z,nodelete,-soname,libeegpre.so \
+	-Wl,--version-script=hooks/versions.map,--wrap=memcpy,--wrap=memmove \
+	-Wl,--as-needed -ldl -pthread
+# Numbers from a corrupt trace may overflow; they must then merely be wrong.
+TOOL_FLAGS := -fwrapv
+TOOL_LIBS := -ldl -ldw -lelf -lzstd -lstdc++ -lm -pthread
+
+COMMANDS := $(patsubst tools/%/main.c,%,$(wildcard tools/*/main.c))
+LIB_SOURCES := $(wildcard preload/*.c preload/arch/*.c hooks/*.c) \
+	format/checksum.c format/quantity.c
+SHARED_SOURCES := $(wildcard format/*.c tools/base/*.c tools/trace/*.c \
+	tools/trace/*/*.c tools/analysis/*.c tools/common/*.c)
+objects = $(patsubst %.c,$(B)/obj/%.o,$(1))
+
+.PHONY: all tools deps demo install uninstall clean
+.DELETE_ON_ERROR:
+.SECONDARY:
+.SECONDEXPANSION:
+
+all: $(B)/libeegpre.so tools
+tools: $(COMMANDS:%=$(B)/eeg-%)
+
+# Order-only: in `make -j deps demo`, nothing compiles before its headers exist.
+AFTER_DEPS := $(filter deps,$(MAKECMDGOALS))
+
+$(B)/lib/%.o: %.c Makefile | $(AFTER_DEPS)
+	$(call say,CC)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(BASE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LIB_FLAGS) -MMD -MP -c $< -o $@
+
+$(B)/obj/%.o: %.c Makefile | $(AFTER_DEPS)
+	$(call say,CC)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(BASE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(TOOL_FLAGS) -MMD -MP -c $< -o $@
+
+$(B)/libeegpre.so: $(LIB_SOURCES:%.c=$(B)/lib/%.o) hooks/versions.map
+	$(call say,LD)
+	$(Q)$(CC) $(LDFLAGS) $(filter %.o,$^) $(LIB_LINK) -o $@
+
+$(B)/libeegtools.a: $(call objects,$(SHARED_SOURCES))
+	$(call say,AR)
+	$(Q)rm -f $@ && $(AR) qcs $@ $^
+
+$(B)/eeg-%: $$(call objects,$$(wildcard tools/$$*/*.c)) $(B)/libeegtools.a
+	$(call say,LD)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $^ $(TOOL_LIBS) -o $@
+
+deps:
+	@sh tools/deps.sh main
+
+demo: all
+	@bash tools/demo.sh $(B)
+
+install: all
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/lib" $(B)/libeegpre.so
+	install -D -t "$(DESTDIR)$(PREFIX)/bin" $(COMMANDS:%=$(B)/eeg-%)
+	for page in man/*; do install -D -m 644 -t \
+		"$(DESTDIR)$(PREFIX)/share/man/man$${page##*.}" $$page || exit; done
+	$(if $(DESTDIR),,-ldconfig)
+
+uninstall:
+	rm -f "$(DESTDIR)$(PREFIX)/lib/libeegpre.so" \
+		$(COMMANDS:%="$(DESTDIR)$(PREFIX)/bin/eeg-%")
+	for page in $(notdir $(wildcard man/*)); do \
+		rm -f "$(DESTDIR)$(PREFIX)/share/man/man$${page##*.}/$$page"; done
+
+clean:
+	rm -rf $(B)
+
+-include tests/rules.mk
+-include $(shell find $(B)/lib $(B)/obj -name '*.d' 2>/dev/null)

@@ -1,0 +1,162 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Calls that make, connect, flush and close descriptors. */
+#include "hooks/hook.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/file.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "hooks/channels.h"
+
+#define CALL(id, name, kind, params, args, before, after)                      \
+	EEG_DECLARE_REAL(name, #name);                                         \
+	EEG_EXPORT int name params                                             \
+	{                                                                      \
+		struct eeg_writer *writer = eeg_writer_for(                    \
+			EEG_KIND_##kind == EEG_KIND_SYNC ? EEG_FAMILY_FILE :   \
+							   EEG_FAMILY_SOCKET); \
+		struct eeg_outcome outcome = { 0 };                            \
+		struct eeg_call call;                                          \
+		bool recording;                                                \
+		int ret;                                                       \
+                                                                               \
+		if (is_unwinder_pipe(id))                                      \
+			return -1;                                             \
+		recording = writer && eeg_call_begin(&call, writer, id,        \
+						     before, EEG_FRAME());     \
+		ret = EEG_REAL(name) args;                                     \
+		if (recording)                                                 \
+			outcome = eeg_call_outcome(&call);                     \
+		outcome.result = eeg_or_errno(ret);                            \
+		outcome.extra = after;                                         \
+		if (recording)                                                 \
+			eeg_call_end(&call, &outcome);                         \
+		return ret;                                                    \
+	}
+
+/* libunwind opens a pipe to probe memory with, and would leave it open. */
+EEG_INLINE bool is_unwinder_pipe(unsigned id)
+{
+	if ((id != EEG_CALL_pipe && id != EEG_CALL_pipe2) ||
+	    !eeg_thread.starting_unwinder)
+		return false;
+	errno = EMFILE;
+	return true;
+}
+
+#include "format/calls/descriptor.def"
+
+/*
+ * Closing forgets the descriptor both before and after, since another thread
+ * may identify it in between, or be given the same number.
+ */
+EEG_INLINE bool begin_closing(struct eeg_call *call, unsigned id, int fd)
+{
+	struct eeg_writer *writer = eeg_writer_for(EEG_FAMILY_SOCKET);
+	/* What a vfork child closes stays open in the process that we trace. */
+	bool recording = writer && !eeg_process_is_borrowed() &&
+			 eeg_call_begin(call, writer, id,
+					eeg_channel_ending(fd), EEG_FRAME());
+
+	eeg_channel_forget(fd);
+	return recording;
+}
+
+static int end_closing(const struct eeg_call *call, int fd, int ret)
+{
+	struct eeg_outcome outcome;
+
+	eeg_channel_forget(fd);
+	if (call) {
+		outcome = eeg_call_outcome(call);
+		outcome.result = eeg_or_errno(ret);
+		eeg_call_end(call, &outcome);
+	}
+	return ret;
+}
+
+#define CLOSING(type, name, params, args, victim)                      \
+	EEG_DECLARE_REAL(name, #name);                                 \
+	EEG_EXPORT type name params                                    \
+	{                                                              \
+		struct eeg_call call;                                  \
+		int closed = victim;                                   \
+		bool recording =                                       \
+			begin_closing(&call, EEG_CALL_##name, closed); \
+                                                                       \
+		return end_closing(recording ? &call : NULL, closed,   \
+				   EEG_REAL(name) args);               \
+	}
+
+/* fileno() would lock nothing either, but sets errno for a memory stream. */
+static int descriptor_of(const FILE *stream)
+{
+	return stream ? stream->_fileno : -1;
+}
+
+CLOSING(int, close, (int fd), (fd), fd)
+CLOSING(int, dup2, (int from, int fd), (from, fd), fd)
+CLOSING(int, dup3, (int from, int fd, int flags), (from, fd, flags), fd)
+CLOSING(int, pclose, (FILE * stream), (stream), descriptor_of(stream))
+
+/* These close descriptors behind the hooks' backs, and are not recorded. */
+
+EEG_DECLARE_REAL(fclose, "fclose");
+EEG_EXPORT int fclose(FILE *stream)
+{
+	int fd = descriptor_of(stream), ret;
+
+	eeg_channel_ending(fd);
+	eeg_channel_forget(fd);
+	ret = EEG_REAL(fclose)(stream);
+	eeg_channel_forget(fd);
+	return ret;
+}
+
+#define REOPENING(name)                                           \
+	EEG_DECLARE_REAL(name, #name);                            \
+	EEG_EXPORT FILE *name(const char *path, const char *mode, \
+			      FILE *stream)                       \
+	{                                                         \
+		int fd = descriptor_of(stream);                   \
+		FILE *ret = EEG_REAL(name)(path, mode, stream);   \
+                                                                  \
+		eeg_channel_forget(fd);                           \
+		return ret;                                       \
+	}
+
+REOPENING(freopen)
+REOPENING(freopen64)
+
+EEG_DECLARE_REAL(closedir, "closedir");
+EEG_EXPORT int closedir(DIR *folder)
+{
+	DIR *volatile maybe_null = folder; /* glibc tolerates NULL */
+
+	if (maybe_null)
+		eeg_channel_forget(dirfd(folder));
+	return EEG_REAL(closedir)(folder);
+}
+
+int close_range(unsigned first, unsigned last, int flags);
+EEG_DECLARE_REAL(close_range, "close_range");
+EEG_EXPORT int close_range(unsigned first, unsigned last, int flags)
+{
+	int ret = EEG_REAL(close_range)(first, last, flags);
+
+	eeg_channel_forget_range(first, last);
+	return ret;
+}
+
+void closefrom(int first);
+EEG_DECLARE_REAL(closefrom, "closefrom");
+EEG_EXPORT void closefrom(int first)
+{
+	EEG_REAL(closefrom)(first);
+	eeg_channel_forget_range(first < 0 ? 0 : (unsigned)first, ~0U);
+}

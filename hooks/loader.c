@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Learning of libraries that come and go, and of exec. None is recorded. */
+#include "hooks/hook.h"
+
+#include <dlfcn.h>
+#include <stdarg.h>
+#include <unistd.h>
+
+#include "preload/modules.h"
+
+/*
+ * A library's _init calls this if anything defines it. dlopen() itself cannot
+ * be wrapped, since it searches according to who called it.
+ */
+void __gmon_start__(void);
+EEG_EXPORT void __gmon_start__(void)
+{
+	eeg_modules_notice_load();
+}
+
+EEG_DECLARE_REAL(dlclose, "dlclose");
+EEG_EXPORT int dlclose(void *library)
+{
+	int ret = EEG_REAL(dlclose)(library);
+
+	eeg_modules_notice_unload();
+	return ret;
+}
+
+#define EXEC(name, params, args, path, environment)        \
+	int name params;                                   \
+	EEG_DECLARE_REAL(name, #name);                     \
+	EEG_EXPORT int name params                         \
+	{                                                  \
+		int ret;                                   \
+                                                           \
+		eeg_process_exec_begin(path, environment); \
+		ret = EEG_REAL(name) args;                 \
+		eeg_process_exec_failed();                 \
+		return ret;                                \
+	}
+
+EXEC(execve, (const char *path, char *const argv[], char *const envp[]),
+     (path, argv, envp), path, envp)
+EXEC(execvpe, (const char *path, char *const argv[], char *const envp[]),
+     (path, argv, envp), path, envp)
+EXEC(execv, (const char *path, char *const argv[]), (path, argv), path, environ)
+EXEC(execvp, (const char *path, char *const argv[]), (path, argv), path,
+     environ)
+EXEC(fexecve, (int fd, char *const argv[], char *const envp[]),
+     (fd, argv, envp), NULL, envp)
+EXEC(execveat,
+     (int fd, const char *path, char *const argv[], char *const envp[],
+      int flags),
+     (fd, path, argv, envp, flags), path, envp)
+
+static size_t count_arguments(const char *first, va_list rest)
+{
+	size_t count = 0;
+
+	for (; first; first = va_arg(rest, const char *))
+		count++;
+	return count;
+}
+
+/* The list forms reach the kernel without passing the hooks above. */
+#define EXEC_LIST(name, vector_form, environment)                     \
+	EEG_EXPORT int name(const char *path, const char *first, ...) \
+	{                                                             \
+		const char *volatile maybe_null = first;              \
+		char *const *envp;                                    \
+		va_list rest;                                         \
+		size_t count;                                         \
+		int ret;                                              \
+                                                                      \
+		va_start(rest, first);                                \
+		count = count_arguments(maybe_null, rest);            \
+		va_end(rest);                                         \
+		char *argv[count + 1];                                \
+                                                                      \
+		argv[0] = (char *)first;                              \
+		va_start(rest, first);                                \
+		for (size_t i = 1; i <= count; i++)                   \
+			argv[i] = va_arg(rest, char *);               \
+		envp = environment;                                   \
+		va_end(rest);                                         \
+		eeg_process_exec_begin(path, envp);                   \
+		ret = EEG_REAL(vector_form)(path, argv, envp);        \
+		eeg_process_exec_failed();                            \
+		return ret;                                           \
+	}
+
+EXEC_LIST(execl, execve, environ)
+EXEC_LIST(execlp, execvpe, environ)
+EXEC_LIST(execle, execve, va_arg(rest, char *const *))

@@ -1,0 +1,133 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Thread creation, exit and names. */
+#include "hooks/hook.h"
+
+#include <pthread.h>
+#include <string.h>
+
+#include "hooks/threads.h"
+#include "preload/sites.h"
+
+/* Carries the start routine to the new thread, since we cannot malloc. */
+static struct launch {
+	uint32_t generation; /* in use if it is the gate's */
+	uint32_t serial;
+	void *(*routine)(void *);
+	void *argument;
+} launches[1024];
+
+static struct launch *claim_launch(void)
+{
+	for (size_t i = 0; i < EEG_COUNT_OF(launches); i++) {
+		uint32_t old = eeg_load(&launches[i].generation);
+
+		if (old != eeg_gate.generation &&
+		    eeg_replace(&launches[i].generation, old,
+				eeg_gate.generation))
+			return &launches[i];
+	}
+	return NULL;
+}
+
+static void mark(unsigned id, void *(*routine)(void *))
+{
+	struct eeg_writer *writer = eeg_writer_for(0);
+	uint32_t site = eeg_bare_site(id);
+
+	if (!writer || !(writer = eeg_writer_take(writer)))
+		return;
+	if (routine)
+		site = eeg_site_at(writer, id, (uintptr_t)routine);
+	eeg_mark(writer, site, 0, eeg_ticks(), &(struct eeg_outcome){ 0 });
+	eeg_writer_put(writer);
+}
+
+static void *run_thread(void *argument)
+{
+	struct launch launch = *(struct launch *)argument;
+	void *value;
+
+	eeg_store(&((struct launch *)argument)->generation, 0);
+	eeg_thread_adopt_serial(launch.serial);
+	mark(EEG_CALL_thread_start, launch.routine);
+	value = launch.routine(launch.argument);
+	mark(EEG_CALL_thread_end, NULL);
+	eeg_thread_is_exiting();
+	return value;
+}
+
+EEG_DECLARE_REAL(pthread_create, "pthread_create");
+EEG_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *how,
+			      void *(*routine)(void *), void *argument)
+{
+	struct eeg_writer *writer = eeg_writer_for(EEG_FAMILY_PTHREAD);
+	struct eeg_outcome outcome;
+	struct launch *launch;
+	struct eeg_call call;
+	uint32_t serial = 0;
+	int ret;
+
+	if (!writer || !eeg_call_begin(&call, writer, EEG_CALL_pthread_create,
+				       0, EEG_FRAME()))
+		return EEG_REAL(pthread_create)(thread, how, routine, argument);
+	launch = claim_launch();
+	if (launch) {
+		serial = launch->serial = eeg_thread_new_serial();
+		launch->routine = routine;
+		launch->argument = argument;
+		routine = run_thread;
+		argument = launch;
+	}
+	ret = EEG_REAL(pthread_create)(thread, how, routine, argument);
+	outcome = eeg_call_outcome(&call);
+	if (ret && launch)
+		eeg_store(&launch->generation, 0);
+	outcome.result = -ret;
+	outcome.extra = ret ? 0 : serial;
+	eeg_call_end(&call, &outcome);
+	return ret;
+}
+
+EEG_DECLARE_REAL(pthread_exit, "pthread_exit");
+EEG_EXPORT void pthread_exit(void *value)
+{
+	struct eeg_writer *writer = eeg_writer_for(EEG_FAMILY_PTHREAD);
+
+	if (writer)
+		eeg_call_instant(writer, EEG_CALL_pthread_exit, 0, 0,
+				 eeg_ticks(), EEG_FRAME());
+	eeg_thread_is_exiting();
+	EEG_REAL(pthread_exit)(value);
+	__builtin_unreachable();
+}
+
+void eeg_note_thread_name(pthread_t thread, const char *name)
+{
+	struct eeg_writer *writer = eeg_writer_take_regardless();
+	size_t length = strnlen(name, 15);
+	clockid_t clock;
+	uint8_t *out;
+
+	if (!writer)
+		return;
+	/* A thread's clock id is the one public form of its tid. */
+	if (!pthread_getcpuclockid(thread, &clock) &&
+	    eeg_writer_reserve(writer, EEG_CALL_MAX + length)) {
+		out = eeg_control_begin(&writer->events,
+					EEG_RECORD_THREAD_NAME);
+		out = eeg_put_varint(out, (uint32_t) ~(clock >> 3));
+		out = eeg_put_varint(out, eeg_ticks());
+		out = eeg_put_bytes(out, name, length);
+		eeg_control_end(&writer->events, out);
+	}
+	eeg_writer_put(writer);
+}
+
+EEG_DECLARE_REAL(pthread_setname_np, "pthread_setname_np");
+EEG_EXPORT int pthread_setname_np(pthread_t thread, const char *name)
+{
+	/* Beforehand: a detached thread may be gone once it has its name. */
+	if (strnlen(name, 16) < 16)
+		eeg_note_thread_name(thread, name);
+	return EEG_REAL(pthread_setname_np)(thread, name);
+}

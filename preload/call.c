@@ -1,0 +1,220 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "preload/call.h"
+
+#include "preload/sites.h"
+
+EEG_INLINE bool anchor_is_due(uint64_t ticks)
+{
+	return unlikely(ticks >= __atomic_load_n(&eeg_gate.next_anchor_ticks,
+						 __ATOMIC_RELAXED));
+}
+
+/* Writes the first half of a call, and returns its end. */
+EEG_INLINE uint8_t *put_opening(struct eeg_writer *writer, uint32_t site,
+				uint64_t subject, uint64_t ticks)
+{
+	/* A signal handler's calls, or another core's TSC, may be ahead. */
+	uint64_t elapsed =
+		ticks > writer->last_ticks ? ticks - writer->last_ticks : 0;
+	uint8_t *out = eeg_put_varint(writer->events.next, site);
+
+	writer->last_ticks += elapsed;
+	out = eeg_put_varint(out, elapsed);
+	return eeg_put_subject(out, subject, &writer->last_address);
+}
+
+static __attribute__((noinline)) bool give_up(struct eeg_writer *writer)
+{
+	if (eeg_load(&eeg_header.stop_reason) != EEG_STOP_DURATION)
+		eeg_process_lose_call();
+	if (writer)
+		eeg_writer_put(writer);
+	return false;
+}
+
+EEG_INLINE bool begin(struct eeg_call *call, struct eeg_writer *writer,
+		      unsigned id, uint64_t subject, const uintptr_t *frame)
+{
+	uint32_t site = eeg_site_of(writer, id, frame);
+	uint64_t now;
+
+	if (!eeg_writer_reserve(writer, EEG_CALL_MAX))
+		return give_up(writer);
+	/* Last, so that the call's duration leaves out our own work. */
+	now = eeg_ticks();
+	if (anchor_is_due(now)) {
+		if (!eeg_writer_anchor(writer) ||
+		    !eeg_writer_reserve(writer, EEG_CALL_MAX))
+			return give_up(writer);
+		now = eeg_ticks();
+	}
+	call->writer = writer;
+	call->site = site;
+	call->generation = writer->generation;
+	call->record = writer->events.next;
+	call->previous_ticks = writer->last_ticks;
+	call->previous_address = writer->last_address;
+	eeg_append_commit(&writer->events,
+			  put_opening(writer, site, subject, now));
+	call->start_ticks = writer->last_ticks;
+	call->number = writer->open_call = ++writer->calls;
+	eeg_writer_put(writer);
+	return true;
+}
+
+bool eeg_call_begin_taken(struct eeg_call *call, struct eeg_writer *writer,
+			  unsigned id, uint64_t subject, const uintptr_t *frame)
+{
+	return begin(call, writer, id, subject, frame);
+}
+
+bool eeg_call_begin(struct eeg_call *call, struct eeg_writer *writer,
+		    unsigned id, uint64_t subject, const uintptr_t *frame)
+{
+	writer = eeg_writer_take(writer);
+	return writer ? begin(call, writer, id, subject, frame) : give_up(NULL);
+}
+
+struct eeg_writer *eeg_call_resume(const struct eeg_call *call)
+{
+	/* The call began in the parent, whose file it belongs to. */
+	if (unlikely(call->generation != eeg_gate.generation))
+		return NULL;
+	if (likely(call->writer == eeg_thread.writer))
+		return eeg_writer_take(call->writer);
+	return eeg_writer_take_regardless();
+}
+
+static bool is_still_last(const struct eeg_call *call,
+			  const struct eeg_writer *writer)
+{
+	return writer == call->writer && writer->open_call == call->number;
+}
+
+/* Other records came between the two halves, or the second does not fit. */
+static __attribute__((noinline)) void
+put_return(const struct eeg_call *call, struct eeg_writer *writer,
+	   const struct eeg_outcome *outcome)
+{
+	uint8_t *out;
+
+	if (!eeg_writer_reserve(writer, EEG_CONTROL_OVERHEAD + EEG_CALL_MAX +
+						outcome->details_size))
+		return;
+	out = eeg_control_begin(&writer->events, EEG_RECORD_RETURN);
+	out = eeg_put_varint(out, call->site);
+	out = eeg_put_varint(out, call->start_ticks);
+	eeg_control_end(&writer->events, eeg_put_outcome(out, outcome));
+}
+
+EEG_INLINE void end(const struct eeg_call *call, struct eeg_writer *writer,
+		    const struct eeg_outcome *outcome)
+{
+	struct eeg_appender *events = &writer->events;
+
+	if (likely(is_still_last(call, writer) &&
+		   events->end - events->next >=
+			   EEG_OUTCOME_MAX + outcome->details_size)) {
+		eeg_append_commit(events,
+				  eeg_put_outcome(events->next, outcome));
+		writer->open_call = 0;
+	} else {
+		put_return(call, writer, outcome);
+	}
+	if (anchor_is_due(call->start_ticks + outcome->ticks))
+		eeg_writer_anchor(writer);
+}
+
+void eeg_call_end_taken(const struct eeg_call *call, struct eeg_writer *writer,
+			const struct eeg_outcome *outcome)
+{
+	end(call, writer, outcome);
+	eeg_writer_put(writer);
+}
+
+void eeg_call_end(const struct eeg_call *call,
+		  const struct eeg_outcome *outcome)
+{
+	struct eeg_writer *writer = eeg_call_resume(call);
+
+	if (likely(writer))
+		eeg_call_end_taken(call, writer, outcome);
+}
+
+void eeg_call_end_uneventful(const struct eeg_call *call, unsigned id,
+			     const struct eeg_outcome *outcome,
+			     const uintptr_t *frame)
+{
+	struct eeg_writer *writer = eeg_call_resume(call);
+	uint64_t *counter;
+
+	if (unlikely(!writer))
+		return;
+	counter = eeg_fold_counter(writer, id, frame[1]);
+	if (counter && is_still_last(call, writer)) {
+		eeg_append_commit(&writer->events, call->record);
+		eeg_arch_increment(counter);
+		writer->open_call = 0;
+		writer->calls--;
+		writer->last_ticks = call->previous_ticks;
+		writer->last_address = call->previous_address;
+	} else {
+		end(call, writer, outcome);
+		if (writer->folding)
+			eeg_fold_warm(writer, id, frame[1]);
+	}
+	eeg_writer_put(writer);
+}
+
+/* eeg_fold() declined a hot call, so that the clock gets a look-in. */
+static __attribute__((noinline)) bool fold_late(struct eeg_writer *writer,
+						unsigned id, uintptr_t caller)
+{
+	uint64_t *counter = eeg_fold_counter(writer, id, caller);
+
+	if (counter)
+		eeg_arch_increment(counter);
+	else
+		eeg_fold_warm(writer, id, caller);
+	return counter;
+}
+
+void eeg_call_instant(struct eeg_writer *writer, unsigned id, uint64_t subject,
+		      int64_t result, uint64_t ticks, const uintptr_t *frame)
+{
+	uint32_t site;
+	uint8_t *out;
+
+	writer = eeg_writer_take(writer);
+	if (unlikely(!writer) ||
+	    (anchor_is_due(ticks) && !eeg_writer_anchor(writer))) {
+		give_up(writer);
+		return;
+	}
+	if (writer->folding && fold_late(writer, id, frame[1])) {
+		eeg_writer_put(writer);
+		return;
+	}
+	site = eeg_site_of(writer, id, frame);
+	if (!eeg_writer_reserve(writer, EEG_CALL_MAX)) {
+		give_up(writer);
+		return;
+	}
+	out = put_opening(writer, site, subject, ticks);
+	out = eeg_put_outcome(out, &(struct eeg_outcome){ .result = result });
+	eeg_append_commit(&writer->events, out);
+	writer->calls++;
+	eeg_writer_put(writer);
+}
+
+void eeg_mark(struct eeg_writer *writer, uint32_t site, uint64_t subject,
+	      uint64_t start_ticks, const struct eeg_outcome *outcome)
+{
+	uint8_t *out;
+
+	if ((anchor_is_due(start_ticks) && !eeg_writer_anchor(writer)) ||
+	    !eeg_writer_reserve(writer, EEG_CALL_MAX))
+		return;
+	out = put_opening(writer, site, subject, start_ticks);
+	eeg_append_commit(&writer->events, eeg_put_outcome(out, outcome));
+}

@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * What a hook does to record a call. Nothing here changes errno.
+ *
+ * `writer` comes from eeg_writer_for(). `frame` is the hook's EEG_FRAME(),
+ * which is why hooks must not reach these functions by a tail call.
+ */
+#ifndef EEG_PRELOAD_CALL_H
+#define EEG_PRELOAD_CALL_H
+
+#include "format/calls.h"
+#include "preload/clock.h"
+#include "preload/fold.h"
+#include "preload/threads.h"
+
+/* A call in flight. It lives in the hook's frame, and may never be ended. */
+struct eeg_call {
+	struct eeg_writer *writer;
+	uint64_t number;
+	uint64_t start_ticks;
+	uint32_t site;
+	uint32_t generation;
+	/* The writer as it was, in case the record is withdrawn. */
+	uint8_t *record;
+	uint64_t previous_ticks;
+	uint64_t previous_address;
+};
+
+/* The room that a call without details can take. */
+#define EEG_CALL_MAX (EEG_OPENING_MAX + EEG_OUTCOME_MAX)
+
+/* Publishes the call as in flight. False if it will not be recorded. */
+bool eeg_call_begin(struct eeg_call *call, struct eeg_writer *writer,
+		    unsigned id, uint64_t subject, const uintptr_t *frame);
+
+/* The same with a writer that is busy already, which this puts back. */
+bool eeg_call_begin_taken(struct eeg_call *call, struct eeg_writer *writer,
+			  unsigned id, uint64_t subject,
+			  const uintptr_t *frame);
+
+/* Stamps the end. Do this first, and slower work on the outcome afterwards. */
+EEG_INLINE struct eeg_outcome eeg_call_outcome(const struct eeg_call *call)
+{
+	uint64_t now = eeg_ticks();
+
+	return (struct eeg_outcome){
+		.ticks = now > call->start_ticks ? now - call->start_ticks : 0,
+	};
+}
+
+void eeg_call_end(const struct eeg_call *call,
+		  const struct eeg_outcome *outcome);
+
+/*
+ * The same in two steps, for a hook that builds details in the writer.
+ * eeg_call_resume() returns it busy, or NULL if the outcome cannot be kept.
+ */
+struct eeg_writer *eeg_call_resume(const struct eeg_call *call);
+void eeg_call_end_taken(const struct eeg_call *call, struct eeg_writer *writer,
+			const struct eeg_outcome *outcome);
+
+/* Ends a call that turned out uneventful: it is folded if its site is hot. */
+void eeg_call_end_uneventful(const struct eeg_call *call, unsigned id,
+			     const struct eeg_outcome *outcome,
+			     const uintptr_t *frame);
+
+/* Records an uneventful call that took no time to speak of, at `ticks`. */
+void eeg_call_instant(struct eeg_writer *writer, unsigned id, uint64_t subject,
+		      int64_t result, uint64_t ticks, const uintptr_t *frame);
+
+/* Writes a note of the recorder's own. The writer is busy, and stays so. */
+void eeg_mark(struct eeg_writer *writer, uint32_t site, uint64_t subject,
+	      uint64_t start_ticks, const struct eeg_outcome *outcome);
+
+/* The result of a call that reports failure through errno. */
+EEG_INLINE int64_t eeg_or_errno(int64_t returned)
+{
+	return returned < 0 ? -errno : returned;
+}
+
+/* Keeps the compiler from turning the call before it into a jump. */
+#define eeg_keep_frame() __asm__ volatile("" ::: "memory")
+
+#endif

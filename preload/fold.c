@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "preload/fold.h"
+
+#include "preload/sites.h"
+
+/* A site is hot after this many uneventful calls within about 0.1 to 0.3 s. */
+#define HOT_CALLS 128
+#define HOT_WINDOW_TICKS (1ULL << 28)
+
+static struct eeg_fold_entry *find_or_evict(struct eeg_writer *writer,
+					    uint64_t key)
+{
+	struct eeg_fold_entry *entry = eeg_fold_home(writer, key);
+	struct eeg_fold_entry *coldest = NULL;
+
+	for (int i = 0; i < EEG_FOLD_PROBES; i++, entry++) {
+		if (entry->key == key)
+			return entry;
+		if (!entry->key) {
+			coldest = entry;
+			break;
+		}
+		if (!entry->counter &&
+		    (!coldest ||
+		     entry->warm_since_ticks < coldest->warm_since_ticks))
+			coldest = entry;
+	}
+	if (!coldest)
+		return NULL;
+	coldest->counter = NULL;
+	coldest->warmth = 0;
+	coldest->warm_since_ticks = writer->last_ticks;
+	eeg_signal_fence();
+	coldest->key = key;
+	return coldest;
+}
+
+static uint64_t *new_counter(struct eeg_writer *writer, unsigned call,
+			     uintptr_t caller)
+{
+	uint32_t site = eeg_site_at(writer, call, caller - 1);
+	struct eeg_fold_counter *counter;
+
+	if (!eeg_writer_reserve_kept(writer, EEG_BLOCK_COUNTERS,
+				     sizeof(*counter)))
+		return NULL;
+	counter = (void *)writer->counters.next;
+	counter->site = site;
+	eeg_append_commit(&writer->counters, (uint8_t *)(counter + 1));
+	return &counter->count;
+}
+
+void eeg_fold_warm(struct eeg_writer *writer, unsigned call, uintptr_t caller)
+{
+	struct eeg_fold_entry *entry =
+		find_or_evict(writer, eeg_fold_key(call, caller));
+
+	if (!entry || entry->counter)
+		return;
+	if (writer->last_ticks - entry->warm_since_ticks > HOT_WINDOW_TICKS) {
+		entry->warm_since_ticks = writer->last_ticks;
+		entry->warmth = 0;
+	}
+	if (++entry->warmth < HOT_CALLS)
+		return;
+	entry->warmth = 0;
+	entry->counter = new_counter(writer, call, caller);
+}

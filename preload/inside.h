@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * Slow work: with signals blocked, errno saved, hooks passing straight through
+ * and, if a stack is given, on that stack.
+ *
+ * Blocking signals means that the work is never abandoned half-way, so it may
+ * hold a flag that other threads respect. Under a seccomp filter none of this
+ * is possible and the work is just called; its system calls then fail.
+ */
+#ifndef EEG_PRELOAD_INSIDE_H
+#define EEG_PRELOAD_INSIDE_H
+
+#include "preload/sys.h"
+
+struct eeg_writer;
+
+#define EEG_LANES 4
+
+/* All of the recorder's TLS. */
+struct eeg_thread {
+	struct eeg_writer *writer;
+	/* The writers that this thread owns, for nested signal handlers. */
+	struct eeg_writer *lanes[EEG_LANES];
+	void **unwinder_escape; /* set while libunwind runs for us */
+	uint32_t generation;
+	uint32_t serial;
+	bool inside;
+	bool starting_unwinder;
+};
+
+extern __thread struct eeg_thread eeg_thread EEG_HIDDEN
+	__attribute__((tls_model("initial-exec")));
+
+void eeg_run_inside(void (*work)(void *), void *argument, void *stack_top);
+
+/* Lets slow work that is under way finish, then forbids all system calls. */
+void eeg_enter_sandbox(void);
+
+/* For a filter that the kernel then refused. */
+void eeg_leave_sandbox(void);
+
+#endif

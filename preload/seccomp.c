@@ -1,0 +1,110 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "preload/seccomp.h"
+
+#include <linux/audit.h>
+#include <linux/seccomp.h>
+
+#define MAX_FORKS 16
+#define MAX_STEPS 65536
+
+/* Every system call made through eeg_sys(), and libunwind's. */
+static const uint16_t needed[] = {
+	SYS_clock_gettime,  SYS_close,		 SYS_fchmod,
+	SYS_fchownat,	    SYS_fstat,		 SYS_ftruncate,
+	SYS_futex,	    SYS_getcwd,		 SYS_geteuid,
+	SYS_getpid,	    SYS_getpeername,	 SYS_getppid,
+	SYS_getsockname,    SYS_getsockopt,	 SYS_gettid,
+	SYS_ioctl,	    SYS_madvise,	 SYS_mkdirat,
+	SYS_mmap,	    SYS_mremap,		 SYS_munlock,
+	SYS_munmap,	    SYS_nanosleep,	 SYS_newfstatat,
+	SYS_openat,	    SYS_prctl,		 SYS_prlimit64,
+	SYS_read,	    SYS_readlinkat,	 SYS_recvfrom,
+	SYS_rt_sigprocmask, SYS_rt_sigtimedwait, SYS_sendto,
+	SYS_sigaltstack,    SYS_socket,		 SYS_symlinkat,
+	SYS_tgkill,	    SYS_truncate,	 SYS_uname,
+	SYS_unlinkat,	    SYS_write,
+};
+
+/* One way through the filter. An argument of the call is an unknown value. */
+struct path {
+	uint32_t value;
+	uint16_t next;
+	bool known;
+};
+
+struct run {
+	struct path now;
+	struct path pending[MAX_FORKS];
+	unsigned pending_count;
+};
+
+static bool take_branch(struct run *run, const struct sock_filter *jump)
+{
+	struct path *now = &run->now;
+	bool taken = (BPF_OP(jump->code) == BPF_JEQ && now->value == jump->k) ||
+		     (BPF_OP(jump->code) == BPF_JGT && now->value > jump->k) ||
+		     (BPF_OP(jump->code) == BPF_JGE && now->value >= jump->k) ||
+		     (BPF_OP(jump->code) == BPF_JSET && (now->value & jump->k));
+
+	if (!now->known) {
+		if (run->pending_count == MAX_FORKS)
+			return false;
+		run->pending[run->pending_count] = *now;
+		run->pending[run->pending_count++].next +=
+			taken ? jump->jf : jump->jt;
+	}
+	now->next += taken ? jump->jt : jump->jf;
+	return true;
+}
+
+static bool allows(const struct sock_filter *code, unsigned length,
+		   uint32_t number)
+{
+	struct run run = { 0 };
+	struct path *now = &run.now;
+
+	for (int steps = 0; steps < MAX_STEPS && now->next < length; steps++) {
+		const struct sock_filter *op = &code[now->next++];
+		uint32_t action = op->k & SECCOMP_RET_ACTION_FULL;
+
+		switch (op->code) {
+		case BPF_LD | BPF_W | BPF_ABS:
+			now->known = op->k < offsetof(struct seccomp_data,
+						      instruction_pointer);
+			now->value = op->k ? EEG_ARCH_AUDIT : number;
+			break;
+		case BPF_ALU | BPF_AND | BPF_K:
+			now->value &= op->k;
+			break;
+		case BPF_JMP | BPF_JA:
+			now->next += (uint16_t)op->k;
+			break;
+		case BPF_JMP | BPF_JEQ | BPF_K:
+		case BPF_JMP | BPF_JGT | BPF_K:
+		case BPF_JMP | BPF_JGE | BPF_K:
+		case BPF_JMP | BPF_JSET | BPF_K:
+			if (!take_branch(&run, op))
+				return false;
+			break;
+		case BPF_RET | BPF_K:
+			if (action != SECCOMP_RET_ALLOW &&
+			    action != SECCOMP_RET_LOG)
+				return false;
+			if (!run.pending_count)
+				return true;
+			*now = run.pending[--run.pending_count];
+			break;
+		default:
+			return false;
+		}
+	}
+	return false;
+}
+
+bool eeg_filter_spares_us(const struct sock_filter *code, unsigned length)
+{
+	for (size_t i = 0; i < EEG_COUNT_OF(needed); i++)
+		if (!allows(code, length, needed[i]))
+			return false;
+	return true;
+}

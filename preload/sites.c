@@ -1,0 +1,205 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "preload/sites.h"
+
+#include <string.h>
+
+#include "format/checksum.h"
+#include "preload/modules.h"
+#include "preload/rules.h"
+
+/* A frame reads its frame pointer, CFA and return address at most. */
+#define MAX_STEPS (EEG_STACK_MAX + 16)
+#define MAX_CHECKS (3 * MAX_STEPS + 1)
+/* A module number and an address below 2^56. */
+#define FRAME_BYTES 11
+
+struct walk {
+	struct eeg_writer *writer;
+	struct eeg_stack_check *next_check;
+	uintptr_t address;
+	uintptr_t sp;
+	uintptr_t fp;
+	uintptr_t fp_slot; /* where fp is, if it has not been read yet */
+	bool fp_lost;
+	bool settled;
+	unsigned depth;
+};
+
+static struct eeg_table sites = { .value_words = 1 };
+static uint32_t site_count;
+
+void eeg_sites_disinherit(void)
+{
+	sites = (struct eeg_table){ .value_words = 1 };
+	site_count = 0;
+}
+
+static uintptr_t *page_memory(struct eeg_writer *writer, uintptr_t address)
+{
+	return &writer->readable_pages[address / EEG_PAGE %
+				       EEG_COUNT_OF(writer->readable_pages)];
+}
+
+/* Unwind tables can be wrong, so a page is tried before its first use. */
+static bool read_slot(struct walk *walk, uintptr_t slot, uintptr_t *value)
+{
+	uintptr_t *known = page_memory(walk->writer, slot);
+
+	if (slot % sizeof(*value) || slot < EEG_PAGE)
+		return false;
+	if (*known != slot / EEG_PAGE) {
+		if (!eeg_is_readable(slot))
+			return false;
+		*known = slot / EEG_PAGE;
+	}
+	*value = *(const uintptr_t *)slot;
+	*walk->next_check++ =
+		(struct eeg_stack_check){ (const uintptr_t *)slot, *value };
+	return true;
+}
+
+static bool locate(struct walk *walk, unsigned base, int32_t offset,
+		   uintptr_t cfa, uintptr_t *address)
+{
+	/* The frame pointer is checked only where something depends on it. */
+	if (base == EEG_BASE_FP) {
+		if (walk->fp_lost ||
+		    (walk->fp_slot &&
+		     !read_slot(walk, walk->fp_slot, &walk->fp)))
+			return false;
+		walk->fp_slot = 0;
+	}
+	*address = base == EEG_BASE_SP ? walk->sp :
+		   base == EEG_BASE_FP ? walk->fp :
+					 cfa;
+	*address += (uintptr_t)(intptr_t)offset;
+	return base != EEG_BASE_NONE;
+}
+
+static bool step(struct walk *walk, const struct eeg_rule *rule)
+{
+	uintptr_t cfa, slot, next;
+
+	if (!locate(walk, rule->cfa_base, rule->cfa_offset, 0, &cfa) ||
+	    ((rule->flags & EEG_RULE_CFA_INDIRECT) &&
+	     !read_slot(walk, cfa, &cfa)) ||
+	    (cfa <= walk->sp && !(rule->flags & EEG_RULE_SIGNAL)) ||
+	    !locate(walk, rule->return_base, rule->return_offset, cfa, &slot) ||
+	    !read_slot(walk, slot, &next))
+		return false;
+	if (rule->fp_base != EEG_BASE_SAME) {
+		walk->fp_lost = !locate(walk, rule->fp_base, rule->fp_offset,
+					cfa, &slot);
+		walk->fp_slot = slot;
+	}
+	walk->sp = cfa;
+	/* A return address may already belong to the next line or function. */
+	walk->address = rule->flags & EEG_RULE_SIGNAL ? next : next - 1;
+	return true;
+}
+
+static struct eeg_frame frame_at(uintptr_t address, const struct eeg_rule *rule)
+{
+	return (struct eeg_frame){
+		.module = rule->module,
+		.offset =
+			rule->module ? rule->offset : address & UINT64_MAX >> 8,
+	};
+}
+
+static enum eeg_stack_end unwind(struct walk *walk)
+{
+	for (int i = 0; i < MAX_STEPS && walk->depth < EEG_STACK_MAX; i++) {
+		struct eeg_rule rule;
+
+		if (walk->address == UINTPTR_MAX)
+			return EEG_STACK_WHOLE;
+		eeg_rule_for(walk->writer, walk->address, &rule);
+		if (!(rule.flags & EEG_RULE_RECORDER))
+			walk->writer->frames[walk->depth++] =
+				frame_at(walk->address, &rule);
+		if (rule.flags & EEG_RULE_OUTERMOST)
+			return EEG_STACK_WHOLE;
+		walk->settled = !(rule.flags & EEG_RULE_UNSETTLED);
+		if (!step(walk, &rule))
+			break;
+	}
+	return EEG_STACK_CUT;
+}
+
+/* Finds or defines the site whose stack is in writer->frames. */
+static uint32_t intern(struct eeg_writer *writer, unsigned call,
+		       enum eeg_stack_end end, unsigned depth)
+{
+	uint64_t key = eeg_checksum_more(call << 8 | end, writer->frames,
+					 depth * sizeof(struct eeg_frame)) |
+		       2;
+	const uint64_t *known = eeg_table_find(&sites, key);
+	uint64_t site;
+	uint8_t *out;
+
+	if (known)
+		return (uint32_t)*known;
+	eeg_modules_record_with(writer);
+	if (!eeg_writer_reserve_kept(writer, EEG_BLOCK_DEFINITIONS,
+				     EEG_CONTROL_OVERHEAD + 4 * EEG_VARINT_MAX +
+					     depth * FRAME_BYTES))
+		return eeg_bare_site(call);
+	site = (uint64_t)(eeg_add(&site_count, 1) + 1) << 1;
+	out = eeg_control_begin(&writer->definitions, EEG_RECORD_SITE);
+	out = eeg_put_varint(out, site);
+	out = eeg_put_varint(out, call);
+	out = eeg_put_varint(out, end);
+	out = eeg_put_varint(out, depth);
+	for (unsigned i = 0; i < depth; i++) {
+		out = eeg_put_varint(out, writer->frames[i].module);
+		out = eeg_put_varint(out, writer->frames[i].offset);
+	}
+	eeg_control_end(&writer->definitions, out);
+	eeg_table_add(&sites, key, &site);
+	return (uint32_t)site;
+}
+
+uint32_t eeg_site_unwind(struct eeg_writer *writer, unsigned call,
+			 const uintptr_t *frame, struct eeg_memo_way *set)
+{
+	struct walk walk = {
+		.writer = writer,
+		.address = frame[1] - 1,
+		.sp = (uintptr_t)(frame + 2),
+		.fp_slot = (uintptr_t)frame,
+		.settled = true,
+	};
+	struct eeg_memo_way way = { .key = eeg_memo_key(call, frame) };
+	enum eeg_stack_end end;
+
+	if (writer->checks_used + MAX_CHECKS > EEG_MEMO_CHECKS) {
+		memset(writer->memo, 0, sizeof(writer->memo));
+		writer->checks_used = 0;
+	}
+	way.first_check = (uint16_t)writer->checks_used;
+	walk.next_check = writer->checks + way.first_check;
+	*walk.next_check++ = (struct eeg_stack_check){ frame + 1, frame[1] };
+	*page_memory(writer, (uintptr_t)frame) = (uintptr_t)frame / EEG_PAGE;
+	end = unwind(&walk);
+	way.site = intern(writer, call, end, walk.depth);
+	if (!walk.settled)
+		return way.site;
+	way.checks =
+		(uint16_t)(walk.next_check - writer->checks - way.first_check);
+	writer->checks_used += way.checks;
+	for (int i = EEG_MEMO_WAYS - 1; i; i--)
+		set[i] = set[i - 1];
+	set[0] = way;
+	return way.site;
+}
+
+uint32_t eeg_site_at(struct eeg_writer *writer, unsigned call,
+		     uintptr_t address)
+{
+	struct eeg_rule rule;
+
+	eeg_rule_for(writer, address, &rule);
+	writer->frames[0] = frame_at(address, &rule);
+	return intern(writer, call, EEG_STACK_CALLER_ONLY, 1);
+}

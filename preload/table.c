@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "preload/table.h"
+
+#include <string.h>
+
+#define PROBES 8
+#define CLAIMED 1
+
+static unsigned level_bits(unsigned level)
+{
+	return 10 + 4 * level;
+}
+
+static uint64_t *first_probe(const struct eeg_table *table, uint64_t *entries,
+			     unsigned level, uint64_t key)
+{
+	return entries + (eeg_scramble(key) >> (64 - level_bits(level))) *
+				 (1 + table->value_words);
+}
+
+const void *eeg_table_find(const struct eeg_table *table, uint64_t key)
+{
+	for (unsigned level = 0; level < EEG_TABLE_LEVELS; level++) {
+		uint64_t *entry = eeg_load(&table->levels[level]);
+
+		if (!entry)
+			return NULL;
+		entry = first_probe(table, entry, level, key);
+		for (int i = 0; i < PROBES;
+		     i++, entry += 1 + table->value_words) {
+			uint64_t found = eeg_load(entry);
+
+			if (found == key)
+				return entry + 1;
+			if (!found)
+				return NULL;
+		}
+	}
+	return NULL;
+}
+
+static uint64_t *map_level(struct eeg_table *table, unsigned level)
+{
+	size_t size = ((1UL << level_bits(level)) + PROBES) *
+		      (1 + table->value_words) * sizeof(uint64_t);
+	uint64_t *entries = eeg_load(&table->levels[level]);
+
+	if (entries)
+		return entries;
+	entries = eeg_map_memory(size);
+	if (entries && !eeg_replace(&table->levels[level], NULL, entries))
+		eeg_sys(SYS_munmap, entries, size);
+	return eeg_load(&table->levels[level]);
+}
+
+void eeg_table_add(struct eeg_table *table, uint64_t key, const void *value)
+{
+	for (unsigned level = 0; level < EEG_TABLE_LEVELS; level++) {
+		uint64_t *entry = map_level(table, level);
+
+		if (!entry)
+			return;
+		entry = first_probe(table, entry, level, key);
+		for (int i = 0; i < PROBES;
+		     i++, entry += 1 + table->value_words) {
+			if (eeg_load(entry) || !eeg_replace(entry, 0, CLAIMED))
+				continue;
+			memcpy(entry + 1, value,
+			       table->value_words * sizeof(uint64_t));
+			eeg_store(entry, key);
+			return;
+		}
+	}
+}

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * A hash table that any thread or signal handler may read and add to without
+ * a lock. Entries never change or go away. When a level is crowded, a larger
+ * one is mapped behind it, so memory follows the number of entries.
+ */
+#ifndef EEG_PRELOAD_TABLE_H
+#define EEG_PRELOAD_TABLE_H
+
+#include "preload/sys.h"
+
+#define EEG_TABLE_LEVELS 3
+
+/* Zero it but for value_words. Keys are at least 2. */
+struct eeg_table {
+	uint64_t *levels[EEG_TABLE_LEVELS];
+	unsigned value_words;
+};
+
+/* The value, or NULL. */
+const void *eeg_table_find(const struct eeg_table *table, uint64_t key);
+
+/* Does nothing if there is no room. */
+void eeg_table_add(struct eeg_table *table, uint64_t key, const void *value);
+
+EEG_INLINE uint64_t eeg_scramble(uint64_t value)
+{
+	return value * 0x9e3779b97f4a7c15ULL;
+}
+
+#endif

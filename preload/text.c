@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "preload/text.h"
+
+struct eeg_text eeg_text_in(char *buffer, size_t size)
+{
+	buffer[0] = '\0';
+	return (struct eeg_text){ .bytes = buffer, .size = size };
+}
+
+void eeg_text_add(struct eeg_text *text, const char *more)
+{
+	while (*more && text->length + 1 < text->size)
+		text->bytes[text->length++] = *more++;
+	text->bytes[text->length] = '\0';
+	text->cut |= *more != '\0';
+}
+
+void eeg_text_add_number(struct eeg_text *text, uint64_t number, unsigned base)
+{
+	char digits[24];
+	char *first = digits + sizeof(digits) - 1;
+
+	*first = '\0';
+	do {
+		*--first = "0123456789abcdef"[number % base];
+		number /= base;
+	} while (number);
+	eeg_text_add(text, first);
+}
+
+void eeg_text_copy(char *buffer, size_t size, const char *source)
+{
+	struct eeg_text text = eeg_text_in(buffer, size);
+
+	eeg_text_add(&text, source);
+}
+
+void eeg_text_numbered(char *buffer, size_t size, const char *before,
+		       uint64_t number, const char *after)
+{
+	struct eeg_text text = eeg_text_in(buffer, size);
+
+	eeg_text_add(&text, before);
+	eeg_text_add_number(&text, number, 10);
+	eeg_text_add(&text, after);
+}

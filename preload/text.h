@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Builds paths and messages in a fixed buffer, without stdio. */
+#ifndef EEG_PRELOAD_TEXT_H
+#define EEG_PRELOAD_TEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Always NUL-terminated. What does not fit is left out, and sets ->cut. */
+struct eeg_text {
+	char *bytes;
+	size_t size;
+	size_t length;
+	bool cut;
+};
+
+struct eeg_text eeg_text_in(char *buffer, size_t size);
+void eeg_text_add(struct eeg_text *text, const char *more);
+void eeg_text_add_number(struct eeg_text *text, uint64_t number, unsigned base);
+
+/* Copies as much as fits. */
+void eeg_text_copy(char *buffer, size_t size, const char *source);
+
+/* "/proc/PID/LEAF" and the like. */
+void eeg_text_numbered(char *buffer, size_t size, const char *before,
+		       uint64_t number, const char *after);
+
+#endif

@@ -1,0 +1,154 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * A writer: one stream of records, and the caches that make it cheap.
+ *
+ * It belongs to one thread at a time. The thread marks it busy while it
+ * writes, but never across the real call. A signal handler that finds it busy
+ * moves the thread to another writer, so nothing is locked or lost, and a
+ * writer that longjmp() left busy is taken back later.
+ */
+#ifndef EEG_PRELOAD_WRITER_H
+#define EEG_PRELOAD_WRITER_H
+
+#include "format/records.h"
+#include "preload/inside.h"
+#include "preload/process.h"
+#include "preload/settings.h"
+
+/* A block that is being filled. */
+struct eeg_appender {
+	uint8_t *next;
+	uint8_t *end;
+	struct eeg_block_header *block;
+};
+
+/* A word of the stack that must still hold this value. */
+struct eeg_stack_check {
+	const uintptr_t *slot;
+	uintptr_t value;
+};
+
+struct eeg_memo_way {
+	uint64_t key;
+	uint32_t site;
+	uint16_t first_check;
+	uint16_t checks;
+};
+
+#define EEG_MEMO_SET_BITS 8
+#define EEG_MEMO_WAYS 4
+#define EEG_MEMO_CHECKS 6144
+
+struct eeg_fold_entry {
+	uint64_t key;
+	uint64_t *counter; /* in the file; NULL until the site is hot */
+	uint64_t warm_since_ticks;
+	uint64_t warmth;
+};
+
+#define EEG_FOLD_BITS 10
+#define EEG_FOLD_PROBES 8
+
+struct eeg_frame {
+	uint64_t module;
+	uint64_t offset;
+};
+
+struct eeg_writer {
+	uint64_t epoch;	   /* of the gate, when last admitted */
+	uint64_t switches; /* of the header, likewise */
+	uintptr_t busy;	   /* where on the stack it was taken, or 0 */
+	struct eeg_appender events;
+	uint64_t last_ticks;
+	uint64_t last_address;
+	uint64_t calls;
+	uint64_t open_call; /* `calls` if the last record lacks its outcome */
+	uint32_t generation;
+	bool folding;
+
+	uint32_t stream;
+	uint32_t sequence;
+	uint32_t tid;
+	uint32_t slot;
+	uint64_t calls_before_block;
+	uint32_t module_era;
+	uint32_t checks_used;
+	struct eeg_appender definitions;
+	struct eeg_appender counters;
+	uintptr_t readable_pages[64];
+	uint8_t details[EEG_DETAILS_MAX];
+
+	/* The rest is touched only as far as the thread needs it. */
+	struct eeg_frame frames[EEG_STACK_MAX];
+	struct eeg_memo_way memo[1 << EEG_MEMO_SET_BITS][EEG_MEMO_WAYS]
+		__attribute__((aligned(64)));
+	struct eeg_fold_entry folds[(1 << EEG_FOLD_BITS) + EEG_FOLD_PROBES];
+	struct eeg_stack_check checks[EEG_MEMO_CHECKS];
+	char stack[48 << 10] __attribute__((aligned(16)));
+};
+
+/* Slow work on the writer's own stack, timed as a pause. It is busy. */
+void eeg_writer_run_inside(struct eeg_writer *writer, void (*work)(void *),
+			   void *argument);
+
+EEG_INLINE void eeg_append_commit(struct eeg_appender *to, uint8_t *end)
+{
+	/*
+	 * Readers follow the file while we write, and SIGKILL can stop us
+	 * anywhere. Publishing the length last leaves neither half a record.
+	 */
+	to->next = end;
+	eeg_store(&to->block->used,
+		  (uint32_t)(end - (uint8_t *)(to->block + 1)));
+}
+
+/* The room that a control record needs beside its fields. */
+#define EEG_CONTROL_OVERHEAD 4
+
+/* Returns where the fields go. */
+EEG_INLINE uint8_t *eeg_control_begin(struct eeg_appender *to,
+				      enum eeg_record_type type)
+{
+	to->next[0] = 0;
+	to->next[1] = (uint8_t)type;
+	return to->next + EEG_CONTROL_OVERHEAD;
+}
+
+EEG_INLINE void eeg_control_end(struct eeg_appender *to, uint8_t *end)
+{
+	size_t size = (size_t)(end - to->next) - EEG_CONTROL_OVERHEAD;
+
+	/* Always two bytes, since the length was not known beforehand. */
+	to->next[2] = (uint8_t)(size | 0x80);
+	to->next[3] = (uint8_t)(size >> 7);
+	eeg_append_commit(to, end);
+}
+
+bool eeg_writer_make_room(struct eeg_writer *writer, size_t size);
+
+/*
+ * Makes room for `size` bytes of events; a call that is still open stays in
+ * the trace without an outcome. False if the recording has stopped.
+ */
+EEG_INLINE bool eeg_writer_reserve(struct eeg_writer *writer, size_t size)
+{
+	if (likely(!writer->open_call &&
+		   (size_t)(writer->events.end - writer->events.next) >= size))
+		return true;
+	return eeg_writer_make_room(writer, size);
+}
+
+/* The same for the blocks that are never overwritten. */
+bool eeg_writer_reserve_kept(struct eeg_writer *writer,
+			     enum eeg_block_type type, size_t size);
+
+/* Says that the records from here on are the calling thread's. */
+void eeg_writer_introduce_thread(struct eeg_writer *writer);
+
+/* Writes an anchor. Returns false if it is time to stop. */
+bool eeg_writer_anchor(struct eeg_writer *writer);
+
+/* For a writer whose last user vanished in the middle of a record. */
+void eeg_writer_recover(struct eeg_writer *writer);
+
+#endif
