@@ -1,0 +1,467 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "tools/analysis/lacks.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "format/process_file.h"
+#include "tools/analysis/words.h"
+#include "tools/trace/frames.h"
+#include "tools/trace/timeline.h"
+
+/* Further processes, hosts or modules with the same lack are only counted. */
+#define NAMED_MAX 3
+
+struct finder {
+	const struct eeg_trace *trace;
+	const struct eeg_selection *selection;
+	eeg_lacks lacks;
+	struct eeg_map images; /* that a process has, by pid, start and count */
+	struct eeg_map unhooked; /* by process: a library that bypasses libc */
+};
+
+static void add(struct finder *finder, const char *kind, bool serious,
+		char *text)
+{
+	eeg_list_add(&finder->lacks, (struct eeg_lack){ kind, text, serious });
+}
+
+static const char *reason_text(uint64_t reason)
+{
+	static const char *const texts[] = {
+		[EEG_STOP_DURATION] = "EEG_DURATION ran out",
+		[EEG_STOP_MAX_SIZE] = "the file reached EEG_MAX_SIZE",
+		[EEG_STOP_DISK_FULL] = "the disk was full",
+		[EEG_STOP_FILE_SIZE_LIMIT] =
+			"the file reached the file size limit (ulimit -f)",
+		[EEG_STOP_NO_MEMORY] = "address space ran short (ulimit -v)",
+		[EEG_STOP_CANNOT_GROW] = "the file could not grow",
+		[EEG_STOP_SECCOMP] =
+			"a seccomp filter forbade the recorder's system calls",
+		[EEG_STOP_NO_CLOCK] = "the program forbade reading the clock "
+				      "(seccomp or PR_SET_TSC)",
+		[EEG_STOP_CANNOT_CREATE] = "no file could be created",
+	};
+
+	return reason && reason < EEG_COUNT_OF(texts) ? texts[reason] :
+							"of an unknown cause";
+}
+
+static char *with_error(char *text, uint64_t error)
+{
+	char *whole = eeg_format(error ? "%s (%s)" : "%s", text,
+				 strerror((int)error));
+
+	free(text);
+	return whole;
+}
+
+static struct eeg_words moment(const struct finder *finder,
+			       const struct eeg_process *process, int64_t ns)
+{
+	return eeg_duration_words(
+		eeg_trace_time(finder->trace, process->host, ns));
+}
+
+/* Each returns what follows the process's name, or NULL. */
+
+static char *stopped(const struct finder *finder,
+		     const struct eeg_process *process)
+{
+	if (!process->stop_reason)
+		return NULL;
+	return with_error(
+		eeg_format("stopped recording at %s because %s",
+			   moment(finder, process, process->stop_ns).text,
+			   reason_text(process->stop_reason)),
+		process->stop_errno);
+}
+
+static char *lost(const struct finder *finder,
+		  const struct eeg_process *process)
+{
+	const char *cause = process->remarks & EEG_REMARK_SECCOMP ?
+				    ", under its seccomp filter" :
+			    process->remarks & EEG_REMARK_KEEP_LAST ?
+				    ", as its threads held every block (raise "
+				    "EEG_MAX_SIZE)" :
+				    ", for want of memory or in deeply nested "
+				    "signal handlers";
+
+	(void)finder;
+	return process->lost_calls ?
+		       eeg_format("lost %s calls%s",
+				  eeg_count_words(process->lost_calls).text,
+				  process->stop_reason ? " from then on" :
+							 cause) :
+		       NULL;
+}
+
+static char *overwritten(const struct finder *finder,
+			 const struct eeg_process *process)
+{
+	return process->overwritten_calls ?
+		       eeg_format("is complete only from %s: EEG_KEEP=last "
+				  "overwrote %s older calls",
+				  moment(finder, process,
+					 process->complete_from_ns)
+					  .text,
+				  eeg_count_words(process->overwritten_calls)
+					  .text) :
+		       NULL;
+}
+
+static char *untraced_children(const struct finder *finder,
+			       const struct eeg_process *process)
+{
+	(void)finder;
+	if (!process->untraced_children)
+		return NULL;
+	return with_error(
+		eeg_format("had %s, untraced because %s",
+			   eeg_plural_words(process->untraced_children, "child",
+					    "children")
+				   .text,
+			   reason_text(process->untraced_reason)),
+		process->untraced_errno);
+}
+
+static char *paused(const struct finder *finder,
+		    const struct eeg_process *process)
+{
+	(void)finder;
+	return process->pauses ?
+		       eeg_format("was paused by eeg-ctl %s, for %s%s",
+				  eeg_plural_words(process->pauses, "time",
+						   "times")
+					  .text,
+				  process->pauses > EEG_SWITCH_LOG / 2 - 1 ?
+					  "at least " :
+					  "",
+				  eeg_duration_words(process->paused_ns).text) :
+		       NULL;
+}
+
+static char *disabled(const struct finder *finder,
+		      const struct eeg_process *process)
+{
+	static const char *const names[] = { EEG_FAMILY_NAMES };
+	char *text = NULL;
+
+	(void)finder;
+	for (size_t i = 0; i < EEG_COUNT_OF(names); i++) {
+		char *before = text;
+
+		if (!(process->disabled & 1U << i))
+			continue;
+		text = eeg_format("%s%s%s",
+				  before ? before : "ran with EEG_DISABLE=",
+				  before ? "," : "", names[i]);
+		free(before);
+	}
+	return text;
+}
+
+static uint64_t image_key(const struct eeg_process *process,
+			  uint64_t exec_count)
+{
+	return process->start_jiffies << 32 ^ process->pid << 10 ^ exec_count;
+}
+
+static char *untraced_image(const struct finder *finder,
+			    const struct eeg_process *process)
+{
+	if (process->ending != EEG_ENDING_EXEC ||
+	    eeg_map_get(&finder->images,
+			image_key(process, process->exec_count + 1)))
+		return NULL;
+	return eeg_format(
+		"went on as %s, which left no trace: a static, Go or setuid "
+		"program, or one without LD_PRELOAD",
+		process->exec_target ?
+			eeg_string(finder->trace, process->exec_target) :
+			"another program");
+}
+
+static char *unhooked(const struct finder *finder,
+		      const struct eeg_process *process)
+{
+	eeg_ref module =
+		eeg_map_get(&finder->unhooked,
+			    eeg_row_number(&finder->trace->processes, process));
+
+	if (process->remarks & EEG_REMARK_IO_URING)
+		return eeg_format("set up io_uring, whose I/O no hook can see");
+	if (process->remarks & EEG_REMARK_GO)
+		return eeg_format(
+			"holds Go code, whose locks and I/O no hook can see");
+	return module ? eeg_format("loaded %s, whose I/O (io_uring or RDMA) no "
+				   "hook can see",
+				   eeg_leaf_name(eeg_string(
+					   finder->trace,
+					   finder->trace->modules.rows[module]
+						   .path))) :
+			NULL;
+}
+
+static char *still_running(const struct finder *finder,
+			   const struct eeg_process *process)
+{
+	(void)finder;
+	return process->ending == EEG_ENDING_STILL_RUNNING ?
+		       eeg_format("was still running when its file was read") :
+		       NULL;
+}
+
+static const struct process_check {
+	const char *kind;
+	bool serious;
+	char *(*describe)(const struct finder *, const struct eeg_process *);
+	enum eeg_remark remark; /* or else this, with the text below */
+	const char *text;
+} process_checks[] = {
+	{ "stopped", true, .describe = stopped },
+	{ "lost", true, .describe = lost },
+	{ "overwritten", false, .describe = overwritten },
+	{ "untraced_children", true, .describe = untraced_children },
+	{ "untraced_program", false, .describe = untraced_image },
+	{ "paused", false, .describe = paused },
+	{ "disabled", false, .describe = disabled },
+	{ "unhooked_io", false, .describe = unhooked },
+	{ "running", false, .describe = still_running },
+	{ "delayed", false, .remark = EEG_REMARK_DELAYED,
+	  .text = "recorded nothing until EEG_DELAY had passed" },
+	{ "no_unwinder", true, .remark = EEG_REMARK_NO_UNWINDER,
+	  .text = "could not load libunwind, so its stacks hold only the "
+		  "calling function" },
+	{ "seccomp", false, .remark = EEG_REMARK_SECCOMP,
+	  .text = "installed a seccomp filter; after that, new stacks, threads "
+		  "and sockets could not be learned" },
+	{ "stacks_full", false, .remark = EEG_REMARK_STACKS_FULL,
+	  .text = "ran out of room for stacks, so some calls have none" },
+};
+
+static void check_processes(struct finder *finder,
+			    const struct process_check *check)
+{
+	const struct eeg_trace *trace = finder->trace;
+	uint64_t found = 0;
+
+	eeg_for_each_row(process, &trace->processes) {
+		char *text = NULL, *name;
+
+		if (!eeg_selects_process(finder->selection, trace, process))
+			continue;
+		if (check->describe)
+			text = check->describe(finder, process);
+		else if (process->remarks & check->remark)
+			text = eeg_format("%s", check->text);
+		if (text && found++ < NAMED_MAX) {
+			name = eeg_process_words(trace, process);
+			add(finder, check->kind, check->serious,
+			    eeg_format("%s %s.", name, text));
+			free(name);
+		}
+		free(text);
+	}
+	if (found > NAMED_MAX)
+		add(finder, check->kind, check->serious,
+		    eeg_format("The like holds for %s.",
+			       eeg_plural_words(found - NAMED_MAX,
+						"more process",
+						"more processes")
+				       .text));
+}
+
+static void index_processes(struct finder *finder)
+{
+	const struct eeg_trace *trace = finder->trace;
+
+	eeg_for_each_row(process, &trace->processes)
+		eeg_map_put(&finder->images,
+			    image_key(process, process->exec_count), 1);
+	eeg_for_each_row(mapping, &trace->mappings) {
+		const char *name = eeg_leaf_name(eeg_string(
+			trace, trace->modules.rows[mapping->module].path));
+
+		if (!strncmp(name, "liburing.", strlen("liburing.")) ||
+		    !strncmp(name, "libibverbs.", strlen("libibverbs.")))
+			eeg_map_put(&finder->unhooked, mapping->process,
+				    mapping->module);
+	}
+}
+
+static void check_clocks(struct finder *finder)
+{
+	const struct eeg_trace *trace = finder->trace;
+	uint64_t unbounded = 0, conflicting = 0;
+
+	eeg_for_each_row(host, &trace->hosts) {
+		if (host->conflict_ns > 0 && conflicting++ < NAMED_MAX)
+			add(finder, "clock_conflict", true,
+			    eeg_format("The messages of host %s conflict by up "
+				       "to %s: its clock jumped or wandered, "
+				       "or a given offset is wrong. Its error "
+				       "bound is not proven.",
+				       eeg_string(trace, host->name),
+				       eeg_duration_words(host->conflict_ns)
+					       .text));
+		unbounded += host->error_bound_ns < 0;
+	}
+	if (unbounded)
+		add(finder, "clock_unbounded", false,
+		    eeg_format(
+			    "%s had no two-way traffic with the reference "
+			    "host, even through others, so nothing bounds the "
+			    "clock error there.",
+			    eeg_plural_words(unbounded, "host", "hosts").text));
+}
+
+static void check_modules(struct finder *finder)
+{
+	uint64_t found = 0;
+
+	eeg_for_each_row(module, &finder->trace->modules) {
+		const char *path = eeg_string(finder->trace, module->path);
+		bool missing = module->symbols == EEG_SYMBOLS_NO_FILE;
+
+		if ((missing || module->symbols == EEG_SYMBOLS_OTHER_BUILD) &&
+		    *path == '/' && found++ < NAMED_MAX)
+			add(finder, "no_symbols", true,
+			    eeg_format(
+				    "%s %s, so its functions have no names "
+				    "(try --sysroot).",
+				    path,
+				    missing ?
+					    "was not found" :
+					    "is not the build that was traced "
+					    "(by build id, or else date)"));
+	}
+	if (found > NAMED_MAX)
+		add(finder, "no_symbols", true,
+		    eeg_format("The like holds for %s.",
+			       eeg_plural_words(found - NAMED_MAX,
+						"more module", "more modules")
+				       .text));
+}
+
+static void check_traffic(struct finder *finder)
+{
+	static const struct {
+		unsigned mismatch;
+		const char *why;
+	} causes[] = {
+		{ EEG_MISMATCH_ACAUSAL,
+		  "their two ends contradict each other" },
+		{ EEG_MISMATCH_BYPASSED, "other bytes of the stream went past "
+					 "the hooks, as stdio's do" },
+		{ EEG_MISMATCH_AMBIGUOUS,
+		  "concurrent calls or look-alikes make the match ambiguous" },
+		{ EEG_MISMATCH_NO_PEER, "the other end was not traced" },
+		{ 0, "the other end did not record them: lost, unread, or "
+		     "through stdio" },
+	};
+	const struct eeg_trace *trace = finder->trace;
+	uint64_t bytes[EEG_COUNT_OF(causes)] = { 0 };
+
+	eeg_for_each_row(flow, &trace->flows) {
+		size_t i = 0;
+
+		while (causes[i].mismatch &&
+		       !(flow->mismatches & causes[i].mismatch))
+			i++;
+		if (flow->bytes > flow->matched_bytes &&
+		    eeg_selects_process(finder->selection, trace,
+					&trace->processes.rows[flow->process]))
+			bytes[i] += flow->bytes - flow->matched_bytes;
+	}
+	for (size_t i = 0; i < EEG_COUNT_OF(causes); i++)
+		if (bytes[i])
+			add(finder, "unmatched", false,
+			    eeg_format("%s sent or received are unmatched: %s.",
+				       eeg_size_words(bytes[i]).text,
+				       causes[i].why));
+}
+
+static void check_events(struct finder *finder,
+			 const struct eeg_summary *summary)
+{
+	if (summary->early_messages)
+		add(finder, "early_messages", true,
+		    eeg_format("%s to arrive before being sent.",
+			       eeg_plural_words(summary->early_messages,
+						"message appears",
+						"messages appear")
+				       .text));
+	if (summary->unseen_children)
+		add(finder, "unseen_children", false,
+		    eeg_format("%s left no trace here: static, Go or setuid "
+			       "programs, or ones without LD_PRELOAD.",
+			       eeg_plural_words(summary->unseen_children,
+						"child process",
+						"child processes")
+				       .text));
+	if (summary->folded)
+		add(finder, "folded", false,
+		    eeg_format("%s hot, uneventful calls were counted but not "
+			       "timed (EEG_DETAIL=all records them).",
+			       eeg_count_words(summary->folded).text));
+	if (summary->cut_stacks)
+		add(finder, "cut_stacks", false,
+		    eeg_format("%s only part of a stack: made before start-up, "
+			       "too deep, or under code with no unwind table.",
+			       eeg_plural_words(summary->cut_stacks, "call has",
+						"calls have")
+				       .text));
+}
+
+static void check_whole(struct finder *finder)
+{
+	const struct eeg_overview *overview = eeg_overview(finder->trace);
+
+	eeg_for_each_row(note, &finder->trace->notes)
+		add(finder, "input", true,
+		    eeg_format("%s", eeg_string(finder->trace, note->text)));
+	if (overview->runs > 1 && !finder->selection->run && !overview->is_cut)
+		add(finder, "runs", true,
+		    eeg_format("This trace holds %" PRIu64
+			       " separate runs, shown together; pick one with "
+			       "--run N.",
+			       overview->runs));
+	if (overview->is_cut)
+		add(finder, "cut", false,
+		    eeg_format("This file was cut out of a larger trace."));
+	if (overview->is_cut_in_time ||
+	    (eeg_selection_has_window(finder->selection) &&
+	     finder->trace->folds.count > 1))
+		add(finder, "folded", false,
+		    eeg_format("Folded calls have no times, so a window leaves "
+			       "them out."));
+}
+
+eeg_lacks eeg_find_lacks(const struct eeg_trace *trace,
+			 const struct eeg_selection *selection,
+			 const struct eeg_summary *summary)
+{
+	struct finder finder = { .trace = trace, .selection = selection };
+
+	index_processes(&finder);
+	check_whole(&finder);
+	for (size_t i = 0; i < EEG_COUNT_OF(process_checks); i++)
+		check_processes(&finder, &process_checks[i]);
+	check_clocks(&finder);
+	check_modules(&finder);
+	check_traffic(&finder);
+	if (summary)
+		check_events(&finder, summary);
+	eeg_map_free(&finder.images);
+	eeg_map_free(&finder.unhooked);
+	return finder.lacks;
+}
+
+void eeg_lacks_free(eeg_lacks *lacks)
+{
+	eeg_for_each(lack, lacks)
+		free(lack->text);
+	eeg_list_free(lacks);
+}

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "tools/base/map.h"
+
+#include <stdlib.h>
+
+#include "tools/base/memory.h"
+
+static void grow(struct eeg_map *map)
+{
+	struct eeg_map old = *map;
+
+	map->mask = old.entries ? old.mask * 2 + 1 : 7;
+	map->entries = eeg_alloc(map->mask + 1, sizeof(*map->entries));
+	for (size_t i = 0; old.entries && i <= old.mask; i++)
+		if (old.entries[i].value)
+			*eeg_map_probe(map, old.entries[i].key) =
+				old.entries[i];
+	free(old.entries);
+}
+
+void eeg_map_put(struct eeg_map *map, uint64_t key, uint64_t value)
+{
+	struct eeg_map_entry *entry;
+
+	if (!value)
+		return;
+	if (!map->entries || map->count * 8 >= map->mask * 5)
+		grow(map);
+	entry = eeg_map_probe(map, key);
+	map->count += !entry->value;
+	*entry = (struct eeg_map_entry){ key, value };
+}
+
+void eeg_map_free(struct eeg_map *map)
+{
+	free(map->entries);
+	*map = (struct eeg_map){ 0 };
+}

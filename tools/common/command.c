@@ -1,0 +1,283 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "tools/common/command.h"
+
+#include <errno.h>
+#include <locale.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "format/process_file.h"
+#include "format/quantity.h"
+#include "tools/analysis/lacks.h"
+#include "tools/common/remote.h"
+#include "tools/common/text.h"
+
+#define MAX_OPTIONS 32
+
+enum {
+	VERSION = 256,
+	FROM,
+	TO,
+	HOST,
+	PID,
+	RUN,
+	SYSROOT,
+	SSH
+};
+
+static const struct option basic_options[] = {
+	{ "help", no_argument, NULL, 'h' },
+	{ "version", no_argument, NULL, VERSION },
+	{ 0 },
+};
+
+static const struct option trace_options[] = {
+	{ "from", required_argument, NULL, FROM },
+	{ "to", required_argument, NULL, TO },
+	{ "host", required_argument, NULL, HOST },
+	{ "pid", required_argument, NULL, PID },
+	{ "run", required_argument, NULL, RUN },
+	{ "sysroot", required_argument, NULL, SYSROOT },
+	{ "ssh", required_argument, NULL, SSH },
+	{ 0 },
+};
+
+static const char trace_help[] =
+	"      --from TIME     only events that last until TIME or later, such "
+	"as 1.5s\n"
+	"      --to TIME       only events that start before TIME\n"
+	"      --host NAME     only this host; may be repeated\n"
+	"      --pid PID,...   only these processes\n"
+	"      --run N         only the Nth of the runs that share a folder\n"
+	"      --sysroot DIR   look for binaries and debug files under DIR "
+	"first\n"
+	"      --ssh COMMAND   reach other machines with this in place of "
+	"ssh\n";
+
+static const char basic_help[] = "  -h, --help          show this help\n"
+				 "      --version       show the version\n";
+
+static const char trace_footer[] = "\nTRACE is a folder of process files, one "
+				   "such file, a merged file, or\n"
+				   "MACHINE:PATH for any of them over ssh. The "
+				   "default is " EEG_DEFAULT_FOLDER ".\n";
+
+static const char *command_name = "eeg";
+
+static void say(const char *format, va_list arguments)
+{
+	char *message;
+
+	if (vasprintf(&message, format, arguments) < 0)
+		return;
+	fflush(stdout);
+	fprintf(stderr, "%s: ", command_name);
+	eeg_put_text(stderr, message);
+	fputc('\n', stderr);
+	free(message);
+}
+
+void eeg_warn(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	say(format, arguments);
+	va_end(arguments);
+}
+
+void eeg_usage_error(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	say(format, arguments);
+	va_end(arguments);
+	fprintf(stderr, "Try '%s --help'.\n", command_name);
+	exit(EEG_EXIT_USAGE);
+}
+
+static int64_t take_time(const char *option, const char *text)
+{
+	uint64_t ns;
+
+	if (!eeg_parse_duration(text, &ns))
+		eeg_usage_error("%s %s: not a time such as 250ms, 1.5s or 2m",
+				option, text);
+	return (int64_t)ns;
+}
+
+static uint64_t take_number(const char *option, const char *whole,
+			    const char **text)
+{
+	uint64_t number;
+	char *end;
+
+	*text += strspn(*text, " ");
+	number = strtoull(*text, &end, 10);
+	end += strspn(end, " ");
+	if (**text < '0' || **text > '9' || !number || number > UINT32_MAX ||
+	    (*end && *end != ','))
+		eeg_usage_error("%s %s: not a positive number", option, whole);
+	*text = end;
+	return number;
+}
+
+static void take_selection(struct eeg_selection *selection, int option,
+			   const char *value)
+{
+	const char *rest = value;
+
+	if (option == FROM)
+		selection->from_ns = take_time("--from", value);
+	if (option == TO)
+		selection->to_ns = take_time("--to", value);
+	if ((option == TO || selection->to_ns) &&
+	    selection->to_ns <= selection->from_ns)
+		eeg_usage_error("--to must be later than --from, which is 0 by "
+				"default");
+	if (option == HOST)
+		eeg_list_add(&selection->hosts, eeg_format("%s", value));
+	if (option == RUN)
+		selection->run = take_number("--run", value, &rest);
+	if (option == RUN && *rest)
+		eeg_usage_error("--run %s: one run at a time", value);
+	if (option == PID)
+		do
+			eeg_list_add(&selection->pids,
+				     take_number("--pid", value, &rest));
+		while (*rest++);
+}
+
+static void take_sysroot(struct eeg_command *command, const char *folder)
+{
+	struct stat info;
+
+	if (stat(folder, &info) || !S_ISDIR(info.st_mode)) {
+		eeg_warn("--sysroot %s: no such folder", folder);
+		exit(EXIT_FAILURE);
+	}
+	command->merge.sysroot = folder;
+}
+
+static struct option *add_options(struct option *out, const struct option *more)
+{
+	while (more && more->name)
+		*out++ = *more++;
+	return out;
+}
+
+static int parse_one(const struct eeg_command *command, int argc, char **argv)
+{
+	struct option all[MAX_OPTIONS] = { 0 };
+	char letters[MAX_OPTIONS];
+
+	add_options(
+		add_options(add_options(all, basic_options), command->options),
+		command->reads_traces ? trace_options : NULL);
+	snprintf(letters, sizeof(letters), ":h%s",
+		 command->short_options ? command->short_options : "");
+	return getopt_long(argc, argv, letters, all, NULL);
+}
+
+int eeg_next_option(struct eeg_command *command, int argc, char **argv)
+{
+	command_name = command->name;
+	setlocale(LC_CTYPE, "");
+	for (;;) {
+		int option = parse_one(command, argc, argv);
+
+		if (option == 'h')
+			printf("%s%s%s%s", command->help,
+			       command->reads_traces ? trace_help : "",
+			       basic_help,
+			       command->reads_traces ? trace_footer : "");
+		else if (option == VERSION)
+			printf("%s %s\n", command->name, EEG_VERSION);
+		else if (option == ':')
+			eeg_usage_error("%s needs a value", argv[optind - 1]);
+		else if (option == '?' && optopt > 0 && optopt < VERSION)
+			eeg_usage_error("-%c: unknown option", optopt);
+		else if (option == '?')
+			eeg_usage_error("%s: unknown option", argv[optind - 1]);
+		else if (option == SYSROOT)
+			take_sysroot(command, optarg);
+		else if (option == SSH)
+			command->ssh = optarg;
+		else if (option >= FROM && option <= RUN)
+			take_selection(&command->selection, option, optarg);
+		else
+			return option;
+		if (option == 'h' || option == VERSION)
+			exit(eeg_finish(command, true));
+	}
+}
+
+bool eeg_warn_of_error(const struct eeg_trace *trace)
+{
+	/* With no usable input, every one's fault is worth knowing. */
+	if (trace->processes.count == 1 && trace->notes.count > 2)
+		eeg_for_each_row(note, &trace->notes)
+			eeg_warn("%s", eeg_string(trace, note->text));
+	else
+		eeg_warn("%s", trace->error);
+	return false;
+}
+
+bool eeg_gather_inputs(struct eeg_command *command, struct eeg_trace *trace,
+		       char **arguments, int count, eeg_inputs *inputs)
+{
+	static char *default_folder[] = { EEG_DEFAULT_FOLDER };
+	bool found = true;
+
+	if (!count) {
+		arguments = default_folder;
+		count = 1;
+	}
+	for (int i = 0; found && i < count; i++)
+		found = eeg_is_remote(arguments[i]) ||
+			eeg_find_inputs(trace, arguments[i], inputs);
+	if (found &&
+	    eeg_fetch_remotes(trace, command->ssh, arguments, count, inputs))
+		return true;
+	eeg_inputs_free(inputs);
+	return eeg_warn_of_error(trace);
+}
+
+bool eeg_open_arguments(struct eeg_command *command, struct eeg_trace *trace,
+			char **arguments, int count)
+{
+	eeg_inputs inputs = { 0 };
+
+	if (!eeg_gather_inputs(command, trace, arguments, count, &inputs))
+		return false;
+	return (eeg_trace_open(trace, &inputs, &command->merge) &&
+		eeg_selection_check(&command->selection, trace)) ||
+	       eeg_warn_of_error(trace);
+}
+
+void eeg_warn_of_lacks(const struct eeg_command *command,
+		       const struct eeg_trace *trace)
+{
+	eeg_lacks lacks = eeg_find_lacks(trace, &command->selection, NULL);
+
+	eeg_for_each(lack, &lacks)
+		if (lack->serious)
+			eeg_warn("warning: %s", lack->text);
+	eeg_lacks_free(&lacks);
+}
+
+int eeg_finish(struct eeg_command *command, bool succeeded)
+{
+	eeg_selection_free(&command->selection);
+	eeg_for_each(given, &command->merge.align.offsets)
+		free(given->host);
+	eeg_list_free(&command->merge.align.offsets);
+	if (fflush(stdout) || ferror(stdout)) {
+		eeg_warn("standard output: %s", strerror(errno));
+		return EXIT_FAILURE;
+	}
+	return succeeded ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,162 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Flips the switch in the header that each running process has mapped. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "tools/analysis/words.h"
+#include "tools/base/files.h"
+#include "tools/common/command.h"
+#include "tools/trace/input/liveness.h"
+
+/* A child that was being forked during one pass is caught by the next. */
+#define MAX_PASSES 50
+#define PASS_INTERVAL_US 5000
+
+static struct eeg_command command = {
+	.name = "eeg-ctl",
+	.help = "Usage: eeg-ctl pause|resume [TRACE...]\n"
+		"Switch recording off or on in the running processes that "
+		"write to TRACE,\n"
+		"a folder or one process file. The default "
+		"is " EEG_DEFAULT_FOLDER ".\n"
+		"\n",
+};
+
+struct tally {
+	uint64_t running;
+	uint64_t switched;
+	uint64_t stopped;
+	uint64_t failed;
+};
+
+/* Another container's process cannot be looked up, but shares our page cache.
+ */
+static bool may_be_running(const struct eeg_process_header *header)
+{
+	if (header->ending != EEG_ENDING_NONE ||
+	    !eeg_is_of_this_boot(&header->identity))
+		return false;
+	return !eeg_is_visible(&header->identity) ||
+	       eeg_is_running(&header->identity);
+}
+
+static bool flip(const char *path, bool pause)
+{
+	int fd = open(path, O_RDWR | O_CLOEXEC);
+	struct eeg_process_header *header =
+		fd < 0 ? MAP_FAILED :
+			 mmap(NULL, EEG_PAGE, PROT_READ | PROT_WRITE,
+			      MAP_SHARED, fd, 0);
+	struct timespec now;
+	uint64_t count;
+
+	if (header == MAP_FAILED)
+		eeg_warn("%s: %s", path, strerror(errno));
+	if (fd >= 0)
+		close(fd);
+	if (header == MAP_FAILED)
+		return false;
+	clock_gettime(CLOCK_REALTIME, &now);
+	count = __atomic_load_n(&header->switches, __ATOMIC_ACQUIRE);
+	if (count % 2 != pause) {
+		header->switch_wall_ns[(count + 1) % EEG_SWITCH_LOG] =
+			(uint64_t)now.tv_sec * 1000000000 +
+			(uint64_t)now.tv_nsec;
+		__sync_bool_compare_and_swap(&header->switches, count,
+					     count + 1);
+	}
+	munmap(header, EEG_PAGE);
+	return true;
+}
+
+static void switch_file(const char *path, bool pause, struct tally *tally)
+{
+	struct eeg_process_header header;
+	int fd = eeg_open_regular(path);
+	bool whole = fd >= 0 && eeg_read_at(fd, &header, sizeof(header), 0) ==
+					sizeof(header);
+
+	if (fd < 0) {
+		eeg_warn("%s: %s", path, strerror(errno));
+		tally->failed++;
+		return;
+	}
+	close(fd);
+	if (!whole ||
+	    memcmp(header.magic, EEG_PROCESS_MAGIC, sizeof(header.magic)) !=
+		    0 ||
+	    header.version != EEG_PROCESS_VERSION || !may_be_running(&header))
+		return;
+	tally->running++;
+	tally->stopped += header.stop_reason != EEG_STOP_NONE;
+	if (header.switches % 2 != pause)
+		++*(flip(path, pause) ? &tally->switched : &tally->failed);
+}
+
+static bool switch_all(struct eeg_trace *errors, const char *path, bool pause,
+		       struct tally *tally)
+{
+	eeg_inputs inputs = { 0 };
+	bool found = eeg_find_inputs(errors, path, &inputs) &&
+		     (!inputs.items->named ||
+		      eeg_classify(errors, &inputs.items->file) !=
+			      EEG_FILE_UNUSABLE);
+
+	for (size_t i = 0; found && i < inputs.count; i++)
+		switch_file(inputs.items[i].file.name, pause, tally);
+	eeg_inputs_free(&inputs);
+	return found || eeg_warn_of_error(errors);
+}
+
+static bool control(const char *path, bool pause)
+{
+	struct tally tally = { .switched = 1 };
+	struct eeg_trace errors;
+	bool found = true;
+
+	eeg_trace_init(&errors);
+	for (int pass = 0;
+	     found && tally.switched && !tally.failed && pass < MAX_PASSES;
+	     pass++) {
+		usleep(pass ? PASS_INTERVAL_US : 0);
+		tally = (struct tally){ 0 };
+		found = switch_all(&errors, path, pause, &tally);
+	}
+	eeg_trace_free(&errors);
+	if (!found || tally.failed)
+		return false;
+	if (!tally.running) {
+		eeg_warn("%s: none of its processes is running on this machine",
+			 path);
+		return false;
+	}
+	printf("%s %s\n", pause ? "Paused" : "Resumed",
+	       eeg_plural_words(tally.running, "process.", "processes.").text);
+	if (tally.stopped && !pause)
+		eeg_warn("warning: %s stopped recording for good; eeg-report "
+			 "says why",
+			 eeg_plural_words(tally.stopped, "has", "have").text);
+	return true;
+}
+
+int main(int argc, char **argv)
+{
+	bool pause, done = true;
+
+	eeg_next_option(&command, argc, argv);
+	if (optind == argc)
+		eeg_usage_error("say pause or resume");
+	pause = !strcmp(argv[optind], "pause");
+	if (!pause && strcmp(argv[optind], "resume") != 0)
+		eeg_usage_error("%s: not pause or resume", argv[optind]);
+	if (++optind == argc)
+		done = control(EEG_DEFAULT_FOLDER, pause);
+	for (; optind < argc; optind++)
+		done &= control(argv[optind], pause);
+	return eeg_finish(&command, done);
+}

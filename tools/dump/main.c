@@ -1,0 +1,211 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "tools/analysis/words.h"
+#include "tools/common/command.h"
+#include "tools/common/show.h"
+#include "tools/common/text.h"
+#include "tools/trace/frames.h"
+#include "tools/trace/reader.h"
+
+/* Rendered stacks are kept for reuse up to this size in all. */
+#define STACK_CACHE_BYTES (64 << 20)
+
+enum {
+	JSON = EEG_OWN_OPTION,
+	STACKS
+};
+
+static const struct option options[] = {
+	{ "json", no_argument, NULL, JSON },
+	{ "stacks", no_argument, NULL, STACKS },
+	{ 0 },
+};
+
+static struct eeg_command command = {
+	.name = "eeg-dump",
+	.help = "Usage: eeg-dump [OPTION...] [TRACE...]\n"
+		"Print every event and link, in order of time.\n"
+		"\n"
+		"      --json          one JSON object a line, with whole "
+		"stacks\n"
+		"      --stacks        whole stacks in the text form too\n",
+	.options = options,
+	.reads_traces = true,
+};
+
+struct dumper {
+	struct eeg_trace *trace;
+	bool json;
+	bool stacks;
+	char **stack_texts; /* by site */
+	size_t cached_bytes;
+};
+
+static bool has_address(enum eeg_kind kind)
+{
+	return kind == EEG_KIND_LOCK || kind == EEG_KIND_UNLOCK ||
+	       kind == EEG_KIND_WAIT || kind == EEG_KIND_WAKE;
+}
+
+/* A new string, or NULL. */
+static char *channel_of(const struct eeg_trace *trace,
+			const struct eeg_event *event)
+{
+	eeg_ref channel =
+		eeg_subject_is_channel(event->kind) ? event->subject : 0;
+
+	if (eeg_extra_is_channel(event->kind) &&
+	    event->kind != EEG_KIND_RELAY && event->extra)
+		channel = event->extra;
+	return channel ? eeg_channel_words(trace, channel) : NULL;
+}
+
+static void put_stack_json(struct dumper *dumper, eeg_ref site)
+{
+	eeg_ref stack = dumper->trace->sites.rows[site].stack;
+	char **text = &dumper->stack_texts[site];
+	size_t size = 0;
+	FILE *memory;
+
+	if (!*text && dumper->cached_bytes < STACK_CACHE_BYTES &&
+	    (memory = open_memstream(text, &size))) {
+		eeg_put_stack_json(memory, dumper->trace, stack);
+		fclose(memory);
+		dumper->cached_bytes += size;
+	}
+	if (*text)
+		fputs(*text, stdout);
+	else
+		eeg_put_stack_json(stdout, dumper->trace, stack);
+}
+
+static void put_call_json(struct dumper *dumper, const struct eeg_event *event)
+{
+	const struct eeg_trace *trace = dumper->trace;
+	const struct eeg_thread *thread = &trace->threads.rows[event->thread];
+	const struct eeg_process *process =
+		eeg_process_of(trace, event->thread);
+	char *channel = channel_of(trace, event);
+
+	printf("{\"id\":%" PRIu64
+	       ",\"kind\":\"call\",\"name\":\"%s\",\"host\":",
+	       event->id, eeg_site_call(trace, event->site)->name);
+	eeg_put_json(stdout, eeg_host_name(trace, process->host));
+	printf(",\"pid\":%" PRIu64 ",\"tid\":%" PRIu64 ",\"thread\":",
+	       process->pid, thread->tid);
+	eeg_put_json(stdout, eeg_string(trace, thread->name));
+	printf(",\"ts\":%" PRId64 ",\"dur\":%" PRId64, event->ts, event->dur);
+	if (eeg_event_bytes(event) >= 0)
+		printf(",\"bytes\":%" PRId64, eeg_event_bytes(event));
+	if (event->result < 0)
+		printf(",\"errno\":%" PRId64, -event->result);
+	else if (event->result && !eeg_kind_transfers(event->kind))
+		printf(",\"result\":%" PRId64, event->result);
+	if (has_address(event->kind))
+		printf(",\"object\":\"0x%" PRIx64 "\"", event->subject);
+	if (channel) {
+		fputs(",\"channel\":", stdout);
+		eeg_put_json(stdout, channel);
+	}
+	fputs(event->contended ? ",\"contended\":true" : "", stdout);
+	fputs(event->unfinished ? ",\"unfinished\":true" : "", stdout);
+	if (trace->sites.rows[event->site].stack_end != EEG_STACK_WHOLE)
+		fputs(",\"stack_cut\":true", stdout);
+	fputs(",\"stack\":", stdout);
+	put_stack_json(dumper, event->site);
+	fputs("}\n", stdout);
+	free(channel);
+}
+
+static void put_call(const struct dumper *dumper, const struct eeg_event *event)
+{
+	const struct eeg_trace *trace = dumper->trace;
+	const struct eeg_process *process =
+		eeg_process_of(trace, event->thread);
+	struct eeg_frame_walk walk = {
+		.trace = trace, .stack = trace->sites.rows[event->site].stack
+	};
+	char *channel = channel_of(trace, event);
+
+	printf("%13.9f %9s  ", (double)event->ts / 1e9,
+	       eeg_duration_words(event->dur).text);
+	eeg_put_text(stdout, eeg_host_name(trace, process->host));
+	printf(" %" PRIu64 "/%" PRIu64 "  #%" PRIu64 " %s", process->pid,
+	       trace->threads.rows[event->thread].tid, event->id,
+	       eeg_site_call(trace, event->site)->name);
+	if (has_address(event->kind))
+		printf(" 0x%" PRIx64, event->subject);
+	if (channel) {
+		putchar(' ');
+		eeg_put_text(stdout, channel);
+	}
+	if (event->result < 0)
+		printf(" (%s)", strerror((int)-event->result));
+	else if (eeg_event_bytes(event) >= 0)
+		printf(" %" PRId64 " B", eeg_event_bytes(event));
+	fputs(event->contended ? " contended" : "", stdout);
+	fputs(event->unfinished ? " unfinished" : "", stdout);
+	if (!dumper->stacks && eeg_frame_next(&walk)) {
+		fputs(" in ", stdout);
+		eeg_put_text(stdout, walk.function);
+	}
+	putchar('\n');
+	if (dumper->stacks)
+		eeg_put_stack(stdout, trace, walk.stack, 8, EEG_FRAMES_MAX, 0);
+	free(channel);
+}
+
+static void dump(struct dumper *dumper)
+{
+	struct eeg_reader *reader =
+		eeg_reader_new(dumper->trace, &command.selection);
+	size_t sites = dumper->trace->sites.count;
+	const struct eeg_event *event;
+
+	dumper->stack_texts = eeg_alloc(sites, sizeof(char *));
+	while (!ferror(stdout) && (event = eeg_reader_next(reader))) {
+		if (!eeg_kind_is_call(event->kind))
+			continue;
+		if (dumper->json)
+			put_call_json(dumper, event);
+		else
+			put_call(dumper, event);
+		eeg_for_each(link, eeg_reader_links(reader))
+			printf(dumper->json ? "{\"kind\":\"link\",\"type\":"
+					      "\"message\",\"from\":%" PRIu64
+					      ",\"to\":%" PRIu64 "}\n" :
+					      "                         "
+					      "message #%" PRIu64
+					      " -> #%" PRIu64 "\n",
+			       link->from, link->to);
+	}
+	for (size_t site = 0; site < sites; site++)
+		free(dumper->stack_texts[site]);
+	free(dumper->stack_texts);
+	eeg_reader_free(reader);
+}
+
+int main(int argc, char **argv)
+{
+	struct eeg_trace trace;
+	struct dumper dumper = { .trace = &trace };
+	bool opened;
+
+	for (int option;
+	     (option = eeg_next_option(&command, argc, argv)) != -1;) {
+		dumper.json |= option == JSON;
+		dumper.stacks |= option == STACKS;
+	}
+	eeg_trace_init(&trace);
+	opened = eeg_open_arguments(&command, &trace, argv + optind,
+				    argc - optind);
+	if (opened) {
+		dump(&dumper);
+		eeg_warn_of_lacks(&command, &trace);
+	}
+	eeg_trace_free(&trace);
+	return eeg_finish(&command, opened);
+}

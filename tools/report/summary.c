@@ -1,0 +1,383 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The summary, as text. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "tools/analysis/words.h"
+#include "tools/common/grid.h"
+#include "tools/common/show.h"
+#include "tools/common/text.h"
+#include "tools/report/sections.h"
+#include "tools/trace/frames.h"
+
+/* How much is shown without --all. */
+enum {
+	PROCESSES = 6,
+	THREAD_GROUPS = 4,
+	CALLS = 6,
+	STACKS = 4,
+	UNFINISHED_STACKS = 2,
+	FRAMES = 6,
+	PEERS = 8,
+	HOSTS = 16,
+};
+
+struct printer {
+	const struct eeg_report *report;
+	const struct eeg_trace *trace;
+	struct eeg_summary summary;
+};
+
+/* A process's threads that have one name. */
+struct thread_group {
+	eeg_ref name;
+	uint64_t threads;
+	uint64_t calls;
+	int64_t activity_ns[EEG_ACTIVITY_COUNT];
+};
+
+typedef EEG_LIST(struct thread_group) thread_groups;
+
+static size_t shown(const struct printer *printer, size_t count, size_t limit)
+{
+	return printer->report->all ? count : EEG_MIN(count, limit);
+}
+
+static void put_rest(int indent, size_t left_out, const char *one,
+		     const char *many)
+{
+	if (left_out)
+		printf("%*s... and %s (--all)\n", indent, "",
+		       eeg_plural_words(left_out, one, many).text);
+}
+
+/* Takes over the text. */
+static void put_line(const char *lead, char *text)
+{
+	eeg_put_paragraph(stdout, lead, text);
+	free(text);
+}
+
+static void put_overview(const struct printer *printer)
+{
+	const struct eeg_overview *overview = eeg_overview(printer->trace);
+	const struct eeg_summary *summary = &printer->summary;
+
+	put_line("",
+		 eeg_format(
+			 "%s and %s in %s, out of a trace of %s on %s.",
+			 eeg_plural_words(summary->call_count, "call", "calls")
+				 .text,
+			 eeg_plural_words(summary->messages, "message",
+					  "messages")
+				 .text,
+			 eeg_plural_words(summary->processes.count, "process",
+					  "processes")
+				 .text,
+			 eeg_duration_words(overview->end_ns -
+					    overview->origin_ns)
+				 .text,
+			 eeg_plural_words(printer->trace->hosts.count - 1,
+					  "host", "hosts")
+				 .text));
+}
+
+static int compare_groups(const void *left, const void *right)
+{
+	const struct thread_group *a = left, *b = right;
+
+	return EEG_ORDER(b->calls, a->calls);
+}
+
+static thread_groups group_threads(const struct printer *printer,
+				   eeg_ref process)
+{
+	struct eeg_map by_name = { 0 };
+	thread_groups groups = { 0 };
+
+	eeg_for_each_row(thread, &printer->trace->threads) {
+		const struct eeg_thread_total *total =
+			&printer->summary.threads[eeg_row_number(
+				&printer->trace->threads, thread)];
+		struct thread_group *group;
+
+		if (thread->process != process ||
+		    total->last_ts <= total->first_ts)
+			continue;
+		if (!eeg_map_get(&by_name, thread->name)) {
+			eeg_list_add(&groups, (struct thread_group){
+						      .name = thread->name });
+			eeg_map_put(&by_name, thread->name, groups.count);
+		}
+		group = &groups.items[eeg_map_get(&by_name, thread->name) - 1];
+		group->threads++;
+		group->calls += total->calls;
+		for (int i = 0; i < EEG_ACTIVITY_COUNT; i++)
+			group->activity_ns[i] += total->activity_ns[i];
+	}
+	eeg_map_free(&by_name);
+	eeg_list_sort(&groups, compare_groups);
+	return groups;
+}
+
+/* Uses up the group's times. */
+static void put_activities(const struct eeg_trace *trace,
+			   struct thread_group *group)
+{
+	static const char *const names[EEG_ACTIVITY_COUNT] = {
+		[EEG_ACTIVITY_OUTSIDE] = "outside recorded calls",
+		[EEG_ACTIVITY_LOCKS] = "on locks",
+		[EEG_ACTIVITY_WAITING] = "waiting for others",
+		[EEG_ACTIVITY_SLEEPING] = "asleep",
+		[EEG_ACTIVITY_POLLING] = "polling for input",
+		[EEG_ACTIVITY_MESSAGES] = "on sockets and pipes",
+		[EEG_ACTIVITY_FILES] = "on files",
+		[EEG_ACTIVITY_COPYING] = "copying",
+	};
+	char *text = eeg_format(
+		group->threads > 1 ? "threads %s (%" PRIu64 "):" : "thread %s:",
+		eeg_string(trace, group->name), group->threads);
+	double whole = 0;
+
+	for (int i = 0; i < EEG_ACTIVITY_COUNT; i++)
+		whole += (double)group->activity_ns[i];
+	for (int parts = 0; parts < EEG_ACTIVITY_COUNT; parts++) {
+		int64_t *largest = group->activity_ns;
+		char *before = text;
+
+		for (int i = 1; i < EEG_ACTIVITY_COUNT; i++)
+			largest = group->activity_ns[i] > *largest ?
+					  &group->activity_ns[i] :
+					  largest;
+		if ((double)*largest <= whole / 100)
+			break;
+		text = eeg_format("%s%s %.0f%% %s", before, parts ? "," : "",
+				  100 * (double)*largest / whole,
+				  names[largest - group->activity_ns]);
+		*largest = 0;
+		free(before);
+	}
+	put_line("    ", text);
+}
+
+static void put_calls(const struct printer *printer, eeg_ref process)
+{
+	struct eeg_grid grid = { .alignment = "lrrrrr" };
+	size_t count;
+	const struct eeg_call_total *calls =
+		eeg_calls_of(&printer->summary, process, &count);
+
+	if (!count)
+		return;
+	eeg_grid_row(&grid, "call", "count", "total", "p50", "p99", "max");
+	for (size_t i = 0; i < shown(printer, count, CALLS); i++) {
+		const struct eeg_histogram *durations = &calls[i].durations;
+
+		eeg_grid_row(
+			&grid, calls[i].name,
+			eeg_count_words(calls[i].count).text,
+			eeg_duration_words(calls[i].total_ns).text,
+			eeg_duration_words(eeg_percentile(durations, 50)).text,
+			eeg_duration_words(eeg_percentile(durations, 99)).text,
+			eeg_duration_words(durations->max).text);
+	}
+	eeg_grid_print(&grid, stdout, 4);
+	put_rest(4, count - shown(printer, count, CALLS), "more call",
+		 "more calls");
+}
+
+static void put_process(const struct printer *printer,
+			const struct eeg_process_total *total)
+{
+	const struct eeg_trace *trace = printer->trace;
+	const struct eeg_process *process =
+		&trace->processes.rows[total->process];
+	thread_groups groups = group_threads(printer, total->process);
+	char *name = eeg_process_words(trace, process);
+	char *run = eeg_format(
+		eeg_overview(trace)->runs > 1 ? ", run %" PRIu64 : "",
+		process->run);
+
+	putchar('\n');
+	put_line("  ",
+		 eeg_format(
+			 "%s: %s, %s%s%s%s", name,
+			 eeg_duration_words(process->end_ns - process->start_ns)
+				 .text,
+			 eeg_plural_words(total->threads, "thread", "threads")
+				 .text,
+			 run, process->tags ? ", " : "",
+			 eeg_string(trace, process->tags)));
+	for (size_t i = 0; i < shown(printer, groups.count, THREAD_GROUPS); i++)
+		put_activities(trace, &groups.items[i]);
+	put_calls(printer, total->process);
+	eeg_list_free(&groups);
+	free(name);
+	free(run);
+}
+
+static void put_processes(const struct printer *printer)
+{
+	size_t count = printer->summary.processes.count;
+
+	puts("\nWhere the time went");
+	for (size_t i = 0; i < shown(printer, count, PROCESSES); i++)
+		put_process(printer, &printer->summary.processes.items[i]);
+	put_rest(2, count - shown(printer, count, PROCESSES), "more process",
+		 "more processes");
+}
+
+/* Idle threads wait longest of all, so calls that never returned stand apart.
+ */
+static void put_stacks(const struct printer *printer, bool unfinished,
+		       const char *title)
+{
+	const struct eeg_trace *trace = printer->trace;
+	size_t left = shown(printer, SIZE_MAX,
+			    unfinished ? UNFINISHED_STACKS : STACKS);
+	size_t left_out = 0;
+
+	eeg_for_each(stack, &printer->summary.stacks) {
+		const struct eeg_call_info *call =
+			eeg_site_call(trace, stack->site);
+		char *process;
+
+		if (stack->unfinished != unfinished ||
+		    (!stack->total_ns && !unfinished))
+			continue;
+		if (!left) {
+			left_out++;
+			continue;
+		}
+		left--;
+		printf("%s\n", title);
+		title = "";
+		process = eeg_process_words(
+			trace, &trace->processes.rows[stack->process]);
+		put_line("  ",
+			 eeg_format(
+				 "%s%s in %s, %s, by %s",
+				 unfinished ? "at least " : "",
+				 eeg_duration_words(stack->total_ns).text,
+				 call->name,
+				 eeg_plural_words(stack->count, "call", "calls")
+					 .text,
+				 process));
+		eeg_put_stack(stdout, trace,
+			      trace->sites.rows[stack->site].stack, 6,
+			      (unsigned)shown(printer, EEG_FRAMES_MAX,
+					      unfinished ? FRAMES / 2 : FRAMES),
+			      printer->report->all ? 0 : eeg_screen_width());
+		free(process);
+	}
+	put_rest(2, left_out, "more stack", "more stacks");
+}
+
+char *eeg_peer_words(const struct eeg_trace *trace,
+		     const struct eeg_peer_total *peer)
+{
+	const struct eeg_channel *channel =
+		&trace->channels.rows[peer->channel];
+
+	if (peer->peer_process == peer->process)
+		return eeg_format("itself");
+	if (peer->peer_process)
+		return eeg_format(
+			"%s %" PRIu64,
+			eeg_string(
+				trace,
+				trace->processes.rows[peer->peer_process].name),
+			trace->processes.rows[peer->peer_process].pid);
+	if (channel->type == EEG_CHANNEL_TCP &&
+	    channel->origin == EEG_ORIGIN_ACCEPTED)
+		return eeg_format("tcp from %s",
+				  eeg_string(trace, channel->peer));
+	return eeg_channel_words(trace, peer->channel);
+}
+
+static void put_peers(const struct printer *printer)
+{
+	const struct eeg_trace *trace = printer->trace;
+	struct eeg_grid grid = { .alignment = "llrrr" };
+	size_t count = printer->summary.peers.count;
+
+	if (!count)
+		return;
+	puts("\nTraffic\n");
+	eeg_grid_row(&grid, "process", "peer", "sent", "received", "matched");
+	for (size_t i = 0; i < shown(printer, count, PEERS); i++) {
+		const struct eeg_peer_total *peer =
+			&printer->summary.peers.items[i];
+		const struct eeg_process *process =
+			&trace->processes.rows[peer->process];
+		char *name = eeg_format("%s %" PRIu64,
+					eeg_string(trace, process->name),
+					process->pid);
+		char *other = eeg_peer_words(trace, peer);
+
+		eeg_grid_row(&grid, name, other,
+			     eeg_size_words(peer->sent).text,
+			     eeg_size_words(peer->received).text,
+			     eeg_share_words(peer->matched,
+					     peer->sent + peer->received)
+				     .text);
+		free(name);
+		free(other);
+	}
+	eeg_grid_print(&grid, stdout, 2);
+	put_rest(2, count - shown(printer, count, PEERS), "more peer",
+		 "more peers");
+}
+
+static void put_lacks(const struct printer *printer, const eeg_lacks *lacks)
+{
+	int64_t total_ns = 0, max_ns = 0;
+
+	puts("\nWhat the trace lacks\n");
+	eeg_for_each(lack, lacks)
+		eeg_put_paragraph(stdout, "  - ", lack->text);
+	if (!lacks->count)
+		puts("  Nothing that could be detected.");
+	eeg_for_each(total, &printer->summary.processes) {
+		const struct eeg_process *process =
+			&printer->trace->processes.rows[total->process];
+
+		total_ns += process->own_pause_ns;
+		max_ns = EEG_MAX(max_ns, process->own_pause_max_ns);
+	}
+	printf("\n  The recorder paused threads for %s in all, and at most %s "
+	       "at once.\n",
+	       eeg_duration_words(total_ns).text,
+	       eeg_duration_words(max_ns).text);
+}
+
+static void put_text(const struct printer *printer, const eeg_lacks *lacks)
+{
+	put_overview(printer);
+	put_processes(printer);
+	put_stacks(printer, false, "\nStacks that waited longest\n");
+	put_stacks(printer, true,
+		   "\nCalls that had not returned when the trace ended\n");
+	put_peers(printer);
+	puts("\nClocks\n");
+	eeg_put_hosts(stdout, printer->trace, 2,
+		      shown(printer, SIZE_MAX, HOSTS));
+	put_lacks(printer, lacks);
+}
+
+void eeg_report_summary(const struct eeg_report *report)
+{
+	struct printer printer = { .report = report, .trace = report->trace };
+	eeg_lacks lacks;
+
+	eeg_summarise(&printer.summary, report->trace, report->selection);
+	lacks = eeg_find_lacks(report->trace, report->selection,
+			       &printer.summary);
+	if (report->json)
+		eeg_put_summary_json(report->trace, &printer.summary, &lacks);
+	else
+		put_text(&printer, &lacks);
+	eeg_lacks_free(&lacks);
+	eeg_summary_free(&printer.summary);
+}

@@ -1,0 +1,165 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "tools/trace/block_writer.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "tools/base/files.h"
+#include "tools/trace/event_block.h"
+#include "tools/trace/section.h"
+
+#define QUEUE 8
+
+struct eeg_block_writer {
+	struct eeg_trace *trace;
+	struct eeg_block_encoder *current;
+	size_t handed_over;
+	eeg_ref host;
+	uint64_t host_events;
+	sem_t full, empty;
+	pthread_t thread;
+	bool threaded;
+
+	/* The other thread's, until it is joined. */
+	struct eeg_packer packer;
+	eeg_blocks blocks;
+	uint64_t offset;
+	int fd;
+	int error;
+
+	struct eeg_block_encoder queue[QUEUE];
+};
+
+static void write_block(struct eeg_block_writer *writer,
+			struct eeg_block_encoder *encoder)
+{
+	size_t split = eeg_block_finish(encoder);
+
+	if (!writer->error &&
+	    !eeg_section_write(&writer->packer, writer->fd, &encoder->section,
+			       encoder->raw, split))
+		writer->error = errno;
+	eeg_list_add(&writer->blocks,
+		     (struct eeg_block){ encoder->section, writer->offset });
+	writer->offset +=
+		sizeof(encoder->section) + encoder->section.stored_size;
+	eeg_block_restart(encoder);
+}
+
+static void wait_for(sem_t *semaphore)
+{
+	while (sem_wait(semaphore))
+		continue;
+}
+
+/* An empty block ends it. */
+static void *write_blocks(void *argument)
+{
+	struct eeg_block_writer *writer = argument;
+
+	for (size_t next = 0;; next = (next + 1) % QUEUE) {
+		wait_for(&writer->full);
+		if (!writer->queue[next].section.count)
+			return NULL;
+		write_block(writer, &writer->queue[next]);
+		sem_post(&writer->empty);
+	}
+}
+
+static bool fail_in_scratch(struct eeg_trace *trace, int error)
+{
+	return eeg_fail(trace,
+			"%s: cannot write a temporary file: %s (set TMPDIR)",
+			eeg_scratch_folder(), strerror(error));
+}
+
+struct eeg_block_writer *eeg_block_writer_new(struct eeg_trace *trace)
+{
+	struct eeg_block_writer *writer;
+	int fd = eeg_open_scratch();
+
+	if (fd < 0) {
+		fail_in_scratch(trace, errno);
+		return NULL;
+	}
+	writer = eeg_alloc(1, sizeof(*writer));
+	writer->trace = trace;
+	writer->fd = fd;
+	writer->current = writer->queue;
+	sem_init(&writer->full, 0, 0);
+	sem_init(&writer->empty, 0, QUEUE - 1);
+	writer->threaded =
+		!pthread_create(&writer->thread, NULL, write_blocks, writer);
+	return writer;
+}
+
+static void flush(struct eeg_block_writer *writer)
+{
+	struct eeg_section *section = &writer->current->section;
+
+	if (!section->count)
+		return;
+	section->host = writer->host;
+	section->first = writer->host_events;
+	writer->host_events += section->count;
+	if (!writer->threaded) {
+		write_block(writer, writer->current);
+		return;
+	}
+	sem_post(&writer->full);
+	wait_for(&writer->empty);
+	writer->current = &writer->queue[++writer->handed_over % QUEUE];
+}
+
+void eeg_block_writer_add(struct eeg_block_writer *writer, eeg_ref host,
+			  const struct eeg_event *event)
+{
+	if (host != writer->host) {
+		flush(writer);
+		writer->host = host;
+		writer->host_events = 0;
+	}
+	if (eeg_block_add(writer->current, event))
+		flush(writer);
+}
+
+static void number_events(struct eeg_trace *trace)
+{
+	eeg_ref *hosts = eeg_hosts_by_name(trace);
+	uint64_t next_id = 1;
+
+	eeg_for_each_row(host, &trace->hosts)
+		host->events = 0;
+	eeg_for_each(block, &trace->blocks)
+		trace->hosts.rows[block->section.host].events +=
+			block->section.count;
+	for (size_t i = 0; i + 1 < trace->hosts.count; i++) {
+		trace->hosts.rows[hosts[i]].first_event_id = next_id;
+		next_id += trace->hosts.rows[hosts[i]].events;
+	}
+	free(hosts);
+}
+
+bool eeg_block_writer_finish(struct eeg_block_writer *writer)
+{
+	struct eeg_trace *trace = writer->trace;
+	int error;
+
+	flush(writer);
+	sem_post(&writer->full);
+	if (writer->threaded)
+		pthread_join(writer->thread, NULL);
+	error = writer->error;
+	if (trace->fd >= 0)
+		close(trace->fd);
+	eeg_list_free(&trace->blocks);
+	trace->fd = writer->fd;
+	trace->blocks = writer->blocks;
+	eeg_packer_free(&writer->packer);
+	free(writer);
+	number_events(trace);
+	return !error || fail_in_scratch(trace, error);
+}

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Shortest paths through a group's ceilings at one moment. */
+#ifndef EEG_TOOLS_TRACE_CLOCK_PATHS_H
+#define EEG_TOOLS_TRACE_CLOCK_PATHS_H
+
+#include "tools/trace/clock/group.h"
+
+struct eeg_paths {
+	const struct eeg_group *group;
+	double *weights;
+	/* Edges by their source and by their target, as linked lists. */
+	size_t *first[2];
+	size_t *next[2];
+	size_t *queue;
+	size_t *hops;
+	bool *queued;
+	/* The interval that each member's error lies in. */
+	double *most;
+	double *least;
+};
+
+void eeg_paths_init(struct eeg_paths *paths, const struct eeg_group *group);
+
+/* False if no errors could satisfy all the ceilings. */
+bool eeg_paths_solve(struct eeg_paths *paths, double time);
+
+void eeg_paths_free(struct eeg_paths *paths);
+
+#endif

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#ifndef EEG_TOOLS_TRACE_INPUT_LIVENESS_H
+#define EEG_TOOLS_TRACE_INPUT_LIVENESS_H
+
+#include <stdbool.h>
+
+#include "format/process_file.h"
+
+/* Whether that very process is alive on this machine, as far as /proc shows. */
+bool eeg_is_running(const struct eeg_identity *process);
+
+bool eeg_is_of_this_boot(const struct eeg_identity *process);
+
+/* False if it belongs to another boot or pid namespace. */
+bool eeg_is_visible(const struct eeg_identity *process);
+
+#endif

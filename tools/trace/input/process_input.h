@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * Reading a process file, which may still be written.
+ *
+ * A first pass finds the sound blocks, and takes in everything but the calls.
+ * Each stream of calls then becomes a source, which reads its blocks again and
+ * uses only those that are still the same.
+ */
+#ifndef EEG_TOOLS_TRACE_INPUT_PROCESS_INPUT_H
+#define EEG_TOOLS_TRACE_INPUT_PROCESS_INPUT_H
+
+#include "tools/trace/input/source.h"
+#include "tools/trace/input/ticks.h"
+
+/* Adds the process's rows and sources. Takes over the file, even on failure. */
+bool eeg_add_process_file(struct eeg_trace *trace, struct eeg_input_file file,
+			  eeg_sources *sources);
+
+/* The rest is shared by the files that do that. */
+
+struct eeg_scanned_block {
+	uint64_t offset;
+	uint64_t base_ticks;
+	uint64_t checksum; /* of `size` bytes */
+	uint32_t stream;
+	uint32_t sequence;
+	uint32_t
+		size; /* up to the call in flight, which may yet be withdrawn */
+	uint32_t calls;
+	uint32_t in_flight; /* an index into ->in_flight, plus one */
+};
+
+struct eeg_process_input {
+	struct eeg_trace *trace;
+	struct eeg_input_file file;
+	unsigned users;
+	eeg_ref process;
+	uint64_t net_namespace;
+	uint64_t last_ticks;
+	struct eeg_tick_scale scale;
+
+	/* From the file's numbers to the trace's rows. */
+	struct eeg_map modules;
+	struct eeg_map sites;
+	struct eeg_map channels;
+	struct eeg_map threads;
+
+	EEG_LIST(struct eeg_scanned_block) blocks;
+	EEG_LIST(struct eeg_record) in_flight;
+	EEG_LIST(struct eeg_outcome) returns; /* these own their details */
+	struct eeg_map returns_by_call;	      /* to an index, plus one */
+};
+
+static inline uint64_t eeg_call_key(uint64_t site, uint64_t start_ticks)
+{
+	return start_ticks ^ site << 40 ^ site >> 24;
+}
+
+/* Takes in what the blocks hold. */
+void eeg_scan_blocks(struct eeg_process_input *input,
+		     const struct eeg_process_header *header);
+
+/* Definitions. Each ignores a record that is malformed. */
+void eeg_define_process(struct eeg_process_input *input,
+			struct eeg_cursor *fields);
+void eeg_define_module(struct eeg_process_input *input,
+		       struct eeg_cursor *fields);
+void eeg_define_unload(struct eeg_process_input *input,
+		       struct eeg_cursor *fields);
+void eeg_define_site(struct eeg_process_input *input,
+		     struct eeg_cursor *fields);
+void eeg_define_channel(struct eeg_process_input *input,
+			struct eeg_cursor *fields);
+eeg_ref eeg_define_thread(struct eeg_process_input *input,
+			  struct eeg_cursor *fields);
+
+/* Row 0 if the site was never defined. */
+eeg_ref eeg_site_row(struct eeg_process_input *input, uint64_t site);
+
+void eeg_add_process_sources(struct eeg_process_input *input,
+			     eeg_sources *sources);
+void eeg_process_input_release(struct eeg_process_input *input);
+
+#endif

@@ -1,0 +1,374 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The first pass over a process file's blocks. */
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "format/checksum.h"
+#include "tools/base/files.h"
+#include "tools/trace/input/process_input.h"
+
+/* Past this many, a file's damaged places are only counted. */
+#define MAX_DAMAGE_NOTES 8
+
+struct rename {
+	uint64_t tid;
+	uint64_t ticks;
+	eeg_ref name;
+};
+
+/* A block of definitions or counters, set aside until the events are read. */
+struct kept_block {
+	uint64_t offset;
+	uint32_t type;
+	uint32_t size;
+	uint8_t *bytes;
+};
+
+struct scan {
+	struct eeg_process_input *input;
+	uint64_t size;
+	unsigned damages;
+	bool may_change;
+	EEG_LIST(struct kept_block) kept;
+	EEG_LIST(struct rename) renames;
+	struct eeg_block_header header;
+	uint8_t bytes[EEG_BLOCK_MAX];
+};
+
+static void note_damage(struct scan *scan, uint64_t offset, const char *what)
+{
+	if (scan->damages++ < MAX_DAMAGE_NOTES)
+		eeg_add_note(scan->input->trace, "%s: byte %" PRIu64 ": %s",
+			     scan->input->file.name, offset, what);
+}
+
+static bool header_is_sound(const struct eeg_block_header *header)
+{
+	return header->magic == EEG_BLOCK_MAGIC &&
+	       header->check ==
+		       (uint32_t)eeg_checksum(&header->type,
+					      EEG_BLOCK_CHECKED_BYTES) &&
+	       header->size && header->size % EEG_PAGE == 0 &&
+	       header->size <= EEG_BLOCK_MAX &&
+	       header->used <= header->size - sizeof(*header);
+}
+
+static bool read_header(struct scan *scan, uint64_t offset,
+			struct eeg_block_header *header)
+{
+	*header = (struct eeg_block_header){ 0 };
+	return eeg_read_at(eeg_input_fd(&scan->input->file), header,
+			   sizeof(*header), offset) == sizeof(*header) &&
+	       header_is_sound(header);
+}
+
+/* Reads the bytes of the block whose header is in scan->header. */
+static bool read_bytes(struct scan *scan, uint64_t offset)
+{
+	struct eeg_block_header *header = &scan->header, again;
+	size_t got = eeg_read_at(eeg_input_fd(&scan->input->file), scan->bytes,
+				 header->used, offset + sizeof(*header));
+
+	if (got < header->used) {
+		header->used = (uint32_t)got;
+		return true;
+	}
+	if (header->checksum == (eeg_checksum(scan->bytes, got) | 1))
+		return true;
+	/* A flight recorder may have taken the block back meanwhile. */
+	if (!read_header(scan, offset, &again) || again.check != header->check)
+		return false;
+	if (header->checksum)
+		note_damage(scan, offset, "damaged block skipped");
+	return !header->checksum;
+}
+
+static void add_return(struct eeg_process_input *input,
+		       struct eeg_cursor *fields)
+{
+	uint64_t site = eeg_cursor_varint(fields);
+	uint64_t start = eeg_cursor_varint(fields);
+	struct eeg_outcome outcome;
+
+	eeg_decode_outcome(fields, &outcome);
+	if (fields->failed)
+		return;
+	outcome.details = !outcome.details_size ?
+				  NULL :
+				  memcpy(eeg_alloc(outcome.details_size, 1),
+					 outcome.details, outcome.details_size);
+	eeg_list_add(&input->returns, outcome);
+	eeg_map_put(&input->returns_by_call, eeg_call_key(site, start),
+		    input->returns.count);
+	input->last_ticks = EEG_MAX(input->last_ticks, start + outcome.ticks);
+}
+
+static void add_anchor(struct eeg_process_input *input,
+		       struct eeg_cursor *fields)
+{
+	struct eeg_anchor anchor;
+
+	anchor.ticks = eeg_cursor_varint(fields);
+	anchor.monotonic_ns = eeg_cursor_varint(fields);
+	anchor.wall_ns = eeg_cursor_varint(fields);
+	if (!fields->failed)
+		eeg_ticks_add(&input->scale, &anchor);
+}
+
+static void add_rename(struct scan *scan, struct eeg_cursor *fields)
+{
+	struct rename rename;
+	struct eeg_cursor name;
+
+	rename.tid = eeg_cursor_varint(fields);
+	rename.ticks = eeg_cursor_varint(fields);
+	name = eeg_cursor_bytes(fields);
+	rename.name =
+		eeg_intern_bytes(scan->input->trace, name.next, name.left);
+	eeg_list_add(&scan->renames, rename);
+}
+
+static void take_control(struct scan *scan, uint64_t type,
+			 struct eeg_cursor fields)
+{
+	if (type == EEG_RECORD_ANCHOR)
+		add_anchor(scan->input, &fields);
+	else if (type == EEG_RECORD_THREAD)
+		eeg_define_thread(scan->input, &fields);
+	else if (type == EEG_RECORD_THREAD_NAME)
+		add_rename(scan, &fields);
+	else if (type == EEG_RECORD_CHANNEL)
+		eeg_define_channel(scan->input, &fields);
+	else if (type == EEG_RECORD_RETURN)
+		add_return(scan->input, &fields);
+}
+
+static void scan_events(struct scan *scan, uint64_t offset)
+{
+	const struct eeg_block_header *header = &scan->header;
+	struct eeg_process_input *input = scan->input;
+	struct eeg_record_decoder decoder = {
+		.cur = eeg_cursor_over(scan->bytes, header->used),
+		.ticks = header->base_ticks,
+	};
+	struct eeg_scanned_block block = { .offset = offset,
+					   .base_ticks = header->base_ticks,
+					   .stream = header->stream,
+					   .sequence = header->sequence };
+	bool cut = offset + sizeof(*header) + header->used >= scan->size;
+	uint64_t last_ticks = input->last_ticks;
+	struct eeg_record record;
+
+	while (eeg_decode_record(&decoder, &record)) {
+		if (record.type != EEG_RECORD_CALL) {
+			take_control(scan, record.type, record.fields);
+		} else {
+			last_ticks = EEG_MAX(last_ticks,
+					     record.start_ticks +
+						     record.outcome.ticks);
+			if (!record.outcome.returned && !decoder.cur.left) {
+				if (cut && header->checksum)
+					break;
+				record.outcome.details_size = 0;
+				eeg_list_add(&input->in_flight, record);
+				block.in_flight =
+					(uint32_t)input->in_flight.count;
+				break;
+			}
+			block.calls++;
+		}
+		block.size = (uint32_t)(header->used - decoder.cur.left);
+	}
+	if (decoder.cur.failed && !cut)
+		note_damage(
+			scan, offset + sizeof(*header) + block.size,
+			"malformed record; the rest of its block is skipped");
+	input->last_ticks = EEG_MAX(input->last_ticks, last_ticks);
+	block.checksum = eeg_checksum(scan->bytes, block.size);
+	eeg_list_add(&input->blocks, block);
+}
+
+static bool is_blank(const struct eeg_block_header *header)
+{
+	static const struct eeg_block_header blank;
+
+	return !memcmp(header, &blank, sizeof(blank));
+}
+
+static void scan_range(struct scan *scan, uint64_t offset, uint64_t end,
+		       bool with_events)
+{
+	bool lost_track = false;
+
+	while (offset < end) {
+		if (!read_header(scan, offset, &scan->header)) {
+			/* A kill, or a reuse, can leave a block unannounced. */
+			if (!lost_track &&
+			    (scan->header.magic ||
+			     (!scan->may_change && !is_blank(&scan->header))))
+				note_damage(scan, offset,
+					    "damaged block skipped");
+			lost_track |= !is_blank(&scan->header);
+			offset += EEG_PAGE;
+			continue;
+		}
+		lost_track = false;
+		eeg_ticks_add(&scan->input->scale, &scan->header.anchor);
+		if (scan->header.type != EEG_BLOCK_EVENTS)
+			eeg_list_add(&scan->kept,
+				     (struct kept_block){ .offset = offset });
+		else if (with_events && read_bytes(scan, offset))
+			scan_events(scan, offset);
+		offset += scan->header.size;
+	}
+}
+
+static void load_kept_blocks(struct scan *scan)
+{
+	eeg_for_each(block, &scan->kept) {
+		if (!read_header(scan, block->offset, &scan->header) ||
+		    !read_bytes(scan, block->offset))
+			continue;
+		block->type = scan->header.type;
+		block->size = scan->header.used;
+		block->bytes = memcpy(eeg_alloc(block->size, 1), scan->bytes,
+				      block->size);
+	}
+}
+
+static void take_definition(struct eeg_process_input *input,
+			    struct eeg_record *record, bool sites)
+{
+	if (sites && record->type == EEG_RECORD_SITE)
+		eeg_define_site(input, &record->fields);
+	else if (!sites && record->type == EEG_RECORD_PROCESS)
+		eeg_define_process(input, &record->fields);
+	else if (!sites && record->type == EEG_RECORD_MODULE)
+		eeg_define_module(input, &record->fields);
+	else if (!sites && record->type == EEG_RECORD_UNLOAD)
+		eeg_define_unload(input, &record->fields);
+}
+
+/* Sites come second, since any thread's blocks may hold their modules. */
+static void take_definitions(struct scan *scan, bool sites)
+{
+	eeg_for_each(block, &scan->kept) {
+		struct eeg_record_decoder decoder = {
+			.cur = eeg_cursor_over(block->bytes, block->size)
+		};
+		struct eeg_record record;
+
+		if (block->type != EEG_BLOCK_DEFINITIONS)
+			continue;
+		while (eeg_decode_record(&decoder, &record))
+			take_definition(scan->input, &record, sites);
+		if (decoder.cur.failed && sites)
+			note_damage(scan, block->offset,
+				    "malformed definition; some stacks are "
+				    "missing");
+	}
+}
+
+static void take_counters(struct eeg_process_input *input,
+			  const struct kept_block *block)
+{
+	struct eeg_fold_counter counter;
+
+	for (size_t at = 0; at + sizeof(counter) <= block->size;
+	     at += sizeof(counter)) {
+		struct eeg_fold fold = { .process = input->process };
+		eeg_ref row;
+
+		memcpy(&counter, block->bytes + at, sizeof(counter));
+		if (!counter.count)
+			continue;
+		fold.site = eeg_site_row(input, counter.site);
+		row = eeg_table_intern(&input->trace->folds.any, &fold);
+		input->trace->folds.rows[row].count += counter.count;
+	}
+}
+
+static int compare_renames(const void *left, const void *right)
+{
+	const struct rename *a = left, *b = right;
+
+	return EEG_ORDER(a->ticks, b->ticks);
+}
+
+static void rename_threads(struct scan *scan, size_t first_thread)
+{
+	struct eeg_trace *trace = scan->input->trace;
+	struct eeg_map names = { 0 };
+
+	eeg_list_sort(&scan->renames, compare_renames);
+	eeg_for_each(rename, &scan->renames)
+		eeg_map_put(&names, rename->tid, rename->name);
+	for (size_t row = first_thread; row < trace->threads.count; row++) {
+		eeg_ref name =
+			eeg_map_get(&names, trace->threads.rows[row].tid);
+
+		if (name)
+			trace->threads.rows[row].name = name;
+	}
+	eeg_map_free(&names);
+}
+
+/* Where the blocks end. The header's word may be damaged, or out of date. */
+static uint64_t end_of_blocks(struct scan *scan, uint64_t claimed)
+{
+	int fd = eeg_input_fd(&scan->input->file);
+	struct eeg_block_header header;
+	struct stat info;
+	off_t hole;
+
+	if (!fstat(fd, &info))
+		scan->size = (uint64_t)info.st_size;
+	if (claimed > scan->size)
+		note_damage(scan, scan->size,
+			    "the file is cut short; later events are missing");
+	if (claimed >= EEG_PAGE && claimed <= scan->size &&
+	    claimed % EEG_PAGE == 0 &&
+	    (scan->may_change || !read_header(scan, claimed, &header)))
+		return claimed;
+	/* A sparse tail holds nothing, however long it is. */
+	hole = lseek(fd, 0, SEEK_HOLE);
+	return hole > 0 && lseek(fd, hole, SEEK_DATA) < 0 ? (uint64_t)hole :
+							    scan->size;
+}
+
+void eeg_scan_blocks(struct eeg_process_input *input,
+		     const struct eeg_process_header *header)
+{
+	struct scan *scan = eeg_resize(NULL, 1, sizeof(*scan));
+	size_t first_thread = input->trace->threads.count;
+	uint64_t end, end_now = 0;
+
+	memset(scan, 0, offsetof(struct scan, bytes));
+	scan->input = input;
+	scan->may_change = header->ending != EEG_ENDING_EXIT;
+	end = end_of_blocks(scan, header->end);
+	scan_range(scan, EEG_PAGE, end, true);
+	/* The events just read may use definitions in blocks that are newer. */
+	eeg_read_at(eeg_input_fd(&input->file), &end_now, sizeof(end_now),
+		    offsetof(struct eeg_process_header, end));
+	if (end_now != header->end)
+		scan_range(scan, end, end_of_blocks(scan, end_now), false);
+	load_kept_blocks(scan);
+	take_definitions(scan, false);
+	take_definitions(scan, true);
+	eeg_for_each(block, &scan->kept) {
+		if (block->type == EEG_BLOCK_COUNTERS)
+			take_counters(input, block);
+		free(block->bytes);
+	}
+	rename_threads(scan, first_thread);
+	if (scan->damages > MAX_DAMAGE_NOTES)
+		eeg_add_note(input->trace, "%s: damaged in %u more places",
+			     input->file.name,
+			     scan->damages - MAX_DAMAGE_NOTES);
+	eeg_list_free(&scan->kept);
+	eeg_list_free(&scan->renames);
+	free(scan);
+}

@@ -1,0 +1,203 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The second pass over a process file: one writer's calls, as events. */
+#include <inttypes.h>
+
+#include "format/checksum.h"
+#include "tools/base/files.h"
+#include "tools/trace/input/process_input.h"
+
+struct stream {
+	struct eeg_source source;
+	struct eeg_process_input *input;
+	const struct eeg_scanned_block *block; /* the next one */
+	const struct eeg_scanned_block *end;
+	const struct eeg_record *in_flight; /* follows the block in ->bytes */
+	uint8_t *bytes;
+	struct eeg_record_decoder decoder;
+	struct eeg_tick_piece piece;
+	eeg_ref thread;
+	uint64_t undefined_calls;
+};
+
+static struct eeg_process *process_of(const struct stream *stream)
+{
+	return &stream->input->trace->processes.rows[stream->input->process];
+}
+
+static void open_block(struct stream *stream)
+{
+	const struct eeg_scanned_block *block = stream->block++;
+	struct eeg_process_input *input = stream->input;
+	struct eeg_process *process = process_of(stream);
+
+	stream->bytes = eeg_resize(stream->bytes, block->size, 1);
+	stream->decoder =
+		(struct eeg_record_decoder){ .ticks = block->base_ticks };
+	if (eeg_read_at(eeg_input_fd(&input->file), stream->bytes, block->size,
+			block->offset + sizeof(struct eeg_block_header)) ==
+		    block->size &&
+	    eeg_checksum(stream->bytes, block->size) == block->checksum) {
+		stream->decoder.cur =
+			eeg_cursor_over(stream->bytes, block->size);
+		if (block->in_flight)
+			stream->in_flight =
+				&input->in_flight.items[block->in_flight - 1];
+		return;
+	}
+	process->lost_calls += block->calls;
+	eeg_add_note(input->trace,
+		     "%s: changed while it was read, so some events are "
+		     "missing; pause or copy it first",
+		     input->file.name);
+}
+
+static void set_outcome(struct stream *stream, const struct eeg_record *record,
+			bool in_flight)
+{
+	struct eeg_process_input *input = stream->input;
+	const struct eeg_outcome *outcome = &record->outcome;
+	struct eeg_event *event = &stream->source.event;
+	int64_t end_ns = event->start_ns;
+
+	if (!outcome->returned) {
+		uint64_t late = eeg_map_get(
+			&input->returns_by_call,
+			eeg_call_key(record->site, record->start_ticks));
+
+		if (late)
+			outcome = &input->returns.items[late - 1];
+	}
+	/* One that was left behind, as by longjmp(), has no known length. */
+	if (outcome->returned && outcome->ticks)
+		end_ns = eeg_ticks_to_ns(&input->scale, &stream->piece,
+					 record->start_ticks + outcome->ticks);
+	else if (!outcome->returned && in_flight)
+		end_ns = process_of(stream)->end_ns;
+	event->duration_ns = EEG_MAX(end_ns - event->start_ns, 0);
+	event->unfinished = !outcome->returned;
+	event->contended = outcome->contended;
+	event->result = outcome->result;
+	event->extra = outcome->extra;
+	event->details = outcome->details;
+	event->details_size = outcome->details_size;
+}
+
+static void set_event(struct stream *stream, const struct eeg_record *record,
+		      bool in_flight)
+{
+	struct eeg_process_input *input = stream->input;
+	struct eeg_event *event = &stream->source.event;
+	int64_t start_ns = eeg_ticks_to_ns(&input->scale, &stream->piece,
+					   record->start_ticks);
+
+	event->start_ns = EEG_MAX(event->start_ns, start_ns);
+	event->thread = stream->thread;
+	event->site = eeg_map_get(&input->sites, record->site);
+	if (!event->site) {
+		event->site = eeg_site_row(input, record->site);
+		stream->undefined_calls += !event->site;
+	}
+	event->kind = eeg_site_call(input->trace, event->site)->kind;
+	event->subject = record->subject;
+	set_outcome(stream, record, in_flight);
+	if (eeg_subject_is_channel(event->kind))
+		event->subject = eeg_map_get(&input->channels, event->subject);
+	if (eeg_extra_is_channel(event->kind))
+		event->extra = eeg_map_get(&input->channels, event->extra);
+}
+
+static bool next_event(struct eeg_source *source)
+{
+	struct stream *stream = (struct stream *)source;
+	struct eeg_record record;
+
+	for (;;) {
+		while (eeg_decode_record(&stream->decoder, &record)) {
+			if (record.type == EEG_RECORD_CALL) {
+				set_event(stream, &record, false);
+				return true;
+			}
+			if (record.type == EEG_RECORD_THREAD) {
+				struct eeg_cursor fields = record.fields;
+
+				stream->thread =
+					eeg_map_get(&stream->input->threads,
+						    eeg_cursor_varint(&fields));
+			}
+		}
+		if (stream->in_flight) {
+			set_event(stream, stream->in_flight,
+				  stream->block == stream->end);
+			stream->in_flight = NULL;
+			return true;
+		}
+		if (stream->block == stream->end)
+			return false;
+		open_block(stream);
+	}
+}
+
+static void free_stream(struct eeg_source *source)
+{
+	struct stream *stream = (struct stream *)source;
+
+	if (stream->undefined_calls)
+		eeg_add_note(stream->input->trace,
+			     "%s: definitions are missing, so some calls show "
+			     "as \"unknown\"",
+			     stream->input->file.name);
+	eeg_process_input_release(stream->input);
+	free(stream->bytes);
+	free(stream);
+}
+
+static int compare_blocks(const void *left, const void *right)
+{
+	const struct eeg_scanned_block *a = left, *b = right;
+
+	return a->stream != b->stream ? EEG_ORDER(a->stream, b->stream) :
+					EEG_ORDER(a->sequence, b->sequence);
+}
+
+/* Only a flight recorder may lack blocks, and only its oldest. */
+static void check_sequence(struct eeg_process_input *input,
+			   const struct eeg_scanned_block *block,
+			   uint32_t expected)
+{
+	const struct eeg_process *process =
+		&input->trace->processes.rows[input->process];
+
+	if (block->sequence != expected &&
+	    !(process->remarks & EEG_REMARK_KEEP_LAST))
+		eeg_add_note(input->trace,
+			     "%s: byte %" PRIu64
+			     ": events before this block are missing",
+			     input->file.name, block->offset);
+}
+
+void eeg_add_process_sources(struct eeg_process_input *input,
+			     eeg_sources *sources)
+{
+	struct stream *stream = NULL;
+
+	eeg_list_sort(&input->blocks, compare_blocks);
+	eeg_for_each(block, &input->blocks) {
+		if (stream && stream->block->stream == block->stream) {
+			check_sequence(input, block, block[-1].sequence + 1);
+			stream->end++;
+			continue;
+		}
+		check_sequence(input, block, 1);
+		stream = eeg_alloc(1, sizeof(*stream));
+		stream->input = input;
+		stream->block = block;
+		stream->end = block + 1;
+		stream->source.host = process_of(stream)->host;
+		stream->source.first_ns = stream->source.event.start_ns =
+			eeg_ticks_moment(&input->scale, block->base_ticks);
+		stream->source.next = next_event;
+		stream->source.free = free_stream;
+		input->users++;
+		eeg_list_add(sources, &stream->source);
+	}
+}

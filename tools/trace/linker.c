@@ -1,0 +1,206 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "tools/trace/linker.h"
+
+/* A match, as one of its two sides sees it. */
+struct view {
+	uint64_t side;
+	uint64_t position;
+	eeg_ref match;
+};
+
+/* Part of a call, in offsets from the start of a match. */
+struct piece {
+	uint64_t start;
+	uint64_t end;
+	uint64_t id; /* 0 if it is not wanted */
+	int64_t ts;  /* a send's start, a receive's end */
+	uint32_t next;
+	bool receiving;
+};
+
+/* Only one side of a match can be ahead, so one queue serves both. */
+struct queue {
+	uint32_t first;
+	uint32_t last;
+};
+
+struct eeg_linker {
+	const struct eeg_trace *trace;
+	EEG_LIST(struct view) views;
+	size_t *next_view; /* by side; positions only grow */
+	struct queue *queues;
+	EEG_LIST(struct piece) pieces;
+	uint32_t spare;
+};
+
+static int compare_views(const void *left, const void *right)
+{
+	const struct view *a = left, *b = right;
+
+	return a->side != b->side ? EEG_ORDER(a->side, b->side) :
+				    EEG_ORDER(a->position, b->position);
+}
+
+struct eeg_linker *eeg_linker_new(const struct eeg_trace *trace)
+{
+	struct eeg_linker *linker = eeg_alloc(1, sizeof(*linker));
+
+	linker->trace = trace;
+	linker->next_view =
+		eeg_alloc(2 * trace->channels.count, sizeof(size_t));
+	linker->queues = eeg_alloc(trace->matches.count, sizeof(struct queue));
+	eeg_list_add(&linker->pieces, (struct piece){ 0 });
+	eeg_for_each_row(match, &trace->matches) {
+		eeg_ref row = eeg_row_number(&trace->matches, match);
+
+		eeg_list_add(&linker->views,
+			     (struct view){ eeg_side(match->sender, false),
+					    match->send_position, row });
+		eeg_list_add(&linker->views,
+			     (struct view){ eeg_side(match->receiver, true),
+					    match->receive_position, row });
+	}
+	eeg_list_sort(&linker->views, compare_views);
+	for (size_t i = linker->views.count; i--;)
+		linker->next_view[linker->views.items[i].side] = i;
+	return linker;
+}
+
+static void enqueue(struct eeg_linker *linker, struct queue *queue,
+		    struct piece piece)
+{
+	uint32_t index = linker->spare;
+
+	if (index) {
+		linker->spare = linker->pieces.items[index].next;
+		linker->pieces.items[index] = piece;
+	} else {
+		index = (uint32_t)linker->pieces.count;
+		eeg_list_add(&linker->pieces, piece);
+	}
+	if (queue->first)
+		linker->pieces.items[queue->last].next = index;
+	else
+		queue->first = index;
+	queue->last = index;
+}
+
+static void dequeue(struct eeg_linker *linker, struct queue *queue)
+{
+	uint32_t index = queue->first;
+
+	queue->first = linker->pieces.items[index].next;
+	linker->pieces.items[index].next = linker->spare;
+	linker->spare = index;
+}
+
+static void link_pieces(const struct piece *send, const struct piece *receive,
+			eeg_links *links)
+{
+	if (!send->id || !receive->id)
+		return;
+	/* Two batches can share several datagrams. */
+	for (size_t i = links->count; i-- && links->count - i <= 256;)
+		if (links->items[i].from == send->id &&
+		    links->items[i].to == receive->id)
+			return;
+	eeg_list_add(links,
+		     (struct eeg_link){ EEG_LINK_MESSAGE, send->id, receive->id,
+					receive->ts - send->ts });
+}
+
+static void meet(struct eeg_linker *linker, struct queue *queue,
+		 struct piece piece, eeg_links *links)
+{
+	while (queue->first) {
+		struct piece *other = &linker->pieces.items[queue->first];
+		uint64_t other_end = other->end;
+
+		if (other->receiving == piece.receiving)
+			break;
+		if (other->start >= piece.end)
+			return;
+		if (other_end > piece.start)
+			link_pieces(piece.receiving ? other : &piece,
+				    piece.receiving ? &piece : other, links);
+		if (other_end <= piece.end)
+			dequeue(linker, queue);
+		if (other_end >= piece.end)
+			return;
+	}
+	enqueue(linker, queue, piece);
+}
+
+/* Of the event's bytes, those between two offsets from its position. */
+static uint64_t bytes_between(const struct eeg_event *event, uint64_t from,
+			      uint64_t to)
+{
+	struct eeg_cursor details =
+		eeg_cursor_over(event->details, event->details_size);
+	struct eeg_datagram datagram;
+	uint64_t bytes = 0;
+
+	if (!event->details_size)
+		return to - from;
+	for (uint64_t i = 0; i < to && eeg_next_datagram(&details, &datagram);
+	     i++)
+		bytes += i >= from ? datagram.size : 0;
+	return bytes;
+}
+
+/* Returns how many bytes are matched. */
+static uint64_t feed_side(struct eeg_linker *linker,
+			  const struct eeg_event *event, uint64_t side,
+			  uint64_t start, bool wanted, eeg_links *links)
+{
+	uint64_t end = start + eeg_event_advance(event), matched = 0;
+
+	for (size_t *at = &linker->next_view[side]; *at < linker->views.count;
+	     ++*at) {
+		const struct view *view = &linker->views.items[*at];
+		uint64_t view_end =
+			view->position +
+			linker->trace->matches.rows[view->match].length;
+		uint64_t from = EEG_MAX(start, view->position);
+		uint64_t to = EEG_MIN(end, view_end);
+
+		if (view->side != side)
+			break;
+		if (from < to) {
+			matched +=
+				bytes_between(event, from - start, to - start);
+			meet(linker, &linker->queues[view->match],
+			     (struct piece){
+				     .start = from - view->position,
+				     .end = to - view->position,
+				     .id = wanted ? event->id : 0,
+				     .ts = event->ts +
+					   (side & 1 ? event->dur : 0),
+				     .receiving = side & 1,
+			     },
+			     links);
+		}
+		if (view_end > end)
+			break;
+	}
+	return matched;
+}
+
+void eeg_linker_feed(struct eeg_linker *linker, struct eeg_event *event,
+		     bool wanted, eeg_links *links)
+{
+	if (event->kind == EEG_KIND_RELAY)
+		feed_side(linker, event, eeg_side(event->extra, true),
+			  event->source_position, wanted, links);
+	event->matched_bytes = feed_side(linker, event, eeg_event_side(event),
+					 event->position, wanted, links);
+}
+
+void eeg_linker_free(struct eeg_linker *linker)
+{
+	eeg_list_free(&linker->views);
+	eeg_list_free(&linker->pieces);
+	free(linker->next_view);
+	free(linker->queues);
+	free(linker);
+}

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * Derives message links from a trace's matches, while its events go by in
+ * time order. It holds only the calls whose other ends are yet to come.
+ */
+#ifndef EEG_TOOLS_TRACE_LINKER_H
+#define EEG_TOOLS_TRACE_LINKER_H
+
+#include "tools/trace/event.h"
+
+enum eeg_link_type {
+	EEG_LINK_MESSAGE,
+};
+
+/* `from` released `to`. */
+struct eeg_link {
+	enum eeg_link_type type;
+	uint64_t from;
+	uint64_t to;
+	int64_t delay_ns; /* from the start of one to the end of the other */
+};
+
+typedef EEG_LIST(struct eeg_link) eeg_links;
+
+struct eeg_linker;
+
+struct eeg_linker *eeg_linker_new(const struct eeg_trace *trace);
+
+/*
+ * Sets ->matched_bytes, and adds the links that this transfer completes. One
+ * that is not `wanted` takes its turn but is in no link.
+ */
+void eeg_linker_feed(struct eeg_linker *linker, struct eeg_event *event,
+		     bool wanted, eeg_links *links);
+
+void eeg_linker_free(struct eeg_linker *linker);
+
+#endif

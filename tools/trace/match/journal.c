@@ -1,0 +1,302 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "tools/trace/match/journal.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "format/process_file.h"
+#include "tools/base/files.h"
+#include "tools/trace/input/address.h"
+
+#define MEMORY_BUDGET (48 << 20)
+#define EXTENT_MAX (1 << 20)
+/* No call moves more; a larger figure is damage. */
+#define AMOUNT_MAX (1ULL << 40)
+
+void eeg_traffic_init(struct eeg_traffic *traffic, struct eeg_trace *trace)
+{
+	*traffic = (struct eeg_traffic){
+		.trace = trace,
+		.channels = eeg_alloc(trace->channels.count,
+				      sizeof(*traffic->channels)),
+		.fd = -1,
+	};
+}
+
+static void spill(struct eeg_traffic *traffic, struct eeg_journal *journal)
+{
+	if (!journal || !journal->recent.count)
+		return;
+	if (traffic->fd < 0 && !traffic->error)
+		traffic->fd = eeg_open_scratch();
+	if (!traffic->error &&
+	    (traffic->fd < 0 ||
+	     !eeg_write_all(traffic->fd, journal->recent.items,
+			    journal->recent.count)))
+		traffic->error = errno;
+	eeg_list_add(&journal->spilled,
+		     (struct eeg_extent){ traffic->spilled_bytes,
+					  journal->recent.count });
+	traffic->spilled_bytes += journal->recent.count;
+	traffic->recent_bytes -= journal->recent.count;
+	eeg_list_free(&journal->recent);
+}
+
+static void append(struct eeg_traffic *traffic, struct eeg_journal *journal,
+		   unsigned type, const struct eeg_event *event,
+		   uint64_t amount)
+{
+	uint8_t *start, *out;
+
+	eeg_list_reserve(&journal->recent, 3 * EEG_VARINT_MAX + 1);
+	out = start = journal->recent.items + journal->recent.count;
+	*out++ = (uint8_t)type;
+	out = eeg_put_varint(
+		out, (uint64_t)(event->start_ns - journal->last_start_ns));
+	out = eeg_put_varint(out, (uint64_t)event->duration_ns);
+	out = eeg_put_varint(out, amount);
+	journal->last_start_ns = event->start_ns;
+	journal->recent.count += (size_t)(out - start);
+	traffic->recent_bytes += (size_t)(out - start);
+	if (journal->recent.count > EXTENT_MAX)
+		spill(traffic, journal);
+	if (traffic->recent_bytes <= MEMORY_BUDGET)
+		return;
+	for (size_t side = 0; side < 2 * traffic->trace->channels.count; side++)
+		spill(traffic, traffic->channels[side / 2].sides[side % 2]);
+}
+
+static struct eeg_journal *journal_of(struct eeg_traffic *traffic,
+				      uint64_t side, eeg_ref host)
+{
+	struct eeg_journal **journal =
+		&traffic->channels[side / 2].sides[side % 2];
+
+	if (!*journal)
+		*journal = eeg_alloc(1, sizeof(**journal));
+	/* Opening says nothing of where a side is used: a child may use it. */
+	if (host && (*journal)->host && (*journal)->host != host)
+		(*journal)->several_hosts = true;
+	if (host && !(*journal)->host)
+		(*journal)->host = host;
+	return *journal;
+}
+
+static void add_datagrams(struct eeg_traffic *traffic, eeg_ref host,
+			  const struct eeg_event *event, uint64_t side,
+			  uint64_t position)
+{
+	const struct eeg_channel *channel =
+		&traffic->trace->channels.rows[side / 2];
+	struct eeg_cursor details =
+		eeg_cursor_over(event->details, event->details_size);
+	struct eeg_datagram datagram;
+
+	for (; eeg_next_datagram(&details, &datagram); position++) {
+		struct eeg_address_text to = eeg_address_text(datagram.address);
+		struct eeg_seen_datagram seen = {
+			.digest = datagram.digest,
+			.position = position,
+			.time_ns = event->start_ns +
+				   (side % 2 ? event->duration_ns : 0),
+			.side = (uint32_t)side,
+			.host = (uint32_t)host,
+			.size = (uint32_t)datagram.size,
+			.to_address = (uint32_t)(side % 2 ? channel->local :
+							    channel->peer),
+			.to_port = (uint16_t)(side % 2 ? channel->local_port :
+							 channel->peer_port),
+		};
+
+		if (*to.host) {
+			seen.to_address =
+				(uint32_t)eeg_intern(traffic->trace, to.host);
+			seen.to_port = to.port;
+		}
+		if (datagram.digest)
+			eeg_list_add(&traffic->datagrams, seen);
+	}
+}
+
+static bool recording_was_partial(const struct eeg_process *process)
+{
+	return process->stop_reason || process->pauses || process->lost_calls ||
+	       process->ending == EEG_ENDING_STILL_RUNNING;
+}
+
+static void add_to_stream(struct eeg_traffic *traffic,
+			  struct eeg_journal *journal,
+			  const struct eeg_event *event, uint64_t moved)
+{
+	const struct eeg_process *process =
+		eeg_process_of(traffic->trace, event->thread);
+
+	/* Other threads' calls from that time may have been overwritten. */
+	if (process->overwritten_calls &&
+	    event->start_ns <= process->complete_from_ns) {
+		append(traffic, journal, EEG_ENTRY_SKIP, event, moved);
+		return;
+	}
+	if (!journal->begun && !journal->opened &&
+	    (process->overwritten_calls ||
+	     (process->remarks & EEG_REMARK_DELAYED)))
+		append(traffic, journal,
+		       EEG_ENTRY_CHECKPOINT + EEG_CHECKPOINT_GAP, event, 0);
+	journal->begun = true;
+	journal->cut_short |=
+		event->unfinished || recording_was_partial(process);
+	if (event->kind == EEG_KIND_CHECKPOINT)
+		append(traffic, journal,
+		       EEG_ENTRY_CHECKPOINT + (unsigned)(event->extra & 15),
+		       event, (uint64_t)event->result);
+	else
+		append(traffic, journal, EEG_ENTRY_DATA, event, moved);
+}
+
+static void add_opening(struct eeg_traffic *traffic,
+			const struct eeg_event *event)
+{
+	const struct eeg_process *process =
+		eeg_process_of(traffic->trace, event->thread);
+
+	if (process->overwritten_calls &&
+	    event->start_ns <= process->complete_from_ns)
+		return;
+	for (int receiving = 0; receiving < 2; receiving++)
+		journal_of(traffic, eeg_side(event->subject, receiving), 0)
+			->opened = true;
+}
+
+/* Returns the event's position on that side. */
+static uint64_t add_to_side(struct eeg_traffic *traffic, eeg_ref host,
+			    const struct eeg_event *event, uint64_t side,
+			    uint64_t skipped)
+{
+	uint64_t type = traffic->trace->channels.rows[side / 2].type;
+	uint64_t *next = &traffic->channels[side / 2].positions[side % 2];
+	uint64_t moved = eeg_event_moved(event), position = *next + skipped;
+	bool stream = eeg_channel_is_stream(type);
+	bool may_have_sent = event->unfinished && side % 2 == 0;
+	struct eeg_journal *journal;
+
+	*next = position + eeg_event_advance(event);
+	if (!stream && !eeg_channel_has_datagrams(type))
+		return position;
+	if (stream && skipped)
+		append(traffic, journal_of(traffic, side, 0), EEG_ENTRY_SKIP,
+		       event, skipped);
+	if (event->kind == EEG_KIND_CHECKPOINT &&
+	    (event->extra & EEG_CHECKPOINT_OPENED)) {
+		add_opening(traffic, event);
+		return position;
+	}
+	if ((!moved && !may_have_sent && event->kind != EEG_KIND_CHECKPOINT) ||
+	    moved > AMOUNT_MAX)
+		return position;
+	journal = journal_of(traffic, side, host);
+	if (moved && !journal->calls++)
+		journal->process =
+			traffic->trace->threads.rows[event->thread].process;
+	journal->bytes += moved;
+	if (stream)
+		add_to_stream(traffic, journal, event, moved);
+	else
+		add_datagrams(traffic, host, event, side, position);
+	return position;
+}
+
+static uint64_t skipped_before(struct eeg_map *earlier, uint64_t side,
+			       uint64_t stored, const struct eeg_event *event)
+{
+	uint64_t expected;
+
+	if (!earlier)
+		return 0;
+	expected = eeg_map_get(earlier, side);
+	eeg_map_put(earlier, side, stored + eeg_event_advance(event));
+	return stored > expected ? stored - expected : 0;
+}
+
+static void note_use(struct eeg_channel_use *use, eeg_ref host,
+		     const struct eeg_event *event)
+{
+	if (!use->host) {
+		use->host = host;
+		use->first_ns = use->last_ns = event->start_ns;
+	}
+	if (use->host == host)
+		use->last_ns = EEG_MAX(use->last_ns,
+				       event->start_ns + event->duration_ns);
+}
+
+void eeg_traffic_add(struct eeg_traffic *traffic, eeg_ref host,
+		     struct eeg_event *event, struct eeg_map *earlier)
+{
+	uint64_t side;
+
+	if (!eeg_subject_is_channel(event->kind))
+		return;
+	note_use(&traffic->channels[event->subject], host, event);
+	if (!eeg_event_has_position(event))
+		return;
+	side = eeg_event_side(event);
+	event->position = add_to_side(
+		traffic, host, event, side,
+		skipped_before(earlier, side, event->position, event));
+	if (event->kind != EEG_KIND_RELAY) {
+		event->source_position = 0;
+		return;
+	}
+	side = eeg_side(event->extra, true);
+	event->source_position = add_to_side(
+		traffic, host, event, side,
+		skipped_before(earlier, side, event->source_position, event));
+}
+
+void eeg_traffic_free(struct eeg_traffic *traffic)
+{
+	for (size_t side = 0; side < 2 * traffic->trace->channels.count;
+	     side++) {
+		struct eeg_journal *journal =
+			traffic->channels[side / 2].sides[side % 2];
+
+		if (!journal)
+			continue;
+		eeg_list_free(&journal->recent);
+		eeg_list_free(&journal->spilled);
+		free(journal);
+	}
+	free(traffic->channels);
+	eeg_list_free(&traffic->datagrams);
+	if (traffic->fd >= 0)
+		close(traffic->fd);
+}
+
+bool eeg_journal_refill(struct eeg_journal_reader *reader)
+{
+	const struct eeg_journal *journal = reader->journal;
+	size_t index = reader->next_extent++;
+	const struct eeg_extent *extent;
+
+	if (index > journal->spilled.count)
+		return false;
+	if (index == journal->spilled.count) {
+		reader->cur = eeg_cursor_over(journal->recent.items,
+					      journal->recent.count);
+		return reader->cur.left;
+	}
+	extent = &journal->spilled.items[index];
+	reader->bytes = eeg_resize(reader->bytes, extent->size, 1);
+	if (eeg_read_at(reader->traffic->fd, reader->bytes, extent->size,
+			extent->offset) != extent->size) {
+		reader->traffic->error = EIO;
+		return false;
+	}
+	reader->cur = eeg_cursor_over(reader->bytes, extent->size);
+	return true;
+}
+
+void eeg_journal_close(struct eeg_journal_reader *reader)
+{
+	free(reader->bytes);
+}

@@ -1,0 +1,243 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "tools/trace/merge.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "tools/base/files.h"
+#include "tools/base/heap.h"
+#include "tools/trace/block_writer.h"
+#include "tools/trace/input/merged_input.h"
+#include "tools/trace/input/process_input.h"
+#include "tools/trace/match/match.h"
+#include "tools/trace/merged_file.h"
+#include "tools/trace/runs.h"
+#include "tools/trace/symbols/symbols.h"
+
+#define PROGRESS_EVENTS (1 << 20)
+
+struct merger {
+	struct eeg_trace *trace;
+	const struct eeg_merge_options *options;
+	eeg_sources sources;
+	struct eeg_traffic traffic;
+	struct eeg_block_writer *writer;
+	uint64_t events;
+};
+
+static void show(const struct merger *merger, const char *doing, uint64_t done,
+		 uint64_t total)
+{
+	if (merger->options->progress)
+		merger->options->progress(doing, done, total);
+}
+
+/* Takes over the file. */
+static bool add_input(struct merger *merger, struct eeg_input_file file)
+{
+	switch (eeg_classify(merger->trace, &file)) {
+	case EEG_FILE_PROCESS:
+		return eeg_add_process_file(merger->trace, file,
+					    &merger->sources);
+	case EEG_FILE_MERGED:
+		return eeg_add_merged_file(merger->trace, file,
+					   &merger->sources);
+	default:
+		eeg_input_close(&file);
+		return false;
+	}
+}
+
+static bool add_inputs(struct merger *merger, eeg_inputs *inputs)
+{
+	struct eeg_trace *trace = merger->trace;
+	size_t usable = 0;
+	char *first_error = NULL;
+
+	for (size_t i = 0; i < inputs->count; i++) {
+		show(merger, "reading files", i, inputs->count);
+		if (add_input(merger, inputs->items[i].file)) {
+			usable++;
+			continue;
+		}
+		eeg_add_note(trace, "%s; skipped", trace->error);
+		if (first_error)
+			free(trace->error);
+		else
+			first_error = trace->error;
+		trace->error = NULL;
+	}
+	eeg_list_free(inputs);
+	if (usable)
+		free(first_error);
+	else
+		trace->error = first_error;
+	return usable;
+}
+
+static void name_hosts(struct eeg_trace *trace, const eeg_ref *by_name)
+{
+	unsigned namesakes = 0;
+
+	for (size_t i = 0; i + 1 < trace->hosts.count; i++) {
+		struct eeg_host *host = &trace->hosts.rows[by_name[i]];
+		bool same = i && trace->hosts.rows[by_name[i - 1]].given_name ==
+					 host->given_name;
+		char *name;
+
+		namesakes = same ? namesakes + 1 : 1;
+		name = eeg_format("%s#%u", eeg_string(trace, host->given_name),
+				  namesakes);
+		host->name = same ? eeg_intern(trace, name) : host->given_name;
+		host->first_ns = host->last_ns = host->wall_seen_at_ns;
+		free(name);
+	}
+	eeg_for_each_row(process, &trace->processes) {
+		struct eeg_host *host = &trace->hosts.rows[process->host];
+
+		if (process->end_ns <= process->start_ns)
+			continue;
+		host->first_ns = EEG_MIN(host->first_ns, process->start_ns);
+		host->last_ns = EEG_MAX(host->last_ns, process->end_ns);
+	}
+}
+
+/* Events of the same nanosecond go by pid, however the inputs were grouped. */
+static uint64_t tie_of(const struct eeg_trace *trace,
+		       const struct eeg_event *event, uint64_t old_tie)
+{
+	return (eeg_process_of(trace, event->thread)->pid + 1) << 32 |
+	       (uint32_t)old_tie;
+}
+
+static void merge_host(struct merger *merger, eeg_ref host, eeg_heap *heap)
+{
+	while (heap->count) {
+		struct eeg_source *source = heap->items->owner;
+
+		if (source->started) {
+			eeg_traffic_add(&merger->traffic, host, &source->event,
+					source->positions);
+			eeg_block_writer_add(merger->writer, host,
+					     &source->event);
+			if (++merger->events % PROGRESS_EVENTS == 0)
+				show(merger, "merging events", merger->events,
+				     0);
+		}
+		source->started = true;
+		if (source->next(source)) {
+			/* Damage must not make a host's time run backwards. */
+			source->event.start_ns = EEG_MAX(source->event.start_ns,
+							 heap->items->key);
+			heap->items->key = source->event.start_ns;
+			heap->items->tie = tie_of(merger->trace, &source->event,
+						  heap->items->tie);
+			eeg_heap_settle(heap);
+		} else {
+			source->free(source);
+			eeg_heap_pop(heap);
+		}
+	}
+	eeg_list_free(heap);
+}
+
+static bool merge_events(struct merger *merger, const eeg_ref *by_name)
+{
+	size_t host_count = merger->trace->hosts.count;
+	eeg_heap *heaps;
+
+	merger->writer = eeg_block_writer_new(merger->trace);
+	if (!merger->writer) {
+		eeg_for_each(source, &merger->sources)
+			(*source)->free(*source);
+		return false;
+	}
+	heaps = eeg_alloc(host_count, sizeof(*heaps));
+	for (size_t i = 0; i < merger->sources.count; i++) {
+		struct eeg_source *source = merger->sources.items[i];
+
+		eeg_heap_push(
+			&heaps[source->host],
+			(struct eeg_heap_item){ source->first_ns, i, source });
+	}
+	for (size_t i = 0; i + 1 < host_count; i++)
+		merge_host(merger, by_name[i], &heaps[by_name[i]]);
+	free(heaps);
+	return eeg_block_writer_finish(merger->writer);
+}
+
+static bool derive(struct merger *merger)
+{
+	struct eeg_trace *trace = merger->trace;
+	eeg_ref *by_name = eeg_hosts_by_name(trace);
+	struct eeg_hulls hulls = { 0 };
+	bool done;
+
+	name_hosts(trace, by_name);
+	eeg_traffic_init(&merger->traffic, trace);
+	done = merge_events(merger, by_name);
+	show(merger, "matching messages", 0, 0);
+	eeg_match_traffic(&merger->traffic, &hulls);
+	if (done && merger->traffic.error)
+		done = eeg_fail(
+			trace,
+			"%s: cannot write a temporary file: %s (set TMPDIR)",
+			eeg_scratch_folder(), strerror(merger->traffic.error));
+	eeg_traffic_free(&merger->traffic);
+	show(merger, "aligning clocks", 0, 0);
+	done = done && eeg_align_hosts(trace, &hulls, &merger->options->align);
+	eeg_hulls_free(&hulls);
+	free(by_name);
+	return done;
+}
+
+/* Before any work, so that a mistyped argument fails at once. */
+static bool named_are_traces(struct eeg_trace *trace, const eeg_inputs *inputs)
+{
+	eeg_for_each(input, inputs)
+		if (input->named &&
+		    eeg_classify(trace, &input->file) == EEG_FILE_UNUSABLE)
+			return false;
+	return true;
+}
+
+bool eeg_trace_merge(struct eeg_trace *trace, eeg_inputs *inputs,
+		     const struct eeg_merge_options *options)
+{
+	struct merger merger = { .trace = trace, .options = options };
+	bool merged;
+
+	if (!named_are_traces(trace, inputs)) {
+		eeg_inputs_free(inputs);
+		return false;
+	}
+	eeg_table_resize(&trace->overview.any, 2);
+	merged = add_inputs(&merger, inputs) && derive(&merger);
+	eeg_list_free(&merger.sources);
+	if (!merged)
+		return false;
+	eeg_number_runs(trace);
+	show(&merger, "reading symbols", 0, 0);
+	eeg_symbolise(trace, options->sysroot);
+	return true;
+}
+
+bool eeg_trace_open(struct eeg_trace *trace, eeg_inputs *inputs,
+		    const struct eeg_merge_options *options)
+{
+	struct eeg_input_file *file = &inputs->items->file;
+	bool opened;
+
+	if (inputs->count != 1 ||
+	    eeg_classify(trace, file) != EEG_FILE_MERGED) {
+		free(trace->error);
+		trace->error = NULL;
+		return eeg_trace_merge(trace, inputs, options);
+	}
+	opened = eeg_merged_load(trace, dup(eeg_input_fd(file)), file->name);
+	eeg_inputs_free(inputs);
+	if (opened && options->sysroot)
+		eeg_symbolise(trace, options->sysroot);
+	return opened;
+}

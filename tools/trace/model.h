@@ -1,0 +1,258 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * The tables of a trace, as they are in memory and in a merged file.
+ *
+ * A row is a run of 64-bit words; a reference is a row number. Row 0 of every
+ * table is blank and means "none", so any reference can be followed. Fields
+ * before a `key_end` comment identify the row. Tables and fields are stored by
+ * position: append, never reorder. Times are nanoseconds on the host's own
+ * monotonic clock unless they are called aligned.
+ */
+#ifndef EEG_TOOLS_TRACE_MODEL_H
+#define EEG_TOOLS_TRACE_MODEL_H
+
+#include <stdint.h>
+
+typedef uint64_t eeg_ref;
+
+/* One for the whole trace. */
+struct eeg_overview {
+	int64_t origin_ns; /* aligned; `ts` counts from here */
+	int64_t end_ns;
+	eeg_ref reference_host;
+	uint64_t runs;
+	uint64_t is_cut; /* eeg-merge left events out on request */
+	uint64_t is_cut_in_time;
+};
+
+enum eeg_alignment {
+	EEG_ALIGNED_REFERENCE,
+	EEG_ALIGNED_BY_TRAFFIC,
+	EEG_ALIGNED_BY_WALL_CLOCK,
+	EEG_ALIGNED_BY_ONE_WAY, /* the wall clock, moved to keep causality */
+	EEG_ALIGNED_BY_USER,
+};
+
+/* A clock. Machines that share a name are still different hosts. */
+struct eeg_host {
+	eeg_ref given_name;
+	eeg_ref boot_id;
+	uint64_t time_namespace;
+	/* key_end */
+	eeg_ref name; /* unique in the trace */
+	int64_t wall_minus_monotonic_ns;
+	int64_t wall_seen_at_ns;
+	int64_t first_ns;
+	int64_t last_ns;
+	uint64_t first_event_id;
+	uint64_t events;
+	uint64_t alignment;
+	int64_t offset_ns;
+	int64_t drift_ppb;
+	int64_t error_bound_ns;	   /* negative: unknown */
+	uint64_t wander_ppb_per_s; /* what the bound allows for */
+	int64_t conflict_ns;	   /* by how much its evidence disagrees */
+};
+
+/* A corner of the piecewise linear map from a host's time to aligned time. */
+struct eeg_knot {
+	eeg_ref host;
+	int64_t local_ns;
+	int64_t aligned_ns;
+};
+
+/* A value of `ending` that only a reader can know. */
+#define EEG_ENDING_STILL_RUNNING 100
+
+/* One program image: an exec starts another. */
+struct eeg_process {
+	eeg_ref host;
+	uint64_t pid;
+	uint64_t pid_namespace;
+	uint64_t start_jiffies;
+	uint64_t exec_count;
+	/* key_end */
+	uint64_t parent_pid;
+	uint64_t tree_id; /* shared with its traced ancestors */
+	uint64_t run;	  /* from 1, in order of time */
+	eeg_ref name;
+	eeg_ref program;
+	eeg_ref tags;
+	eeg_ref exec_target;
+	int64_t start_ns;
+	int64_t end_ns; /* the last moment that it is known to have lived */
+	uint64_t ending;
+	uint64_t remarks;
+	uint64_t disabled;
+	uint64_t stop_reason;
+	uint64_t stop_errno;
+	int64_t stop_ns;
+	uint64_t lost_calls;
+	uint64_t overwritten_calls;
+	int64_t complete_from_ns; /* if any were overwritten */
+	uint64_t untraced_children;
+	uint64_t untraced_reason;
+	uint64_t untraced_errno;
+	uint64_t own_pauses;
+	int64_t own_pause_ns;
+	int64_t own_pause_max_ns;
+	uint64_t pauses; /* by eeg-ctl */
+	int64_t paused_ns;
+	uint64_t left_out; /* by a cut */
+};
+
+struct eeg_thread {
+	eeg_ref process;
+	uint64_t serial;
+	/* key_end */
+	uint64_t tid;
+	uint64_t handle; /* its pthread_t */
+	eeg_ref name;
+};
+
+enum eeg_symbols {
+	EEG_SYMBOLS_UNSOUGHT,
+	EEG_SYMBOLS_FOUND,
+	EEG_SYMBOLS_NO_FILE,
+	EEG_SYMBOLS_OTHER_BUILD,
+};
+
+struct eeg_module {
+	eeg_ref path;
+	eeg_ref build_id; /* in hexadecimal */
+	/* key_end */
+	uint64_t symbols;
+	int64_t loaded_wall_ns;
+};
+
+struct eeg_mapping {
+	eeg_ref process;
+	eeg_ref module;
+	uint64_t base;
+	int64_t loaded_ns;
+	/* key_end */
+	uint64_t start;
+	uint64_t end;
+	int64_t unloaded_ns; /* 0 if it never was */
+};
+
+/* A line of source, which may have been inlined into another. */
+struct eeg_frame {
+	eeg_ref function;
+	eeg_ref file;
+	uint64_t line;
+	eeg_ref inlined_into;
+};
+
+/* An instruction. Without a module, the offset is its address. */
+struct eeg_place {
+	eeg_ref module;
+	uint64_t offset;
+	/* key_end */
+	eeg_ref frame;
+};
+
+struct eeg_stack {
+	eeg_ref place;
+	eeg_ref caller;
+};
+
+struct eeg_site {
+	uint64_t call;
+	eeg_ref stack;
+	uint64_t stack_end;
+};
+
+/* Calls that were counted rather than recorded. */
+struct eeg_fold {
+	eeg_ref process;
+	eeg_ref site;
+	/* key_end */
+	uint64_t count;
+};
+
+/* A socket, pipe or file, whichever processes and descriptors reach it. */
+struct eeg_channel {
+	eeg_ref boot_id;
+	uint64_t type;
+	uint64_t device;
+	uint64_t inode;
+	eeg_ref local; /* an IP address, or a file's path */
+	uint64_t local_port;
+	eeg_ref peer;
+	uint64_t peer_port;
+	/* key_end */
+	uint64_t origin;
+	uint64_t net_namespace;
+	eeg_ref path; /* of a Unix socket */
+	uint64_t peer_inode;
+	uint64_t peer_pid;
+	eeg_ref process; /* the one that made it, or any */
+};
+
+/* Something that went wrong while reading an input. */
+struct eeg_note {
+	eeg_ref text;
+};
+
+/* Why bytes of a flow were left unmatched. */
+enum eeg_mismatch {
+	EEG_MISMATCH_NO_PEER = 1 << 0,
+	EEG_MISMATCH_BYPASSED = 1 << 1,
+	EEG_MISMATCH_AMBIGUOUS = 1 << 2,
+	EEG_MISMATCH_ACAUSAL = 1 << 3,
+};
+
+/* What was sent into, or received from, a channel. */
+struct eeg_flow {
+	eeg_ref channel;
+	uint64_t receiving;
+	/* key_end */
+	eeg_ref process; /* the first to use this side */
+	eeg_ref peer_process;
+	uint64_t bytes;
+	uint64_t matched_bytes;
+	uint64_t mismatches;
+};
+
+/*
+ * A stretch of positions that one channel sent and another received. Links
+ * are derived from these. Positions count recorded bytes, or datagrams.
+ */
+struct eeg_match {
+	eeg_ref sender;
+	uint64_t send_position;
+	eeg_ref receiver;
+	uint64_t receive_position;
+	uint64_t length;
+};
+
+/* A message that bounds two clocks. It outlives a cut that drops its events. */
+struct eeg_evidence {
+	eeg_ref sender; /* a host */
+	eeg_ref receiver;
+	int64_t sent_ns;
+	int64_t received_ns;
+};
+
+/* TABLE(member of struct eeg_trace, row type, first field past the key) */
+#define EEG_TABLES(KEYED, WHOLE)                  \
+	WHOLE(overview, eeg_overview)             \
+	KEYED(hosts, eeg_host, name)              \
+	WHOLE(knots, eeg_knot)                    \
+	KEYED(processes, eeg_process, parent_pid) \
+	KEYED(threads, eeg_thread, tid)           \
+	KEYED(modules, eeg_module, symbols)       \
+	KEYED(mappings, eeg_mapping, start)       \
+	WHOLE(frames, eeg_frame)                  \
+	KEYED(places, eeg_place, frame)           \
+	WHOLE(stacks, eeg_stack)                  \
+	WHOLE(sites, eeg_site)                    \
+	KEYED(folds, eeg_fold, count)             \
+	KEYED(channels, eeg_channel, origin)      \
+	WHOLE(notes, eeg_note)                    \
+	KEYED(flows, eeg_flow, process)           \
+	WHOLE(matches, eeg_match)                 \
+	WHOLE(evidence, eeg_evidence)
+
+#endif

@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The events of all hosts in order of their aligned start, with their links. */
+#ifndef EEG_TOOLS_TRACE_READER_H
+#define EEG_TOOLS_TRACE_READER_H
+
+#include "tools/trace/linker.h"
+#include "tools/trace/selection.h"
+
+struct eeg_reader;
+
+/* Both must outlive the reader. Damage that it meets becomes notes. */
+struct eeg_reader *eeg_reader_new(struct eeg_trace *trace,
+				  const struct eeg_selection *selection);
+
+/* Includes the recorder's marks. Valid until the next call; NULL at the end. */
+const struct eeg_event *eeg_reader_next(struct eeg_reader *reader);
+
+/* The links whose later end is the event just read. */
+const eeg_links *eeg_reader_links(const struct eeg_reader *reader);
+
+void eeg_reader_free(struct eeg_reader *reader);
+
+#endif
