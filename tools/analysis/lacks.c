@@ -80,13 +80,14 @@ static char *stopped(const struct finder *finder,
 static char *lost(const struct finder *finder,
 		  const struct eeg_process *process)
 {
-	const char *cause = process->remarks & EEG_REMARK_SECCOMP ?
-				    ", under its seccomp filter" :
-			    process->remarks & EEG_REMARK_KEEP_LAST ?
-				    ", as its threads held every block (raise "
-				    "EEG_MAX_SIZE)" :
-				    ", for want of memory or in deeply nested "
-				    "signal handlers";
+	const char *cause =
+		process->remarks & EEG_REMARK_SECCOMP ?
+			", under its seccomp filter" :
+		process->remarks & EEG_REMARK_KEEP_LAST ?
+			", as its threads held every block (raise "
+			"EEG_MAX_SIZE)" :
+			", for want of memory or in nested or forking "
+			"signal handlers";
 
 	(void)finder;
 	return process->lost_calls ?

@@ -219,7 +219,8 @@ bool eeg_trace_merge(struct eeg_trace *trace, eeg_inputs *inputs,
 		return false;
 	eeg_number_runs(trace);
 	show(&merger, "reading symbols", 0, 0);
-	eeg_symbolise(trace, options->sysroot);
+	if (!options->without_symbols)
+		eeg_symbolise(trace, options->sysroot);
 	return true;
 }
 

@@ -9,6 +9,7 @@
 struct eeg_merge_options {
 	struct eeg_align_options align;
 	const char *sysroot;
+	bool without_symbols;
 	/* May be NULL. `total` is 0 where it is not known. */
 	void (*progress)(const char *doing, uint64_t done, uint64_t total);
 };

@@ -243,7 +243,7 @@ bool eeg_merged_load(struct eeg_trace *trace, int fd, const char *path)
 	eeg_for_each(damage, &found)
 		eeg_add_note(trace, "%s: byte %" PRIu64 ": %s", path,
 			     damage->offset, damage->what);
-	if (loaded && trace->processes.count == 1)
+	if (loaded && (trace->processes.count == 1 || trace->hosts.count == 1))
 		loaded = eeg_fail(trace,
 				  "%s: byte %" PRIu64
 				  ": cut or damaged before its first event",

@@ -69,9 +69,11 @@ static struct eeg_limit extrapolate(const eeg_limits *limits,
 		double rate =
 			steepest(from, opposite, direction, wander, max_rate);
 
-		result.value = fmin(
-			result.value,
-			from->value + (rate + wander / 2 * elapsed) * elapsed);
+		result.value =
+			fmin(result.value,
+			     from->value + fmin(rate + wander / 2 * elapsed,
+						max_rate) *
+						   elapsed);
 	}
 	return result;
 }
@@ -85,6 +87,7 @@ void eeg_ceiling_build(struct eeg_ceiling *ceiling, const eeg_limits *limits,
 
 	ceiling->corners.count = 0;
 	ceiling->wander = wander;
+	ceiling->max_rate = max_rate;
 	add_corner(ceiling,
 		   extrapolate(limits, opposite, wander, max_rate, first));
 	eeg_for_each(limit, limits)
@@ -98,6 +101,10 @@ double eeg_ceiling_at(const struct eeg_ceiling *ceiling, double time)
 	const struct eeg_limit *low = ceiling->corners.items;
 	const struct eeg_limit *high = eeg_list_last(&ceiling->corners);
 
+	if (time < low->time)
+		return low->value + ceiling->max_rate * (low->time - time);
+	if (time > high->time)
+		return high->value + ceiling->max_rate * (time - high->time);
 	while (high - low > 1) {
 		const struct eeg_limit *middle = low + (high - low) / 2;
 
@@ -106,7 +113,11 @@ double eeg_ceiling_at(const struct eeg_ceiling *ceiling, double time)
 		else
 			high = middle;
 	}
-	return between(low, high, ceiling->wander, time);
+	return fmin(
+		between(low, high, ceiling->wander, time),
+		fmin(low->value + ceiling->max_rate * fabs(time - low->time),
+		     high->value +
+			     ceiling->max_rate * fabs(high->time - time)));
 }
 
 double eeg_ceiling_room(const struct eeg_ceiling *one,

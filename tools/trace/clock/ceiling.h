@@ -22,6 +22,7 @@ typedef EEG_LIST(struct eeg_limit) eeg_limits;
 struct eeg_ceiling {
 	eeg_limits corners;
 	double wander;
+	double max_rate;
 };
 
 /*

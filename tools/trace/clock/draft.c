@@ -7,7 +7,10 @@
 
 /* Less room than this share of the local room means that the rates wander. */
 #define STRAIGHT_SHARE 0.75
+#define CLOSE_SHARE 0.95
 #define WANDER_STEP 4
+#define SHORTEST_SPAN_NS 2e6
+#define ONE_WAY_MARGIN_NS 1000
 
 static int64_t draft_ns(const struct eeg_member *member, int64_t local_ns)
 {
@@ -17,8 +20,9 @@ static int64_t draft_ns(const struct eeg_member *member, int64_t local_ns)
 	       eeg_round_ns((double)elapsed * member->excess);
 }
 
-double eeg_draft_time(const struct eeg_group *group,
-		      const struct eeg_member *member, int64_t local_ns)
+/* From the group's start. */
+static double draft_time(const struct eeg_group *group,
+			 const struct eeg_member *member, int64_t local_ns)
 {
 	int64_t elapsed = local_ns - member->at.local_ns;
 
@@ -49,7 +53,7 @@ static int64_t rank_of(const struct eeg_edge *edge)
 	return edge->opposite ? -span : INT64_MAX - span;
 }
 
-static void draft_along_tree(struct eeg_group *group)
+void eeg_group_draft(struct eeg_group *group)
 {
 	size_t *first_edge = eeg_alloc(group->members.count, sizeof(size_t));
 	eeg_heap frontier = { 0 };
@@ -83,33 +87,44 @@ static void draft_along_tree(struct eeg_group *group)
 
 static void set_limits(const struct eeg_group *group, struct eeg_edge *edge)
 {
+	edge->limits.count = 0;
+	edge->slack_ns = 0;
+	edge->margin_ns = ONE_WAY_MARGIN_NS;
 	eeg_for_each(point, &edge->hull->points) {
 		double sent =
-			eeg_draft_time(group, &group->members.items[edge->from],
-				       point->sent_ns);
+			draft_time(group, &group->members.items[edge->from],
+				   point->sent_ns);
 		double received =
-			eeg_draft_time(group, &group->members.items[edge->to],
-				       point->received_ns);
+			draft_time(group, &group->members.items[edge->to],
+				   point->received_ns);
 
 		eeg_list_add(&edge->limits,
 			     (struct eeg_limit){ sent, received - sent });
 	}
 }
 
-void eeg_group_draft(struct eeg_group *group)
+static void measure_draft(struct eeg_group *group)
 {
 	int64_t start = INT64_MAX, end = INT64_MIN;
 
-	draft_along_tree(group);
 	eeg_for_each(member, &group->members) {
 		const struct eeg_host *host =
 			&group->trace->hosts.rows[member->host];
+
+		member->wander = 0;
 
 		start = EEG_MIN(start, draft_ns(member, host->first_ns));
 		end = EEG_MAX(end, draft_ns(member, host->last_ns));
 	}
 	group->start_ns = start;
-	group->span_ns = fmax((double)(end - start), 1000);
+	group->span_ns = fmax((double)(end - start), SHORTEST_SPAN_NS);
+	eeg_for_each(member, &group->members) {
+		const struct eeg_host *host =
+			&group->trace->hosts.rows[member->host];
+
+		member->first_time = draft_time(group, member, host->first_ns);
+		member->last_time = draft_time(group, member, host->last_ns);
+	}
 	eeg_for_each(edge, &group->edges)
 		set_limits(group, edge);
 }
@@ -139,7 +154,7 @@ static double room_with(const struct eeg_group *group, struct eeg_edge *edge,
 static void build_pair(const struct eeg_group *group, struct eeg_edge *edge)
 {
 	double most = room_with(group, edge, EEG_WANDER_MAX),
-	       wander = EEG_WANDER_USUAL;
+	       wander = EEG_WANDER_USUAL, room;
 
 	if (most < 0) {
 		edge->slack_ns = edge->opposite->slack_ns = 1;
@@ -147,9 +162,16 @@ static void build_pair(const struct eeg_group *group, struct eeg_edge *edge)
 		edge->slack_ns = edge->opposite->slack_ns = fmax(1, -most);
 		return;
 	}
-	while (wander < EEG_WANDER_MAX &&
-	       room_with(group, edge, wander) < STRAIGHT_SHARE * most)
+	/* Only where answers follow questions closely is `most` a round trip.
+	 */
+	if (room_with(group, edge, EEG_WANDER_MAX / WANDER_STEP) <
+	    CLOSE_SHARE * most)
+		most = 0;
+	while ((room = room_with(group, edge, wander)) <
+		       STRAIGHT_SHARE * most &&
+	       wander < EEG_WANDER_MAX)
 		wander *= WANDER_STEP;
+	edge->margin_ns = edge->opposite->margin_ns = fmax(room, 0) / 4;
 	if (wander > EEG_WANDER_USUAL)
 		room_with(group, edge,
 			  fmin(wander * WANDER_STEP, EEG_WANDER_MAX));
@@ -157,6 +179,7 @@ static void build_pair(const struct eeg_group *group, struct eeg_edge *edge)
 
 void eeg_group_build_ceilings(struct eeg_group *group)
 {
+	measure_draft(group);
 	eeg_for_each(edge, &group->edges) {
 		if (!edge->opposite)
 			build(group, edge, EEG_WANDER_USUAL);

@@ -1,32 +1,21 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Solving a group at a set of moments, which become its members' knots. */
+/* From a group's solved moments to its members' knots, drifts and bounds. */
 #include "tools/trace/clock/group.h"
 
 #include <math.h>
 
-#include "tools/trace/clock/paths.h"
+#include "tools/trace/clock/moments.h"
 
-#define MIN_MOMENTS 16
-/* Limits on time and memory. Fewer moments only loosen the bound. */
-#define MAX_CELLS 1000000
-#define MAX_EDGE_VISITS 50000000
-#define MAX_REFINEMENTS 24
-/* How far wander may carry a clock from the line between two moments. */
-#define SAG_NS 250
+#define MAX_DRAFTS 3
+/* A draft that is further off than this is improved, and solved again. */
+#define DRAFT_TOLERANCE_NS 100000
 /* For rounding, and for the anchors that turn ticks into time. */
 #define READING_ERROR_NS 100
+/* Ceilings were read at the estimated moment, which is not quite the true one.
+ */
+#define BOUND_ALLOWANCE 1.01
 
-/* Of one member's draft at one moment. */
-struct interval {
-	double middle;
-	double radius;
-};
-
-struct moment {
-	double time;
-	struct interval *errors; /* by member */
-};
-
+/* A member's error, over aligned time. */
 struct line {
 	double at_start;
 	double rate;
@@ -34,322 +23,187 @@ struct line {
 
 struct solver {
 	struct eeg_group *group;
-	struct eeg_paths paths;
-	EEG_LIST(struct moment) moments;
-	size_t max_moments;
-	double wander;
+	struct eeg_moments moments;
 	struct line *lines; /* by member */
-	bool straight;	    /* the lines are the answer, not the middles */
+	bool straight;	    /* the lines are the answer, not the estimates */
 };
 
-static int compare_moments(const void *left, const void *right)
+static double radius_of(const struct eeg_draft_error *error)
 {
-	const struct moment *a = left, *b = right;
-
-	return EEG_ORDER(a->time, b->time);
+	return (error->most - error->least) / 2;
 }
 
-static bool add_moment(struct solver *solver, double time)
+static double aligned_by(const struct line *line, double draft_time)
 {
-	size_t count = solver->group->members.count;
-	const struct eeg_paths *paths = &solver->paths;
-	struct moment moment = { .time = time };
+	return (draft_time + line->at_start) / (1 - line->rate);
+}
 
-	if (!eeg_paths_solve(&solver->paths, time))
+/* Least squares through the estimates, trusting the narrow intervals most. */
+static struct line fit_member(const struct eeg_moments *moments, size_t member)
+{
+	double weights = 0, time = 0, error = 0, spread = 0, rate = 0;
+
+	eeg_for_each(moment, &moments->all) {
+		double weight = pow(radius_of(&moment->errors[member]) +
+					    READING_ERROR_NS,
+				    -2);
+		double later = moment->time - time;
+
+		weights += weight;
+		time += later * weight / weights;
+		error += (moment->errors[member].estimate - error) * weight /
+			 weights;
+		spread += weight * later * (moment->time - time);
+		rate += weight * later *
+			(moment->errors[member].estimate - error);
+	}
+	rate = spread > 0 ? rate / spread : 0;
+	return (struct line){ error - rate * time, rate };
+}
+
+static void solve_despite_conflicts(struct solver *solver)
+{
+	struct eeg_group *group = solver->group;
+	double slack_ns = 1000;
+
+	eeg_group_build_ceilings(group);
+	while (!eeg_moments_solve(&solver->moments)) {
+		if (eeg_group_allow_more_wander(group))
+			continue;
+		eeg_for_each(edge, &group->edges)
+			edge->slack_ns = fmax(edge->slack_ns, slack_ns);
+		slack_ns *= 2;
+	}
+	for (size_t i = 1; i < group->members.count; i++)
+		solver->lines[i] = fit_member(&solver->moments, i);
+}
+
+/* The tree may have followed a poor link, where the graph knows better. */
+static bool improve_draft(struct solver *solver)
+{
+	struct eeg_group *group = solver->group;
+	double worst = 0;
+
+	for (size_t i = 1; i < group->members.count; i++)
+		worst = fmax(worst, fabs(solver->lines[i].at_start) +
+					    fabs(solver->lines[i].rate) *
+						    group->span_ns);
+	if (worst < DRAFT_TOLERANCE_NS)
 		return false;
-	moment.errors = eeg_alloc(count, sizeof(*moment.errors));
-	for (size_t i = 0; i < count; i++)
-		moment.errors[i] = (struct interval){
-			(paths->most[i] + paths->least[i]) / 2,
-			(paths->most[i] - paths->least[i]) / 2
-		};
-	eeg_list_add(&solver->moments, moment);
+	for (size_t i = 1; i < group->members.count; i++) {
+		struct eeg_member *member = &group->members.items[i];
+		const struct line *line = &solver->lines[i];
+		double pivot =
+			(double)(member->at.aligned_ns - group->start_ns);
+		double excess = (1 + member->excess) / (1 - line->rate) - 1;
+
+		member->at.aligned_ns =
+			group->start_ns + eeg_round_ns(aligned_by(line, pivot));
+		member->excess = fmax(-2 * EEG_DRIFT_MAX,
+				      fmin(excess, 2 * EEG_DRIFT_MAX));
+	}
 	return true;
-}
-
-static void drop_moments(struct solver *solver)
-{
-	eeg_for_each(moment, &solver->moments)
-		free(moment->errors);
-	eeg_list_free(&solver->moments);
-}
-
-/* Also drops any within a microsecond of the one before. */
-static void sort_moments(struct solver *solver)
-{
-	size_t kept = 0;
-
-	eeg_list_sort(&solver->moments, compare_moments);
-	eeg_for_each(moment, &solver->moments) {
-		if (kept &&
-		    moment->time - solver->moments.items[kept - 1].time < 1000)
-			free(moment->errors);
-		else
-			solver->moments.items[kept++] = *moment;
-	}
-	solver->moments.count = kept;
-}
-
-struct lifetime {
-	double start;
-	double end;
-};
-
-static struct lifetime lifetime_of(const struct eeg_group *group,
-				   const struct eeg_member *member)
-{
-	const struct eeg_host *host = &group->trace->hosts.rows[member->host];
-
-	return (struct lifetime){ eeg_draft_time(group, member, host->first_ns),
-				  eeg_draft_time(group, member,
-						 host->last_ns) };
-}
-
-static bool add_first_moments(struct solver *solver)
-{
-	const struct eeg_group *group = solver->group;
-	double wanted;
-	size_t steps;
-
-	solver->wander = 0;
-	eeg_for_each(edge, &group->edges)
-		solver->wander = fmax(solver->wander, edge->ceiling.wander);
-	wanted = group->span_ns / sqrt(8 * SAG_NS / solver->wander);
-	steps = (size_t)fmax(MIN_MOMENTS,
-			     fmin(wanted, (double)solver->max_moments / 2));
-	for (size_t i = 0; i <= steps; i++)
-		if (!add_moment(solver,
-				group->span_ns * (double)i / (double)steps))
-			return false;
-	/* A short-lived host is judged on its own lifetime. */
-	for (size_t i = 0; i < group->members.count &&
-			   8 * group->members.count < solver->max_moments;
-	     i++) {
-		struct lifetime life =
-			lifetime_of(group, &group->members.items[i]);
-
-		if (!add_moment(solver, life.start) ||
-		    !add_moment(solver, life.end))
-			return false;
-	}
-	sort_moments(solver);
-	return true;
-}
-
-/* The index of the moment at or before `time`, leaving one after it. */
-static size_t moment_before(const struct solver *solver, double time)
-{
-	size_t low = 0, high = solver->moments.count - 1;
-
-	while (high - low > 1) {
-		size_t middle = (low + high) / 2;
-
-		if (solver->moments.items[middle].time <= time)
-			low = middle;
-		else
-			high = middle;
-	}
-	return low;
-}
-
-static double error_at(const struct solver *solver, size_t member, double time)
-{
-	const struct moment *left, *right;
-
-	if (solver->straight)
-		return solver->lines[member].at_start +
-		       solver->lines[member].rate * time;
-	left = &solver->moments.items[moment_before(solver, time)];
-	right = left + 1;
-	return left->errors[member].middle +
-	       (right->errors[member].middle - left->errors[member].middle) *
-		       (time - left->time) / (right->time - left->time);
-}
-
-/* By how much the message would arrive before it was sent. */
-static double excess_of(const struct solver *solver,
-			const struct eeg_edge *edge,
-			const struct eeg_limit *limit)
-{
-	return error_at(solver, edge->from, limit->time) -
-	       error_at(solver, edge->to, limit->time + limit->value) -
-	       limit->value - edge->slack_ns;
-}
-
-/*
- * A message is satisfied exactly at a moment of its own. Adds one for the
- * worst offender between each two; returns how many, or -1 on a conflict.
- */
-static long refine(struct solver *solver)
-{
-	size_t count = solver->moments.count;
-	struct eeg_limit *worst = eeg_alloc(count, sizeof(*worst));
-	bool solved = true;
-
-	eeg_for_each(edge, &solver->group->edges)
-		eeg_for_each(limit, &edge->limits) {
-			struct eeg_limit *slot =
-				&worst[moment_before(solver, limit->time)];
-			double excess = excess_of(solver, edge, limit);
-
-			if (excess > slot->value)
-				*slot = (struct eeg_limit){ limit->time,
-							    excess };
-		}
-	for (size_t i = 0;
-	     solved && i < count && solver->moments.count < solver->max_moments;
-	     i++)
-		if (worst[i].value > 0)
-			solved = add_moment(solver, worst[i].time);
-	free(worst);
-	sort_moments(solver);
-	return solved ? (long)(solver->moments.count - count) : -1;
-}
-
-static bool solve(struct solver *solver)
-{
-	long added = 1;
-
-	drop_moments(solver);
-	if (!add_first_moments(solver))
-		return false;
-	for (int i = 0; added > 0 && i < MAX_REFINEMENTS; i++)
-		added = refine(solver);
-	return added >= 0;
-}
-
-/* Least squares through the middles, trusting the narrow intervals most. */
-static struct line fit_member(const struct solver *solver, size_t member)
-{
-	double weights = 0, times = 0, errors = 0, spread = 0, slope = 0;
-
-	for (int pass = 0; pass < 2; pass++) {
-		eeg_for_each(moment, &solver->moments) {
-			const struct interval *error = &moment->errors[member];
-			double weight =
-				1 / pow(error->radius + READING_ERROR_NS, 2);
-			double distance =
-				pass ? moment->time - times / weights : 0;
-
-			weights += pass ? 0 : weight;
-			times += pass ? 0 : weight * moment->time;
-			errors += pass ? 0 : weight * error->middle;
-			spread += weight * distance * distance;
-			slope += weight * distance * error->middle;
-		}
-	}
-	slope = spread > 0 ? slope / spread : 0;
-	return (struct line){ (errors - slope * times) / weights, slope };
 }
 
 /* One line for each host averages out more noise, where it is enough. */
-static bool lines_suffice(struct solver *solver)
+static bool lines_suffice(const struct solver *solver)
 {
 	const struct eeg_group *group = solver->group;
-	double sag = solver->wander * group->span_ns * group->span_ns / 8;
+	double sag =
+		solver->moments.wander * group->span_ns * group->span_ns / 8;
 
 	for (size_t i = 1; i < group->members.count; i++)
-		eeg_for_each(moment, &solver->moments)
-			if (moment->errors[i].radius < sag)
+		eeg_for_each(moment, &solver->moments.all)
+			if (radius_of(&moment->errors[i]) < sag)
 				return false;
-	solver->straight = true;
 	eeg_for_each(edge, &group->edges)
 		eeg_for_each(limit, &edge->limits)
-			if (excess_of(solver, edge, limit) > 0)
+			if (aligned_by(&solver->lines[edge->from],
+				       limit->time) +
+				    EEG_CLEARANCE_NS >
+			    aligned_by(&solver->lines[edge->to],
+				       limit->time + limit->value))
 				return false;
 	return true;
 }
 
-static void add_knot(const struct solver *solver, size_t index, double time)
+static void add_knot(const struct eeg_group *group, struct eeg_member *member,
+		     double time, double error)
 {
-	const struct eeg_group *group = solver->group;
-	struct eeg_member *member = &group->members.items[index];
-	double from_draft =
-		time - (double)(member->at.aligned_ns - group->start_ns);
-	int64_t local = member->at.local_ns +
-			eeg_round_ns(from_draft / (1 + member->excess));
+	double elapsed = time - error -
+			 (double)(member->at.aligned_ns - group->start_ns);
 
-	time = eeg_draft_time(group, member, local);
-	eeg_list_add(&member->knots,
-		     (struct eeg_knot){
-			     member->host, local,
-			     group->start_ns +
-				     eeg_round_ns(time + error_at(solver, index,
-								  time)) });
+	eeg_list_add(
+		&member->knots,
+		(struct eeg_knot){
+			member->host,
+			member->at.local_ns +
+				eeg_round_ns(elapsed / (1 + member->excess)),
+			group->start_ns + eeg_round_ns(time) });
 }
 
 static void conclude_member(const struct solver *solver, size_t index)
 {
+	const struct eeg_moments *moments = &solver->moments;
 	struct eeg_member *member = &solver->group->members.items[index];
-	struct lifetime life = lifetime_of(solver->group, member);
-	const struct moment *first =
-		&solver->moments
-			 .items[moment_before(solver, life.start + 1000)];
-	const struct moment *last =
-		&solver->moments
-			 .items[moment_before(solver, life.end - 1000) + 1];
-	double longest = 0, largest = 0;
+	const struct eeg_moment *first =
+		eeg_moment_before(moments, index, member->first_time);
+	const struct eeg_moment *last =
+		eeg_moment_before(moments, index, member->last_time) + 1;
+	const struct line *line = &solver->lines[index];
+	double bound = 0, longest = 0;
 
-	last = EEG_MAX(last, first + 1);
-	for (const struct moment *moment = first; moment <= last; moment++) {
-		const struct interval *error = &moment->errors[index];
-		double off_middle = fabs(error_at(solver, index, moment->time) -
-					 error->middle);
+	/* The lifetime's own moments lie a hair to either side of its ends. */
+	if (first + 2 < last &&
+	    first[1].time - first[1].errors[index].estimate <
+		    member->first_time + 1000)
+		first++;
+	if (first + 1 < last &&
+	    last[-1].time - last[-1].errors[index].estimate >
+		    member->last_time - 1000)
+		last--;
+	for (const struct eeg_moment *moment = first; moment <= last;
+	     moment++) {
+		const struct eeg_draft_error *error = &moment->errors[index];
+		double chosen =
+			solver->straight ?
+				line->at_start + line->rate * moment->time :
+				error->estimate;
 
-		member->bound_ns =
-			fmax(member->bound_ns, error->radius + off_middle);
-		largest = fmax(largest, fabs(error->middle));
+		bound = fmax(bound,
+			     fmax(error->most - chosen, chosen - error->least));
 		if (moment > first)
 			longest = fmax(longest, moment->time - moment[-1].time);
 		if (!solver->straight || moment == first || moment == last)
-			add_knot(solver, index, moment->time);
+			add_knot(solver->group, member, moment->time, chosen);
 	}
-	/* The draft's own error blurs which moments were compared. */
-	member->bound_ns += solver->wander * longest * (longest / 8 + largest) +
-			    READING_ERROR_NS;
-	member->wander = solver->wander;
-	member->drift =
-		1 / ((1 + member->excess) * (1 + solver->lines[index].rate)) -
-		1;
-}
-
-static void grant_slack(struct eeg_group *group, double slack_ns)
-{
-	eeg_for_each(edge, &group->edges)
-		edge->slack_ns = fmax(edge->slack_ns, slack_ns);
+	member->bound_ns = bound * BOUND_ALLOWANCE +
+			   moments->wander * longest * longest / 8 +
+			   READING_ERROR_NS;
+	member->wander = moments->wander;
+	member->drift = (1 - line->rate) / (1 + member->excess) - 1;
 }
 
 void eeg_group_align(struct eeg_group *group)
 {
-	struct solver solver = { .group = group };
-	size_t count = group->members.count;
-	double slack_ns = 1000;
+	struct solver solver = { .group = group,
+				 .lines = eeg_alloc(group->members.count,
+						    sizeof(struct line)) };
+	int drafts = 0;
 
-	solver.max_moments =
-		EEG_MAX(4 * (size_t)MIN_MOMENTS,
-			EEG_MIN(MAX_CELLS / count,
-				MAX_EDGE_VISITS / group->edges.count));
 	eeg_group_draft(group);
-	eeg_group_build_ceilings(group);
-	eeg_paths_init(&solver.paths, group);
-	while (!solve(&solver)) {
-		if (eeg_group_allow_more_wander(group))
-			continue;
-		grant_slack(group, slack_ns);
-		slack_ns *= 2;
-	}
-	solver.lines = eeg_alloc(count, sizeof(*solver.lines));
-	for (size_t i = 1; i < count; i++)
-		solver.lines[i] = fit_member(&solver, i);
+	eeg_moments_init(&solver.moments, group);
+	do
+		solve_despite_conflicts(&solver);
+	while (++drafts < MAX_DRAFTS && improve_draft(&solver));
 	solver.straight = lines_suffice(&solver);
-	for (size_t i = 1; i < count; i++)
+	for (size_t i = 1; i < group->members.count; i++)
 		conclude_member(&solver, i);
 	eeg_for_each(edge, &group->edges) {
 		struct eeg_member *from = &group->members.items[edge->from];
 
 		from->conflict_ns = fmax(from->conflict_ns, edge->slack_ns);
 	}
-	drop_moments(&solver);
-	eeg_paths_free(&solver.paths);
+	eeg_moments_free(&solver.moments);
 	free(solver.lines);
 }

@@ -22,6 +22,8 @@ struct eeg_member {
 	struct eeg_knot at;
 	double excess;
 	bool drafted;
+	double first_time; /* of its events, in draft time */
+	double last_time;
 
 	/* Results. Aligned time is the first member's own. */
 	EEG_LIST(struct eeg_knot) knots;
@@ -38,7 +40,8 @@ struct eeg_edge {
 	size_t to;
 	eeg_limits limits; /* on from's error less to's */
 	struct eeg_ceiling ceiling;
-	double slack_ns; /* granted because the evidence conflicts */
+	double margin_ns; /* the time that a message is likely to need */
+	double slack_ns;  /* granted because the evidence conflicts */
 };
 
 struct eeg_group {
@@ -56,9 +59,5 @@ void eeg_group_align(struct eeg_group *group);
 void eeg_group_draft(struct eeg_group *group);
 void eeg_group_build_ceilings(struct eeg_group *group);
 bool eeg_group_allow_more_wander(struct eeg_group *group);
-
-/* Draft time, from the group's start. */
-double eeg_draft_time(const struct eeg_group *group,
-		      const struct eeg_member *member, int64_t local_ns);
 
 #endif

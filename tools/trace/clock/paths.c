@@ -13,6 +13,7 @@ void eeg_paths_init(struct eeg_paths *paths, const struct eeg_group *group)
 
 	*paths = (struct eeg_paths){
 		.group = group,
+		.ceilings = eeg_alloc(edges, sizeof(double)),
 		.weights = eeg_alloc(edges, sizeof(double)),
 		.queue = eeg_alloc(members, sizeof(size_t)),
 		.hops = eeg_alloc(members, sizeof(size_t)),
@@ -74,14 +75,25 @@ static bool find_distances(struct eeg_paths *paths, bool backwards,
 	return true;
 }
 
-bool eeg_paths_solve(struct eeg_paths *paths, double time)
+void eeg_paths_look(struct eeg_paths *paths, double time, const double *errors)
+{
+	for (size_t i = 0; i < paths->group->edges.count; i++) {
+		const struct eeg_edge *edge = &paths->group->edges.items[i];
+
+		paths->ceilings[i] = eeg_ceiling_at(&edge->ceiling,
+						    time - errors[edge->from]) +
+				     edge->slack_ns;
+	}
+}
+
+bool eeg_paths_solve(struct eeg_paths *paths, double margin_share)
 {
 	const struct eeg_group *group = paths->group;
 
 	for (size_t i = 0; i < group->edges.count; i++)
 		paths->weights[i] =
-			eeg_ceiling_at(&group->edges.items[i].ceiling, time) +
-			group->edges.items[i].slack_ns;
+			paths->ceilings[i] -
+			margin_share * group->edges.items[i].margin_ns;
 	/* An edge says that from's error is at most to's plus its weight. */
 	if (!find_distances(paths, true, paths->most) ||
 	    !find_distances(paths, false, paths->least))
@@ -97,6 +109,7 @@ void eeg_paths_free(struct eeg_paths *paths)
 		free(paths->first[backwards]);
 		free(paths->next[backwards]);
 	}
+	free(paths->ceilings);
 	free(paths->weights);
 	free(paths->queue);
 	free(paths->hops);

@@ -7,6 +7,7 @@
 
 struct eeg_paths {
 	const struct eeg_group *group;
+	double *ceilings; /* by edge */
 	double *weights;
 	/* Edges by their source and by their target, as linked lists. */
 	size_t *first[2];
@@ -21,8 +22,12 @@ struct eeg_paths {
 
 void eeg_paths_init(struct eeg_paths *paths, const struct eeg_group *group);
 
-/* False if no errors could satisfy all the ceilings. */
-bool eeg_paths_solve(struct eeg_paths *paths, double time);
+/* Reads the ceilings at an aligned time, supposing the members have these
+ * errors. */
+void eeg_paths_look(struct eeg_paths *paths, double time, const double *errors);
+
+/* False if no errors satisfy all ceilings, less this share of their margins. */
+bool eeg_paths_solve(struct eeg_paths *paths, double margin_share);
 
 void eeg_paths_free(struct eeg_paths *paths);
 

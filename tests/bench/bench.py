@@ -1,0 +1,121 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Speed and size, beside a peer in the same run. Arguments pick benchmarks."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = ROOT / os.environ.get("EEG_BUILD", "build")
+REPEATS = 7
+PAIRS = 1_000_000
+missed = []
+
+
+def show(what, figure, target="", met=True):
+    print(f"{what:<50} {figure:>14}  {target}{'' if met else '  MISSED'}", flush=True)
+    if not met:
+        missed.append(what)
+
+
+def output(*command, **settings):
+    words = [str(word) for word in command]
+    return subprocess.check_output(words, env={**os.environ, **settings}, text=True)
+
+
+def measure(*command):
+    """Seconds and peak resident MiB."""
+    start = time.monotonic()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = status
+    assert status == 0, command
+    return time.monotonic() - start, usage.ru_maxrss / 1024
+
+
+def size_of(folder):
+    return sum(file.stat().st_size for file in folder.rglob("*"))
+
+
+def recorded_calls(trace):
+    report = json.loads(output(BUILD / "eeg-report", "--json", trace))
+    assert report["lost_events"] == 0
+    return sum(call["count"] - call["folded"] for call in report["calls"])
+
+
+def mutex(work):
+    program, trace = [BUILD / "tests/bench/mutex", PAIRS], work / "trace"
+    ours = {"LD_PRELOAD": str(BUILD / "libeegpre.so"), "EEG_DIR": str(trace)}
+    ways = {
+        "untraced": lambda: output(*program),
+        "uftrace": lambda: output("uftrace", "record", "--force", "-d", trace, *program),
+        "auto": lambda: output(*program, **ours),
+        "all": lambda: output(*program, **ours, EEG_DETAIL="all"),
+    }
+    best = dict.fromkeys(ways, float("inf"))
+    for _ in range(REPEATS):
+        for name, way in ways.items():
+            shutil.rmtree(trace, ignore_errors=True)
+            best[name] = min(best[name], float(way()))
+    added = {name: ns - best["untraced"] for name, ns in best.items()}
+    assert recorded_calls(trace) >= 2 * PAIRS
+    show("free mutex call, untraced", f"{best['untraced']:.1f} ns")
+    show("added by uftrace record --force, no stack", f"{added['uftrace']:.1f} ns")
+    show("added by EEG_DETAIL=all, with its stack", f"{added['all']:.1f} ns")
+    ratio = added["all"] / added["uftrace"]
+    show("  as a share of uftrace's", f"{ratio:.3f}", "at most 1/3", ratio <= 1 / 3)
+    show("added by EEG_DETAIL=auto", f"{added['auto']:.1f} ns")
+    show("  as a share of uftrace's", f"{added['auto'] / added['uftrace']:.3f}")
+    show("process file, EEG_DETAIL=all", f"{size_of(trace) / PAIRS / 2:.1f} B/call")
+
+
+def merge_generated(work, label, repeats, **settings):
+    trace = work / "generated"
+    output(BUILD / "tests/generate", trace, *(f"{k}={v}" for k, v in settings.items()))
+    events = 2 * settings["links"] * settings["rounds"] * (2 + settings["locks"])
+    command = BUILD / "eeg-merge", "-o", work / "run.eeg", trace
+    seconds, memory = min(measure(*command) for _ in range(repeats))
+    shutil.rmtree(trace)
+    rate = events / seconds / 1e6
+    show(f"merge, {label}", f"{rate:.1f} M events/s", "at least 10", rate >= 10)
+    show("  peak memory", f"{memory:.0f} MiB", "under 512", memory < 512)
+    return seconds
+
+
+def merge(work):
+    cluster = {"hosts": 8, "links": 20, "locks": 3}
+    small = merge_generated(work, "10 M events, 40% messages", 3, rounds=50_000, seconds=10, **cluster)
+    large = merge_generated(work, "100 M events, 40% messages", 2, rounds=500_000, seconds=100, **cluster)
+    show("  ten times the input takes", f"{large / small:.1f} times", "at most 11", large / small <= 11)
+    merge_generated(work, "100 M events in 10,000 files, 100 hosts", 2,
+                    hosts=100, links=5000, locks=3, rounds=2000, seconds=10)
+
+
+def redis(work):
+    for built in [BUILD / "libeegpre.so", *BUILD.glob("eeg-*")]:
+        (work / built.name).symlink_to(built)
+    output("bash", ROOT / "tools/demo.sh", work)
+    merged = work / "demo/run.eeg"
+    size = merged.stat().st_size / recorded_calls(merged)
+    show("merged Redis trace", f"{size:.1f} B/event", "at most 8", size <= 8)
+
+
+def main():
+    benchmarks = {benchmark.__name__: benchmark for benchmark in (mutex, merge, redis)}
+    unknown = set(sys.argv[1:]) - set(benchmarks)
+    if unknown:
+        sys.exit(f"bench: no such benchmark: {' '.join(unknown)}")
+    if not shutil.which("uftrace"):
+        sys.exit("bench: uftrace is missing; run 'make deps'")
+    for name in sys.argv[1:] or benchmarks:
+        with tempfile.TemporaryDirectory(dir=BUILD) as work:
+            benchmarks[name](Path(work))
+    print(f"{len(missed)} targets missed")
+
+
+main()

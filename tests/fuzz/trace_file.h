@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Takes a file through all that the tools do with one. */
+#ifndef EEG_TESTS_FUZZ_TRACE_FILE_H
+#define EEG_TESTS_FUZZ_TRACE_FILE_H
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "tests/fuzz/fuzz.h"
+#include "tools/analysis/lacks.h"
+#include "tools/base/files.h"
+#include "tools/common/show.h"
+#include "tools/trace/merge.h"
+
+static inline void report_on(struct eeg_trace *trace)
+{
+	static const struct eeg_selection all;
+	static FILE *nowhere;
+	struct eeg_summary summary;
+	eeg_lacks lacks;
+
+	if (!nowhere)
+		nowhere = fopen("/dev/null", "w");
+	eeg_summarise(&summary, trace, &all);
+	lacks = eeg_find_lacks(trace, &all, &summary);
+	eeg_put_hosts(nowhere, trace, 0, 20);
+	for (size_t i = 0; i < summary.stacks.count && i < 4; i++)
+		eeg_put_stack(
+			nowhere, trace,
+			trace->sites.rows[summary.stacks.items[i].site].stack,
+			0, 20, 80);
+	eeg_lacks_free(&lacks);
+	eeg_summary_free(&summary);
+}
+
+static inline int file_of(const uint8_t *bytes, size_t size)
+{
+	int fd = memfd_create("input", 0);
+
+	if (!eeg_write_all(fd, bytes, size))
+		abort();
+	return fd;
+}
+
+static inline void add_input(eeg_inputs *inputs, int fd)
+{
+	eeg_list_add(inputs,
+		     (struct eeg_input){ .file = { .name = eeg_format("input"),
+						   .fd = fd } });
+}
+
+static inline void read_inputs(eeg_inputs *inputs, bool merge_again)
+{
+	static const struct eeg_merge_options options = { .without_symbols =
+								  true };
+	struct eeg_trace trace;
+
+	eeg_trace_init(&trace);
+	if ((merge_again ? eeg_trace_merge : eeg_trace_open)(&trace, inputs,
+							     &options))
+		report_on(&trace);
+	eeg_trace_free(&trace);
+}
+
+#endif

@@ -1,0 +1,57 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: Apache-2.0
+# Usage: lint.sh BUILD_FOLDER COMPILER_FLAG...
+set -euo pipefail
+
+venv=$1/venv
+shift
+
+sources() {
+	find format hooks preload tests tools -type f \( "$@" \) | sort
+}
+
+# Usage: may_include FOLDER PATTERN, where the pattern lists what it may use.
+may_include() {
+	if grep -rn '^#include "' "$1" | grep -Ev "#include \"($2)/"; then
+		echo "lint: $1 may include only from $2" >&2
+		return 1
+	fi
+}
+
+sources -name '*.[ch]' -o -name '*.cpp' | xargs clang-format --dry-run --Werror
+
+may_include format 'format'
+may_include preload 'format|preload'
+may_include hooks 'format|preload|hooks'
+may_include tools/base 'tools/base'
+may_include tools/trace 'format|tools/(base|trace)'
+may_include tools/analysis 'format|tools/(base|trace|analysis)'
+may_include tools/common 'format|tools/(base|trace|analysis|common)'
+may_include tools 'format|tools'
+
+# The recorder's verdict on a seccomp filter is only as good as its list.
+for call in $(cat preload/*.c hooks/*.c | tr -d '\n\t' |
+	grep -oE 'eeg_sys\(SYS_\w+' | cut -d'(' -f2 | sort -u); do
+	if ! grep -qw "$call" preload/seccomp.c; then
+		echo "lint: preload/seccomp.c does not list $call" >&2
+		exit 1
+	fi
+done
+
+shellcheck .ci/run tools/*.sh tests/*.sh tests/fuzz/*.sh
+mandoc -T lint -W warning man/*
+
+if [[ ! -x $venv/bin/ruff ]]; then
+	/usr/bin/python3 -m venv "$venv"
+	"$venv/bin/pip" install --quiet ruff==0.6.9
+fi
+"$venv/bin/ruff" check --no-cache --quiet --config tests/ruff.toml tests
+"$venv/bin/ruff" format --no-cache --quiet --diff --config tests/ruff.toml tests
+
+tidy() {
+	xargs -P "$(nproc)" -I FILE clang-tidy --quiet FILE -- "$@" 2>&1 |
+		{ grep -v 'warnings\? generated' || true; }
+}
+
+sources -name '*.c' | tidy "$@"
+sources -name '*.cpp' | tidy -I. -D_GNU_SOURCE

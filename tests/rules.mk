@@ -1,0 +1,64 @@
+# SPDX-License-Identifier: Apache-2.0
+# Tests, linters and benchmarks; included by the top-level Makefile.
+
+.PHONY: test-programs unit check check-all check-sanitized fuzz lint bench
+
+PROGRAM_SOURCES := $(wildcard tests/programs/*.c tests/programs/*.cpp \
+	tests/bench/*.c tests/hazards/*.c tests/hazards/*.cpp)
+PROGRAMS := $(addprefix $(B)/,$(basename $(PROGRAM_SOURCES)))
+FUZZERS := $(patsubst tests/fuzz/%.c,%,$(wildcard tests/fuzz/*.c))
+FUZZ_SECONDS ?= 20
+SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
+RUN_PYTEST = EEG_BUILD=$(B) $(PYTEST) -c tests/pytest.ini $(PYTEST_FLAGS)
+
+$(PROGRAMS): $(B)/%: $$(wildcard $$*.c $$*.cpp) tests/programs/helpers.h | $(AFTER_DEPS)
+	$(call say,CC)
+	$(Q)WERROR=$(WERROR) bash tests/build_program.sh $< $@
+
+$(B)/tests/unit-tests: $(call objects,$(wildcard tests/unit/*.c) preload/seccomp.c) \
+		$(B)/libeegtools.a
+	$(call say,LD)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $^ $(TOOL_LIBS) $$(pkg-config --libs check) -o $@
+
+$(B)/tests/generate: $(call objects,$(wildcard tests/generate/*.c)) $(B)/libeegtools.a
+	$(call say,LD)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $^ $(TOOL_LIBS) -o $@
+
+$(B)/tests/fuzz-%: $(B)/obj/tests/fuzz/%.o $(B)/libeegtools.a
+	$(call say,LD)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(CFLAGS) -fsanitize=fuzzer $^ $(TOOL_LIBS) -o $@
+
+test-programs: $(PROGRAMS) $(B)/tests/generate $(B)/tests/unit-tests
+
+unit: $(B)/tests/unit-tests
+	$(Q)$<
+
+check: all test-programs unit
+	$(Q)$(RUN_PYTEST) -m 'not slow'
+
+# What `check` leaves out: the slow tests, the sanitizers and a short fuzz.
+check-all: all test-programs
+	$(Q)$(RUN_PYTEST) -m slow
+	$(Q)$(MAKE) --no-print-directory check-sanitized fuzz
+
+check-sanitized: all test-programs
+	$(Q)$(MAKE) --no-print-directory B=$(B)/sanitized CC=clang \
+		CFLAGS='-O1 -g $(SANITIZE)' tools unit
+	$(Q)EEG_TOOLS=$(B)/sanitized $(RUN_PYTEST) -m 'tools and not slow'
+
+fuzz: all test-programs
+	$(Q)$(MAKE) --no-print-directory B=$(B)/fuzz CC=clang \
+		CFLAGS='-O1 -g $(SANITIZE) -fsanitize=fuzzer-no-link' \
+		$(FUZZERS:%=$(B)/fuzz/tests/fuzz-%)
+	$(Q)bash tests/fuzz/run.sh $(B) $(FUZZ_SECONDS) $(FUZZERS)
+
+lint:
+	$(Q)$(MAKE) --no-print-directory B=$(B)/strict WERROR=-Werror all test-programs
+	$(Q)$(MAKE) --no-print-directory B=$(B)/strict-clang CC=clang WERROR=-Werror all
+	$(Q)bash tests/lint.sh $(B) $(BASE_FLAGS)
+
+bench: all test-programs
+	$(Q)EEG_BUILD=$(B) /usr/bin/python3 tests/bench/bench.py $(BENCH)

@@ -1,0 +1,42 @@
+#!/bin/sh
+# SPDX-License-Identifier: Apache-2.0
+# Installs Debian packages. Usage: deps.sh main|all
+#   main  to build, and for `make demo`, `make check` and `make bench`
+#   all   for `make lint` and `make check-all` too
+set -eu
+
+packages="gcc g++ make binutils pkg-config libc6-dev libunwind-dev libcapstone-dev
+libdw-dev libelf-dev libzstd-dev libxxhash-dev check python3 python3-pytest
+redis-server redis-tools strace uftrace libjemalloc2 iproute2 util-linux
+openssh-client openssh-server debuginfod"
+
+if [ "$1" = all ]; then
+	packages="$packages clang clang-format clang-tidy libclang-rt-dev shellcheck
+mandoc python3-venv nginx-light postgresql memcached
+default-jdk-headless nodejs rustc openmpi-bin libopenmpi-dev libgoogle-perftools4
+vde2 nftables"
+	packages="$packages $(/usr/bin/python3 -c \
+		'import sys; print("libpython%d.%d-testsuite" % sys.version_info[:2])' \
+		2>/dev/null || echo libpython3-testsuite)"
+fi
+
+if ! command -v apt-get >/dev/null; then
+	echo "There is no apt here. Install the equivalents of these Debian packages:"
+	echo "$packages"
+	exit 0
+fi
+
+missing=
+for package in $packages; do
+	dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null |
+		grep -qx installed || missing="$missing $package"
+done
+[ -n "$missing" ] || exit 0
+
+sudo=
+[ "$(id -u)" = 0 ] || sudo=sudo
+echo "Installing:$missing"
+$sudo apt-get update -qq
+# shellcheck disable=SC2086 # a list of words
+$sudo env DEBIAN_FRONTEND=noninteractive \
+	apt-get install -y -qq --no-install-recommends $missing >/dev/null
