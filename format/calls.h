@@ -67,8 +67,15 @@ struct eeg_call_info {
 	enum eeg_kind kind;
 };
 
-/* Never NULL: an id that is in no table has kind EEG_KIND_UNKNOWN. */
-const struct eeg_call_info *eeg_call_info(uint64_t id);
+#define EEG_CALL_IDS 256
+
+extern const struct eeg_call_info eeg_calls[EEG_CALL_IDS];
+
+/* An id that is in no table gives row 0, whose kind is EEG_KIND_UNKNOWN. */
+static inline const struct eeg_call_info *eeg_call_info(uint64_t id)
+{
+	return &eeg_calls[id < EEG_CALL_IDS && eeg_calls[id].name ? id : 0];
+}
 
 static inline bool eeg_kind_is_call(enum eeg_kind kind)
 {

@@ -30,14 +30,37 @@ static inline void eeg_cursor_fail(struct eeg_cursor *cur)
 	cur->left = 0;
 }
 
-/* Reads unsigned LEB128. A value wider than 64 bits fails the cursor. */
-static inline uint64_t eeg_cursor_varint(struct eeg_cursor *cur)
+/* Gathers the low seven bits of each of eight bytes. */
+static inline uint64_t eeg_squeeze_varint(uint64_t bytes)
 {
-	uint64_t value = 0;
+	bytes = (bytes & 0x007f007f007f007f) |
+		(bytes & 0x7f007f007f007f00) >> 1;
+	bytes = (bytes & 0x00003fff00003fff) |
+		(bytes & 0x3fff00003fff0000) >> 2;
+	return (bytes & 0x0fffffff) | (bytes & 0x0fffffff00000000) >> 4;
+}
+
+/* Reads unsigned LEB128. A value wider than 64 bits fails the cursor. */
+static inline __attribute__((always_inline)) uint64_t
+eeg_cursor_varint(struct eeg_cursor *cur)
+{
+	uint64_t value = 0, word, ends;
 
 	if (__builtin_expect(cur->left && *cur->next < 0x80, 1)) {
 		cur->left--;
 		return *cur->next++;
+	}
+	/* Lengths vary too much to predict, so find the end without a loop. */
+	if (__builtin_expect(cur->left >= sizeof(word), 1)) {
+		__builtin_memcpy(&word, cur->next, sizeof(word));
+		ends = ~word & 0x8080808080808080;
+		if (__builtin_expect(ends != 0, 1)) {
+			size_t size = (size_t)__builtin_ctzll(ends) / 8 + 1;
+
+			cur->next += size;
+			cur->left -= size;
+			return eeg_squeeze_varint(word & (ends ^ (ends - 1)));
+		}
 	}
 	for (unsigned shift = 0; cur->left; shift += 7) {
 		uint8_t byte = *cur->next++;

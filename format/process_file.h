@@ -157,15 +157,26 @@ struct eeg_block_header {
 	uint64_t base_ticks;
 	struct eeg_anchor anchor;
 
-	uint32_t used;	     /* bytes after this header */
-	uint32_t calls;	     /* set when sealed */
-	uint64_t checksum;   /* of the used bytes; 0 until sealed */
-	uint64_t last_ticks; /* set when sealed */
+	uint32_t used;	      /* bytes after this header */
+	uint32_t calls;	      /* set when sealed */
+	uint64_t checksum;    /* 0 until sealed */
+	uint64_t last_ticks;  /* set when sealed */
+	uint64_t control_end; /* likewise: only calls lie beyond this many bytes
+			       */
 };
 
 #define EEG_BLOCK_CHECKED_BYTES                    \
 	(offsetof(struct eeg_block_header, used) - \
 	 offsetof(struct eeg_block_header, type))
+
+/* A block's ->checksum, given that of its used bytes. Never 0. */
+static inline uint64_t eeg_seal_of(const struct eeg_block_header *block,
+				   uint64_t checksum)
+{
+	return (checksum ^ block->control_end << 1 ^
+		(uint64_t)block->calls << 32) |
+	       1;
+}
 
 /* The content of a counter block. */
 struct eeg_fold_counter {

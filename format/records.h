@@ -158,8 +158,8 @@ struct eeg_record_decoder {
 	uint64_t last_address;
 };
 
-static inline void eeg_decode_outcome(struct eeg_cursor *cur,
-				      struct eeg_outcome *outcome)
+static inline __attribute__((always_inline)) void
+eeg_decode_outcome(struct eeg_cursor *cur, struct eeg_outcome *outcome)
 {
 	uint64_t head = eeg_cursor_varint(cur);
 
@@ -188,8 +188,8 @@ static inline void eeg_decode_outcome(struct eeg_cursor *cur,
  * Returns false at the end of the block, and at a malformed record, which
  * leaves ->cur.failed set. The record borrows the block's bytes.
  */
-static inline bool eeg_decode_record(struct eeg_record_decoder *decoder,
-				     struct eeg_record *record)
+static inline __attribute__((always_inline)) bool
+eeg_decode_record(struct eeg_record_decoder *decoder, struct eeg_record *record)
 {
 	struct eeg_cursor *cur = &decoder->cur;
 	uint64_t subject;

@@ -56,7 +56,8 @@ static void seal(struct eeg_appender *appender)
 	uint32_t size = block->size;
 
 	*appender = (struct eeg_appender){ 0 };
-	eeg_store(&block->checksum, eeg_checksum(block + 1, block->used) | 1);
+	eeg_store(&block->checksum,
+		  eeg_seal_of(block, eeg_checksum(block + 1, block->used)));
 	eeg_file_release(block, size);
 }
 
@@ -66,6 +67,7 @@ static void seal_events(struct eeg_writer *writer)
 
 	block->calls = (uint32_t)(writer->calls - writer->calls_before_block);
 	block->last_ticks = writer->last_ticks;
+	block->control_end = writer->events.control_end;
 	writer->calls_before_block = writer->calls;
 	seal(&writer->events);
 	if (eeg_settings.keep_last)

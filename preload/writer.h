@@ -20,6 +20,7 @@ struct eeg_appender {
 	uint8_t *next;
 	uint8_t *end;
 	struct eeg_block_header *block;
+	uint32_t control_end;
 };
 
 /* A word of the stack that must still hold this value. */
@@ -121,6 +122,7 @@ EEG_INLINE void eeg_control_end(struct eeg_appender *to, uint8_t *end)
 	/* Always two bytes, since the length was not known beforehand. */
 	to->next[2] = (uint8_t)(size | 0x80);
 	to->next[3] = (uint8_t)(size >> 7);
+	to->control_end = (uint32_t)(end - (uint8_t *)(to->block + 1));
 	eeg_append_commit(to, end);
 }
 

@@ -68,6 +68,7 @@ static void put_control(struct writer *writer, enum eeg_record_type type,
 	*writer->next++ = (uint8_t)type;
 	writer->next =
 		eeg_put_bytes(writer->next, fields, (size_t)(end - fields));
+	writer->header.control_end = (uint64_t)(writer->next - writer->bytes);
 }
 
 static void begin_block(struct writer *writer)
@@ -98,7 +99,9 @@ static void end_block(struct writer *writer, bool sealed)
 	header->check =
 		(uint32_t)eeg_checksum(&header->type, EEG_BLOCK_CHECKED_BYTES);
 	header->checksum =
-		sealed ? eeg_checksum(writer->bytes, header->used) | 1 : 0;
+		sealed ? eeg_seal_of(header, eeg_checksum(writer->bytes,
+							  header->used)) :
+			 0;
 	fwrite(header, sizeof(*header), 1, writer->file);
 	fwrite(writer->bytes, header->size - sizeof(*header), 1, writer->file);
 }
@@ -119,7 +122,8 @@ static void put_call(struct writer *writer, unsigned call, uint64_t subject,
 	writer->next =
 		eeg_put_subject(writer->next, subject, &writer->last_address);
 	writer->next = eeg_put_outcome(writer->next, &outcome);
-	writer->ticks = start;
+	writer->header.last_ticks = writer->ticks = start;
+	writer->header.calls++;
 }
 
 static void put_connection(struct writer *writer, long link, bool server)

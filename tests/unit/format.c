@@ -71,7 +71,7 @@ START_TEST(calls_come_back_from_any_prefix)
 	struct eeg_record_decoder shadow = { 0 }, decoder = { 0 };
 	uint8_t *ends[RECORDS], *out = bytes;
 	uint64_t state = (uint64_t)_i;
-	struct eeg_record got;
+	struct eeg_record got = { 0 };
 
 	for (int i = 0; i < RECORDS; i++)
 		ends[i] = out =
@@ -108,7 +108,7 @@ START_TEST(unknown_records_and_details_are_stepped_over)
 						      bytes, sizeof(bytes)) };
 	struct eeg_datagram datagram;
 	struct eeg_cursor details;
-	struct eeg_record got;
+	struct eeg_record got = { 0 };
 
 	ck_assert(eeg_decode_record(&decoder, &got) && got.type == 99);
 	ck_assert(eeg_decode_record(&decoder, &got) && got.start_ticks == 5);

@@ -82,13 +82,16 @@ static inline int64_t eeg_event_bytes(const struct eeg_event *event)
 }
 
 /* How far it advances the position: by its datagrams, or else its bytes. */
-static inline uint64_t eeg_event_advance(const struct eeg_event *event)
+static inline __attribute__((always_inline)) uint64_t
+eeg_event_advance(const struct eeg_event *event)
 {
 	struct eeg_cursor details =
 		eeg_cursor_over(event->details, event->details_size);
 	struct eeg_datagram datagram;
 	uint64_t count = 0;
 
+	if (__builtin_expect(!event->details_size, 1))
+		return eeg_event_moved(event);
 	while (eeg_next_datagram(&details, &datagram))
 		count++;
 	return count ? count : eeg_event_moved(event);

@@ -42,13 +42,13 @@ static double steepest(const struct eeg_limit *from, const eeg_limits *opposite,
 	double rate = max_rate;
 
 	for (size_t i = 0; opposite && i < opposite->count; i += stride) {
+		const struct eeg_limit *floor = &opposite->items[i];
 		double elapsed =
-			(from->time - opposite->items[i].time) * direction;
+			(from->time - floor->time - floor->value) * direction;
 
 		if (elapsed > 0)
 			rate = fmin(rate,
-				    (from->value + opposite->items[i].value) /
-						    elapsed +
+				    (from->value + floor->value) / elapsed +
 					    wander / 2 * elapsed);
 	}
 	return fmax(rate, -max_rate);
@@ -127,10 +127,15 @@ double eeg_ceiling_room(const struct eeg_ceiling *one,
 
 	/* Both are concave between corners, so the least is at one. */
 	eeg_for_each(corner, &one->corners)
-		room = fmin(room, corner->value +
-					  eeg_ceiling_at(other, corner->time));
+		room = fmin(
+			room,
+			corner->value +
+				eeg_ceiling_at(other,
+					       corner->time + corner->value));
 	eeg_for_each(corner, &other->corners)
 		room = fmin(room,
-			    corner->value + eeg_ceiling_at(one, corner->time));
+			    corner->value +
+				    eeg_ceiling_at(one, corner->time +
+								corner->value));
 	return room;
 }

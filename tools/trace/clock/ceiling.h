@@ -12,6 +12,8 @@
 
 #include "tools/base/list.h"
 
+/* A message: sent at `time` by its sender's draft, and `value` later by the
+ * other's. */
 struct eeg_limit {
 	double time;
 	double value;

@@ -11,8 +11,8 @@
 #define MAX_GUESSES 5
 /* How far wander may carry a clock from the line between two moments. */
 #define SAG_NS 250
-/* Closer moments could make a clock run backwards between them. */
-#define SPACING_NS 100000
+/* Between closer moments, rounding would distort a clock's rate. */
+#define SPACING_NS 2000
 /* Ceilings slope so little that a guess this near is as good as exact. */
 #define GUESS_TOLERANCE_NS 5000
 
@@ -29,56 +29,64 @@ void eeg_moments_init(struct eeg_moments *moments, struct eeg_group *group)
 	eeg_paths_init(&moments->paths, group);
 }
 
-/* Returns how far the estimates are from the guesses; NAN on a conflict. */
-static double estimate(struct eeg_moments *moments, struct eeg_moment *moment)
+/* Makes the middles the new guesses, and returns how far those moved. */
+static double guess_middles(struct eeg_moments *moments)
 {
-	size_t count = moments->group->members.count;
-	struct eeg_paths *paths = &moments->paths;
 	double change = 0;
 
-	eeg_paths_look(paths, moment->time, moments->guesses);
-	if (!eeg_paths_solve(paths, 0))
-		return NAN;
-	for (size_t i = 0; i < count; i++)
-		moment->errors[i] = (struct eeg_draft_error){
-			paths->least[i], paths->most[i],
-			(paths->least[i] + paths->most[i]) / 2
-		};
-	/* Those middles may have a message arrive in no time at all. */
-	for (int divisor = 1; divisor <= 64; divisor *= 4) {
-		if (!eeg_paths_solve(paths, 1.0 / divisor))
-			continue;
-		for (size_t i = 0; i < count; i++)
-			moment->errors[i].estimate =
-				(paths->least[i] + paths->most[i]) / 2;
-		break;
-	}
-	for (size_t i = 0; i < count; i++) {
-		change = fmax(change, fabs(moment->errors[i].estimate -
-					   moments->guesses[i]));
-		moments->guesses[i] = moment->errors[i].estimate;
+	for (size_t i = 0; i < moments->group->members.count; i++) {
+		double middle =
+			(moments->paths.least[i] + moments->paths.most[i]) / 2;
+
+		change = fmax(change, fabs(middle - moments->guesses[i]));
+		moments->guesses[i] = middle;
 	}
 	return change;
 }
 
 /*
  * A ceiling runs on its sender's draft time, so where to look depends on the
- * answer. `near`, which may be NULL, gives the first guess.
+ * answer. A poor guess can even look like a conflict, which looser ceilings
+ * get past. The margins keep messages from arriving in no time at all.
  */
+static bool settle(struct eeg_moments *moments, double time)
+{
+	struct eeg_paths *paths = &moments->paths;
+	bool solved = false;
+
+	for (int i = 0; i < MAX_GUESSES; i++) {
+		double looseness_ns = 0;
+
+		eeg_paths_look(paths, time, moments->guesses);
+		while (!eeg_paths_solve(paths, moments->margin_share,
+					looseness_ns))
+			looseness_ns = 4 * looseness_ns + 1000;
+		solved = looseness_ns <= 0;
+		if (guess_middles(moments) <= GUESS_TOLERANCE_NS)
+			break;
+	}
+	return solved;
+}
+
+/* `near`, which may be NULL, gives the first guess. */
 static bool add_moment(struct eeg_moments *moments, double time,
 		       const struct eeg_draft_error *near)
 {
 	size_t count = moments->group->members.count;
-	struct eeg_moment moment = { time,
-				     eeg_alloc(count, sizeof(*moment.errors)) };
-	double change = INFINITY;
+	struct eeg_paths *paths = &moments->paths;
+	struct eeg_moment moment = { .time = time };
 
 	for (size_t i = 0; i < count; i++)
 		moments->guesses[i] = near ? near[i].estimate : 0;
-	for (int i = 0; i < MAX_GUESSES && change > GUESS_TOLERANCE_NS; i++)
-		change = estimate(moments, &moment);
+	if (!settle(moments, time) || !eeg_paths_solve(paths, 0, 0))
+		return false;
+	moment.errors = eeg_alloc(count, sizeof(*moment.errors));
+	for (size_t i = 0; i < count; i++)
+		moment.errors[i] = (struct eeg_draft_error){
+			paths->least[i], paths->most[i], moments->guesses[i]
+		};
 	eeg_list_add(&moments->all, moment);
-	return !isnan(change);
+	return true;
 }
 
 static int compare_moments(const void *left, const void *right)
@@ -245,7 +253,7 @@ static void drop_moments(struct eeg_moments *moments)
 	eeg_list_free(&moments->all);
 }
 
-bool eeg_moments_solve(struct eeg_moments *moments)
+static bool solve_all(struct eeg_moments *moments)
 {
 	size_t before = 0;
 	bool solved;
@@ -266,6 +274,19 @@ bool eeg_moments_solve(struct eeg_moments *moments)
 		eeg_list_free(&offenders);
 	}
 	return solved;
+}
+
+bool eeg_moments_solve(struct eeg_moments *moments)
+{
+	/* One share for all moments, so that estimates do not jump. */
+	static const double shares[] = { 1, 1.0 / 4, 1.0 / 32, 1.0 / 1024, 0 };
+
+	for (size_t i = 0; i < EEG_COUNT_OF(shares); i++) {
+		moments->margin_share = shares[i];
+		if (solve_all(moments))
+			return true;
+	}
+	return false;
 }
 
 void eeg_moments_free(struct eeg_moments *moments)

@@ -31,7 +31,8 @@ struct eeg_moments {
 	struct eeg_paths paths;
 	EEG_LIST(struct eeg_moment) all;
 	size_t limit;
-	double wander;	 /* the most that any ceiling allows for */
+	double wander; /* the most that any ceiling allows for */
+	double margin_share;
 	double *guesses; /* by member: the estimates found last */
 };
 

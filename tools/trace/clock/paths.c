@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+/* A margin is not shrunk below this, but only given up. */
+#define SMALL_MARGIN_NS 200
 #define NONE SIZE_MAX
 /* Keeps rounding from going round a cycle of zero weight for ever. */
 #define NEGLIGIBLE_NS 0.01
@@ -86,14 +88,22 @@ void eeg_paths_look(struct eeg_paths *paths, double time, const double *errors)
 	}
 }
 
-bool eeg_paths_solve(struct eeg_paths *paths, double margin_share)
+static double margin_of(const struct eeg_edge *edge, double share)
+{
+	double least = fmin(edge->margin_ns, SMALL_MARGIN_NS);
+
+	return share > 0 ? fmax(share * edge->margin_ns, least) : 0;
+}
+
+bool eeg_paths_solve(struct eeg_paths *paths, double margin_share,
+		     double looseness_ns)
 {
 	const struct eeg_group *group = paths->group;
 
 	for (size_t i = 0; i < group->edges.count; i++)
 		paths->weights[i] =
-			paths->ceilings[i] -
-			margin_share * group->edges.items[i].margin_ns;
+			paths->ceilings[i] + looseness_ns -
+			margin_of(&group->edges.items[i], margin_share);
 	/* An edge says that from's error is at most to's plus its weight. */
 	if (!find_distances(paths, true, paths->most) ||
 	    !find_distances(paths, false, paths->least))

@@ -26,8 +26,10 @@ void eeg_paths_init(struct eeg_paths *paths, const struct eeg_group *group);
  * errors. */
 void eeg_paths_look(struct eeg_paths *paths, double time, const double *errors);
 
-/* False if no errors satisfy all ceilings, less this share of their margins. */
-bool eeg_paths_solve(struct eeg_paths *paths, double margin_share);
+/* False if no errors satisfy all ceilings, less a share of their margins and
+ * raised by `looseness_ns`. */
+bool eeg_paths_solve(struct eeg_paths *paths, double margin_share,
+		     double looseness_ns);
 
 void eeg_paths_free(struct eeg_paths *paths);
 

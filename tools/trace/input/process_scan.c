@@ -34,6 +34,8 @@ struct scan {
 	EEG_LIST(struct kept_block) kept;
 	EEG_LIST(struct rename) renames;
 	struct eeg_block_header header;
+	uint64_t checksum; /* of the bytes, if they are sealed and whole; else 0
+			    */
 	uint8_t bytes[EEG_BLOCK_MAX];
 };
 
@@ -71,11 +73,13 @@ static bool read_bytes(struct scan *scan, uint64_t offset)
 	size_t got = eeg_read_at(eeg_input_fd(&scan->input->file), scan->bytes,
 				 header->used, offset + sizeof(*header));
 
+	scan->checksum = 0;
 	if (got < header->used) {
 		header->used = (uint32_t)got;
 		return true;
 	}
-	if (header->checksum == (eeg_checksum(scan->bytes, got) | 1))
+	scan->checksum = header->checksum ? eeg_checksum(scan->bytes, got) : 0;
+	if (header->checksum == eeg_seal_of(header, scan->checksum))
 		return true;
 	/* A flight recorder may have taken the block back meanwhile. */
 	if (!read_header(scan, offset, &again) || again.check != header->check)
@@ -161,7 +165,8 @@ static void scan_events(struct scan *scan, uint64_t offset)
 	uint64_t last_ticks = input->last_ticks;
 	struct eeg_record record;
 
-	while (eeg_decode_record(&decoder, &record)) {
+	while (!(scan->checksum && block.size >= header->control_end) &&
+	       eeg_decode_record(&decoder, &record)) {
 		if (record.type != EEG_RECORD_CALL) {
 			take_control(scan, record.type, record.fields);
 		} else {
@@ -185,8 +190,15 @@ static void scan_events(struct scan *scan, uint64_t offset)
 		note_damage(
 			scan, offset + sizeof(*header) + block.size,
 			"malformed record; the rest of its block is skipped");
+	/* A sealed block's header says all that its remaining calls would. */
+	if (scan->checksum && !decoder.cur.failed && !block.in_flight) {
+		block.size = header->used;
+		block.calls = header->calls;
+		block.checksum = scan->checksum;
+	} else {
+		block.checksum = eeg_checksum(scan->bytes, block.size);
+	}
 	input->last_ticks = EEG_MAX(input->last_ticks, last_ticks);
-	block.checksum = eeg_checksum(scan->bytes, block.size);
 	eeg_list_add(&input->blocks, block);
 }
 

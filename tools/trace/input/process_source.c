@@ -51,8 +51,8 @@ static void open_block(struct stream *stream)
 		     input->file.name);
 }
 
-static void set_outcome(struct stream *stream, const struct eeg_record *record,
-			bool in_flight)
+static inline void set_outcome(struct stream *stream,
+			       const struct eeg_record *record, bool in_flight)
 {
 	struct eeg_process_input *input = stream->input;
 	const struct eeg_outcome *outcome = &record->outcome;
@@ -82,8 +82,9 @@ static void set_outcome(struct stream *stream, const struct eeg_record *record,
 	event->details_size = outcome->details_size;
 }
 
-static void set_event(struct stream *stream, const struct eeg_record *record,
-		      bool in_flight)
+static inline __attribute__((always_inline)) void
+set_event(struct stream *stream, const struct eeg_record *record,
+	  bool in_flight)
 {
 	struct eeg_process_input *input = stream->input;
 	struct eeg_event *event = &stream->source.event;

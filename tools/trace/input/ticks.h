@@ -33,15 +33,17 @@ static inline int64_t eeg_ticks_to_ns(const struct eeg_tick_scale *scale,
 				      struct eeg_tick_piece *piece,
 				      uint64_t ticks)
 {
-	const double limit = (double)EEG_TIME_LIMIT / 2;
 	double elapsed;
 
 	if (ticks - piece->from_ticks >= piece->length)
 		eeg_ticks_seek(scale, ticks, piece);
 	elapsed = (double)(int64_t)(ticks - piece->base_ticks) *
 		  piece->ns_per_tick;
-	return piece->base_ns +
-	       (int64_t)EEG_MAX(-limit, EEG_MIN(elapsed, limit));
+	/* Only damage gets so far from an anchor. */
+	if (__builtin_expect(
+		    __builtin_fabs(elapsed) > (double)EEG_TIME_LIMIT / 2, 0))
+		return piece->base_ns;
+	return piece->base_ns + (int64_t)elapsed;
 }
 
 /* For occasional use: a moment, and a length of time. */

@@ -42,9 +42,15 @@ static void spill(struct eeg_traffic *traffic, struct eeg_journal *journal)
 	eeg_list_free(&journal->recent);
 }
 
-static void append(struct eeg_traffic *traffic, struct eeg_journal *journal,
-		   unsigned type, const struct eeg_event *event,
-		   uint64_t amount)
+static void spill_all(struct eeg_traffic *traffic)
+{
+	for (size_t side = 0; side < 2 * traffic->trace->channels.count; side++)
+		spill(traffic, traffic->channels[side / 2].sides[side % 2]);
+}
+
+static inline void append(struct eeg_traffic *traffic,
+			  struct eeg_journal *journal, unsigned type,
+			  const struct eeg_event *event, uint64_t amount)
 {
 	uint8_t *start, *out;
 
@@ -60,10 +66,8 @@ static void append(struct eeg_traffic *traffic, struct eeg_journal *journal,
 	traffic->recent_bytes += (size_t)(out - start);
 	if (journal->recent.count > EXTENT_MAX)
 		spill(traffic, journal);
-	if (traffic->recent_bytes <= MEMORY_BUDGET)
-		return;
-	for (size_t side = 0; side < 2 * traffic->trace->channels.count; side++)
-		spill(traffic, traffic->channels[side / 2].sides[side % 2]);
+	if (traffic->recent_bytes > MEMORY_BUDGET)
+		spill_all(traffic);
 }
 
 static struct eeg_journal *journal_of(struct eeg_traffic *traffic,
@@ -208,11 +212,8 @@ static uint64_t add_to_side(struct eeg_traffic *traffic, eeg_ref host,
 static uint64_t skipped_before(struct eeg_map *earlier, uint64_t side,
 			       uint64_t stored, const struct eeg_event *event)
 {
-	uint64_t expected;
+	uint64_t expected = eeg_map_get(earlier, side);
 
-	if (!earlier)
-		return 0;
-	expected = eeg_map_get(earlier, side);
 	eeg_map_put(earlier, side, stored + eeg_event_advance(event));
 	return stored > expected ? stored - expected : 0;
 }
@@ -240,9 +241,11 @@ void eeg_traffic_add(struct eeg_traffic *traffic, eeg_ref host,
 	if (!eeg_event_has_position(event))
 		return;
 	side = eeg_event_side(event);
-	event->position = add_to_side(
-		traffic, host, event, side,
-		skipped_before(earlier, side, event->position, event));
+	event->position =
+		add_to_side(traffic, host, event, side,
+			    earlier ? skipped_before(earlier, side,
+						     event->position, event) :
+				      0);
 	if (event->kind != EEG_KIND_RELAY) {
 		event->source_position = 0;
 		return;
@@ -250,7 +253,9 @@ void eeg_traffic_add(struct eeg_traffic *traffic, eeg_ref host,
 	side = eeg_side(event->extra, true);
 	event->source_position = add_to_side(
 		traffic, host, event, side,
-		skipped_before(earlier, side, event->source_position, event));
+		earlier ? skipped_before(earlier, side, event->source_position,
+					 event) :
+			  0);
 }
 
 void eeg_traffic_free(struct eeg_traffic *traffic)
