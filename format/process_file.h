@@ -157,12 +157,12 @@ struct eeg_block_header {
 	uint64_t base_ticks;
 	struct eeg_anchor anchor;
 
-	uint32_t used;	      /* bytes after this header */
-	uint32_t calls;	      /* set when sealed */
-	uint64_t checksum;    /* 0 until sealed */
-	uint64_t last_ticks;  /* set when sealed */
-	uint64_t control_end; /* likewise: only calls lie beyond this many bytes
-			       */
+	uint32_t used;	     /* bytes after this header */
+	uint32_t calls;	     /* set when sealed */
+	uint64_t checksum;   /* 0 until sealed */
+	uint64_t last_ticks; /* set when sealed */
+	/* Likewise. Only calls lie beyond this many bytes. */
+	uint64_t control_end;
 };
 
 #define EEG_BLOCK_CHECKED_BYTES                    \

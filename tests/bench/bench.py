@@ -51,9 +51,13 @@ def recorded_calls(trace):
 def mutex(work):
     program, trace = [BUILD / "tests/bench/mutex", PAIRS], work / "trace"
     ours = {"LD_PRELOAD": str(BUILD / "libeegpre.so"), "EEG_DIR": str(trace)}
+    pause = '"$0" pause "$EEG_DIR" >/dev/null && exec "$@"'
     ways = {
         "untraced": lambda: output(*program),
-        "uftrace": lambda: output("uftrace", "record", "--force", "-d", trace, *program),
+        "uftrace": lambda: output(
+            "uftrace", "record", "--force", "-d", trace, *program
+        ),
+        "paused": lambda: output("sh", "-c", pause, BUILD / "eeg-ctl", *program, **ours),
         "auto": lambda: output(*program, **ours),
         "all": lambda: output(*program, **ours, EEG_DETAIL="all"),
     }
@@ -71,6 +75,7 @@ def mutex(work):
     show("  as a share of uftrace's", f"{ratio:.3f}", "at most 1/3", ratio <= 1 / 3)
     show("added by EEG_DETAIL=auto", f"{added['auto']:.1f} ns")
     show("  as a share of uftrace's", f"{added['auto'] / added['uftrace']:.3f}")
+    show("added while paused", f"{added['paused']:.1f} ns")
     show("process file, EEG_DETAIL=all", f"{size_of(trace) / PAIRS / 2:.1f} B/call")
 
 
@@ -78,6 +83,10 @@ def merge_generated(work, label, repeats, **settings):
     trace = work / "generated"
     output(BUILD / "tests/generate", trace, *(f"{k}={v}" for k, v in settings.items()))
     events = 2 * settings["links"] * settings["rounds"] * (2 + settings["locks"])
+    return time_merge(work, label, repeats, trace, events)
+
+
+def time_merge(work, label, repeats, trace, events):
     command = BUILD / "eeg-merge", "-o", work / "run.eeg", trace
     seconds, memory = min(measure(*command) for _ in range(repeats))
     shutil.rmtree(trace)
@@ -88,12 +97,37 @@ def merge_generated(work, label, repeats, **settings):
 
 
 def merge(work):
+    merge_recorded(work)
     cluster = {"hosts": 8, "links": 20, "locks": 3}
-    small = merge_generated(work, "10 M events, 40% messages", 3, rounds=50_000, seconds=10, **cluster)
-    large = merge_generated(work, "100 M events, 40% messages", 2, rounds=500_000, seconds=100, **cluster)
-    show("  ten times the input takes", f"{large / small:.1f} times", "at most 11", large / small <= 11)
-    merge_generated(work, "100 M events in 10,000 files, 100 hosts", 2,
-                    hosts=100, links=5000, locks=3, rounds=2000, seconds=10)
+    small = merge_generated(
+        work, "10 M events, 40% messages", 3, rounds=50_000, seconds=10, **cluster
+    )
+    large = merge_generated(
+        work, "100 M events, 40% messages", 2, rounds=500_000, seconds=100, **cluster
+    )
+    show(
+        "  ten times the input takes",
+        f"{large / small:.1f} times",
+        "at most 11",
+        large / small <= 11,
+    )
+    merge_generated(
+        work,
+        "100 M events in 10,000 files, 100 hosts",
+        2,
+        hosts=100,
+        links=5000,
+        locks=3,
+        rounds=2000,
+        seconds=10,
+    )
+
+
+def merge_recorded(work):
+    trace, rounds = work / "trace", 12_500_000
+    ours = {"LD_PRELOAD": str(BUILD / "libeegpre.so"), "EEG_DIR": str(trace)}
+    output(BUILD / "tests/programs/loop", 4, rounds, EEG_DETAIL="all", **ours)
+    time_merge(work, "100 M recorded mutex calls", 2, trace, 8 * rounds)
 
 
 def redis(work):

@@ -29,25 +29,49 @@ def test_what_is_no_trace_is_named_with_the_cause(lab, tool):
     (lab.folder / "bare").mkdir()
     os.mkfifo(lab.folder / "fifo")
     for name, cause in [
-        ("missing", "No such file"), ("empty", "empty file"), ("foreign", "not an EEG trace"),
-        ("bare", "no trace files"), ("fifo", "not a regular file"),
+        ("missing", "No such file"),
+        ("empty", "empty file"),
+        ("foreign", "not an EEG trace"),
+        ("bare", "no trace files"),
+        ("fifo", "not a regular file"),
     ]:
         result = lab.tool(*tool, name, status=1)
-        assert result.stdout == "" and result.stderr.startswith(f"eeg-{tool[0]}: {name}: {cause}")
+        assert result.stdout == "" and result.stderr.startswith(
+            f"eeg-{tool[0]}: {name}: {cause}"
+        )
     assert "eeg-trace: No such file" in lab.tool(*tool, status=1).stderr
-    assert {path.name for path in lab.folder.iterdir()} == {"empty", "foreign", "bare", "fifo"}
+    assert {path.name for path in lab.folder.iterdir()} == {
+        "empty",
+        "foreign",
+        "bare",
+        "fifo",
+    }
 
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_help_version_and_usage(lab, command):
     text = lab.tool(command, "--help").stdout
-    assert text.startswith(f"Usage: eeg-{command}") and max(map(len, text.splitlines())) <= 80
-    assert re.fullmatch(rf"eeg-{command} [\d.]+\n", lab.tool(command, "--version").stdout)
+    assert (
+        text.startswith(f"Usage: eeg-{command}")
+        and max(map(len, text.splitlines())) <= 80
+    )
+    assert re.fullmatch(
+        rf"eeg-{command} [\d.]+\n", lab.tool(command, "--version").stdout
+    )
     assert "--bogus" in lab.tool(command, "--bogus", status=2).stderr
 
 
 @pytest.mark.parametrize(
-    "option", ["--from=soon", "--to=0", "--pid=1,x", "--pid=-1", "--run=0", "--run=1,2", "--from"]
+    "option",
+    [
+        "--from=soon",
+        "--to=0",
+        "--pid=1,x",
+        "--pid=-1",
+        "--run=0",
+        "--run=1,2",
+        "--from",
+    ],
 )
 def test_a_malformed_option_is_a_usage_error(lab, option):
     assert option.split("=")[0] in lab.tool("dump", option, status=2).stderr
@@ -56,7 +80,10 @@ def test_a_malformed_option_is_a_usage_error(lab, option):
 def test_a_selection_of_nothing_is_an_error(lab):
     record(lab, 1)
     for option in "--host=nowhere", "--pid=1", "--run=2", "--from=1h":
-        assert option.split("=")[0] in lab.tool("report", option, lab.trace, status=1).stderr
+        assert (
+            option.split("=")[0]
+            in lab.tool("report", option, lab.trace, status=1).stderr
+        )
 
 
 @pytest.mark.parametrize("kind", ["process", "merged"])
@@ -74,19 +101,37 @@ def test_merge_never_harms_an_input_or_leaves_half_an_output(lab):
     os.symlink(files["merged"], lab.folder / "symbolic")
     os.link(files["process"], lab.folder / "hard")
     for output, source in [
-        ("run.eeg", "run.eeg"), ("symbolic", "run.eeg"), ("hard", lab.trace),
-        (files["process"], lab.trace), (files["process"], "run.eeg"),
+        ("run.eeg", "run.eeg"),
+        ("symbolic", "run.eeg"),
+        ("hard", lab.trace),
+        (files["process"], lab.trace),
+        (files["process"], "run.eeg"),
     ]:
-        assert "will not be overwritten" in lab.tool("merge", "-o", output, source, status=1).stderr
+        assert (
+            "will not be overwritten"
+            in lab.tool("merge", "-o", output, source, status=1).stderr
+        )
     lab.tool("merge", "-o", "run.eeg", lab.trace, "missing", status=1)
-    assert "No space left" in lab.tool("merge", "-o", "/dev/full", lab.trace, status=1).stderr
-    assert "nowhere/x" in lab.tool("merge", "-o", "nowhere/x", lab.trace, status=1).stderr
+    assert (
+        "No space left"
+        in lab.tool("merge", "-o", "/dev/full", lab.trace, status=1).stderr
+    )
+    assert (
+        "nowhere/x" in lab.tool("merge", "-o", "nowhere/x", lab.trace, status=1).stderr
+    )
     script = 'ulimit -f "$1"; exec "$0" -o run.eeg trace'
     for blocks in 1, (files["merged"].stat().st_size - 1) // 512:
-        result = lab.run("sh", "-c", script, TOOLS / "eeg-merge", blocks, traced=False, status=1)
+        result = lab.run(
+            "sh", "-c", script, TOOLS / "eeg-merge", blocks, traced=False, status=1
+        )
         assert "File too large" in result.stderr
     assert {file: file.read_bytes() for file in before} == before
-    assert {path.name for path in lab.folder.iterdir()} == {"trace", "run.eeg", "symbolic", "hard"}
+    assert {path.name for path in lab.folder.iterdir()} == {
+        "trace",
+        "run.eeg",
+        "symbolic",
+        "hard",
+    }
 
 
 @pytest.mark.parametrize("kind", ["process", "merged"])
@@ -133,7 +178,9 @@ def test_random_damage_never_crashes_a_tool(lab, kind):
             data[at] = chance.choice([0, 0xFF, chance.randrange(256)])
         (lab.folder / "harmed.eeg").write_bytes(data)
         result = lab.tool(*READERS[seed % 3], "harmed.eeg", status=None, limit=60)
-        assert result.returncode == 0 or (result.returncode == 1 and "harmed.eeg" in result.stderr)
+        assert result.returncode == 0 or (
+            result.returncode == 1 and "harmed.eeg" in result.stderr
+        )
 
 
 def test_names_from_the_program_stay_text(lab):
@@ -143,7 +190,13 @@ def test_names_from_the_program_stay_text(lab):
     lab.run("objcopy", "--redefine-sym", f"leaf={name}", program, traced=False)
     lab.run(program, 1, EEG_HOST=name, EEG_TAGS=f"{name}={name}")
     (lab.trace / f"{name}.eeg").touch()
-    for tool in [*READERS, ["report", "--all"], ["dump", "--stacks"], ["dump", "--json"], ["report", "--json"]]:
+    for tool in [
+        *READERS,
+        ["report", "--all"],
+        ["dump", "--stacks"],
+        ["dump", "--json"],
+        ["report", "--json"],
+    ]:
         result = lab.tool(*tool, lab.trace)
         assert (result.stdout + result.stderr).replace("\n", "").isprintable()
     decoded = nasty.decode(errors="replace")

@@ -79,7 +79,7 @@ def test_waits_and_wakes_are_never_folded(lab):
         ("pthread_rwlock_wrlock", "pthread_rwlock_unlock"),
         ("sem_wait", "sem_post"),
     ]:
-        (wait,) = [event for event in contended if event["name"] == take]
+        (wait,) = (event for event in contended if event["name"] == take)
         wake = next(event for event in contended if event["name"] == give)
         assert wait["dur"] >= 20_000_000 and wait["object"] == wake["object"]
         assert wait["ts"] < wake["ts"] < wait["ts"] + wait["dur"]

@@ -18,7 +18,13 @@ def run_chain(lab, hosts, rounds=3000, step_at=0):
     chain, following = Chain(lab, "tcp", rounds), 0
     for host in reversed(hosts):
         port = free_port() if host != hosts[0] else 0
-        chain.add(host, *CLOCKS[host], port, ("127.0.0.1", following), step_at=step_at if port else 0)
+        chain.add(
+            host,
+            *CLOCKS[host],
+            port,
+            ("127.0.0.1", following),
+            step_at=step_at if port else 0,
+        )
         following = port
     chain.finish()
     return chain
@@ -44,8 +50,14 @@ def test_a_chain_of_four_hosts_a_day_apart(lab):
         host = report.host(name)
         seconds = report["duration_ns"] / 1e9
         age = time.clock_gettime_ns(time.CLOCK_BOOTTIME) - chain.epoch
-        assert abs(host["offset_ns"] - offset) <= host["error_bound_ns"] + abs(drift) * age / 1e6
-        assert abs(host["drift_ppm"] - drift) <= 2 * host["error_bound_ns"] / 1000 / seconds + 0.01
+        assert (
+            abs(host["offset_ns"] - offset)
+            <= host["error_bound_ns"] + abs(drift) * age / 1e6
+        )
+        assert (
+            abs(host["drift_ppm"] - drift)
+            <= 2 * host["error_bound_ns"] / 1000 / seconds + 0.01
+        )
 
 
 def test_a_step_of_the_wall_clock_changes_nothing(lab):
@@ -60,17 +72,40 @@ def test_a_step_of_the_wall_clock_changes_nothing(lab):
 def test_the_user_can_choose_the_reference_or_give_an_offset(lab):
     run_chain(lab, "ab", rounds=200)
     lab.run("true", EEG_HOST="lonely")
-    table = lab.tool("merge", "-o", "b.eeg", "--reference", "b", "--offset", "lonely=-1.5s", lab.trace).stdout
+    table = lab.tool(
+        "merge",
+        "-o",
+        "b.eeg",
+        "--reference",
+        "b",
+        "--offset",
+        "lonely=-1.5s",
+        lab.trace,
+    ).stdout
     assert "given offset" in table
     report = lab.report("b.eeg")
-    assert report.host("b")["error_bound_ns"] == 0 and report.host("a")["error_bound_ns"] > 0
+    assert (
+        report.host("b")["error_bound_ns"] == 0
+        and report.host("a")["error_bound_ns"] > 0
+    )
     assert abs(report.host("a")["offset_ns"] + DAY) < 10**7
-    assert (report.host("lonely")["offset_ns"], report.host("lonely")["error_bound_ns"]) == (-1_500_000_000, None)
+    assert (
+        report.host("lonely")["offset_ns"],
+        report.host("lonely")["error_bound_ns"],
+    ) == (-1_500_000_000, None)
     lonely = lab.report().host("lonely")
     assert (lonely["offset_ns"], lonely["aligned_by"]) == (0, "wall clock")
-    assert "conflict" in lab.tool("merge", "-o", "x.eeg", "--offset", "b=1s", lab.trace).stderr
+    assert (
+        "conflict"
+        in lab.tool("merge", "-o", "x.eeg", "--offset", "b=1s", lab.trace).stderr
+    )
     assert "arrive before" in lab.report("x.eeg").lack("early_messages")
-    assert "no such host" in lab.tool("merge", "-o", "x.eeg", "--reference", "z", lab.trace, status=1).stderr
+    assert (
+        "no such host"
+        in lab.tool(
+            "merge", "-o", "x.eeg", "--reference", "z", lab.trace, status=1
+        ).stderr
+    )
 
 
 class Network:
@@ -90,16 +125,35 @@ class Network:
     def connect(self, *wire):
         for number, (side, space) in enumerate(self.spaces.items(), 1):
             self.lab.run(need("ip"), "netns", "add", space, traced=False)
-            self.shell(side, f"ip tuntap add wire mode tap; ip addr add 10.9.0.{number}/24 dev wire; ip link set wire up")
-            self.lab.start(*self.inside(side), need("vde_switch"), "-s", self.lab.folder / side,
-                           "-t", "wire", traced=False, stdin=subprocess.PIPE)
+            self.shell(
+                side,
+                f"ip tuntap add wire mode tap; ip addr add 10.9.0.{number}/24 dev wire; ip link set wire up",
+            )
+            self.lab.start(
+                *self.inside(side),
+                need("vde_switch"),
+                "-s",
+                self.lab.folder / side,
+                "-t",
+                "wire",
+                traced=False,
+                stdin=subprocess.PIPE,
+            )
             wait_until((self.lab.folder / side / "ctl").exists, "vde_switch")
-        self.lab.start(need("wirefilter"), "-v", f"{self.lab.folder}/near:{self.lab.folder}/far",
-                       *wire, traced=False, stdin=subprocess.PIPE)
+        self.lab.start(
+            need("wirefilter"),
+            "-v",
+            f"{self.lab.folder}/near:{self.lab.folder}/far",
+            *wire,
+            traced=False,
+            stdin=subprocess.PIPE,
+        )
 
     def translate(self, side, hook, rule):
         chain = f"add chain nat {hook} {{ type nat hook {hook} priority 0; }}"
-        self.shell(side, f"{need('nft')} 'add table nat; {chain}; add rule nat {hook} {rule}'")
+        self.shell(
+            side, f"{need('nft')} 'add table nat; {chain}; add rule nat {hook} {rule}'"
+        )
 
     def remove(self):
         self.lab.end_processes()
@@ -171,8 +225,19 @@ def test_loopback_ends_in_different_namespaces_are_strangers(lab):
         sys.stdin.read()
     """
     for end in 0, 1:
-        process = lab.start(need("unshare"), "-rn", "/usr/bin/python3", "-Sc", source, end, lab.library,
-                            need("ip"), traced=False, EEG_DIR=lab.trace, stdin=subprocess.PIPE)
+        process = lab.start(
+            need("unshare"),
+            "-rn",
+            "/usr/bin/python3",
+            "-Sc",
+            source,
+            end,
+            lab.library,
+            need("ip"),
+            traced=False,
+            EEG_DIR=lab.trace,
+            stdin=subprocess.PIPE,
+        )
         assert process.stdout.readline() == "\n"
     dump = lab.dump()
     assert len([e for e in dump.events if e.get("channel", "").startswith("tcp")]) == 2
@@ -188,12 +253,17 @@ def test_loopback_ends_in_different_namespaces_are_strangers(lab):
     ids=["1000-hosts", "an-hour"],
 )
 def test_generated_clusters(lab, settings, limit):
-    lab.run(BUILD / "tests/generate", lab.trace, "truth=1", *settings.split(), traced=False)
+    lab.run(
+        BUILD / "tests/generate", lab.trace, "truth=1", *settings.split(), traced=False
+    )
     lab.tool("merge", "-o", "run.eeg", lab.trace)
     dump, report = lab.dump("run.eeg"), lab.report("run.eeg")
     dump.assert_causal()
     assert len(dump.links) == len(dump.named("send"))
     bounds = {host["name"]: host["error_bound_ns"] for host in report["hosts"]}
-    marks = [(e["host"], e["ts"] - int(e["object"], 16)) for e in dump.named("pthread_mutex_trylock")]
+    marks = [
+        (e["host"], e["ts"] - int(e["object"], 16))
+        for e in dump.named("pthread_mutex_trylock")
+    ]
     origin = next(shift for host, shift in marks if host == "host0")
     assert all(abs(shift - origin) <= min(bounds[host], limit) for host, shift in marks)

@@ -68,8 +68,13 @@ def outcome(lab, program, label, user, **settings):
         made.mkdir()
         os.chown(made, user or -1, user or -1)
     result = lab.run(
-        program, cwd=folder / "cwd", user=user, TMPDIR=folder / "tmp", limit=60,
-        status=None, **settings,
+        program,
+        cwd=folder / "cwd",
+        user=user,
+        TMPDIR=folder / "tmp",
+        limit=60,
+        status=None,
+        **settings,
     )
     return result.returncode, result.stdout, result.stderr
 
@@ -86,15 +91,22 @@ def test_behaves_as_it_does_untraced(lab, source, other_user):
     for library in built.glob(f"lib{source.stem}.so"):
         shutil.copy(library, lab.folder)
     extra = re.findall(r"^// preload: (.*)", source.read_text(), re.M)
-    plain = outcome(lab, program, "plain", user, traced=False, LD_PRELOAD="".join(extra))
+    plain = outcome(
+        lab, program, "plain", user, traced=False, LD_PRELOAD="".join(extra)
+    )
     assert plain[0] == 0, plain
     if plain[1].startswith("skipped"):
         lacking("user namespaces")
-    orders = {":".join([str(lab.library), *extra]), ":".join([*extra, str(lab.library)])}
+    orders = {
+        ":".join([str(lab.library), *extra]),
+        ":".join([*extra, str(lab.library)]),
+    }
     for number, preload in enumerate(sorted(orders)):
         for detail in "auto", "all":
             label = f"{detail}{number}"
             lab.trace = lab.folder / label / "trace"
-            traced = outcome(lab, program, label, user, LD_PRELOAD=preload, EEG_DETAIL=detail)
+            traced = outcome(
+                lab, program, label, user, LD_PRELOAD=preload, EEG_DETAIL=detail
+            )
             assert traced == plain
             check_trace(lab, source.stem)

@@ -50,13 +50,17 @@ def run(lab, source, *arguments, **settings):
 
 def moved(dump, *names):
     return [
-        event for event in dump.named(*names)
-        if event["bytes"] and event["channel"].split()[0] in ("tcp", "udp", "unix", "pipe", "unix-datagram")
+        event
+        for event in dump.named(*names)
+        if event["bytes"]
+        and event["channel"].split()[0]
+        in ("tcp", "udp", "unix", "pipe", "unix-datagram")
     ]
 
 
 def overlaps(sends, receives):
     """The links of one stream, worked out byte by byte."""
+
     def owners(events):
         return [event["id"] for event in events for _ in range(event["bytes"])]
 
@@ -69,7 +73,10 @@ def link_ids(dump):
 
 @pytest.mark.parametrize("kind", [*STREAMS, "ipv6", "mapped"])
 def test_split_and_coalesced_reads(lab, kind):
-    if kind in ("ipv6", "mapped") and "0" * 31 + "1" not in open("/proc/net/if_inet6").read():
+    if (
+        kind in ("ipv6", "mapped")
+        and "0" * 31 + "1" not in open("/proc/net/if_inet6").read()
+    ):
         lacking("IPv6 on loopback")
     source = """
         out, back = pair(sys.argv[1])
@@ -118,7 +125,9 @@ def test_processes_and_threads_that_take_turns(lab, kind):
                     os.wait()
     """
     dump, _ = run(lab, source, kind)
-    assert [(s["bytes"], r["bytes"]) for s, r in dump.links] == [(n, n) for n in range(1, 41)]
+    assert [(s["bytes"], r["bytes"]) for s, r in dump.links] == [
+        (n, n) for n in range(1, 41)
+    ]
 
 
 @pytest.mark.parametrize("kind", ["tcp", "pipe"])
@@ -139,7 +148,9 @@ def test_racing_writers_are_linked_rightly_or_not_at_all(lab, kind):
     by_writer = {}
     for write in moved(dump, "write"):
         by_writer.setdefault(write["pid"], []).append(write["id"])
-    senders = [by_writer[int(pid)][int(i)] for pid, i in map(str.split, printed.splitlines())]
+    senders = [
+        by_writer[int(pid)][int(i)] for pid, i in map(str.split, printed.splitlines())
+    ]
     truth = set(zip(senders, (read["id"] for read in moved(dump, "read"))))
     assert link_ids(dump) <= truth and dump.links
     assert len(dump.links) == 6000 or "ambiguous" in lab.report().lack("unmatched")
@@ -190,13 +201,27 @@ def test_a_reused_port_pair_is_a_new_connection(lab):
                 client.send(b"x" * size)
                 client.recv(100)
     """
-    server = lab.start(PYTHON, "-Sc", PRELUDE + textwrap.dedent(serve), port, EEG_HOST="server")
+    server = lab.start(
+        PYTHON, "-Sc", PRELUDE + textwrap.dedent(serve), port, EEG_HOST="server"
+    )
     wait_for_port(port)
     lab.python(PRELUDE + textwrap.dedent(ask), port, source_port, 9, traced=False)
-    lab.python(PRELUDE + textwrap.dedent(ask), port, source_port, 11, 12, 13, 14, 15, EEG_HOST="client")
+    lab.python(
+        PRELUDE + textwrap.dedent(ask),
+        port,
+        source_port,
+        11,
+        12,
+        13,
+        14,
+        15,
+        EEG_HOST="client",
+    )
     lab.finish(server)
     dump = lab.dump()
-    assert [(s["bytes"], r["bytes"]) for s, r in dump.links] == [(n // 2, n // 2) for n in range(22, 32)]
+    assert [(s["bytes"], r["bytes"]) for s, r in dump.links] == [
+        (n // 2, n // 2) for n in range(22, 32)
+    ]
     assert "18 B" in lab.report().lack("unmatched")
 
 
@@ -215,7 +240,9 @@ def test_a_socket_passed_in_mid_stream_is_recognised(lab):
                            env=dict(os.environ, LD_PRELOAD=sys.argv[1], EEG_DIR=sys.argv[2], EEG_HOST=host))
     """
     dump, _ = run(lab, source, lab.library, lab.trace, traced=False)
-    assert [(s["bytes"], r["bytes"]) for s, r in dump.links] == [(n, n) for n in range(1, 30)]
+    assert [(s["bytes"], r["bytes"]) for s, r in dump.links] == [
+        (n, n) for n in range(1, 30)
+    ]
 
 
 def test_a_client_that_left_before_the_accept(lab):
@@ -235,15 +262,21 @@ def test_a_client_that_left_before_the_accept(lab):
 def test_an_untraced_peer_is_counted(lab):
     port = free_port()
     server = lab.start(
-        PYTHON, "-Sc", f"import socket; socket.create_server(('127.0.0.1', {port})).accept()[0].recv(9)",
+        PYTHON,
+        "-Sc",
+        f"import socket; socket.create_server(('127.0.0.1', {port})).accept()[0].recv(9)",
         traced=False,
     )
     wait_for_port(port)
-    dump, _ = run(lab, f"socket.create_connection(('127.0.0.1', {port})).send(b'12345')")
+    dump, _ = run(
+        lab, f"socket.create_connection(('127.0.0.1', {port})).send(b'12345')"
+    )
     lab.finish(server)
     report = lab.report()
     assert not dump.links and "5 B" in report.lack("unmatched")
-    assert [(p["peer"], p["sent_bytes"]) for p in report["peers"]] == [(f"tcp 127.0.0.1:{port}", 5)]
+    assert [(p["peer"], p["sent_bytes"]) for p in report["peers"]] == [
+        (f"tcp 127.0.0.1:{port}", 5)
+    ]
 
 
 def test_datagrams_that_are_lost_reordered_or_alike(lab):

@@ -7,7 +7,16 @@ import shutil
 import subprocess
 
 import pytest
-from harness import PROGRAMS, TOOLS, free_port, functions, need, need_root, wait_for_port, wait_until
+from harness import (
+    PROGRAMS,
+    TOOLS,
+    free_port,
+    functions,
+    need,
+    need_root,
+    wait_for_port,
+    wait_until,
+)
 from test_clocks import run_chain
 
 pytestmark = pytest.mark.tools
@@ -44,7 +53,10 @@ def test_a_cut_means_the_same_in_every_tool(lab, cut):
     start, end = (whole.events[len(whole.events) * n // 3]["ts"] for n in (1, 2))
     pid = whole.events[0]["pid"]
     options, keeps = {
-        "window": ([f"--from={start}ns", f"--to={end}ns"], lambda e: start - e["dur"] <= e["ts"] < end),
+        "window": (
+            [f"--from={start}ns", f"--to={end}ns"],
+            lambda e: start - e["dur"] <= e["ts"] < end,
+        ),
         "host": (["--host=a", "--host=b"], lambda e: e["host"] != "c"),
         "pid": ([f"--pid={pid}"], lambda e: e["pid"] == pid),
     }[cut]
@@ -63,8 +75,12 @@ def test_progress_shows_only_on_a_terminal(lab):
     lab.run(PROGRAMS / "loop", 1, 10)
     assert lab.tool("merge", "-o", "run.eeg", lab.trace).stderr == ""
     master, terminal = pty.openpty()
-    subprocess.run([TOOLS / "eeg-merge", "-o", lab.folder / "run.eeg", lab.trace],
-                   stdout=terminal, stderr=terminal, check=True)
+    subprocess.run(
+        [TOOLS / "eeg-merge", "-o", lab.folder / "run.eeg", lab.trace],
+        stdout=terminal,
+        stderr=terminal,
+        check=True,
+    )
     os.close(terminal)
     shown = ""
     while "reference" not in shown:
@@ -79,7 +95,9 @@ def ssh(lab):
     need_root()
     port = free_port()
     for key in "host", "user":
-        lab.run(need("ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", key, traced=False)
+        lab.run(
+            need("ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", key, traced=False
+        )
     (lab.folder / "private").mkdir()
     (lab.folder / "remote").mkdir()
     (lab.folder / "sshd.conf").write_text(
@@ -109,10 +127,14 @@ def test_gathering_over_ssh_names_functions_where_the_binaries_are(lab, ssh):
     lab.tool("merge", ssh, "-o", "run.eeg", f"node1:{hostile}", f"node2:{lab.trace}")
     locks = lab.dump("run.eeg").named("pthread_mutex_lock")
     assert len(locks) == 5 * 24 and {functions(lock)[0] for lock in locks} == {"leaf"}
-    assert not (lab.folder / "pwned").exists() and not os.path.exists(os.path.expanduser("~/pwned"))
+    assert not (lab.folder / "pwned").exists() and not os.path.exists(
+        os.path.expanduser("~/pwned")
+    )
     error = lab.tool("report", ssh, f"node1:{lab.folder}/absent", status=1).stderr
     assert "node1:" in error and "absent: No such file" in error
-    error = lab.tool("merge", ssh, "-o", "x.eeg", "--", "-oProxyCommand=touch pwned:x", status=1).stderr
+    error = lab.tool(
+        "merge", ssh, "-o", "x.eeg", "--", "-oProxyCommand=touch pwned:x", status=1
+    ).stderr
     assert "not a machine's name" in error and not (lab.folder / "x.eeg").exists()
 
 
@@ -126,14 +148,25 @@ def record_stripped(lab):
     (lab.folder / "symbols").mkdir()
     program, debug = lab.folder / "program", lab.folder / "symbols/program.debug"
     lab.run("objcopy", "--only-keep-debug", PROGRAMS / "stacks", debug, traced=False)
-    lab.run("objcopy", "--strip-all", f"--add-gnu-debuglink={debug}", PROGRAMS / "stacks", program, traced=False)
+    lab.run(
+        "objcopy",
+        "--strip-all",
+        f"--add-gnu-debuglink={debug}",
+        PROGRAMS / "stacks",
+        program,
+        traced=False,
+    )
     lab.run(program, 200)
     assert innermost(lab)[0]["function"].startswith("program+0x")
     return program, debug
 
 
 def assert_named(frame, lack):
-    assert frame["function"] == "run_in_thread" and frame["file"].endswith("helpers.h") and not lack
+    assert (
+        frame["function"] == "run_in_thread"
+        and frame["file"].endswith("helpers.h")
+        and not lack
+    )
 
 
 def test_a_separate_debug_file(lab):
@@ -177,18 +210,35 @@ def test_debuginfod(lab):
     program, _ = record_stripped(lab)
     need_root()
     # It listens on every address, so it and its client get a network to themselves.
-    server = lab.start(need("unshare"), "-n", "sh", "-c",
-                       f"{need('ip')} link set lo up && exec {need('debuginfod')} -p 8002 -d :memory: -F symbols",
-                       traced=False)
+    server = lab.start(
+        need("unshare"),
+        "-n",
+        "sh",
+        "-c",
+        f"{need('ip')} link set lo up && exec {need('debuginfod')} -p 8002 -d :memory: -F symbols",
+        traced=False,
+    )
 
     def named():
         shutil.rmtree(lab.folder / "cache", ignore_errors=True)
-        return "run_in_thread" in lab.run(
-            need("nsenter"), f"--net=/proc/{server.pid}/ns/net", TOOLS / "eeg-report", lab.trace,
-            traced=False, DEBUGINFOD_URLS="http://127.0.0.1:8002", DEBUGINFOD_CACHE_PATH=lab.folder / "cache",
-        ).stdout
+        return (
+            "run_in_thread"
+            in lab.run(
+                need("nsenter"),
+                f"--net=/proc/{server.pid}/ns/net",
+                TOOLS / "eeg-report",
+                lab.trace,
+                traced=False,
+                DEBUGINFOD_URLS="http://127.0.0.1:8002",
+                DEBUGINFOD_CACHE_PATH=lab.folder / "cache",
+            ).stdout
+        )
 
-    wait_until(lambda: os.readlink(f"/proc/{server.pid}/ns/net") != os.readlink("/proc/self/ns/net"), "unshare")
+    wait_until(
+        lambda: os.readlink(f"/proc/{server.pid}/ns/net")
+        != os.readlink("/proc/self/ns/net"),
+        "unshare",
+    )
     wait_until(named, "names for a stripped program")
     program.unlink()
     wait_until(named, "names for a missing program")

@@ -67,7 +67,9 @@ def kill_once(lab, seed):
 
 
 @pytest.mark.parametrize(
-    "seeds", [range(20), pytest.param(range(20, 200), marks=pytest.mark.slow)], ids=["20", "180"]
+    "seeds",
+    [range(20), pytest.param(range(20, 200), marks=pytest.mark.slow)],
+    ids=["20", "180"],
 )
 def test_a_kill_at_any_moment_loses_nothing(lab, seeds):
     for seed in seeds:
@@ -76,7 +78,12 @@ def test_a_kill_at_any_moment_loses_nothing(lab, seeds):
 
 @pytest.mark.parametrize(
     "ending",
-    ["os._exit(0)", "ctypes.string_at(0)", "os.abort()", "os.execv('/bin/true', ['true'])"],
+    [
+        "os._exit(0)",
+        "ctypes.string_at(0)",
+        "os.abort()",
+        "os.execv('/bin/true', ['true'])",
+    ],
 )
 def test_calls_in_flight_show_as_unfinished(lab, ending):
     source = f"""
@@ -93,8 +100,10 @@ def test_calls_in_flight_show_as_unfinished(lab, ending):
     lab.python(source, status=None)
     dump = lab.dump()
     assert [e["bytes"] for e in dump.named("write")] == [7]
-    (read,) = [event for event in dump.events if event.get("unfinished")]
-    assert (read["name"], read["channel"]) == ("read", "pipe") and read["tid"] != read["pid"]
+    (read,) = (event for event in dump.events if event.get("unfinished"))
+    assert (read["name"], read["channel"]) == ("read", "pipe") and read["tid"] != read[
+        "pid"
+    ]
 
 
 def assert_accounted_for(report, rounds):
@@ -106,10 +115,15 @@ def assert_accounted_for(report, rounds):
 
 
 def test_the_size_limit_stops_the_recording_only(lab):
-    assert lab.run(LOOP, 2, 100_000, EEG_DETAIL="all", EEG_MAX_SIZE="256K").stdout == "done\n"
+    assert (
+        lab.run(LOOP, 2, 100_000, EEG_DETAIL="all", EEG_MAX_SIZE="256K").stdout
+        == "done\n"
+    )
     report = lab.report()
     assert lab.files()[0].stat().st_size <= 256 << 10
-    assert re.search(r"stopped recording at \S+ .s because .*EEG_MAX_SIZE", report.lack("stopped"))
+    assert re.search(
+        r"stopped recording at \S+ .s because .*EEG_MAX_SIZE", report.lack("stopped")
+    )
     assert_accounted_for(report, 200_000)
 
 
@@ -118,7 +132,16 @@ def test_the_size_limit_stops_the_recording_only(lab):
 )
 def test_a_resource_limit_stops_the_recording_only(lab, limit, words):
     script = f'ulimit -s 1024 {limit}; LD_PRELOAD="$0" EEG_DIR="$1" exec "$2" 2 1000000'
-    lab.run("bash", "-c", script, lab.library, lab.trace, LOOP, traced=False, EEG_DETAIL="all")
+    lab.run(
+        "bash",
+        "-c",
+        script,
+        lab.library,
+        lab.trace,
+        LOOP,
+        traced=False,
+        EEG_DETAIL="all",
+    )
     report = lab.report()
     assert words in report.lack("stopped")
     assert_accounted_for(report, 2_000_000)
@@ -130,8 +153,17 @@ def test_a_full_disk_stops_the_recording_only(lab):
         for run in 1 2; do LD_PRELOAD="$0" EEG_DIR=small "$1" 2 100000 || exit; done &&
         cp -r small trace
     """
-    result = lab.run(need("unshare"), "-rm", "sh", "-c", script, lab.library, LOOP,
-                     traced=False, EEG_DETAIL="all")
+    result = lab.run(
+        need("unshare"),
+        "-rm",
+        "sh",
+        "-c",
+        script,
+        lab.library,
+        LOOP,
+        traced=False,
+        EEG_DETAIL="all",
+    )
     assert result.stdout == "done\ndone\n" and "full disk" in result.stderr
     report = lab.report()
     assert "the disk was full" in report.lack("stopped")
@@ -158,15 +190,28 @@ def test_the_flight_recorder_keeps_the_newest_events_whole(lab):
             server.recv(100)
         os.kill(os.getpid(), 9)
     """
-    lab.python(source, status=-9, EEG_KEEP="last", EEG_MAX_SIZE="256K", EEG_DISABLE="memcpy,pthread")
+    lab.python(
+        source,
+        status=-9,
+        EEG_KEEP="last",
+        EEG_MAX_SIZE="256K",
+        EEG_DISABLE="memcpy,pthread",
+    )
     assert lab.files()[0].stat().st_size <= 256 << 10
     dump, report = lab.dump(), lab.report()
     sends = dump.named("send")
     assert 3000 < len(sends) < 30000
-    assert [e["bytes"] for e in sends] == [1 + i % 50 for i in range(30001 - len(sends), 30001)]
-    assert all(e["channel"].startswith("tcp 127") and e["stack"][-1]["function"] == "_start" for e in sends)
+    assert [e["bytes"] for e in sends] == [
+        1 + i % 50 for i in range(30001 - len(sends), 30001)
+    ]
+    assert all(
+        e["channel"].startswith("tcp 127") and e["stack"][-1]["function"] == "_start"
+        for e in sends
+    )
     assert len(dump.links) >= len(sends) - 1
-    assert all(s["bytes"] == r["bytes"] and r["id"] - s["id"] <= 2 for s, r in dump.links)
+    assert all(
+        s["bytes"] == r["bytes"] and r["id"] - s["id"] <= 2 for s, r in dump.links
+    )
     assert report["lost_events"] + 2 * len(sends) >= 60_000
     assert "complete only from" in report.lack("overwritten")
 
@@ -194,13 +239,20 @@ def assert_linked(dump, size):
     for index, write in enumerate(writes[3:-3], 3):
         reads = [read for sent, read in dump.links if sent is write]
         following = writes[index + 3]
-        assert reads and write["ts"] < reads[0]["ts"] < following["ts"] < reads[-1]["ts"]
+        assert (
+            reads and write["ts"] < reads[0]["ts"] < following["ts"] < reads[-1]["ts"]
+        )
         assert reads[-1]["ts"] < writes[min(index + 4, 59)]["ts"] or index == 56
 
 
 def test_eeg_ctl_picks_windows_in_which_messages_still_match(lab):
     process = lab.start(PYTHON, "-Sc", ECHO, stdin=subprocess.PIPE)
-    for size, action in (101, "pause"), (102, "resume"), (103, "pause"), (104, "resume"):
+    for size, action in (
+        (101, "pause"),
+        (102, "resume"),
+        (103, "pause"),
+        (104, "resume"),
+    ):
         echo(process, size)
         assert "1 process" in lab.tool("ctl", action, lab.trace).stdout
     echo(process, 105)
@@ -211,13 +263,18 @@ def test_eeg_ctl_picks_windows_in_which_messages_still_match(lab):
     for size in 101, 103, 105:
         assert_linked(dump, size)
     assert "2 times" in report.lack("paused") and report["lost_events"] == 0
-    assert "none of its processes is running" in lab.tool("ctl", "pause", lab.trace, status=1).stderr
+    assert (
+        "none of its processes is running"
+        in lab.tool("ctl", "pause", lab.trace, status=1).stderr
+    )
 
 
 def test_children_are_born_paused(lab):
     script = f'read line; {LOOP} 1 10; "{TOOLS}/eeg-ctl" resume "$EEG_DIR"; {LOOP} 1 7'
     process = lab.start("sh", "-c", script, stdin=subprocess.PIPE)
-    wait_until(lambda: lab.tool("ctl", "pause", lab.trace, status=None).returncode == 0, "sh")
+    wait_until(
+        lambda: lab.tool("ctl", "pause", lab.trace, status=None).returncode == 0, "sh"
+    )
     process.stdin.write("\n")
     lab.finish(process)
     counts = [
@@ -240,9 +297,13 @@ def test_delay_and_duration_pick_a_window(lab):
     """
     lab.python(source, EEG_DELAY="500ms", EEG_DURATION="1.5s")
     dump, report = lab.dump(), lab.report()
-    assert dump.events[0]["ts"] >= 499_000_000 and dump.events[-1]["ts"] <= 2_001_000_000
+    assert (
+        dump.events[0]["ts"] >= 499_000_000 and dump.events[-1]["ts"] <= 2_001_000_000
+    )
     assert len(dump.links) >= len(dump.named("read")) - 1 > 0
-    assert "EEG_DURATION" in report.lack("stopped") and "EEG_DELAY" in report.lack("delayed")
+    assert "EEG_DURATION" in report.lack("stopped") and "EEG_DELAY" in report.lack(
+        "delayed"
+    )
     assert report["lost_events"] == 0
 
 

@@ -15,10 +15,17 @@ LOOP = PROGRAMS / "loop"
 @pytest.mark.parametrize(
     "name, value",
     [
-        ("EEG_DETAIL", "most"), ("EEG_KEEP", "middle"), ("EEG_MAX_SIZE", "lots"),
-        ("EEG_MAX_SIZE", "1"), ("EEG_DELAY", "-3s"), ("EEG_DURATION", "0"),
-        ("EEG_DISABLE", "memcpy,gpu"), ("EEG_TAGS", "novalue"), ("EEG_HOST", "h" * 300),
-        ("EEG_CLOCK", "\033[2J"), ("EEG_ENABLE", "magic"),
+        ("EEG_DETAIL", "most"),
+        ("EEG_KEEP", "middle"),
+        ("EEG_MAX_SIZE", "lots"),
+        ("EEG_MAX_SIZE", "1"),
+        ("EEG_DELAY", "-3s"),
+        ("EEG_DURATION", "0"),
+        ("EEG_DISABLE", "memcpy,gpu"),
+        ("EEG_TAGS", "novalue"),
+        ("EEG_HOST", "h" * 300),
+        ("EEG_CLOCK", "\033[2J"),
+        ("EEG_ENABLE", "magic"),
     ],
     ids=lambda text: text[:12],
 )
@@ -34,13 +41,21 @@ def test_disabled_families_are_left_out_and_named(lab):
     lab.run(PROGRAMS / "every_call", EEG_DISABLE="memcpy, pthread,file")
     report = lab.report()
     assert report.counts["sendmsg"] == 1 and report["messages"] == 8
-    assert not {"memmove", "pthread_mutex_lock", "futex", "fsync", "pwrite"} & set(report.counts)
+    assert not {"memmove", "pthread_mutex_lock", "futex", "fsync", "pwrite"} & set(
+        report.counts
+    )
     assert "pthread,file,memcpy" in report.lack("disabled")
 
 
 def test_tags_are_kept_and_picked_up(lab):
-    lab.run(LOOP, 1, 1, EEG_TAGS="role=db,job=mine", OMPI_COMM_WORLD_RANK=3, SLURM_JOB_ID=9)
-    assert lab.report()["processes"][0]["tags"] == {"role": "db", "job": "mine", "rank": "3"}
+    lab.run(
+        LOOP, 1, 1, EEG_TAGS="role=db,job=mine", OMPI_COMM_WORLD_RANK=3, SLURM_JOB_ID=9
+    )
+    assert lab.report()["processes"][0]["tags"] == {
+        "role": "db",
+        "job": "mine",
+        "rank": "3",
+    }
 
 
 @pytest.mark.parametrize("folder", [None, "deep/er"])
@@ -65,12 +80,24 @@ def test_two_runs_in_one_folder_are_told_apart(lab):
     for tool in ["dump"], ["report"], ["merge", "-o", "run.eeg"]:
         assert "2 separate runs" in lab.tool(*tool, lab.trace).stderr
     for run, rounds in (1, 3), (2, 5):
-        assert lab.report("--run", run, lab.trace).counts["pthread_mutex_lock"] == rounds
+        assert (
+            lab.report("--run", run, lab.trace).counts["pthread_mutex_lock"] == rounds
+        )
 
 
 def test_processes_with_one_pid_do_not_collide(lab):
-    command = [need("unshare"), "-rpf", "env", f"LD_PRELOAD={lab.library}", LOOP, 1, 1000]
-    for process in [lab.start(*command, traced=False, EEG_DIR=lab.trace) for _ in range(6)]:
+    command = [
+        need("unshare"),
+        "-rpf",
+        "env",
+        f"LD_PRELOAD={lab.library}",
+        LOOP,
+        1,
+        1000,
+    ]
+    for process in [
+        lab.start(*command, traced=False, EEG_DIR=lab.trace) for _ in range(6)
+    ]:
         lab.finish(process)
     report = lab.report()
     assert [process["pid"] for process in report["processes"]] == [1] * 6

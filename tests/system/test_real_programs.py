@@ -11,7 +11,16 @@ from xml.etree import ElementTree
 
 import pytest
 from harness import (
-    NOBODY, PYTHON, ROOT, free_port, functions, lacking, need, need_root, wait_for_port, wait_until,
+    NOBODY,
+    PYTHON,
+    ROOT,
+    free_port,
+    functions,
+    lacking,
+    need,
+    need_root,
+    wait_for_port,
+    wait_until,
 )
 
 pytestmark = pytest.mark.slow
@@ -46,13 +55,22 @@ def test_nginx_with_workers_of_another_user_and_a_reload(lab):
     need_root()
     port = free_port()
     write(lab, "page", "hello")
-    paths = "".join(f"{kind}_temp_path {kind};" for kind in "client_body proxy fastcgi uwsgi scgi".split())
-    write(lab, "nginx.conf", f"""
+    paths = "".join(
+        f"{kind}_temp_path {kind};"
+        for kind in "client_body proxy fastcgi uwsgi scgi".split()
+    )
+    write(
+        lab,
+        "nginx.conf",
+        f"""
         daemon off; user nobody nogroup; worker_processes 2; pid nginx.pid; error_log error.log notice;
         events {{}}
         http {{ access_log off; {paths} server {{ listen 127.0.0.1:{port}; root {lab.folder}; }} }}
-    """)
-    master = lab.start(need("nginx"), "-p", lab.folder, "-e", "error.log", "-c", "nginx.conf")
+    """,
+    )
+    master = lab.start(
+        need("nginx"), "-p", lab.folder, "-e", "error.log", "-c", "nginx.conf"
+    )
     wait_for_port(port)
     fetch = f"""
         import urllib.request
@@ -62,14 +80,21 @@ def test_nginx_with_workers_of_another_user_and_a_reload(lab):
     """
     lab.python(fetch, EEG_HOST="client")
     master.send_signal(signal.SIGHUP)
-    wait_until(lambda: (lab.folder / "error.log").read_text().count("exited with code 0") == 2, "the reload")
+    wait_until(
+        lambda: (lab.folder / "error.log").read_text().count("exited with code 0") == 2,
+        "the reload",
+    )
     lab.python(fetch, EEG_HOST="client")
     master.send_signal(signal.SIGQUIT)
     lab.finish(master)
     report = sound_report(lab)
-    assert len(report.processes("nginx")) == 5 and "ngx_spawn_process" in waited_in(report)
+    assert len(report.processes("nginx")) == 5 and "ngx_spawn_process" in waited_in(
+        report
+    )
     assert len([s for s, _ in lab.dump().links if s["host"] == "client"]) == 100
-    assert {(file.stat().st_uid, file.stat().st_mode & 0o777) for file in lab.files()} == {(0, 0o600)}
+    assert {
+        (file.stat().st_uid, file.stat().st_mode & 0o777) for file in lab.files()
+    } == {(0, 0o600)}
 
 
 def test_postgresql_under_pgbench(lab):
@@ -78,12 +103,23 @@ def test_postgresql_under_pgbench(lab):
     binaries, user = folders[-1], pwd.getpwnam("postgres").pw_uid
     lab.share_library()
     os.chown(lab.folder, user, -1)
-    lab.run(binaries / "initdb", "-D", "data", "-A", "trust", "-N", user=user, traced=False)
-    server = lab.start(binaries / "postgres", "-D", "data", "-k", lab.folder, "-h", "", user=user)
+    lab.run(
+        binaries / "initdb", "-D", "data", "-A", "trust", "-N", user=user, traced=False
+    )
+    server = lab.start(
+        binaries / "postgres", "-D", "data", "-k", lab.folder, "-h", "", user=user
+    )
     where = "-h", lab.folder, "-U", "postgres"
-    wait_until(lambda: not lab.run(binaries / "pg_isready", *where, traced=False, status=None).returncode, "postgres")
-    lab.run(binaries / "pgbench", *where, "-i", traced=False)
-    result = lab.run(binaries / "pgbench", *where, "-c", 4, "-j", 2, "-t", 100, user=user)
+    wait_until(
+        lambda: not lab.run(
+            binaries / "pg_isready", *where, traced=False, status=None
+        ).returncode,
+        "postgres",
+    )
+    lab.run(binaries / "pgbench", *where, "-i", "postgres", traced=False)
+    result = lab.run(
+        binaries / "pgbench", *where, "-c", 4, "-j", 2, "-t", 100, "postgres", user=user
+    )
     assert "processed: 400/400" in result.stdout
     server.send_signal(signal.SIGINT)
     lab.finish(server)
@@ -95,7 +131,17 @@ def test_postgresql_under_pgbench(lab):
 def test_memcached_dropping_root(lab):
     need_root()
     port = free_port()
-    server = lab.start(need("memcached"), "-u", pwd.getpwuid(NOBODY).pw_name, "-l", "127.0.0.1", "-p", port, "-t", 3)
+    server = lab.start(
+        need("memcached"),
+        "-u",
+        pwd.getpwuid(NOBODY).pw_name,
+        "-l",
+        "127.0.0.1",
+        "-p",
+        port,
+        "-t",
+        3,
+    )
     wait_for_port(port)
     lab.python(f"""
         import socket
@@ -108,7 +154,9 @@ def test_memcached_dropping_root(lab):
     server.terminate()
     lab.finish(server)
     report = sound_report(lab)
-    assert report["messages"] >= 2000 and report.processes("memcached")[0]["threads"] > 3
+    assert (
+        report["messages"] >= 2000 and report.processes("memcached")[0]["threads"] > 3
+    )
 
 
 POOLS = """
@@ -126,7 +174,13 @@ POOLS = """
 
 @pytest.mark.parametrize(
     "preload",
-    ["{}", "{}:libjemalloc.so.2", "libjemalloc.so.2:{}", "{}:libtcmalloc.so.4", "libtcmalloc.so.4:{}"],
+    [
+        "{}",
+        "{}:libjemalloc.so.2",
+        "libjemalloc.so.2:{}",
+        "{}:libtcmalloc.so.4",
+        "libtcmalloc.so.4:{}",
+    ],
 )
 def test_python_with_threads_and_multiprocessing_under_each_allocator(lab, preload):
     for library in re.findall(r"lib[\w.]+", preload):
@@ -138,7 +192,10 @@ def test_python_with_threads_and_multiprocessing_under_each_allocator(lab, prelo
 
 
 def test_a_jvm(lab):
-    source = write(lab, "Main.java", """
+    source = write(
+        lab,
+        "Main.java",
+        """
         import java.util.concurrent.*;
         public class Main {
             public static void main(String[] arguments) throws Exception {
@@ -150,13 +207,19 @@ def test_a_jvm(lab):
                 pool.shutdown();
             }
         }
-    """)
+    """,
+    )
     report = same_traced(lab, need("java"), source)
-    assert report.counts["pthread_cond_wait"] > 1000 and "libjvm" in str(report["stacks"])
+    assert report.counts["pthread_cond_wait"] > 1000 and "libjvm" in str(
+        report["stacks"]
+    )
 
 
 def test_node(lab):
-    source = write(lab, "main.js", """
+    source = write(
+        lab,
+        "main.js",
+        """
         const http = require("http"), fs = require("fs");
         const server = http.createServer((_, reply) => fs.readFile(__filename, (_, text) => reply.end(text)));
         server.listen(0, "127.0.0.1", async () => {
@@ -167,13 +230,17 @@ def test_node(lab):
             console.log(bytes, require("child_process").execSync("echo child").toString());
             server.close();
         });
-    """)
+    """,
+    )
     report = same_traced(lab, need("node"), source)
     assert report["messages"] >= 100 and "uv_run" in waited_in(report)
 
 
 def test_a_rust_program(lab):
-    source = write(lab, "relay.rs", """
+    source = write(
+        lab,
+        "relay.rs",
+        """
         use std::{sync::mpsc, thread, time::Duration};
         #[inline(never)]
         fn collect(results: mpsc::Receiver<u32>) -> u32 { results.iter().sum::<u32>() + 1 }
@@ -184,14 +251,18 @@ def test_a_rust_program(lab):
             std::panic::set_hook(Box::new(|_| {}));
             println!("{}", thread::spawn(|| panic!()).join().is_err());
         }
-    """)
+    """,
+    )
     lab.run(need("rustc"), "-O", source, traced=False)
     report = same_traced(lab, lab.folder / "relay")
     assert report.counts["futex"] > 0 and "relay::collect" in waited_in(report)
 
 
 def test_an_open_mpi_job(lab):
-    source = write(lab, "sum.c", """
+    source = write(
+        lab,
+        "sum.c",
+        """
         #include <mpi.h>
         #include <stdio.h>
         int main(int argc, char **argv) {
@@ -202,14 +273,17 @@ def test_an_open_mpi_job(lab):
             if (!rank) printf("%d\\n", sum);
             return MPI_Finalize();
         }
-    """)
+    """,
+    )
     lab.run(need("mpicc"), source, "-o", "sum", traced=False)
     # Open MPI listens on every address, so it gets a network to itself.
     job = (
         f"{need('ip')} link set lo up && exec {need('mpirun')} --allow-run-as-root --oversubscribe -n 3 "
         "--mca btl self,tcp --mca btl_tcp_if_include lo --mca oob_tcp_if_include lo --mca pml ob1 ./sum"
     )
-    report = same_traced(lab, need("unshare"), "-rn", "sh", "-c", job, TMPDIR=lab.folder)
+    report = same_traced(
+        lab, need("unshare"), "-rn", "sh", "-c", job, TMPDIR=lab.folder
+    )
     assert sorted(p["tags"]["rank"] for p in report.processes("sum")) == ["0", "1", "2"]
     assert report["messages"] >= 200 and "Allreduce" in waited_in(report)
 
@@ -217,7 +291,17 @@ def test_an_open_mpi_job(lab):
 def test_make_with_parallel_jobs(lab):
     def build(folder, **settings):
         out = lab.folder / folder
-        lab.run("make", "-s", "-j4", "-C", ROOT, f"B={out}", "CFLAGS=-O0", f"{out}/libeegpre.so", **settings)
+        lab.run(
+            "make",
+            "-s",
+            "-j4",
+            "-C",
+            ROOT,
+            f"B={out}",
+            "CFLAGS=-O0",
+            f"{out}/libeegpre.so",
+            **settings,
+        )
         return (out / "libeegpre.so").read_bytes()
 
     assert build("traced") == build("plain", traced=False)
@@ -227,25 +311,37 @@ def test_make_with_parallel_jobs(lab):
 
 @pytest.mark.parametrize("suite", ["threading", "socket", "subprocess", "signal", "os"])
 def test_cpythons_own_tests_give_the_same_results(lab, suite):
-    if lab.run(PYTHON, "-c", "import test.test_os", traced=False, status=None).returncode:
+    if lab.run(
+        PYTHON, "-c", "import test.test_os", traced=False, status=None
+    ).returncode:
         lacking("libpython3-testsuite")
     lab.share_library()
     lab.trace.mkdir(0o777)
     lab.trace.chmod(0o1777)
     # Its socket tests may name any address, so they get a network to themselves.
+    # VSOCK is left out, since no namespace confines it.
     isolated = need("unshare"), "-n" if os.geteuid() == 0 else "-rn"
-    script = f"{need('ip')} link set lo up && exec {PYTHON} -m test --junit-xml $0.xml test_{suite}"
+    script = f"{need('ip')} link set lo up && exec {PYTHON} -m test --ignore '*VSOCK*' --junit-xml $0.xml test_{suite}"
     runs = {
-        label: lab.start(*isolated, "sh", "-c", script, lab.folder / label, traced=label == "traced",
-                         TMPDIR=lab.folder)
+        label: lab.start(
+            *isolated,
+            "sh",
+            "-c",
+            script,
+            lab.folder / label,
+            traced=label == "traced",
+            TMPDIR=lab.folder,
+        )
         for label in ("plain", "traced")
     }
     results = {}
     for label, process in runs.items():
-        lab.finish(process, status=None, limit=900)
+        lab.finish(process, status=None, limit=400)
         cases = ElementTree.parse(lab.folder / f"{label}.xml").iter("testcase")
         results[label] = {
-            case.get("name"): [part.tag for part in case if not part.tag.startswith("system")]
+            case.get("name"): [
+                part.tag for part in case if not part.tag.startswith("system")
+            ]
             for case in cases
         }
     assert results["traced"] == results["plain"] and len(results["plain"]) > 40

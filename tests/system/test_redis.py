@@ -11,9 +11,15 @@ pytestmark = pytest.mark.tools
 
 REQUESTS = 1000
 SOCKET_CALLS = {
-    "accept4": "accept4", "connect": "connect", "epoll_wait": "epoll_wait",
-    "epoll_ctl": "epoll_ctl", "listen": "listen", "read": "read", "write": "write",
-    "recvfrom": "recv", "sendto": "send",
+    "accept4": "accept4",
+    "connect": "connect",
+    "epoll_wait": "epoll_wait",
+    "epoll_ctl": "epoll_ctl",
+    "listen": "listen",
+    "read": "read",
+    "write": "write",
+    "recvfrom": "recv",
+    "sendto": "send",
 }
 
 
@@ -24,12 +30,33 @@ def run_pair(lab, wrap=lambda host: []):
 
     port = free_port()
     server = lab.start(
-        *command("server", need("redis-server"), "--bind", "127.0.0.1", "--port", port, "--save", ""),
+        *command(
+            "server",
+            need("redis-server"),
+            "--bind",
+            "127.0.0.1",
+            "--port",
+            port,
+            "--save",
+            "",
+        ),
         traced=False,
     )
     wait_for_port(port)
     lab.run(
-        *command("client", need("redis-benchmark"), "-p", port, "-n", REQUESTS, "-c", 5, "-t", "set,get", "-q"),
+        *command(
+            "client",
+            need("redis-benchmark"),
+            "-p",
+            port,
+            "-n",
+            REQUESTS,
+            "-c",
+            5,
+            "-t",
+            "set,get",
+            "-q",
+        ),
         traced=False,
     )
     lab.run(need("redis-cli"), "-p", port, "shutdown", traced=False)
@@ -63,12 +90,16 @@ def test_every_request_and_reply_is_linked(lab):
     # The two share one real clock, so the true offset is 0.
     server = report.host("server")
     assert abs(server["offset_ns"]) <= server["error_bound_ns"]
-    assert lab.tool("dump", "--json", merged).stdout == lab.tool("dump", "--json", lab.trace).stdout
+    assert (
+        lab.tool("dump", "--json", merged).stdout
+        == lab.tool("dump", "--json", lab.trace).stdout
+    )
 
 
 def test_socket_call_counts_equal_straces(lab):
     merged = run_pair(
-        lab, lambda host: [need("strace"), "-f", "-yy", "-o", lab.folder / f"{host}.log"]
+        lab,
+        lambda host: [need("strace"), "-f", "-yy", "-o", lab.folder / f"{host}.log"],
     )
     dump = lab.dump(merged)
     for host in "server", "client":
@@ -78,7 +109,8 @@ def test_socket_call_counts_equal_straces(lab):
         recorded = Counter(
             event["name"]
             for event in dump.named(*SOCKET_CALLS.values())
-            if event["host"] == host and (on_tcp(event) or event["name"].startswith("epoll"))
+            if event["host"] == host
+            and (on_tcp(event) or event["name"].startswith("epoll"))
         )
         assert sum(expected.values()) > 4 * REQUESTS
         assert recorded == expected
@@ -91,6 +123,14 @@ def test_the_demo_prints_a_report_that_fits_a_terminal(lab):
     text = lab.run("bash", ROOT / "tools/demo.sh", ".", traced=False).stdout
     report = text[text.index("$ eeg-report") :]
     assert max(map(len, report.splitlines())) <= 80
-    for words in ["redis-server (pid", "p99", "Stacks that waited longest", "aeMain",
-                  "Traffic", "100%", "reference", "What the trace lacks"]:
+    for words in [
+        "redis-server (pid",
+        "p99",
+        "Stacks that waited longest",
+        "aeMain",
+        "Traffic",
+        "100%",
+        "reference",
+        "What the trace lacks",
+    ]:
         assert words in report

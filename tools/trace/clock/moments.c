@@ -7,6 +7,7 @@
 /* Limits on time and memory. Fewer moments only loosen the bound. */
 #define MAX_CELLS 1000000
 #define MAX_EDGE_VISITS 50000000
+#define MOMENTS_PER_MESSAGE 16
 #define MAX_REFINEMENTS 24
 #define MAX_GUESSES 5
 /* How far wander may carry a clock from the line between two moments. */
@@ -21,6 +22,13 @@ void eeg_moments_init(struct eeg_moments *moments, struct eeg_group *group)
 	size_t limit = EEG_MIN(MAX_CELLS / group->members.count,
 			       MAX_EDGE_VISITS / group->edges.count);
 
+	size_t useful = 8 * group->members.count;
+
+	/* Between sparse messages the ceilings sag more than the moments could.
+	 */
+	eeg_for_each(edge, &group->edges)
+		useful += MOMENTS_PER_MESSAGE * edge->hull->points.count;
+	limit = EEG_MIN(limit, useful);
 	*moments = (struct eeg_moments){
 		.group = group,
 		.limit = EEG_MAX(limit, 4 * (size_t)MIN_MOMENTS),
