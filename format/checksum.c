@@ -8,7 +8,7 @@
 
 uint64_t eeg_checksum_more(uint64_t earlier, const void *bytes, size_t size)
 {
-	return XXH64(bytes, size, earlier);
+	return bytes ? XXH64(bytes, size, earlier) : XXH64("", 0, earlier);
 }
 
 uint64_t eeg_checksum(const void *bytes, size_t size)

@@ -44,7 +44,7 @@ static const char *header_mapping(const char *line, size_t length)
 
 static bool search_maps(long fd, char path[PATH_MAX])
 {
-	char lines[2 * PATH_MAX];
+	static char lines[2 * PATH_MAX];
 	size_t held = 0;
 	long got;
 
@@ -71,7 +71,7 @@ static bool search_maps(long fd, char path[PATH_MAX])
 
 static uint32_t parent_of(uint32_t pid)
 {
-	char path[48], line[256];
+	char path[48], line[256] = "";
 	const char *field;
 
 	eeg_text_numbered(path, sizeof(path), "/proc/", pid, "/stat");

@@ -105,9 +105,10 @@ static bool set_disabled(const char *list)
 	static const char *const names[] = { EEG_FAMILY_NAMES };
 	uint32_t disabled = 0;
 
-	for (size_t length = 0; (length = next_item(&list, length));) {
-		size_t word = strcspn(list, ", "), i = 0;
+	for (size_t word = 0; next_item(&list, word);) {
+		size_t i = 0;
 
+		word = strcspn(list, ", ");
 		while (i < EEG_COUNT_OF(names) &&
 		       (strlen(names[i]) != word ||
 			strncmp(list, names[i], word) != 0))
@@ -115,7 +116,6 @@ static bool set_disabled(const char *list)
 		if (i == EEG_COUNT_OF(names))
 			return false;
 		disabled |= 1U << i;
-		length = word;
 	}
 	eeg_settings.disabled = disabled;
 	return true;

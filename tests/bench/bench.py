@@ -57,7 +57,9 @@ def mutex(work):
         "uftrace": lambda: output(
             "uftrace", "record", "--force", "-d", trace, *program
         ),
-        "paused": lambda: output("sh", "-c", pause, BUILD / "eeg-ctl", *program, **ours),
+        "paused": lambda: output(
+            "sh", "-c", pause, BUILD / "eeg-ctl", *program, **ours
+        ),
         "auto": lambda: output(*program, **ours),
         "all": lambda: output(*program, **ours, EEG_DETAIL="all"),
     }

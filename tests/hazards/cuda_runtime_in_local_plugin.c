@@ -48,8 +48,9 @@ int main(void)
 		CHECK(dlclose(plugin) == 0);
 		/* If the plugin's addresses are free now, occupy them so that
 		 * it moves. */
-		mmap(where.dli_fbase, 16384, PROT_NONE,
-		     MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+		(void)mmap(where.dli_fbase, 16384, PROT_NONE,
+			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE,
+			   -1, 0);
 	}
 	puts("the plugin's own runtime served both loads");
 	return 0;

@@ -8,7 +8,7 @@ import shutil
 import pytest
 from harness import BUILD, NOBODY, ROOT, lacking, need_root
 
-SOURCES = sorted((ROOT / "tests/hazards").iterdir())
+SOURCES = sorted((ROOT / "tests/hazards").glob("[a-z]*"))
 
 # Exact counts. Otherwise a case makes at least one linked round trip.
 COUNTS = {

@@ -32,14 +32,11 @@ static const char *reason_text(uint64_t reason)
 		[EEG_STOP_DURATION] = "EEG_DURATION ran out",
 		[EEG_STOP_MAX_SIZE] = "the file reached EEG_MAX_SIZE",
 		[EEG_STOP_DISK_FULL] = "the disk was full",
-		[EEG_STOP_FILE_SIZE_LIMIT] =
-			"the file reached the file size limit (ulimit -f)",
+		[EEG_STOP_FILE_SIZE_LIMIT] = "the file reached ulimit -f",
 		[EEG_STOP_NO_MEMORY] = "address space ran short (ulimit -v)",
 		[EEG_STOP_CANNOT_GROW] = "the file could not grow",
-		[EEG_STOP_SECCOMP] =
-			"a seccomp filter forbade the recorder's system calls",
-		[EEG_STOP_NO_CLOCK] = "the program forbade reading the clock "
-				      "(seccomp or PR_SET_TSC)",
+		[EEG_STOP_SECCOMP] = "of a seccomp filter",
+		[EEG_STOP_NO_CLOCK] = "the program forbade reading the clock",
 		[EEG_STOP_CANNOT_CREATE] = "no file could be created",
 	};
 
@@ -217,9 +214,9 @@ static char *still_running(const struct finder *finder,
 static const struct process_check {
 	const char *kind;
 	bool serious;
-	char *(*describe)(const struct finder *, const struct eeg_process *);
-	enum eeg_remark remark; /* or else this, with the text below */
+	enum eeg_remark remark; /* this, with the text; or else the function */
 	const char *text;
+	char *(*describe)(const struct finder *, const struct eeg_process *);
 } process_checks[] = {
 	{ "stopped", true, .describe = stopped },
 	{ "lost", true, .describe = lost },

@@ -195,9 +195,7 @@ static void put_process(const struct printer *printer,
 		&trace->processes.rows[total->process];
 	thread_groups groups = group_threads(printer, total->process);
 	char *name = eeg_process_words(trace, process);
-	char *run = eeg_format(
-		eeg_overview(trace)->runs > 1 ? ", run %" PRIu64 : "",
-		process->run);
+	char *run = eeg_format(", run %" PRIu64, process->run);
 
 	putchar('\n');
 	put_line("  ",
@@ -207,7 +205,8 @@ static void put_process(const struct printer *printer,
 				 .text,
 			 eeg_plural_words(total->threads, "thread", "threads")
 				 .text,
-			 run, process->tags ? ", " : "",
+			 eeg_overview(trace)->runs > 1 ? run : "",
+			 process->tags ? ", " : "",
 			 eeg_string(trace, process->tags)));
 	for (size_t i = 0; i < shown(printer, groups.count, THREAD_GROUPS); i++)
 		put_activities(trace, &groups.items[i]);

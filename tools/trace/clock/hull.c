@@ -188,21 +188,13 @@ bool eeg_hulls_fit_one_line(struct eeg_hull *there, struct eeg_hull *back)
 	       -EEG_WANDER_USUAL * span * span / 8;
 }
 
-struct eeg_hull *eeg_hull_find(const struct eeg_hulls *hulls, eeg_ref sender,
-			       eeg_ref receiver)
-{
-	uint64_t index = eeg_map_get(&hulls->by_hosts, sender << 32 | receiver);
-
-	return index ? &hulls->all.items[index - 1] : NULL;
-}
-
 struct eeg_hull *eeg_hull_between(struct eeg_hulls *hulls, eeg_ref sender,
 				  eeg_ref receiver)
 {
-	struct eeg_hull *hull = eeg_hull_find(hulls, sender, receiver);
+	uint64_t index = eeg_map_get(&hulls->by_hosts, sender << 32 | receiver);
 
-	if (hull)
-		return hull;
+	if (index)
+		return &hulls->all.items[index - 1];
 	eeg_list_add(&hulls->all, (struct eeg_hull){ .sender = sender,
 						     .receiver = receiver });
 	eeg_map_put(&hulls->by_hosts, sender << 32 | receiver,

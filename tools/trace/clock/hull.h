@@ -72,9 +72,7 @@ struct eeg_hulls {
 	struct eeg_map by_hosts;
 };
 
-/* Valid until the next is made. The first form may return NULL. */
-struct eeg_hull *eeg_hull_find(const struct eeg_hulls *hulls, eeg_ref sender,
-			       eeg_ref receiver);
+/* Makes it if need be. Valid until the next is made. */
 struct eeg_hull *eeg_hull_between(struct eeg_hulls *hulls, eeg_ref sender,
 				  eeg_ref receiver);
 

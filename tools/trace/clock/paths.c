@@ -52,7 +52,7 @@ static bool find_distances(struct eeg_paths *paths, bool backwards,
 		paths->queued[i] = false;
 	}
 	paths->queue[0] = paths->hops[0] = 0;
-	for (; waiting; waiting--, head = (head + 1) % count) {
+	for (; count && waiting; waiting--, head = (head + 1) % count) {
 		size_t at = paths->queue[head];
 
 		paths->queued[at] = false;
