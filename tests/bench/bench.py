@@ -141,8 +141,51 @@ def redis(work):
     show("merged Redis trace", f"{size:.1f} B/event", "at most 8", size <= 8)
 
 
+def clocks(work):
+    sys.path.insert(0, str(ROOT / "tests/system"))
+    import harness
+    import test_clocks
+
+    def judge(what, host, report, errors, target):
+        error, bound = errors[host] / 1000, report.host(host)["error_bound_ns"] / 1000
+        show(
+            what,
+            f"{error:.1f} us",
+            f"at most {target or 'the bound'}",
+            error <= min(target or bound, bound),
+        )
+        show("  its bound", f"{bound:.1f} us")
+
+    lab = harness.Lab(work)
+    chain = test_clocks.run_chain(lab, "abcd")
+    judge(
+        "true error, end of a chain of four hosts",
+        "d",
+        *test_clocks.assert_within_bounds(lab, chain)[1:],
+        10,
+    )
+    if os.geteuid() != 0:
+        print("skipped the delayed networks, which need root")
+        return
+    for what, wire, target in [
+        ("1 or 2 ms each way, with loss", f"-d {test_clocks.JITTERY} -l 0.5", 100),
+        ("3 ms one way and 1 ms back", "-d LR3 -d RL1", None),
+    ]:
+        with tempfile.TemporaryDirectory() as folder:
+            lab = harness.Lab(Path(folder))
+            network = test_clocks.Network(lab)
+            try:
+                network.connect(*wire.split())
+                results = test_clocks.run_across(lab, network, "tcp", "10.9.0.2", 7000)
+            finally:
+                network.remove()
+        judge(f"true error, {what}", "b", *results[1:], target)
+
+
 def main():
-    benchmarks = {benchmark.__name__: benchmark for benchmark in (mutex, merge, redis)}
+    benchmarks = {
+        benchmark.__name__: benchmark for benchmark in (mutex, merge, redis, clocks)
+    }
     unknown = set(sys.argv[1:]) - set(benchmarks)
     if unknown:
         sys.exit(f"bench: no such benchmark: {' '.join(unknown)}")

@@ -12,6 +12,8 @@ from harness import BUILD, free_port, need, need_root, wait_until
 pytestmark = pytest.mark.tools
 
 CLOCKS = {"a": (0, 0), "b": (DAY, 250), "c": (-DAY // 3, -130), "d": (DAY // 2, 90)}
+# wirefilter rounds each delay down to whole milliseconds: this gives 1 or 2.
+JITTERY = "1.6+0.6"
 
 
 def run_chain(lab, hosts, rounds=3000, step_at=0):
@@ -173,13 +175,16 @@ def run_across(lab, network, protocol, address, port):
     chain.add("b", *CLOCKS["b"], 7000, wrap=network.inside("far"))
     chain.add("a", *CLOCKS["a"], 0, (address, port), wrap=network.inside("near"))
     chain.finish()
-    return assert_within_bounds(lab, chain)
+    dump, report, errors = assert_within_bounds(lab, chain)
+    waits = sorted(e["dur"] for e in dump.named("recvfrom") if e["host"] == "a")
+    assert waits[len(waits) // 2] > 1_900_000, "the wire did not delay"
+    return dump, report, errors
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("translation", ["none", "service", "masquerade", "random"])
 def test_symmetric_delay_with_jitter_loss_and_nat(lab, network, translation):
-    network.connect("-d", "1+0.3", "-l", "0.5")
+    network.connect("-d", JITTERY, "-l", "0.5")
     address, port = "10.9.0.2", 7000
     if translation != "none":
         address, port = "10.9.0.77", 80
@@ -194,7 +199,7 @@ def test_symmetric_delay_with_jitter_loss_and_nat(lab, network, translation):
 
 @pytest.mark.slow
 def test_udp_with_loss_and_nat(lab, network):
-    network.connect("-d", "1+0.3", "-l", "3", "-N")
+    network.connect("-d", JITTERY, "-l", "3", "-N")
     network.translate("far", "prerouting", "udp dport 53 dnat to 10.9.0.2:7000")
     dump, _, errors = run_across(lab, network, "udp", "10.9.0.2", 53)
     received = [event for event in dump.named("recvfrom") if event["bytes"]]

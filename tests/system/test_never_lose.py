@@ -222,6 +222,18 @@ def test_the_flight_recorder_counts_what_many_threads_overwrote(lab):
     assert_accounted_for(lab.report(), 4_000_000)
 
 
+def test_a_flight_recorder_can_be_read_while_it_runs(lab):
+    lab.start(LOOP, 2, 0, EEG_DETAIL="all", EEG_KEEP="last", EEG_MAX_SIZE="128K")
+    wait_until(
+        lambda: lab.tool("report", lab.trace, status=None).returncode == 0, "a file"
+    )
+    wait_until(lambda: lab.report().lack("overwritten"), "the ring to fill")
+    for _ in range(20):
+        report = lab.report()
+        assert report.lack("input") == report.lack("lost") == ""
+        assert "unknown" not in report.counts
+
+
 def echo(process, size):
     process.stdin.write(f"{size}\n")
     process.stdin.flush()

@@ -199,6 +199,22 @@ START_TEST(fast_wander_is_followed)
 }
 END_TEST
 
+START_TEST(a_lucky_packet_does_not_pull_the_estimate)
+{
+	struct world world;
+
+	begin(&world, (uint64_t)_i, 3);
+	add_host(&world, random_clock(&world.state, 0, 1), 0);
+	send_some(&world, 1, 2, 1000, 1e6, 1e5);
+	send_some(&world, 2, 1, 1000, 1e6, 1e5);
+	send_some(&world, 1 + _i % 2, 2 - _i % 2, 1 + _i % 3, 2e5, 3e5);
+	align(&world);
+	assert_sound(&world);
+	ck_assert_int_le(worst_error(&world, 2), 20000);
+	end(&world);
+}
+END_TEST
+
 START_TEST(a_cycle_tightens_the_bound)
 {
 	int64_t bounds[2];
@@ -289,6 +305,8 @@ void add_clock_tests(TCase *tests)
 {
 	tcase_add_loop_test(tests, the_bound_always_holds, 0, 400);
 	tcase_add_loop_test(tests, fast_wander_is_followed, 0, 10);
+	tcase_add_loop_test(tests, a_lucky_packet_does_not_pull_the_estimate, 0,
+			    12);
 	tcase_add_test(tests, a_cycle_tightens_the_bound);
 	tcase_add_loop_test(tests, a_ring_of_one_way_links_is_bounded, 0, 10);
 	tcase_add_test(

@@ -355,7 +355,8 @@ static void check_traffic(struct finder *finder)
 					 "the hooks, as stdio's do" },
 		{ EEG_MISMATCH_AMBIGUOUS,
 		  "concurrent calls or look-alikes make the match ambiguous" },
-		{ EEG_MISMATCH_NO_PEER, "the other end was not traced" },
+		{ EEG_MISMATCH_NO_PEER,
+		  "the other end was not traced, or used only stdio" },
 		{ 0, "the other end did not record them: lost, unread, or "
 		     "through stdio" },
 	};

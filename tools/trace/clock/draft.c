@@ -85,22 +85,26 @@ void eeg_group_draft(struct eeg_group *group)
 	free(first_edge);
 }
 
+struct eeg_limit eeg_limit_of(const struct eeg_group *group,
+			      const struct eeg_edge *edge,
+			      const struct eeg_message *message)
+{
+	const struct eeg_member *members = group->members.items;
+	double sent = draft_time(group, &members[edge->from], message->sent_ns);
+
+	return (struct eeg_limit){ sent, draft_time(group, &members[edge->to],
+						    message->received_ns) -
+						 sent };
+}
+
 static void set_limits(const struct eeg_group *group, struct eeg_edge *edge)
 {
 	edge->limits.count = 0;
 	edge->slack_ns = 0;
 	edge->margin_ns = ONE_WAY_MARGIN_NS;
-	eeg_for_each(point, &edge->hull->points) {
-		double sent =
-			draft_time(group, &group->members.items[edge->from],
-				   point->sent_ns);
-		double received =
-			draft_time(group, &group->members.items[edge->to],
-				   point->received_ns);
-
-		eeg_list_add(&edge->limits,
-			     (struct eeg_limit){ sent, received - sent });
-	}
+	edge->typical.known = false;
+	eeg_for_each(point, &edge->hull->points)
+		eeg_list_add(&edge->limits, eeg_limit_of(group, edge, point));
 }
 
 static void measure_draft(struct eeg_group *group)
@@ -162,6 +166,7 @@ static void build_pair(const struct eeg_group *group, struct eeg_edge *edge)
 		edge->slack_ns = edge->opposite->slack_ns = fmax(1, -most);
 		return;
 	}
+	eeg_find_typical_delays(group, edge);
 	/* Only where answers follow questions closely is `most` a round trip.
 	 */
 	if (room_with(group, edge, EEG_WANDER_MAX / WANDER_STEP) <
@@ -172,6 +177,9 @@ static void build_pair(const struct eeg_group *group, struct eeg_edge *edge)
 	       wander < EEG_WANDER_MAX)
 		wander *= WANDER_STEP;
 	edge->margin_ns = edge->opposite->margin_ns = fmax(room, 0) / 4;
+	if (edge->typical.known)
+		edge->margin_ns = edge->opposite->margin_ns =
+			fmin(edge->margin_ns, ONE_WAY_MARGIN_NS);
 	if (wander > EEG_WANDER_USUAL)
 		room_with(group, edge,
 			  fmin(wander * WANDER_STEP, EEG_WANDER_MAX));

@@ -33,6 +33,14 @@ struct eeg_member {
 	double conflict_ns;
 };
 
+/* The usual least delay, where a few messages beat it by up to `lead_ns`. */
+struct eeg_typical {
+	bool known;
+	double at_start;
+	double rate;
+	double lead_ns;
+};
+
 struct eeg_edge {
 	struct eeg_hull *hull;
 	struct eeg_edge *opposite;
@@ -40,6 +48,7 @@ struct eeg_edge {
 	size_t to;
 	eeg_limits limits; /* on from's error less to's */
 	struct eeg_ceiling ceiling;
+	struct eeg_typical typical;
 	double margin_ns; /* the time that a message is likely to need */
 	double slack_ns;  /* granted because the evidence conflicts */
 };
@@ -59,5 +68,11 @@ void eeg_group_align(struct eeg_group *group);
 void eeg_group_draft(struct eeg_group *group);
 void eeg_group_build_ceilings(struct eeg_group *group);
 bool eeg_group_allow_more_wander(struct eeg_group *group);
+void eeg_find_typical_delays(const struct eeg_group *group,
+			     struct eeg_edge *edge);
+
+struct eeg_limit eeg_limit_of(const struct eeg_group *group,
+			      const struct eeg_edge *edge,
+			      const struct eeg_message *message);
 
 #endif

@@ -5,6 +5,7 @@
 
 /* Without this, a single exchange would be given an extreme rate. */
 #define RATE_RELUCTANCE_NS 1e7
+#define UNSAMPLED_MESSAGES 32
 
 static int64_t delay_of(const struct eeg_message *message)
 {
@@ -45,7 +46,8 @@ static size_t extend(struct eeg_message *points, size_t count,
 	return count + 1;
 }
 
-void eeg_hull_add(struct eeg_hull *hull, int64_t sent_ns, int64_t received_ns)
+static void add_point(struct eeg_hull *hull, int64_t sent_ns,
+		      int64_t received_ns)
 {
 	if (hull->points.count &&
 	    sent_ns < eeg_list_last(&hull->points)->sent_ns)
@@ -56,6 +58,22 @@ void eeg_hull_add(struct eeg_hull *hull, int64_t sent_ns, int64_t received_ns)
 		       (struct eeg_message){ sent_ns, received_ns });
 	if (hull->untidy && hull->points.count > 2 * hull->tidy_count + 256)
 		eeg_hull_tidy(hull);
+}
+
+void eeg_hull_add(struct eeg_hull *hull, int64_t sent_ns, int64_t received_ns)
+{
+	add_point(hull, sent_ns, received_ns);
+	if (hull->unsampled < UNSAMPLED_MESSAGES)
+		hull->unsampled++;
+	else
+		eeg_samples_add(&hull->samples,
+				(struct eeg_message){ sent_ns, received_ns });
+}
+
+void eeg_hull_free(struct eeg_hull *hull)
+{
+	eeg_list_free(&hull->points);
+	free(hull->samples);
 }
 
 static int compare_messages(const void *left, const void *right)
@@ -206,14 +224,20 @@ void eeg_hulls_absorb(struct eeg_hulls *hulls, eeg_ref sender, eeg_ref receiver,
 		      const struct eeg_hull *more)
 {
 	eeg_for_each(point, &more->points)
-		eeg_hull_add(eeg_hull_between(hulls, sender, receiver),
-			     point->sent_ns, point->received_ns);
+		add_point(eeg_hull_between(hulls, sender, receiver),
+			  point->sent_ns, point->received_ns);
+	for (int i = 0; more->samples && i < EEG_SAMPLES; i++)
+		if (more->samples->fastest[i].sent_ns)
+			eeg_samples_add(
+				&eeg_hull_between(hulls, sender, receiver)
+					 ->samples,
+				more->samples->fastest[i]);
 }
 
 void eeg_hulls_free(struct eeg_hulls *hulls)
 {
 	eeg_for_each(hull, &hulls->all)
-		eeg_list_free(&hull->points);
+		eeg_hull_free(hull);
 	eeg_list_free(&hulls->all);
 	eeg_map_free(&hulls->by_hosts);
 }

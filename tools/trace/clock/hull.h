@@ -11,6 +11,7 @@
 #ifndef EEG_TOOLS_TRACE_CLOCK_HULL_H
 #define EEG_TOOLS_TRACE_CLOCK_HULL_H
 
+#include "tools/trace/clock/samples.h"
 #include "tools/trace/trace.h"
 
 /* Rates are in ns per ns, and so wander is in ns per ns per ns. */
@@ -31,11 +32,6 @@ static inline int64_t eeg_round_ns(double ns)
 					 0;
 }
 
-struct eeg_message {
-	int64_t sent_ns;     /* on the sender's clock */
-	int64_t received_ns; /* on the receiver's */
-};
-
 /* Zeroed is empty. */
 struct eeg_hull {
 	eeg_ref sender;
@@ -43,9 +39,13 @@ struct eeg_hull {
 	EEG_LIST(struct eeg_message) points;
 	size_t tidy_count; /* how many there were when last in order */
 	bool untidy;
+	unsigned unsampled;	     /* a short exchange is not worth samples */
+	struct eeg_samples *samples; /* may be NULL */
 };
 
 void eeg_hull_add(struct eeg_hull *hull, int64_t sent_ns, int64_t received_ns);
+
+void eeg_hull_free(struct eeg_hull *hull);
 
 /* Puts the points in order of sending. */
 void eeg_hull_tidy(struct eeg_hull *hull);

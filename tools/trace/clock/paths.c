@@ -16,6 +16,7 @@ void eeg_paths_init(struct eeg_paths *paths, const struct eeg_group *group)
 	*paths = (struct eeg_paths){
 		.group = group,
 		.ceilings = eeg_alloc(edges, sizeof(double)),
+		.typical = eeg_alloc(edges, sizeof(double)),
 		.weights = eeg_alloc(edges, sizeof(double)),
 		.queue = eeg_alloc(members, sizeof(size_t)),
 		.hops = eeg_alloc(members, sizeof(size_t)),
@@ -85,14 +86,25 @@ void eeg_paths_look(struct eeg_paths *paths, double time, const double *errors)
 		paths->ceilings[i] = eeg_ceiling_at(&edge->ceiling,
 						    time - errors[edge->from]) +
 				     edge->slack_ns;
+		paths->typical[i] =
+			edge->typical.at_start +
+			edge->typical.rate * (time - errors[edge->from]);
 	}
 }
 
-static double margin_of(const struct eeg_edge *edge, double share)
+static double weight_of(const struct eeg_paths *paths, size_t index,
+			double share)
 {
-	double least = fmin(edge->margin_ns, SMALL_MARGIN_NS);
+	const struct eeg_edge *edge = &paths->group->edges.items[index];
+	double weight = paths->ceilings[index];
 
-	return share > 0 ? fmax(share * edge->margin_ns, least) : 0;
+	if (share <= 0)
+		return weight;
+	if (edge->typical.known)
+		weight = fmin(weight, paths->typical[index] -
+					      share * edge->typical.lead_ns);
+	return weight - fmax(share * edge->margin_ns,
+			     fmin(edge->margin_ns, SMALL_MARGIN_NS));
 }
 
 bool eeg_paths_solve(struct eeg_paths *paths, double margin_share,
@@ -102,8 +114,7 @@ bool eeg_paths_solve(struct eeg_paths *paths, double margin_share,
 
 	for (size_t i = 0; i < group->edges.count; i++)
 		paths->weights[i] =
-			paths->ceilings[i] + looseness_ns -
-			margin_of(&group->edges.items[i], margin_share);
+			weight_of(paths, i, margin_share) + looseness_ns;
 	/* An edge says that from's error is at most to's plus its weight. */
 	if (!find_distances(paths, true, paths->most) ||
 	    !find_distances(paths, false, paths->least))
@@ -120,6 +131,7 @@ void eeg_paths_free(struct eeg_paths *paths)
 		free(paths->next[backwards]);
 	}
 	free(paths->ceilings);
+	free(paths->typical);
 	free(paths->weights);
 	free(paths->queue);
 	free(paths->hops);

@@ -8,6 +8,7 @@
 struct eeg_paths {
 	const struct eeg_group *group;
 	double *ceilings; /* by edge */
+	double *typical;
 	double *weights;
 	/* Edges by their source and by their target, as linked lists. */
 	size_t *first[2];

@@ -29,6 +29,7 @@ static void open_block(struct stream *stream)
 	const struct eeg_scanned_block *block = stream->block++;
 	struct eeg_process_input *input = stream->input;
 	struct eeg_process *process = process_of(stream);
+	int64_t until_ns;
 
 	stream->bytes = eeg_resize(stream->bytes, block->size, 1);
 	stream->decoder =
@@ -44,11 +45,22 @@ static void open_block(struct stream *stream)
 				&input->in_flight.items[block->in_flight - 1];
 		return;
 	}
-	process->lost_calls += block->calls;
-	eeg_add_note(input->trace,
-		     "%s: changed while it was read, so some events are "
-		     "missing; pause or copy it first",
-		     input->file.name);
+	if (!(process->remarks & EEG_REMARK_KEEP_LAST)) {
+		eeg_add_note(input->trace,
+			     "%s: byte %" PRIu64
+			     ": changed while it was read; %" PRIu32
+			     " events are missing",
+			     input->file.name, block->offset, block->calls);
+		return;
+	}
+	/* The flight recorder is still running, and has overtaken us. */
+	until_ns = stream->block == stream->end ?
+			   process->end_ns :
+			   eeg_ticks_moment(&input->scale,
+					    stream->block->base_ticks);
+	process->complete_from_ns =
+		EEG_MAX(process->complete_from_ns, until_ns);
+	process->overwritten_calls += block->calls;
 }
 
 static inline void set_outcome(struct stream *stream,

@@ -222,7 +222,7 @@ bool eeg_match_streams(struct eeg_traffic *traffic, struct eeg_hulls *hulls,
 		else if (certain)
 			reject(&flows[i]);
 		eeg_list_free(&flows[i].matches);
-		eeg_list_free(&flows[i].hull.points);
+		eeg_hull_free(&flows[i].hull);
 	}
 	return possible;
 }
