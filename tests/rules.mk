@@ -47,7 +47,7 @@ check-all: all test-programs
 check-sanitized: all test-programs
 	$(Q)$(MAKE) --no-print-directory B=$(B)/sanitized CC=clang \
 		CFLAGS='-O1 -g $(SANITIZE)' tools unit
-	$(Q)EEG_TOOLS=$(B)/sanitized $(RUN_PYTEST) -m 'tools and not slow'
+	$(Q)EEG_TOOLS=$(B)/sanitized $(RUN_PYTEST) -m tools
 
 fuzz: all test-programs
 	$(Q)$(MAKE) --no-print-directory B=$(B)/fuzz CC=clang \

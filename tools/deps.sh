@@ -2,19 +2,19 @@
 # SPDX-License-Identifier: Apache-2.0
 # Installs Debian packages. Usage: deps.sh main|all
 #   main  to build, and for `make demo`, `make check` and `make bench`
-#   all   for `make lint` and `make check-all` too
+#   all   for `make lint` and `make check-all` too; these include servers, which
+#         Debian starts when it installs them
 set -eu
 
 packages="gcc g++ make binutils pkg-config libc6-dev libunwind-dev libcapstone-dev
 libdw-dev libelf-dev libzstd-dev libxxhash-dev check python3 python3-pytest
-redis-server redis-tools strace uftrace libjemalloc2 iproute2 util-linux
-openssh-client openssh-server debuginfod vde2"
+redis-server redis-tools strace uftrace libjemalloc2 iproute2 util-linux vde2"
 
 if [ "$1" = all ]; then
 	packages="$packages clang clang-format clang-tidy libclang-rt-dev shellcheck
 mandoc python3-venv nginx-light postgresql memcached
 default-jdk-headless nodejs rustc openmpi-bin libopenmpi-dev libgoogle-perftools4
-nftables"
+nftables openssh-client openssh-server debuginfod"
 	packages="$packages $(/usr/bin/python3 -c \
 		'import sys; print("libpython%d.%d-testsuite" % sys.version_info[:2])' \
 		2>/dev/null || echo libpython3-testsuite)"

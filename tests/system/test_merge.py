@@ -117,6 +117,7 @@ def ssh(lab):
     return f"--ssh=ssh -F {lab.folder}/ssh.conf"
 
 
+@pytest.mark.slow
 def test_gathering_over_ssh_names_functions_where_the_binaries_are(lab, ssh):
     program = shutil.copy(PROGRAMS / "stacks", lab.folder / "private")
     hostile = lab.folder / "a b'\"$(touch pwned);`touch pwned`\n*"
@@ -206,6 +207,7 @@ def test_a_merged_file_needs_no_binaries(lab):
     assert_named(*innermost(lab))
 
 
+@pytest.mark.slow
 def test_debuginfod(lab):
     program, _ = record_stripped(lab)
     need_root()

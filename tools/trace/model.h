@@ -233,6 +233,7 @@ struct eeg_evidence {
 	eeg_ref receiver;
 	int64_t sent_ns;
 	int64_t received_ns;
+	uint64_t slice_bits; /* not 0: it is the fastest in a slice of time */
 };
 
 /* TABLE(member of struct eeg_trace, row type, first field past the key) */

@@ -9,6 +9,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "tools/trace/clock/evidence.h"
 #include "tools/trace/clock/group.h"
 #include "tools/trace/timeline.h"
 
@@ -320,29 +321,12 @@ static void conclude(struct aligner *aligner, eeg_ref reference)
 	free(timelines);
 }
 
-/* Takes in the evidence of cut inputs, and then stores all that there is. */
-static void collect_evidence(struct aligner *aligner)
+static void link_hosts(struct aligner *aligner)
 {
-	struct eeg_trace *trace = aligner->trace;
-
-	eeg_for_each_row(row, &trace->evidence)
-		if (row->sender && row->receiver &&
-		    row->sender != row->receiver)
-			eeg_hull_add(eeg_hull_between(aligner->hulls,
-						      row->sender,
-						      row->receiver),
-				     row->sent_ns, row->received_ns);
-	eeg_table_resize(&trace->evidence.any, 1);
 	eeg_for_each(hull, &aligner->hulls->all) {
 		eeg_hull_tidy(hull);
 		eeg_list_add(&aligner->hosts[hull->sender].links[0], hull);
 		eeg_list_add(&aligner->hosts[hull->receiver].links[1], hull);
-		eeg_for_each(point, &hull->points)
-			eeg_table_append(&trace->evidence.any,
-					 &(struct eeg_evidence){
-						 hull->sender, hull->receiver,
-						 point->sent_ns,
-						 point->received_ns });
 	}
 }
 
@@ -389,7 +373,8 @@ bool eeg_align_hosts(struct eeg_trace *trace, struct eeg_hulls *hulls,
 
 	for (size_t i = 0; i < aligner.count; i++)
 		aligner.hosts[aligner.by_name[i]].rank = i;
-	collect_evidence(&aligner);
+	eeg_load_evidence(trace, hulls);
+	link_hosts(&aligner);
 	reference = apply_options(&aligner, options);
 	if (reference) {
 		aligner.hosts[reference].fixed = true;
@@ -403,6 +388,7 @@ bool eeg_align_hosts(struct eeg_trace *trace, struct eeg_hulls *hulls,
 						    reference);
 		hold_to_one_way_traffic(&aligner);
 		conclude(&aligner, reference);
+		eeg_store_evidence(trace, hulls);
 	}
 	for (size_t i = 0; i <= aligner.count; i++) {
 		eeg_list_free(&aligner.hosts[i].links[0]);

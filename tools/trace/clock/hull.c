@@ -46,8 +46,8 @@ static size_t extend(struct eeg_message *points, size_t count,
 	return count + 1;
 }
 
-static void add_point(struct eeg_hull *hull, int64_t sent_ns,
-		      int64_t received_ns)
+void eeg_hull_add_point(struct eeg_hull *hull, int64_t sent_ns,
+			int64_t received_ns)
 {
 	if (hull->points.count &&
 	    sent_ns < eeg_list_last(&hull->points)->sent_ns)
@@ -62,12 +62,13 @@ static void add_point(struct eeg_hull *hull, int64_t sent_ns,
 
 void eeg_hull_add(struct eeg_hull *hull, int64_t sent_ns, int64_t received_ns)
 {
-	add_point(hull, sent_ns, received_ns);
+	eeg_hull_add_point(hull, sent_ns, received_ns);
 	if (hull->unsampled < UNSAMPLED_MESSAGES)
 		hull->unsampled++;
 	else
 		eeg_samples_add(&hull->samples,
-				(struct eeg_message){ sent_ns, received_ns });
+				(struct eeg_message){ sent_ns, received_ns },
+				0);
 }
 
 void eeg_hull_free(struct eeg_hull *hull)
@@ -224,14 +225,15 @@ void eeg_hulls_absorb(struct eeg_hulls *hulls, eeg_ref sender, eeg_ref receiver,
 		      const struct eeg_hull *more)
 {
 	eeg_for_each(point, &more->points)
-		add_point(eeg_hull_between(hulls, sender, receiver),
-			  point->sent_ns, point->received_ns);
+		eeg_hull_add_point(eeg_hull_between(hulls, sender, receiver),
+				   point->sent_ns, point->received_ns);
 	for (int i = 0; more->samples && i < EEG_SAMPLES; i++)
 		if (more->samples->fastest[i].sent_ns)
 			eeg_samples_add(
 				&eeg_hull_between(hulls, sender, receiver)
 					 ->samples,
-				more->samples->fastest[i]);
+				more->samples->fastest[i],
+				more->samples->slice_bits);
 }
 
 void eeg_hulls_free(struct eeg_hulls *hulls)

@@ -45,6 +45,10 @@ struct eeg_hull {
 
 void eeg_hull_add(struct eeg_hull *hull, int64_t sent_ns, int64_t received_ns);
 
+/* The same, without sampling it. */
+void eeg_hull_add_point(struct eeg_hull *hull, int64_t sent_ns,
+			int64_t received_ns);
+
 void eeg_hull_free(struct eeg_hull *hull);
 
 /* Puts the points in order of sending. */

@@ -24,15 +24,16 @@ static void widen_slices(struct eeg_samples *samples)
 {
 	struct eeg_samples old = *samples;
 
-	*samples = (struct eeg_samples){
-		old.slice_bits + 1, old.first_ns, old.last_ns, { { 0 } }
-	};
+	*samples = (struct eeg_samples){ .slice_bits = old.slice_bits + 1,
+					 .first_ns = old.first_ns,
+					 .last_ns = old.last_ns };
 	for (int i = 0; i < EEG_SAMPLES; i++)
 		if (old.fastest[i].sent_ns)
 			keep(samples, old.fastest[i]);
 }
 
-void eeg_samples_add(struct eeg_samples **all, struct eeg_message message)
+void eeg_samples_add(struct eeg_samples **all, struct eeg_message message,
+		     unsigned bits)
 {
 	struct eeg_samples *samples = *all;
 
@@ -43,9 +44,10 @@ void eeg_samples_add(struct eeg_samples **all, struct eeg_message message)
 	}
 	samples->first_ns = EEG_MIN(samples->first_ns, message.sent_ns);
 	samples->last_ns = EEG_MAX(samples->last_ns, message.sent_ns);
-	while ((samples->last_ns >> samples->slice_bits) -
-		       (samples->first_ns >> samples->slice_bits) >=
-	       EEG_SAMPLES)
+	while (samples->slice_bits < bits ||
+	       (samples->last_ns >> samples->slice_bits) -
+			       (samples->first_ns >> samples->slice_bits) >=
+		       EEG_SAMPLES)
 		widen_slices(samples);
 	keep(samples, message);
 }

@@ -7,6 +7,7 @@
 #ifndef EEG_TOOLS_TRACE_CLOCK_SAMPLES_H
 #define EEG_TOOLS_TRACE_CLOCK_SAMPLES_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define EEG_SAMPLES 256
@@ -17,6 +18,7 @@ struct eeg_message {
 };
 
 struct eeg_samples {
+	bool used; /* they moved an estimate */
 	unsigned slice_bits;
 	int64_t first_ns;
 	int64_t last_ns;
@@ -24,7 +26,8 @@ struct eeg_samples {
 		fastest[EEG_SAMPLES]; /* sent_ns is 0 where none is */
 };
 
-/* Allocates them if they are NULL. */
-void eeg_samples_add(struct eeg_samples **samples, struct eeg_message message);
+/* Allocates them if they are NULL. Slices become at least 2^bits ns long. */
+void eeg_samples_add(struct eeg_samples **samples, struct eeg_message message,
+		     unsigned bits);
 
 #endif

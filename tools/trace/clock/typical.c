@@ -104,6 +104,7 @@ static void follow_floors(struct eeg_edge *const edges[2],
 	    lead < CLEAR_LEAD * fmax(there.thickness, back.thickness) ||
 	    2 * lead > there.level + back.level)
 		return;
+	edges[0]->hull->samples->used = edges[1]->hull->samples->used = true;
 	/* Lowered alike, the floors keep their middle and pass under every
 	 * message. */
 	edges[0]->typical =
