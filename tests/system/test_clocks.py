@@ -176,7 +176,8 @@ def run_across(lab, network, protocol, address, port):
     chain.add("a", *CLOCKS["a"], 0, (address, port), wrap=network.inside("near"))
     chain.finish()
     dump, report, errors = assert_within_bounds(lab, chain)
-    waits = sorted(e["dur"] for e in dump.named("recvfrom") if e["host"] == "a")
+    waiting = "poll" if protocol == "udp" else "recvfrom"
+    waits = sorted(e["dur"] for e in dump.named(waiting) if e["host"] == "a")
     assert waits[len(waits) // 2] > 1_900_000, "the wire did not delay"
     return dump, report, errors
 
