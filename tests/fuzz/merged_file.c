@@ -52,7 +52,7 @@ size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t room,
 		raw, block.section.raw_size,
 		EEG_MIN(block.section.raw_size + 64, sizeof(raw) / 2));
 	out = file_of(bytes, block.offset);
-	if (eeg_section_write(&packer, out, &block.section, raw, 0) &&
+	if (eeg_section_write(&packer, out, &block.section, raw) &&
 	    eeg_write_all(out, bytes + rest, size - rest))
 		size = eeg_read_at(out, bytes, room, 0);
 	close(out);

@@ -8,6 +8,7 @@ import subprocess
 
 import pytest
 from harness import (
+    BUILD,
     PROGRAMS,
     TOOLS,
     free_port,
@@ -37,6 +38,18 @@ def test_merging_merged_files_changes_nothing(lab):
     assert texts(lab, "all.eeg")[0] == texts(lab, lab.trace)[0]
     for part in "calls", "hosts", "processes", "messages", "lacks":
         assert lab.report("all.eeg")[part] == lab.report()[part]
+
+
+def test_the_number_of_processors_changes_nothing(lab):
+    settings = "hosts=6", "links=30", "locks=1", "rounds=300", "seconds=2"
+    lab.run(BUILD / "tests/generate", lab.trace, *settings, traced=False)
+    alone = "taskset", "-c", min(os.sched_getaffinity(0)), TOOLS / "eeg-merge"
+    lab.run(*alone, "-o", "alone.eeg", lab.trace, traced=False)
+    lab.tool("merge", "-o", "shared.eeg", lab.trace)
+    lab.tool("merge", "-o", "again.eeg", "shared.eeg")
+    assert len(lab.dump("alone.eeg").links) == 2 * 30 * 300
+    assert texts(lab, "alone.eeg") == texts(lab, "shared.eeg")
+    assert texts(lab, "alone.eeg") == texts(lab, "again.eeg")
 
 
 def without_ids(dump):

@@ -125,11 +125,10 @@ static int with_section(struct eeg_section section)
 	struct eeg_packer packer = { 0 };
 	int fd = save_random_trace(0), empty = eeg_open_scratch();
 
-	ck_assert(eeg_section_write(&packer, empty, &end, "", 0));
+	ck_assert(eeg_section_write(&packer, empty, &end, ""));
 	ck_assert(lseek(fd, -lseek(empty, 0, SEEK_CUR), SEEK_END) > 0);
-	ck_assert(
-		eeg_section_write(&packer, fd, &section, "from the future", 0));
-	ck_assert(eeg_section_write(&packer, fd, &end, "", 0));
+	ck_assert(eeg_section_write(&packer, fd, &section, "from the future"));
+	ck_assert(eeg_section_write(&packer, fd, &end, ""));
 	eeg_packer_free(&packer);
 	close(empty);
 	return fd;

@@ -41,6 +41,22 @@ bool eeg_write_all(int fd, const void *bytes, size_t size)
 	return true;
 }
 
+bool eeg_write_at(int fd, const void *bytes, size_t size, uint64_t offset)
+{
+	size_t done = 0;
+
+	while (done < size) {
+		ssize_t put = pwrite(fd, (const char *)bytes + done,
+				     size - done, (off_t)(offset + done));
+
+		if (put >= 0)
+			done += (size_t)put;
+		else if (errno != EINTR)
+			return false;
+	}
+	return true;
+}
+
 int eeg_open_regular(const char *path)
 {
 	struct stat info;

@@ -12,6 +12,7 @@
 size_t eeg_read_at(int fd, void *buffer, size_t size, uint64_t offset);
 
 bool eeg_write_all(int fd, const void *bytes, size_t size);
+bool eeg_write_at(int fd, const void *bytes, size_t size, uint64_t offset);
 
 /* Opens for reading, without blocking on a FIFO. EINVAL if not a plain file. */
 int eeg_open_regular(const char *path);

@@ -19,7 +19,8 @@ typedef EEG_LIST(struct eeg_heap_item) eeg_heap;
 static inline bool eeg_heap_before(const struct eeg_heap_item *a,
 				   const struct eeg_heap_item *b)
 {
-	return a->key < b->key || (a->key == b->key && a->tie < b->tie);
+	/* Without a branch, which could not be predicted. */
+	return (a->key < b->key) | ((a->key == b->key) & (a->tie < b->tie));
 }
 
 /* Restores the order after the top's key has changed. */

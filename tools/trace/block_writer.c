@@ -15,6 +15,8 @@
 
 struct eeg_block_writer {
 	struct eeg_trace *trace;
+	struct eeg_block_writer *first; /* of those that share the file */
+	struct eeg_block_writer *next;
 	struct eeg_block_encoder *current;
 	size_t handed_over;
 	eeg_ref host;
@@ -26,7 +28,7 @@ struct eeg_block_writer {
 	/* The other thread's, until it is joined. */
 	struct eeg_packer packer;
 	eeg_blocks blocks;
-	uint64_t offset;
+	uint64_t file_size; /* in the first */
 	int fd;
 	int error;
 
@@ -36,16 +38,18 @@ struct eeg_block_writer {
 static void write_block(struct eeg_block_writer *writer,
 			struct eeg_block_encoder *encoder)
 {
-	size_t split = eeg_block_finish(encoder);
+	struct eeg_section *section = &encoder->section;
+	bool packed = eeg_section_pack(&writer->packer, section, encoder->raw,
+				       eeg_block_finish(encoder));
+	size_t size = sizeof(*section) + section->stored_size;
+	uint64_t offset = __atomic_fetch_add(&writer->first->file_size, size,
+					     __ATOMIC_RELAXED);
 
 	if (!writer->error &&
-	    !eeg_section_write(&writer->packer, writer->fd, &encoder->section,
-			       encoder->raw, split))
+	    (!packed ||
+	     !eeg_write_at(writer->fd, writer->packer.buffer, size, offset)))
 		writer->error = errno;
-	eeg_list_add(&writer->blocks,
-		     (struct eeg_block){ encoder->section, writer->offset });
-	writer->offset +=
-		sizeof(encoder->section) + encoder->section.stored_size;
+	eeg_list_add(&writer->blocks, (struct eeg_block){ *section, offset });
 	eeg_block_restart(encoder);
 }
 
@@ -76,23 +80,39 @@ static bool fail_in_scratch(struct eeg_trace *trace, int error)
 			eeg_scratch_folder(), strerror(error));
 }
 
-struct eeg_block_writer *eeg_block_writer_new(struct eeg_trace *trace)
+static struct eeg_block_writer *start_writer(struct eeg_trace *trace, int fd,
+					     struct eeg_block_writer *first)
 {
-	struct eeg_block_writer *writer;
-	int fd = eeg_open_scratch();
+	struct eeg_block_writer *writer = eeg_alloc(1, sizeof(*writer));
 
-	if (fd < 0) {
-		fail_in_scratch(trace, errno);
-		return NULL;
-	}
-	writer = eeg_alloc(1, sizeof(*writer));
 	writer->trace = trace;
+	writer->first = first ? first : writer;
 	writer->fd = fd;
 	writer->current = writer->queue;
 	sem_init(&writer->full, 0, 0);
 	sem_init(&writer->empty, 0, QUEUE - 1);
 	writer->threaded =
 		!pthread_create(&writer->thread, NULL, write_blocks, writer);
+	return writer;
+}
+
+struct eeg_block_writer *eeg_block_writer_new(struct eeg_trace *trace)
+{
+	int fd = eeg_open_scratch();
+
+	if (fd >= 0)
+		return start_writer(trace, fd, NULL);
+	fail_in_scratch(trace, errno);
+	return NULL;
+}
+
+struct eeg_block_writer *eeg_block_writer_beside(struct eeg_block_writer *first)
+{
+	struct eeg_block_writer *writer =
+		start_writer(first->trace, first->fd, first);
+
+	writer->next = first->next;
+	first->next = writer;
 	return writer;
 }
 
@@ -143,23 +163,42 @@ static void number_events(struct eeg_trace *trace)
 	free(hosts);
 }
 
-bool eeg_block_writer_finish(struct eeg_block_writer *writer)
+static int compare_blocks(const void *left, const void *right)
 {
-	struct eeg_trace *trace = writer->trace;
-	int error;
+	const struct eeg_block *a = left, *b = right;
 
-	flush(writer);
-	sem_post(&writer->full);
-	if (writer->threaded)
-		pthread_join(writer->thread, NULL);
-	error = writer->error;
+	return a->section.host != b->section.host ?
+		       EEG_ORDER(a->section.host, b->section.host) :
+		       EEG_ORDER(a->offset, b->offset);
+}
+
+bool eeg_block_writer_finish(struct eeg_block_writer *first)
+{
+	struct eeg_trace *trace = first->trace;
+	int error = 0;
+
+	for (struct eeg_block_writer *writer = first; writer;
+	     writer = writer->next) {
+		flush(writer);
+		sem_post(&writer->full);
+		if (writer->threaded)
+			pthread_join(writer->thread, NULL);
+	}
 	if (trace->fd >= 0)
 		close(trace->fd);
-	eeg_list_free(&trace->blocks);
-	trace->fd = writer->fd;
-	trace->blocks = writer->blocks;
-	eeg_packer_free(&writer->packer);
-	free(writer);
+	trace->fd = first->fd;
+	trace->blocks.count = 0;
+	for (struct eeg_block_writer *writer = first, *next; writer;
+	     writer = next) {
+		next = writer->next;
+		error = error ? error : writer->error;
+		eeg_for_each(block, &writer->blocks)
+			eeg_list_add(&trace->blocks, *block);
+		eeg_list_free(&writer->blocks);
+		eeg_packer_free(&writer->packer);
+		free(writer);
+	}
+	eeg_list_sort(&trace->blocks, compare_blocks);
 	number_events(trace);
 	return !error || fail_in_scratch(trace, error);
 }

@@ -13,11 +13,15 @@ struct eeg_block_writer;
 /* NULL on failure, with the trace's error set. */
 struct eeg_block_writer *eeg_block_writer_new(struct eeg_trace *trace);
 
+/* One for another thread and other hosts. It is finished with the first. */
+struct eeg_block_writer *
+eeg_block_writer_beside(struct eeg_block_writer *first);
+
 /* Hosts' events must not interleave. */
 void eeg_block_writer_add(struct eeg_block_writer *writer, eeg_ref host,
 			  const struct eeg_event *event);
 
 /* Frees the writer, and makes its blocks the trace's in place of any others. */
-bool eeg_block_writer_finish(struct eeg_block_writer *writer);
+bool eeg_block_writer_finish(struct eeg_block_writer *first);
 
 #endif

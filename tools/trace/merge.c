@@ -6,24 +6,19 @@
 #include <unistd.h>
 
 #include "tools/base/files.h"
-#include "tools/base/heap.h"
-#include "tools/trace/block_writer.h"
 #include "tools/trace/input/merged_input.h"
 #include "tools/trace/input/process_input.h"
+#include "tools/trace/interleave.h"
 #include "tools/trace/match/match.h"
 #include "tools/trace/merged_file.h"
 #include "tools/trace/runs.h"
 #include "tools/trace/symbols/symbols.h"
-
-#define PROGRESS_EVENTS (1 << 20)
 
 struct merger {
 	struct eeg_trace *trace;
 	const struct eeg_merge_options *options;
 	eeg_sources sources;
 	struct eeg_traffic traffic;
-	struct eeg_block_writer *writer;
-	uint64_t events;
 };
 
 static void show(const struct merger *merger, const char *doing, uint64_t done,
@@ -103,70 +98,6 @@ static void name_hosts(struct eeg_trace *trace, const eeg_ref *by_name)
 	}
 }
 
-/* Events of the same nanosecond go by pid, however the inputs were grouped. */
-static uint64_t tie_of(const struct eeg_trace *trace,
-		       const struct eeg_event *event, uint64_t old_tie)
-{
-	return (eeg_process_of(trace, event->thread)->pid + 1) << 32 |
-	       (uint32_t)old_tie;
-}
-
-static void merge_host(struct merger *merger, eeg_ref host, eeg_heap *heap)
-{
-	while (heap->count) {
-		struct eeg_source *source = heap->items->owner;
-
-		if (source->started) {
-			eeg_traffic_add(&merger->traffic, host, &source->event,
-					source->positions);
-			eeg_block_writer_add(merger->writer, host,
-					     &source->event);
-			if (++merger->events % PROGRESS_EVENTS == 0)
-				show(merger, "merging events", merger->events,
-				     0);
-		}
-		source->started = true;
-		if (source->next(source)) {
-			/* Damage must not make a host's time run backwards. */
-			source->event.start_ns = EEG_MAX(source->event.start_ns,
-							 heap->items->key);
-			heap->items->key = source->event.start_ns;
-			heap->items->tie = tie_of(merger->trace, &source->event,
-						  heap->items->tie);
-			eeg_heap_settle(heap);
-		} else {
-			source->free(source);
-			eeg_heap_pop(heap);
-		}
-	}
-	eeg_list_free(heap);
-}
-
-static bool merge_events(struct merger *merger, const eeg_ref *by_name)
-{
-	size_t host_count = merger->trace->hosts.count;
-	eeg_heap *heaps;
-
-	merger->writer = eeg_block_writer_new(merger->trace);
-	if (!merger->writer) {
-		eeg_for_each(source, &merger->sources)
-			(*source)->free(*source);
-		return false;
-	}
-	heaps = eeg_alloc(host_count, sizeof(*heaps));
-	for (size_t i = 0; i < merger->sources.count; i++) {
-		struct eeg_source *source = merger->sources.items[i];
-
-		eeg_heap_push(
-			&heaps[source->host],
-			(struct eeg_heap_item){ source->first_ns, i, source });
-	}
-	for (size_t i = 0; i + 1 < host_count; i++)
-		merge_host(merger, by_name[i], &heaps[by_name[i]]);
-	free(heaps);
-	return eeg_block_writer_finish(merger->writer);
-}
-
 static bool derive(struct merger *merger)
 {
 	struct eeg_trace *trace = merger->trace;
@@ -176,7 +107,8 @@ static bool derive(struct merger *merger)
 
 	name_hosts(trace, by_name);
 	eeg_traffic_init(&merger->traffic, trace);
-	done = merge_events(merger, by_name);
+	done = eeg_interleave(&merger->traffic, &merger->sources,
+			      merger->options->progress);
 	show(merger, "matching messages", 0, 0);
 	eeg_match_traffic(&merger->traffic, &hulls);
 	if (done && merger->traffic.error)

@@ -56,7 +56,7 @@ static bool save_table(struct saver *saver, enum eeg_table_id id)
 			out = put_row(out, saver->trace, id, row++);
 		section.raw_size = (uint32_t)(out - saver->raw);
 		if (!eeg_section_write(&saver->packer, saver->fd, &section,
-				       saver->raw, 0))
+				       saver->raw))
 			return false;
 	}
 	return true;
@@ -71,8 +71,11 @@ static int compare_blocks(const void *left, const void *right, void *timelines)
 	int64_t b_ns =
 		eeg_aligned_ns(&all[b->section.host], b->section.first_ns);
 
-	return a_ns != b_ns ? EEG_ORDER(a_ns, b_ns) :
-			      EEG_ORDER(a->offset, b->offset);
+	if (a_ns != b_ns)
+		return EEG_ORDER(a_ns, b_ns);
+	return a->section.host != b->section.host ?
+		       EEG_ORDER(a->section.host, b->section.host) :
+		       EEG_ORDER(a->offset, b->offset);
 }
 
 static bool save_events(struct saver *saver)
@@ -113,7 +116,7 @@ bool eeg_merged_save(struct eeg_trace *trace, int fd)
 	for (int id = 0; saved && id <= EEG_TABLE_strings; id++)
 		saved = save_table(&saver, id);
 	saved = saved && save_events(&saver) &&
-		eeg_section_write(&saver.packer, fd, &end, saver.raw, 0);
+		eeg_section_write(&saver.packer, fd, &end, saver.raw);
 	error = errno;
 	eeg_packer_free(&saver.packer);
 	free(saver.raw);

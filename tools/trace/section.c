@@ -33,9 +33,8 @@ static bool compress(struct eeg_packer *packer, ZSTD_outBuffer *out,
 	return !ZSTD_compressStream2(packer->context, out, &in, ZSTD_e_end);
 }
 
-bool eeg_section_write(struct eeg_packer *packer, int fd,
-		       struct eeg_section *section, const void *raw,
-		       size_t split)
+bool eeg_section_pack(struct eeg_packer *packer, struct eeg_section *section,
+		      const void *raw, size_t split)
 {
 	ZSTD_outBuffer out = { NULL, EEG_SECTION_MAX, 0 };
 
@@ -51,7 +50,15 @@ bool eeg_section_write(struct eeg_packer *packer, int fd,
 	section->checksum = eeg_checksum(out.dst, out.pos);
 	section->check = check_of(section);
 	memcpy(packer->buffer, section, sizeof(*section));
-	return eeg_write_all(fd, packer->buffer, sizeof(*section) + out.pos);
+	return true;
+}
+
+bool eeg_section_write(struct eeg_packer *packer, int fd,
+		       struct eeg_section *section, const void *raw)
+{
+	return eeg_section_pack(packer, section, raw, 0) &&
+	       eeg_write_all(fd, packer->buffer,
+			     sizeof(*section) + section->stored_size);
 }
 
 void eeg_packer_free(struct eeg_packer *packer)

@@ -14,12 +14,14 @@ struct eeg_packer {
 };
 
 /*
- * Compresses `raw`, completes the header, and writes both. A fresh block of
- * the frame starts at `split`, which suits bytes of two different kinds.
+ * Compresses `raw`, completes the header, and leaves both in ->buffer. A fresh
+ * block of the frame starts at `split`, which suits bytes of two kinds.
  */
+bool eeg_section_pack(struct eeg_packer *packer, struct eeg_section *section,
+		      const void *raw, size_t split);
+/* Packs it, and writes it. */
 bool eeg_section_write(struct eeg_packer *packer, int fd,
-		       struct eeg_section *section, const void *raw,
-		       size_t split);
+		       struct eeg_section *section, const void *raw);
 void eeg_packer_free(struct eeg_packer *packer);
 
 bool eeg_section_is_sound(const struct eeg_section *section);

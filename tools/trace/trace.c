@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "format/checksum.h"
+#include "tools/base/parallel.h"
 
 #define MAX_NOTES 1000
 
@@ -190,10 +191,12 @@ void eeg_add_note(struct eeg_trace *trace, const char *format, ...)
 	char text[8192] = "there were more problems than can be listed";
 	va_list arguments;
 
+	eeg_exclusive_begin();
 	va_start(arguments, format);
 	if (trace->notes.count < MAX_NOTES)
 		vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
 	eeg_table_intern(&trace->notes.any,
 			 &(struct eeg_note){ eeg_intern(trace, text) });
+	eeg_exclusive_end();
 }

@@ -109,19 +109,22 @@ static struct gap gap_for(const struct eeg_hull *there,
 {
 	struct gap gap = { INFINITY, -INFINITY };
 
-	eeg_for_each(point, &there->points)
-		gap.ceiling = fmin(
-			gap.ceiling,
-			(double)(delay_of(point) - line->offset_ns) -
-				rate * (double)(point->sent_ns - line->at_ns));
+	eeg_for_each(point, &there->points) {
+		double height = (double)(delay_of(point) - line->offset_ns) -
+				rate * (double)(point->sent_ns - line->at_ns);
+
+		gap.ceiling = EEG_MIN(height, gap.ceiling);
+	}
 	/* With traffic one way only, the line is pressed against the hull. */
 	if (!back)
 		return (struct gap){ gap.ceiling, 0 };
-	eeg_for_each(point, &back->points)
-		gap.floor = fmax(gap.floor,
-				 (double)(-delay_of(point) - line->offset_ns) -
-					 rate * (double)(point->received_ns -
-							 line->at_ns));
+	eeg_for_each(point, &back->points) {
+		double height =
+			(double)(-delay_of(point) - line->offset_ns) -
+			rate * (double)(point->received_ns - line->at_ns);
+
+		gap.floor = EEG_MAX(height, gap.floor);
+	}
 	return gap;
 }
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The records of a process file that become rows of the trace. */
+#include "tools/base/parallel.h"
 #include "tools/trace/input/address.h"
 #include "tools/trace/input/process_input.h"
 
@@ -69,6 +70,17 @@ void eeg_define_unload(struct eeg_process_input *input,
 			(int64_t)eeg_cursor_varint(fields);
 }
 
+static uint64_t add_site(struct eeg_process_input *input, uint64_t number,
+			 const struct eeg_site *site)
+{
+	uint64_t known = eeg_table_intern(&input->trace->sites.any, site)
+				 << EEG_KIND_BITS |
+			 eeg_call_info(site->call)->kind;
+
+	eeg_map_put(&input->sites, number, known);
+	return known;
+}
+
 void eeg_define_site(struct eeg_process_input *input, struct eeg_cursor *fields)
 {
 	struct eeg_trace *trace = input->trace;
@@ -101,21 +113,21 @@ void eeg_define_site(struct eeg_process_input *input, struct eeg_cursor *fields)
 
 		site.stack = eeg_table_intern(&trace->stacks.any, &stack);
 	}
-	eeg_map_put(&input->sites, number,
-		    eeg_table_intern(&trace->sites.any, &site));
+	add_site(input, number, &site);
 }
 
-eeg_ref eeg_site_row(struct eeg_process_input *input, uint64_t site)
+uint64_t eeg_known_site(struct eeg_process_input *input, uint64_t site)
 {
-	eeg_ref row = eeg_map_get(&input->sites, site);
+	uint64_t known = eeg_map_get(&input->sites, site);
 	struct eeg_site bare = { .call = site >> 1,
 				 .stack_end = EEG_STACK_CUT };
 
-	if (row || !(site & 1) || bare.call > UINT16_MAX)
-		return row;
-	row = eeg_table_intern(&input->trace->sites.any, &bare);
-	eeg_map_put(&input->sites, site, row);
-	return row;
+	if (known || !(site & 1) || bare.call > UINT16_MAX)
+		return known;
+	eeg_exclusive_begin();
+	known = add_site(input, site, &bare);
+	eeg_exclusive_end();
+	return known;
 }
 
 static eeg_ref take_address(struct eeg_trace *trace, struct eeg_cursor *fields,

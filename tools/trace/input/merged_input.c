@@ -17,32 +17,30 @@ struct merged_input {
 	unsigned users;
 	/* From the file's rows to the trace's; 0 for a row that is dropped. */
 	eeg_ref *rows[EEG_TABLE_strings + 1];
-	struct eeg_map positions;
+	/* By machine, under the number of its first host. */
+	struct eeg_map *positions;
+	size_t hosts;
 };
 
 struct stream {
 	struct eeg_source source;
 	struct merged_input *input;
+	struct eeg_block_file file;
 	struct eeg_block_stream blocks;
 };
 
-static struct eeg_unpacker unpacker;
-static unsigned unpacker_users;
-
 static void release(struct merged_input *input)
 {
-	if (--input->users)
+	if (__atomic_sub_fetch(&input->users, 1, __ATOMIC_ACQ_REL))
 		return;
 	for (size_t i = 0; i < EEG_COUNT_OF(input->rows); i++)
 		free(input->rows[i]);
 	eeg_input_close(&input->file);
-	eeg_map_free(&input->positions);
+	for (size_t i = 0; i < input->hosts; i++)
+		eeg_map_free(&input->positions[i]);
+	free(input->positions);
 	free(input->blocks.context.kinds);
 	free(input);
-	if (!--unpacker_users) {
-		eeg_unpacker_free(&unpacker);
-		unpacker = (struct eeg_unpacker){ 0 };
-	}
 }
 
 static eeg_ref import_host(struct eeg_trace *trace, const struct eeg_host *from)
@@ -162,9 +160,10 @@ static bool next_event(struct eeg_source *source)
 	int64_t earliest = event->start_ns;
 
 	do {
-		if (!stream->blocks.events_left)
-			stream->input->blocks.fd =
-				eeg_input_fd(&stream->input->file);
+		if (!stream->blocks.events_left) {
+			stream->file.fd = eeg_input_fd(&stream->input->file);
+			stream->file.unpacker = eeg_input_unpacker();
+		}
 		if (!eeg_block_stream_next(&stream->blocks, event))
 			return false;
 		event->thread = rows[EEG_TABLE_threads][event->thread];
@@ -187,10 +186,23 @@ static void free_stream(struct eeg_source *source)
 	free(stream);
 }
 
+static eeg_ref machine_of(const struct eeg_trace *trace, eeg_ref host)
+{
+	eeg_ref first = 0;
+
+	while (trace->hosts.rows[first].boot_id !=
+	       trace->hosts.rows[host].boot_id)
+		first++;
+	return first;
+}
+
 static void add_sources(struct merged_input *input,
 			const struct eeg_trace *from, eeg_sources *sources)
 {
 	struct stream **streams = eeg_alloc(from->hosts.count, sizeof(void *));
+
+	input->hosts = from->hosts.count;
+	input->positions = eeg_alloc(input->hosts, sizeof(*input->positions));
 
 	eeg_for_each(block, &from->blocks) {
 		struct stream *stream = streams[block->section.host];
@@ -198,14 +210,16 @@ static void add_sources(struct merged_input *input,
 		if (!stream) {
 			stream = eeg_alloc(1, sizeof(*stream));
 			stream->input = input;
-			stream->blocks.file = &input->blocks;
+			stream->file = input->blocks;
+			stream->blocks.file = &stream->file;
 			stream->source = (struct eeg_source){
 				.host = input->rows[EEG_TABLE_hosts]
 						   [block->section.host],
 				.first_ns = block->section.first_ns,
 				.next = next_event,
 				.free = free_stream,
-				.positions = &input->positions,
+				.positions = &input->positions[machine_of(
+					from, block->section.host)],
 				.event.start_ns = -EEG_TIME_LIMIT,
 			};
 			input->users++;
@@ -226,7 +240,6 @@ bool eeg_add_merged_file(struct eeg_trace *trace, struct eeg_input_file file,
 
 	input->file = file;
 	input->users = 1;
-	unpacker_users++;
 	eeg_trace_init(&from);
 	loaded = eeg_merged_load(&from, dup(eeg_input_fd(&input->file)),
 				 file.name);
@@ -235,7 +248,6 @@ bool eeg_add_merged_file(struct eeg_trace *trace, struct eeg_input_file file,
 			.notes_to = trace,
 			.path = file.name,
 			.context = eeg_block_context_of(&from),
-			.unpacker = &unpacker,
 		};
 		import_tables(trace, input, &from);
 		add_sources(input, &from, sources);

@@ -41,7 +41,7 @@ struct eeg_process_input {
 
 	/* From the file's numbers to the trace's rows. */
 	struct eeg_map modules;
-	struct eeg_map sites;
+	struct eeg_map sites; /* as eeg_known_site() gives them */
 	struct eeg_map channels;
 	struct eeg_map threads;
 
@@ -74,8 +74,10 @@ void eeg_define_channel(struct eeg_process_input *input,
 eeg_ref eeg_define_thread(struct eeg_process_input *input,
 			  struct eeg_cursor *fields);
 
-/* Row 0 if the site was never defined. */
-eeg_ref eeg_site_row(struct eeg_process_input *input, uint64_t site);
+#define EEG_KIND_BITS 8
+
+/* Its row, above the bits of its kind. 0 if the site was never defined. */
+uint64_t eeg_known_site(struct eeg_process_input *input, uint64_t site);
 
 void eeg_add_process_sources(struct eeg_process_input *input,
 			     eeg_sources *sources);

@@ -296,7 +296,8 @@ static void take_counters(struct eeg_process_input *input,
 		memcpy(&counter, block->bytes + at, sizeof(counter));
 		if (!counter.count)
 			continue;
-		fold.site = eeg_site_row(input, counter.site);
+		fold.site =
+			eeg_known_site(input, counter.site) >> EEG_KIND_BITS;
 		row = eeg_table_intern(&input->trace->folds.any, &fold);
 		input->trace->folds.rows[row].count += counter.count;
 	}

@@ -63,8 +63,9 @@ static void open_block(struct stream *stream)
 	process->overwritten_calls += block->calls;
 }
 
-static inline void set_outcome(struct stream *stream,
-			       const struct eeg_record *record, bool in_flight)
+static inline __attribute__((always_inline)) void
+set_outcome(struct stream *stream, const struct eeg_record *record,
+	    bool in_flight)
 {
 	struct eeg_process_input *input = stream->input;
 	const struct eeg_outcome *outcome = &record->outcome;
@@ -102,15 +103,16 @@ set_event(struct stream *stream, const struct eeg_record *record,
 	struct eeg_event *event = &stream->source.event;
 	int64_t start_ns = eeg_ticks_to_ns(&input->scale, &stream->piece,
 					   record->start_ticks);
+	uint64_t site = eeg_map_get(&input->sites, record->site);
 
 	event->start_ns = EEG_MAX(event->start_ns, start_ns);
 	event->thread = stream->thread;
-	event->site = eeg_map_get(&input->sites, record->site);
-	if (!event->site) {
-		event->site = eeg_site_row(input, record->site);
-		stream->undefined_calls += !event->site;
+	if (!site) {
+		site = eeg_known_site(input, record->site);
+		stream->undefined_calls += !site;
 	}
-	event->kind = eeg_site_call(input->trace, event->site)->kind;
+	event->site = site >> EEG_KIND_BITS;
+	event->kind = site & ((1 << EEG_KIND_BITS) - 1);
 	event->subject = record->subject;
 	set_outcome(stream, record, in_flight);
 	if (eeg_subject_is_channel(event->kind))

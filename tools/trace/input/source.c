@@ -7,8 +7,14 @@
 
 #define OPEN_FILES 16
 
-static struct eeg_input_file *open_files[OPEN_FILES];
-static size_t opened;
+/* Each thread has its own, since a merged file can serve several. */
+static __thread struct open_file {
+	uint64_t serial; /* 0 if there is none */
+	int fd;
+} open_files[OPEN_FILES];
+static __thread size_t opened;
+static __thread struct eeg_unpacker unpacker;
+static uint64_t serials;
 
 eeg_ref eeg_add_host(struct eeg_trace *trace, const struct eeg_host *host)
 {
@@ -45,28 +51,50 @@ eeg_ref eeg_add_channel(struct eeg_trace *trace,
 	return row;
 }
 
+static void close_file(struct open_file *file)
+{
+	if (file->serial)
+		close(file->fd);
+	file->serial = 0;
+}
+
 int eeg_input_fd(struct eeg_input_file *file)
 {
-	struct eeg_input_file **slot = &open_files[opened % OPEN_FILES];
+	struct open_file *slot = &open_files[opened % OPEN_FILES];
 
-	if (file->fd >= 0 || !file->reopenable)
+	if (!file->reopenable)
 		return file->fd;
-	if (*slot) {
-		close((*slot)->fd);
-		(*slot)->fd = -1;
-	}
-	file->fd = eeg_open_regular(file->name);
-	*slot = file->fd >= 0 ? file : NULL;
+	if (!file->serial)
+		file->serial = ++serials;
+	for (size_t i = 0; i < OPEN_FILES; i++)
+		if (open_files[i].serial == file->serial)
+			return open_files[i].fd;
+	close_file(slot);
+	slot->fd = eeg_open_regular(file->name);
+	slot->serial = slot->fd >= 0 ? file->serial : 0;
 	opened++;
-	return file->fd;
+	return slot->fd;
 }
 
 void eeg_input_close(struct eeg_input_file *file)
 {
 	for (size_t i = 0; i < OPEN_FILES; i++)
-		if (open_files[i] == file)
-			open_files[i] = NULL;
+		if (open_files[i].serial == file->serial)
+			close_file(&open_files[i]);
 	if (file->fd >= 0)
 		close(file->fd);
 	free(file->name);
+}
+
+struct eeg_unpacker *eeg_input_unpacker(void)
+{
+	return &unpacker;
+}
+
+void eeg_inputs_leave_thread(void)
+{
+	for (size_t i = 0; i < OPEN_FILES; i++)
+		close_file(&open_files[i]);
+	eeg_unpacker_free(&unpacker);
+	unpacker = (struct eeg_unpacker){ 0 };
 }

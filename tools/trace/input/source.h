@@ -4,6 +4,7 @@
 #define EEG_TOOLS_TRACE_INPUT_SOURCE_H
 
 #include "tools/trace/event.h"
+#include "tools/trace/section.h"
 
 /* A stream of one host's events, in order, with references into the trace. */
 struct eeg_source {
@@ -35,11 +36,17 @@ eeg_ref eeg_add_channel(struct eeg_trace *trace,
 struct eeg_input_file {
 	char *name; /* for messages */
 	bool reopenable;
-	int fd;
+	int fd;		 /* unless it is reopenable */
+	uint64_t serial; /* given on first use */
 };
 
 /* A descriptor that is valid until the next call; -1 if the file is gone. */
 int eeg_input_fd(struct eeg_input_file *file);
 void eeg_input_close(struct eeg_input_file *file);
+
+/* The calling thread's. */
+struct eeg_unpacker *eeg_input_unpacker(void);
+/* Lets go of the calling thread's descriptors and unpacker. */
+void eeg_inputs_leave_thread(void);
 
 #endif

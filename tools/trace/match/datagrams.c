@@ -50,7 +50,9 @@ static int compare_seen(const void *left, const void *right, void *trace)
 		return EEG_ORDER(destination(trace, a), destination(trace, b));
 	if (a->side % 2 != b->side % 2)
 		return EEG_ORDER(a->side % 2, b->side % 2);
-	return EEG_ORDER(a->position, b->position);
+	return a->position != b->position ?
+		       EEG_ORDER(a->position, b->position) :
+		       EEG_ORDER(a->side, b->side);
 }
 
 static bool can_reach(const struct eeg_trace *trace,

@@ -69,10 +69,18 @@ struct eeg_traffic {
 	struct eeg_trace *trace;
 	struct eeg_channel_use *channels; /* by row */
 	EEG_LIST(struct eeg_seen_datagram) datagrams;
-	size_t recent_bytes;
+	size_t recent_bytes; /* of the machines that are done */
 	uint64_t spilled_bytes;
 	int fd;
 	int error; /* of the scratch file */
+};
+
+/* Keeps the journals of one machine at a time. Set ->traffic; zero the rest. */
+struct eeg_journalist {
+	struct eeg_traffic *traffic;
+	EEG_LIST(struct eeg_journal *) journals;
+	EEG_LIST(struct eeg_seen_datagram) datagrams;
+	size_t recent_bytes;
 };
 
 void eeg_traffic_init(struct eeg_traffic *traffic, struct eeg_trace *trace);
@@ -81,9 +89,9 @@ void eeg_traffic_init(struct eeg_traffic *traffic, struct eeg_trace *trace);
  * Gives the event its positions, and notes it. Each host's events come in
  * order. `earlier` is its source's ->positions.
  */
-void eeg_traffic_add(struct eeg_traffic *traffic, eeg_ref host,
+void eeg_traffic_add(struct eeg_journalist *journalist, eeg_ref host,
 		     struct eeg_event *event, struct eeg_map *earlier);
-
+void eeg_journalist_leave_machine(struct eeg_journalist *journalist);
 void eeg_traffic_free(struct eeg_traffic *traffic);
 
 /* Set ->traffic and ->journal, and zero the rest. */
@@ -100,7 +108,8 @@ bool eeg_journal_refill(struct eeg_journal_reader *reader);
 void eeg_journal_close(struct eeg_journal_reader *reader);
 
 /* Fills ->entry. */
-static inline bool eeg_journal_next(struct eeg_journal_reader *reader)
+static inline __attribute__((always_inline)) bool
+eeg_journal_next(struct eeg_journal_reader *reader)
 {
 	struct eeg_entry *entry = &reader->entry;
 

@@ -22,6 +22,16 @@ void eeg_match_traffic(struct eeg_traffic *traffic, struct eeg_hulls *hulls);
 bool eeg_match_streams(struct eeg_traffic *traffic, struct eeg_hulls *hulls,
 		       eeg_ref one, eeg_ref other, bool certain);
 
+struct eeg_ends {
+	eeg_ref one;
+	eeg_ref other;
+};
+
+/* The same for many pairs that are certain, on several threads. */
+void eeg_match_certain_streams(struct eeg_traffic *traffic,
+			       struct eeg_hulls *hulls,
+			       const struct eeg_ends *pairs, size_t count);
+
 void eeg_match_tcp(struct eeg_traffic *traffic, struct eeg_hulls *hulls);
 void eeg_match_local(struct eeg_traffic *traffic, struct eeg_hulls *hulls);
 void eeg_match_datagrams(struct eeg_traffic *traffic, struct eeg_hulls *hulls);

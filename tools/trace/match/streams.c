@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Matching the bytes of one connection. */
+#include "tools/base/parallel.h"
 #include "tools/trace/match/match.h"
 #include "tools/trace/match/survey.h"
+
+#define BATCH 512
 
 /* One direction. */
 struct flow {
@@ -203,26 +206,74 @@ static bool is_possible(struct flow *there, struct flow *back)
 	       eeg_hulls_may_coexist(&there->hull, &back->hull);
 }
 
+struct connection {
+	struct eeg_traffic *traffic;
+	struct eeg_ends ends;
+	bool certain;
+	bool possible;
+	struct flow flows[2];
+};
+
+/* Changes nothing but the connection, so that many can run at once. */
+static void examine_connection(void *context, size_t worker, size_t piece)
+{
+	struct connection *connection = (struct connection *)context + piece;
+	struct eeg_ends ends = connection->ends;
+	struct flow *flows = connection->flows;
+
+	(void)worker;
+	examine(&flows[0], connection->traffic, ends.one, ends.other);
+	if (ends.one != ends.other)
+		examine(&flows[1], connection->traffic, ends.other, ends.one);
+	connection->possible =
+		is_possible(&flows[0], &flows[1]) &&
+		(connection->certain || !flows[0].hull.points.count ||
+		 !flows[1].hull.points.count ||
+		 eeg_hulls_fit_one_line(&flows[0].hull, &flows[1].hull));
+}
+
+static void conclude(struct connection *connection, struct eeg_hulls *hulls)
+{
+	for (struct flow *flow = connection->flows;
+	     flow < connection->flows + 2 && flow->traffic; flow++) {
+		if (connection->possible)
+			commit(flow, hulls);
+		else if (connection->certain)
+			reject(flow);
+		eeg_list_free(&flow->matches);
+		eeg_hull_free(&flow->hull);
+	}
+}
+
 bool eeg_match_streams(struct eeg_traffic *traffic, struct eeg_hulls *hulls,
 		       eeg_ref one, eeg_ref other, bool certain)
 {
-	struct flow flows[2] = { 0 };
-	size_t count = one == other ? 1 : 2;
-	bool possible;
+	struct connection connection = { .traffic = traffic,
+					 .ends = { one, other },
+					 .certain = certain };
 
-	for (size_t i = 0; i < count; i++)
-		examine(&flows[i], traffic, i ? other : one, i ? one : other);
-	possible = is_possible(&flows[0], &flows[1]) &&
-		   (certain || !flows[0].hull.points.count ||
-		    !flows[1].hull.points.count ||
-		    eeg_hulls_fit_one_line(&flows[0].hull, &flows[1].hull));
-	for (size_t i = 0; i < count; i++) {
-		if (possible)
-			commit(&flows[i], hulls);
-		else if (certain)
-			reject(&flows[i]);
-		eeg_list_free(&flows[i].matches);
-		eeg_hull_free(&flows[i].hull);
+	examine_connection(&connection, 0, 0);
+	conclude(&connection, hulls);
+	return connection.possible;
+}
+
+void eeg_match_certain_streams(struct eeg_traffic *traffic,
+			       struct eeg_hulls *hulls,
+			       const struct eeg_ends *pairs, size_t count)
+{
+	struct connection *batch = eeg_alloc(BATCH, sizeof(*batch));
+
+	for (size_t first = 0; first < count; first += BATCH) {
+		size_t size = EEG_MIN(count - first, BATCH);
+
+		for (size_t i = 0; i < size; i++)
+			batch[i] =
+				(struct connection){ .traffic = traffic,
+						     .ends = pairs[first + i],
+						     .certain = true };
+		eeg_in_parallel(size, examine_connection, batch);
+		for (size_t i = 0; i < size; i++)
+			conclude(&batch[i], hulls);
 	}
-	return possible;
+	free(batch);
 }

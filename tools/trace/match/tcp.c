@@ -33,6 +33,7 @@ struct pairing {
 	struct eeg_hulls *hulls;
 	enum round round;
 	bool *paired;
+	EEG_LIST(struct eeg_ends) certain;
 };
 
 static uint64_t bytes_of(const struct pairing *pairing, eeg_ref channel,
@@ -151,13 +152,14 @@ static bool look_like_peers(const struct pairing *pairing, eeg_ref a, eeg_ref b)
 
 static void pair(struct pairing *pairing, eeg_ref a, eeg_ref b)
 {
-	bool certain = pairing->round == BY_ADDRESSES;
-
-	if (may_be_peers(pairing, a, b) &&
-	    (eeg_match_streams(pairing->traffic, pairing->hulls, a, b,
-			       certain) ||
-	     certain))
-		pairing->paired[a] = pairing->paired[b] = true;
+	if (!may_be_peers(pairing, a, b))
+		return;
+	if (pairing->round == BY_ADDRESSES)
+		eeg_list_add(&pairing->certain, (struct eeg_ends){ a, b });
+	else if (!eeg_match_streams(pairing->traffic, pairing->hulls, a, b,
+				    false))
+		return;
+	pairing->paired[a] = pairing->paired[b] = true;
 }
 
 /* Connections that reuse a pair of ports follow one another. */
@@ -246,9 +248,11 @@ static void pair_group(struct pairing *pairing, const struct end *firsts,
 void eeg_match_tcp(struct eeg_traffic *traffic, struct eeg_hulls *hulls)
 {
 	const struct eeg_trace *trace = traffic->trace;
-	struct pairing pairing = { traffic, hulls, BY_ADDRESSES,
-				   eeg_alloc(trace->channels.count,
-					     sizeof(bool)) };
+	struct pairing pairing = {
+		.traffic = traffic,
+		.hulls = hulls,
+		.paired = eeg_alloc(trace->channels.count, sizeof(bool)),
+	};
 	EEG_LIST(struct end) ends = { 0 };
 
 	for (; pairing.round < ROUNDS; pairing.round++) {
@@ -272,6 +276,9 @@ void eeg_match_tcp(struct eeg_traffic *traffic, struct eeg_hulls *hulls)
 				to++;
 			pair_group(&pairing, ends.items + from, to - from);
 		}
+		eeg_match_certain_streams(traffic, hulls, pairing.certain.items,
+					  pairing.certain.count);
+		eeg_list_free(&pairing.certain);
 	}
 	eeg_list_free(&ends);
 	free(pairing.paired);
