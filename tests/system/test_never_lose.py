@@ -150,7 +150,10 @@ def test_a_resource_limit_stops_the_recording_only(lab, limit, words):
 def test_a_full_disk_stops_the_recording_only(lab):
     script = """
         mkdir small && mount -t tmpfs -o size=200k none small &&
-        for run in 1 2; do LD_PRELOAD="$0" EEG_DIR=small "$1" 2 100000 || exit; done &&
+        for run in 1 2; do
+            LD_PRELOAD="$0" EEG_DIR=small "$1" 2 100000 || exit
+            cat /dev/zero >>small/rest 2>/dev/null
+        done
         cp -r small trace
     """
     result = lab.run(
