@@ -304,6 +304,9 @@ END_TEST
 void add_clock_tests(TCase *tests)
 {
 	tcase_add_loop_test(tests, the_bound_always_holds, 0, 400);
+	/* In these, the usual delays contradict each other. */
+	tcase_add_loop_test(tests, the_bound_always_holds, 743, 744);
+	tcase_add_loop_test(tests, the_bound_always_holds, 2140, 2141);
 	tcase_add_loop_test(tests, fast_wander_is_followed, 0, 10);
 	tcase_add_loop_test(tests, a_lucky_packet_does_not_pull_the_estimate, 0,
 			    12);

@@ -284,10 +284,10 @@ static bool solve_all(struct eeg_moments *moments)
 	return solved;
 }
 
-bool eeg_moments_solve(struct eeg_moments *moments)
+static bool solve_with_margins(struct eeg_moments *moments)
 {
 	/* One share for all moments, so that estimates do not jump. */
-	static const double shares[] = { 1, 1.0 / 4, 1.0 / 32, 1.0 / 1024, 0 };
+	static const double shares[] = { 1, 1.0 / 4, 1.0 / 32, 1.0 / 1024 };
 
 	for (size_t i = 0; i < EEG_COUNT_OF(shares); i++) {
 		moments->margin_share = shares[i];
@@ -295,6 +295,23 @@ bool eeg_moments_solve(struct eeg_moments *moments)
 			return true;
 	}
 	return false;
+}
+
+bool eeg_moments_solve(struct eeg_moments *moments)
+{
+	bool had_typical = false;
+
+	if (solve_with_margins(moments))
+		return true;
+	/* They are only guesses, and margins keep rounding from reordering. */
+	eeg_for_each(edge, &moments->group->edges) {
+		had_typical |= edge->typical.known;
+		edge->typical.known = false;
+	}
+	if (had_typical && solve_with_margins(moments))
+		return true;
+	moments->margin_share = 0;
+	return solve_all(moments);
 }
 
 void eeg_moments_free(struct eeg_moments *moments)
