@@ -27,7 +27,7 @@ TOOL_FLAGS := -fwrapv
 TOOL_LIBS := -ldl -ldw -lelf -lzstd -lstdc++ -lm -pthread
 
 COMMANDS := $(patsubst tools/%/main.c,%,$(wildcard tools/*/main.c))
-LIB_SOURCES := $(wildcard preload/*.c preload/arch/*.c hooks/*.c) \
+LIB_SOURCES := $(wildcard preload/*.c preload/*/*.c hooks/*.c hooks/*/*.c) \
 	format/checksum.c format/quantity.c
 SHARED_SOURCES := $(wildcard format/*.c tools/base/*.c tools/trace/*.c \
 	tools/trace/*/*.c tools/analysis/*.c tools/common/*.c)
@@ -48,6 +48,8 @@ $(B)/lib/%.o: %.c Makefile | $(AFTER_DEPS)
 	$(call say,CC)
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(BASE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LIB_FLAGS) -MMD -MP -c $< -o $@
+
+$(B)/lib/preload/probe/quick.o: LIB_FLAGS += -mgeneral-regs-only
 
 $(B)/obj/%.o: %.c Makefile | $(AFTER_DEPS)
 	$(call say,CC)

@@ -37,6 +37,13 @@ enum eeg_kind {
 	EEG_KIND_COPY,	     /* subject: bytes */
 	EEG_KIND_MARK,	     /* no call: a note that the recorder made */
 	EEG_KIND_CHECKPOINT, /* likewise; see enum eeg_checkpoint */
+	/* Calls to an accelerator. result: their status; subject: a queue. */
+	EEG_KIND_DEVICE_CALL,
+	EEG_KIND_ENQUEUE,	/* extra: the launch's number in its process */
+	EEG_KIND_DEVICE_MARKER, /* ties an event to the queue's work so far */
+	EEG_KIND_DEVICE_WAIT,
+	EEG_KIND_DEVICE_WORK, /* on a device's queue; extra: as its launch's */
+	EEG_KIND_SPAN,	      /* the program's own work, under a name */
 };
 
 enum eeg_call_id {
@@ -62,6 +69,9 @@ enum eeg_checkpoint {
 	EEG_CHECKPOINT_OPENED = 16, /* both sides are at byte 0 */
 };
 
+/* The result of a span that an exception, a jump or its thread's exit ended. */
+#define EEG_SPAN_UNWOUND 1
+
 struct eeg_call_info {
 	const char *name;
 	enum eeg_kind kind;
@@ -77,9 +87,41 @@ static inline const struct eeg_call_info *eeg_call_info(uint64_t id)
 	return &eeg_calls[id < EEG_CALL_IDS && eeg_calls[id].name ? id : 0];
 }
 
-static inline bool eeg_kind_is_call(enum eeg_kind kind)
+/* False for the recorder's own notes. */
+static inline bool eeg_kind_is_shown(enum eeg_kind kind)
 {
 	return kind != EEG_KIND_MARK && kind != EEG_KIND_CHECKPOINT;
+}
+
+static inline bool eeg_kind_is_call(enum eeg_kind kind)
+{
+	return eeg_kind_is_shown(kind) && kind != EEG_KIND_DEVICE_WORK &&
+	       kind != EEG_KIND_SPAN;
+}
+
+static inline bool eeg_kind_calls_device(enum eeg_kind kind)
+{
+	return kind >= EEG_KIND_DEVICE_CALL && kind <= EEG_KIND_DEVICE_WAIT;
+}
+
+static inline bool eeg_call_waits_for_device(uint64_t id)
+{
+	return id == EEG_CALL_device_blocking_copy ||
+	       (id >= EEG_CALL_device_queue_wait && id <= EEG_CALL_device_wait);
+}
+
+/* Others begin inside these, so one can be in flight without being the last. */
+static inline bool eeg_kind_encloses(enum eeg_kind kind)
+{
+	return kind == EEG_KIND_SPAN || eeg_kind_calls_device(kind);
+}
+
+/* Whether the subject of an accelerator call is a queue's handle. */
+static inline bool eeg_call_has_queue(uint64_t id)
+{
+	return id >= EEG_CALL_device_queue_call &&
+	       id <= EEG_CALL_device_collective &&
+	       id != EEG_CALL_device_event_wait && id != EEG_CALL_device_wait;
 }
 
 static inline bool eeg_kind_transfers(enum eeg_kind kind)

@@ -60,6 +60,7 @@ enum eeg_remark {
 	EEG_REMARK_DELAYED = 1 << 8,
 	EEG_REMARK_CHILD_SECCOMP = 1 << 9,
 	EEG_REMARK_GO = 1 << 10,
+	EEG_REMARK_CUPTI = 1 << 11, /* it was asked for */
 };
 
 /* Bits of the header's `disabled` field. */
@@ -68,10 +69,15 @@ enum eeg_family {
 	EEG_FAMILY_SOCKET = 1 << 1,
 	EEG_FAMILY_FILE = 1 << 2,
 	EEG_FAMILY_MEMCPY = 1 << 3,
+	EEG_FAMILY_CUDA = 1 << 4,
+	EEG_FAMILY_NVTX = 1 << 5,
+	EEG_FAMILY_NCCL = 1 << 6,
+	EEG_FAMILY_OPENCL = 1 << 7,
 };
 
 /* Their names in EEG_DISABLE, in the order of the bits. */
-#define EEG_FAMILY_NAMES "pthread", "socket", "file", "memcpy"
+#define EEG_FAMILY_NAMES \
+	"pthread", "socket", "file", "memcpy", "cuda", "nvtx", "nccl", "opencl"
 
 /* Written once, before the magic. */
 struct eeg_identity {

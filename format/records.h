@@ -25,6 +25,20 @@ enum eeg_record_type {
 	EEG_RECORD_CHANNEL = 7,
 	EEG_RECORD_RETURN = 8,
 	EEG_RECORD_UNLOAD = 9,
+	EEG_RECORD_STRING = 10,
+	EEG_RECORD_NAMED_SITE = 11,
+	EEG_RECORD_NEAR_RETURN = 12,
+	EEG_RECORD_DEVICE = 13,
+	EEG_RECORD_NOTICE = 14,
+};
+
+/* What a notice says of its subject. */
+enum eeg_notice_topic {
+	EEG_NOTICE_UNHOOKED = 1, /* it goes unrecorded, for a reason */
+	EEG_NOTICE_NO_DEVICE_TIMES = 2,
+	EEG_NOTICE_PROBE_WANTED = 3, /* a pattern */
+	EEG_NOTICE_PROBE_MATCHED = 4,
+	EEG_NOTICE_PROBE_REFUSED = 5, /* a symbol; the reason names its file */
 };
 
 /* The low bits of a call's second half; its duration is above them. */
@@ -55,6 +69,7 @@ static inline uint32_t eeg_bare_site(unsigned call_id)
 enum eeg_detail_type {
 	/* One for each datagram: size, digest, and the address sent to. */
 	EEG_DETAIL_DATAGRAM = 1,
+	/* The others are in format/attributes.h. */
 };
 
 #define EEG_DETAILS_MAX 3072
@@ -108,8 +123,8 @@ struct eeg_outcome {
  * Subjects are small numbers or addresses. An address is stored as its
  * distance from the previous one, which is mostly zero.
  */
-static inline uint8_t *eeg_put_subject(uint8_t *out, uint64_t subject,
-				       uint64_t *last_address)
+static inline __attribute__((always_inline)) uint8_t *
+eeg_put_subject(uint8_t *out, uint64_t subject, uint64_t *last_address)
 {
 	int64_t distance;
 
@@ -121,8 +136,8 @@ static inline uint8_t *eeg_put_subject(uint8_t *out, uint64_t subject,
 	return eeg_put_varint(out, eeg_zigzag(distance) << 1 | 1);
 }
 
-static inline uint8_t *eeg_put_outcome(uint8_t *out,
-				       const struct eeg_outcome *outcome)
+static inline __attribute__((always_inline)) uint8_t *
+eeg_put_outcome(uint8_t *out, const struct eeg_outcome *outcome)
 {
 	uint64_t head =
 		outcome->ticks << EEG_OUTCOME_BITS | EEG_OUTCOME_RETURNED;

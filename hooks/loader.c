@@ -4,9 +4,12 @@
 
 #include <dlfcn.h>
 #include <stdarg.h>
+#include <string.h>
 #include <unistd.h>
 
+#include "hooks/device/libraries.h"
 #include "preload/modules.h"
+#include "preload/probe/probe.h"
 
 /*
  * A library's _init calls this if anything defines it. dlopen() itself cannot
@@ -16,6 +19,56 @@ void __gmon_start__(void);
 EEG_EXPORT void __gmon_start__(void)
 {
 	eeg_modules_notice_load();
+	eeg_wrap_device_libraries(true);
+	eeg_probes_attach();
+}
+
+__attribute__((constructor)) static void attach_to_first_modules(void)
+{
+	eeg_wrap_device_libraries(true);
+	eeg_probes_start();
+}
+
+static bool names_device_function(const char *name)
+{
+	bool is_short = !strncmp(name, "cu", 2) || !strncmp(name, "cl", 2);
+
+	return (is_short && name[2] >= 'A' && name[2] <= 'Z') ||
+	       !strncmp(name, "cuda", 4) || !strncmp(name, "nccl", 4);
+}
+
+/* For a library that was linked without an _init. */
+void *eeg_before_dlsym(void *library, const char *name)
+{
+	static __typeof__(dlsym) *next;
+
+	if (unlikely(!eeg_load(&next))) {
+		__typeof__(dlsym) *in_libc =
+			dlvsym(RTLD_NEXT, "dlsym", EEG_ARCH_FIRST_GLIBC);
+
+		eeg_store(&next, in_libc(RTLD_NEXT, "dlsym"));
+	}
+	if (library != RTLD_DEFAULT && library != RTLD_NEXT && name &&
+	    names_device_function(name))
+		eeg_wrap_device_libraries(false);
+	return next;
+}
+
+EEG_DECLARE_REAL(dladdr, "dladdr");
+
+/* Programs find a library's folder from the address of one of its functions. */
+EEG_EXPORT int dladdr(const void *address, Dl_info *info)
+{
+	const struct eeg_binding *binding = eeg_binding_at(address);
+	int found = EEG_REAL(dladdr)(binding ? binding->real : address, info);
+
+	if (found && binding && !info->dli_sname) {
+		info->dli_sname =
+			((const struct eeg_signature *)binding->signature)
+				->name;
+		info->dli_saddr = (void *)address;
+	}
+	return found;
 }
 
 EEG_DECLARE_REAL(dlclose, "dlclose");

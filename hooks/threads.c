@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "hooks/threads.h"
+#include "preload/probe/probe.h"
 #include "preload/sites.h"
 
 /* Carries the start routine to the new thread, since we cannot malloc. */
@@ -42,7 +43,7 @@ static void mark(unsigned id, void *(*routine)(void *))
 	eeg_writer_put(writer);
 }
 
-static void *run_thread(void *argument)
+static EEG_CALLS_PROGRAM void *run_thread(void *argument)
 {
 	struct launch launch = *(struct launch *)argument;
 	void *value;
@@ -51,6 +52,7 @@ static void *run_thread(void *argument)
 	eeg_thread_adopt_serial(launch.serial);
 	mark(EEG_CALL_thread_start, launch.routine);
 	value = launch.routine(launch.argument);
+	eeg_spans_end_all(EEG_SPANS_PROBES);
 	mark(EEG_CALL_thread_end, NULL);
 	eeg_thread_is_exiting();
 	return value;
@@ -96,6 +98,7 @@ EEG_EXPORT void pthread_exit(void *value)
 	if (writer)
 		eeg_call_instant(writer, EEG_CALL_pthread_exit, 0, 0,
 				 eeg_ticks(), EEG_FRAME());
+	eeg_spans_end_all(EEG_SPANS_PROBES);
 	eeg_thread_is_exiting();
 	EEG_REAL(pthread_exit)(value);
 	__builtin_unreachable();

@@ -23,6 +23,25 @@
 #define EEG_ARCH_AUDIT AUDIT_ARCH_X86_64
 #define EEG_ARCH_UNWINDER "libunwind-x86_64.so.8"
 #define EEG_ARCH_UNW_FRAME_POINTER UNW_X86_64_RBP
+#define EEG_ARCH_FIRST_GLIBC "GLIBC_2.2.5"
+#define EEG_ARCH_CALL_PUSHES 8
+#define EEG_ARCH_RELOCATION_IS_ADDRESS(type)                            \
+	((type) == R_X86_64_JUMP_SLOT || (type) == R_X86_64_GLOB_DAT || \
+	 (type) == R_X86_64_64)
+
+#define EEG_QUOTE_AS_IT_IS(text) #text
+#define EEG_QUOTE(text) EEG_QUOTE_AS_IT_IS(text)
+
+/* clang-format off */
+#define EEG_ASM_FUNCTION(name) \
+	".globl " #name "\n.hidden " #name "\n.type " #name ", @function\n" \
+	#name ":\n.cfi_startproc\n"
+#define EEG_ASM_END(name) ".cfi_endproc\n.size " #name ", . - " #name "\n"
+#define EEG_ASM_ENTER_FRAME \
+	"push %rbp\n.cfi_def_cfa_offset 16\n.cfi_offset %rbp, -16\n" \
+	"mov %rsp, %rbp\n.cfi_def_cfa_register %rbp\n"
+#define EEG_ASM_LEAVE_FRAME "leave\n.cfi_def_cfa %rsp, 8\n.cfi_restore %rbp\nret\n"
+/* clang-format on */
 
 static inline uint64_t eeg_arch_ticks(void)
 {
@@ -32,7 +51,7 @@ static inline uint64_t eeg_arch_ticks(void)
 /* Keeps a reading of the counter from drifting across its neighbours. */
 static inline void eeg_arch_order_ticks(void)
 {
-	__builtin_ia32_lfence();
+	__asm__ volatile("lfence" ::: "memory");
 }
 
 static inline __attribute__((always_inline)) uintptr_t
@@ -67,5 +86,60 @@ static inline long eeg_arch_syscall(long number, long a, long b, long c, long d,
 
 /* Calls work(argument) with the stack pointer at `top`. */
 void eeg_arch_call_on_stack(void *argument, void (*work)(void *), void *top);
+
+#define EEG_ARCH_REGISTER_WORDS 6
+#define EEG_STACK_WORDS_MAX 20
+
+/* A call's arguments: those in registers, and then those on the stack. */
+struct eeg_arguments {
+	uint64_t floats[8];
+	uint64_t words[EEG_ARCH_REGISTER_WORDS + EEG_STACK_WORDS_MAX];
+};
+
+uint64_t eeg_arch_invoke(void *function, const struct eeg_arguments *arguments,
+			 uint64_t stack_words);
+
+/* Code; see preload/binding.h. */
+extern char eeg_arch_stand_ins[][16] __attribute__((visibility("hidden")));
+
+/*
+ * Return stubs. A probed function returns to one, which tells the recorder and
+ * goes on to the real caller. Each serves one return address for good, so the
+ * program needs no state of ours to get home, however it leaves or re-enters
+ * the function. Their unwind table leads to that address too.
+ */
+#define EEG_RETURN_STUB_BITS 14
+#define EEG_RETURN_STUBS (1 << EEG_RETURN_STUB_BITS)
+
+extern char eeg_arch_return_stubs[][16] __attribute__((visibility("hidden")));
+extern uintptr_t eeg_return_addresses[EEG_RETURN_STUBS]
+	__attribute__((visibility("hidden")));
+
+static inline __attribute__((always_inline)) bool
+eeg_is_return_stub(uintptr_t address)
+{
+	return address - (uintptr_t)eeg_arch_return_stubs <
+	       EEG_RETURN_STUBS * sizeof(*eeg_arch_return_stubs);
+}
+
+/* On entry to a probed longjmp(): the stack pointer in its first argument. */
+static inline uintptr_t eeg_arch_jump_target(const uintptr_t *frame)
+{
+	uintptr_t mangled = ((const uintptr_t *)frame[-6])[6], guard;
+
+	/* glibc's PTR_DEMANGLE. */
+	__asm__("mov %%fs:0x30, %0" : "=r"(guard));
+	return (mangled >> 17 | mangled << 47) ^ guard;
+}
+
+/* Where a function with this return address goes in the end. */
+static inline uintptr_t eeg_true_return(uintptr_t address)
+{
+	return eeg_is_return_stub(address) ?
+		       eeg_return_addresses[(address -
+					     (uintptr_t)eeg_arch_return_stubs) /
+					    sizeof(*eeg_arch_return_stubs)] :
+		       address;
+}
 
 #endif

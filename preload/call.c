@@ -1,27 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "preload/call.h"
 
+#include "preload/halves.h"
 #include "preload/sites.h"
-
-EEG_INLINE bool anchor_is_due(uint64_t ticks)
-{
-	return unlikely(ticks >= __atomic_load_n(&eeg_gate.next_anchor_ticks,
-						 __ATOMIC_RELAXED));
-}
-
-/* Writes the first half of a call, and returns its end. */
-EEG_INLINE uint8_t *put_opening(struct eeg_writer *writer, uint32_t site,
-				uint64_t subject, uint64_t ticks)
-{
-	/* A signal handler's calls, or another core's TSC, may be ahead. */
-	uint64_t elapsed =
-		ticks > writer->last_ticks ? ticks - writer->last_ticks : 0;
-	uint8_t *out = eeg_put_varint(writer->events.next, site);
-
-	writer->last_ticks += elapsed;
-	out = eeg_put_varint(out, elapsed);
-	return eeg_put_subject(out, subject, &writer->last_address);
-}
 
 static __attribute__((noinline)) bool give_up(struct eeg_writer *writer)
 {
@@ -33,31 +14,21 @@ static __attribute__((noinline)) bool give_up(struct eeg_writer *writer)
 }
 
 EEG_INLINE bool begin(struct eeg_call *call, struct eeg_writer *writer,
-		      unsigned id, uint64_t subject, const uintptr_t *frame)
+		      uint32_t site, uint64_t subject)
 {
-	uint32_t site = eeg_site_of(writer, id, frame);
 	uint64_t now;
 
 	if (!eeg_writer_reserve(writer, EEG_CALL_MAX))
 		return give_up(writer);
 	/* Last, so that the call's duration leaves out our own work. */
 	now = eeg_ticks();
-	if (anchor_is_due(now)) {
+	if (eeg_anchor_is_due(now)) {
 		if (!eeg_writer_anchor(writer) ||
 		    !eeg_writer_reserve(writer, EEG_CALL_MAX))
 			return give_up(writer);
 		now = eeg_ticks();
 	}
-	call->writer = writer;
-	call->site = site;
-	call->generation = writer->generation;
-	call->record = writer->events.next;
-	call->previous_ticks = writer->last_ticks;
-	call->previous_address = writer->last_address;
-	eeg_append_commit(&writer->events,
-			  put_opening(writer, site, subject, now));
-	call->start_ticks = writer->last_ticks;
-	call->number = writer->open_call = ++writer->calls;
+	eeg_call_open(call, writer, site, subject, now);
 	eeg_writer_put(writer);
 	return true;
 }
@@ -65,14 +36,42 @@ EEG_INLINE bool begin(struct eeg_call *call, struct eeg_writer *writer,
 bool eeg_call_begin_taken(struct eeg_call *call, struct eeg_writer *writer,
 			  unsigned id, uint64_t subject, const uintptr_t *frame)
 {
-	return begin(call, writer, id, subject, frame);
+	return begin(call, writer, eeg_site_of(writer, id, NULL, frame),
+		     subject);
 }
 
 bool eeg_call_begin(struct eeg_call *call, struct eeg_writer *writer,
 		    unsigned id, uint64_t subject, const uintptr_t *frame)
 {
 	writer = eeg_writer_take(writer);
-	return writer ? begin(call, writer, id, subject, frame) : give_up(NULL);
+	if (unlikely(!writer))
+		return give_up(NULL);
+	return begin(call, writer, eeg_site_of(writer, id, NULL, frame),
+		     subject);
+}
+
+bool eeg_call_begin_named(struct eeg_call *call, struct eeg_writer *writer,
+			  unsigned id, const struct eeg_name *name,
+			  uint64_t subject, const uintptr_t *frame)
+{
+	writer = eeg_writer_take(writer);
+	if (unlikely(!writer))
+		return give_up(NULL);
+	return begin(call, writer, eeg_site_of(writer, id, name, frame),
+		     subject);
+}
+
+bool eeg_call_begin_renamed(struct eeg_call *call, struct eeg_writer *writer,
+			    unsigned id, const struct eeg_name *name,
+			    uint64_t subject, const uintptr_t *frame)
+{
+	uint32_t site;
+
+	writer = eeg_writer_take(writer);
+	if (unlikely(!writer))
+		return give_up(NULL);
+	site = eeg_site_of(writer, id, NULL, frame);
+	return begin(call, writer, eeg_named_site(writer, site, name), subject);
 }
 
 struct eeg_writer *eeg_call_resume(const struct eeg_call *call)
@@ -85,13 +84,7 @@ struct eeg_writer *eeg_call_resume(const struct eeg_call *call)
 	return eeg_writer_take_regardless();
 }
 
-static bool is_still_last(const struct eeg_call *call,
-			  const struct eeg_writer *writer)
-{
-	return writer == call->writer && writer->open_call == call->number;
-}
-
-/* Other records came between the two halves, or the second does not fit. */
+/* The first half is in another block. */
 static __attribute__((noinline)) void
 put_return(const struct eeg_call *call, struct eeg_writer *writer,
 	   const struct eeg_outcome *outcome)
@@ -110,18 +103,9 @@ put_return(const struct eeg_call *call, struct eeg_writer *writer,
 EEG_INLINE void end(const struct eeg_call *call, struct eeg_writer *writer,
 		    const struct eeg_outcome *outcome)
 {
-	struct eeg_appender *events = &writer->events;
-
-	if (likely(is_still_last(call, writer) &&
-		   events->end - events->next >=
-			   EEG_OUTCOME_MAX + outcome->details_size)) {
-		eeg_append_commit(events,
-				  eeg_put_outcome(events->next, outcome));
-		writer->open_call = 0;
-	} else {
+	if (unlikely(!eeg_call_close_nearby(call, writer, outcome)))
 		put_return(call, writer, outcome);
-	}
-	if (anchor_is_due(call->start_ticks + outcome->ticks))
+	if (eeg_anchor_is_due(call->start_ticks + outcome->ticks))
 		eeg_writer_anchor(writer);
 }
 
@@ -151,7 +135,7 @@ void eeg_call_end_uneventful(const struct eeg_call *call, unsigned id,
 	if (unlikely(!writer))
 		return;
 	counter = eeg_fold_counter(writer, id, frame[1]);
-	if (counter && is_still_last(call, writer)) {
+	if (counter && eeg_call_is_last(call, writer)) {
 		eeg_append_commit(&writer->events, call->record);
 		eeg_arch_increment(counter);
 		writer->open_call = 0;
@@ -187,7 +171,7 @@ void eeg_call_instant(struct eeg_writer *writer, unsigned id, uint64_t subject,
 
 	writer = eeg_writer_take(writer);
 	if (unlikely(!writer) ||
-	    (anchor_is_due(ticks) && !eeg_writer_anchor(writer))) {
+	    (eeg_anchor_is_due(ticks) && !eeg_writer_anchor(writer))) {
 		give_up(writer);
 		return;
 	}
@@ -195,12 +179,12 @@ void eeg_call_instant(struct eeg_writer *writer, unsigned id, uint64_t subject,
 		eeg_writer_put(writer);
 		return;
 	}
-	site = eeg_site_of(writer, id, frame);
+	site = eeg_site_of(writer, id, NULL, frame);
 	if (!eeg_writer_reserve(writer, EEG_CALL_MAX)) {
 		give_up(writer);
 		return;
 	}
-	out = put_opening(writer, site, subject, ticks);
+	out = eeg_put_opening(writer, site, subject, ticks);
 	out = eeg_put_outcome(out, &(struct eeg_outcome){ .result = result });
 	eeg_append_commit(&writer->events, out);
 	writer->calls++;
@@ -212,9 +196,9 @@ void eeg_mark(struct eeg_writer *writer, uint32_t site, uint64_t subject,
 {
 	uint8_t *out;
 
-	if ((anchor_is_due(start_ticks) && !eeg_writer_anchor(writer)) ||
+	if ((eeg_anchor_is_due(start_ticks) && !eeg_writer_anchor(writer)) ||
 	    !eeg_writer_reserve(writer, EEG_CALL_MAX))
 		return;
-	out = put_opening(writer, site, subject, start_ticks);
+	out = eeg_put_opening(writer, site, subject, start_ticks);
 	eeg_append_commit(&writer->events, eeg_put_outcome(out, outcome));
 }

@@ -11,6 +11,7 @@
 #include "format/calls.h"
 #include "preload/clock.h"
 #include "preload/fold.h"
+#include "preload/names.h"
 #include "preload/threads.h"
 
 /* A call in flight. It lives in the hook's frame, and may never be ended. */
@@ -20,6 +21,7 @@ struct eeg_call {
 	uint64_t start_ticks;
 	uint32_t site;
 	uint32_t generation;
+	uint32_t sequence; /* of its block */
 	/* The writer as it was, in case the record is withdrawn. */
 	uint8_t *record;
 	uint64_t previous_ticks;
@@ -37,6 +39,16 @@ bool eeg_call_begin(struct eeg_call *call, struct eeg_writer *writer,
 bool eeg_call_begin_taken(struct eeg_call *call, struct eeg_writer *writer,
 			  unsigned id, uint64_t subject,
 			  const uintptr_t *frame);
+
+/* The same under a name, where few names share one stack. */
+bool eeg_call_begin_named(struct eeg_call *call, struct eeg_writer *writer,
+			  unsigned id, const struct eeg_name *name,
+			  uint64_t subject, const uintptr_t *frame);
+
+/* And where many do. */
+bool eeg_call_begin_renamed(struct eeg_call *call, struct eeg_writer *writer,
+			    unsigned id, const struct eeg_name *name,
+			    uint64_t subject, const uintptr_t *frame);
 
 /* Stamps the end. Do this first, and slower work on the outcome afterwards. */
 EEG_INLINE struct eeg_outcome eeg_call_outcome(const struct eeg_call *call)

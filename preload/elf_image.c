@@ -51,7 +51,10 @@ static bool is_mapped(const ElfW(Phdr) * part, const ElfW(Phdr) * headers,
 void eeg_elf_describe(struct eeg_elf_image *image, uintptr_t base,
 		      const ElfW(Phdr) * headers, unsigned count)
 {
-	*image = (struct eeg_elf_image){ .base = base, .start = UINTPTR_MAX };
+	*image = (struct eeg_elf_image){ .base = base,
+					 .start = UINTPTR_MAX,
+					 .headers = headers,
+					 .header_count = count };
 	for (const ElfW(Phdr) *part = headers; part < headers + count; part++) {
 		uintptr_t start = base + part->p_vaddr;
 
@@ -80,4 +83,41 @@ bool eeg_elf_headers_at(uintptr_t start, const ElfW(Phdr) * *headers,
 	*headers = (const void *)(start + elf->e_phoff);
 	*count = elf->e_phnum;
 	return true;
+}
+
+const int32_t *eeg_elf_unwind_index(const uint8_t *eh_frame_hdr,
+				    uint32_t *pairs)
+{
+	/* Version 1, a 4-byte pointer and count, and then the table. */
+	static const uint8_t usual_header[] = { 1, 0x1b, 0x03, 0x3b };
+
+	*pairs = 0;
+	if (!eh_frame_hdr ||
+	    memcmp(eh_frame_hdr, usual_header, sizeof(usual_header)) != 0)
+		return NULL;
+	memcpy(pairs, eh_frame_hdr + 8, sizeof(*pairs));
+	return (const void *)(eh_frame_hdr + 12);
+}
+
+struct eeg_neighbours
+eeg_elf_functions_around(const struct eeg_elf_image *image, uintptr_t address)
+{
+	struct eeg_neighbours around = { 0 };
+	uint32_t low = 0, high;
+	const int32_t *index = eeg_elf_unwind_index(image->eh_frame_hdr, &high);
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+		uintptr_t start =
+			(uintptr_t)(image->eh_frame_hdr + index[2 * middle]);
+
+		if (start <= address) {
+			around.before = start;
+			low = (uint32_t)middle + 1;
+		} else {
+			around.after = start;
+			high = (uint32_t)middle;
+		}
+	}
+	return around;
 }

@@ -38,7 +38,7 @@ static struct eeg_fold_entry *find_or_evict(struct eeg_writer *writer,
 static uint64_t *new_counter(struct eeg_writer *writer, unsigned call,
 			     uintptr_t caller)
 {
-	uint32_t site = eeg_site_at(writer, call, caller - 1);
+	uint32_t site = eeg_site_at(writer, call, eeg_true_return(caller) - 1);
 	struct eeg_fold_counter *counter;
 
 	if (!eeg_writer_reserve_kept(writer, EEG_BLOCK_COUNTERS,

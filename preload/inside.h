@@ -16,11 +16,18 @@ struct eeg_writer;
 
 #define EEG_LANES 4
 
-/* All of the recorder's TLS. */
+enum eeg_span_list {
+	EEG_SPANS_PROBES,
+	EEG_SPANS_RANGES,
+	EEG_SPAN_LISTS,
+};
+
+/* The recorder's TLS. */
 struct eeg_thread {
 	struct eeg_writer *writer;
 	/* The writers that this thread owns, for nested signal handlers. */
 	struct eeg_writer *lanes[EEG_LANES];
+	struct eeg_spans *spans[EEG_SPAN_LISTS];
 	void **unwinder_escape; /* set while libunwind runs for us */
 	uint32_t generation;
 	uint32_t serial;

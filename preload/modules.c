@@ -26,6 +26,7 @@ static struct entry {
 	uint32_t state;
 	uint32_t recorded_state;
 	uint32_t last_seen;
+	bool is_new; /* to eeg_next_new_module() */
 	uint64_t name_hash;
 	const char *path;
 	struct eeg_elf_image image;
@@ -139,6 +140,7 @@ static struct entry *note_object(const char *name, uintptr_t base,
 	entry->image = image;
 	entry->last_seen = eeg_load(&scans);
 	entry->recorded_state = CHANGING;
+	entry->is_new = true;
 	eeg_store(&entry->state, LOADED);
 	eeg_store(&unrecorded, true);
 	return entry;
@@ -203,6 +205,33 @@ bool eeg_module_at(uintptr_t address, struct eeg_module *module)
 		.eh_frame_hdr = entry->image.eh_frame_hdr,
 	};
 	return true;
+}
+
+const struct eeg_elf_image *eeg_next_new_module(const char **path)
+{
+	for (struct entry *entry = entries; entry < entries + count_entries();
+	     entry++) {
+		if (eeg_load(&entry->state) != LOADED || !entry->is_new ||
+		    !eeg_swap(&entry->is_new, false))
+			continue;
+		*path = entry->path;
+		return &entry->image;
+	}
+	return NULL;
+}
+
+const char *eeg_module_path_named(const char *prefix)
+{
+	for (struct entry *entry = entries; entry < entries + count_entries();
+	     entry++) {
+		const char *slash = eeg_load(&entry->state) == LOADED ?
+					    strrchr(entry->path, '/') :
+					    NULL;
+
+		if (slash && !strncmp(slash + 1, prefix, strlen(prefix)))
+			return entry->path;
+	}
+	return NULL;
 }
 
 static void mark_unloaded(struct entry *entry)
@@ -274,21 +303,11 @@ void eeg_modules_notice_unload(void)
 	eeg_modules_record();
 }
 
-static uint8_t *begin_definition(struct eeg_writer *writer,
-				 enum eeg_record_type type, size_t text_size)
-{
-	size_t size = EEG_CONTROL_OVERHEAD + 8 * EEG_VARINT_MAX + text_size;
-
-	if (!eeg_writer_reserve_kept(writer, EEG_BLOCK_DEFINITIONS, size))
-		return NULL;
-	return eeg_control_begin(&writer->definitions, type);
-}
-
 static void record_process(struct eeg_writer *writer)
 {
 	size_t path = strlen(program()), tags = strlen(eeg_settings.tags);
 	uint8_t *out =
-		begin_definition(writer, EEG_RECORD_PROCESS, path + tags);
+		eeg_definition_begin(writer, EEG_RECORD_PROCESS, path + tags);
 
 	if (!out)
 		return;
@@ -302,8 +321,8 @@ static void record_entry(struct eeg_writer *writer, const struct entry *entry,
 {
 	const struct eeg_elf_image *image = &entry->image;
 	size_t path = strlen(entry->path);
-	uint8_t *out =
-		begin_definition(writer, type, path + sizeof(image->build_id));
+	uint8_t *out = eeg_definition_begin(writer, type,
+					    path + sizeof(image->build_id));
 
 	if (!out)
 		return;

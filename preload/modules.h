@@ -6,6 +6,7 @@
 #ifndef EEG_PRELOAD_MODULES_H
 #define EEG_PRELOAD_MODULES_H
 
+#include "preload/elf_image.h"
 #include "preload/writer.h"
 
 struct eeg_module {
@@ -24,6 +25,12 @@ void eeg_modules_new_era(void);
 
 /* Takes no lock. False for generated code. The caller is inside. */
 bool eeg_module_at(uintptr_t address, struct eeg_module *module);
+
+/* Of a loaded module whose file's name starts so, or NULL. */
+const char *eeg_module_path_named(const char *prefix);
+
+/* Gives each load of each module once, and then NULL. */
+const struct eeg_elf_image *eeg_next_new_module(const char **path);
 
 /* From the constructor, inside. */
 void eeg_modules_start(void);

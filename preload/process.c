@@ -14,6 +14,7 @@
 #include "preload/inside.h"
 #include "preload/lineage.h"
 #include "preload/modules.h"
+#include "preload/notices.h"
 #include "preload/real.h"
 #include "preload/ring.h"
 #include "preload/rules.h"
@@ -116,7 +117,8 @@ static uint32_t settings_remarks(void)
 	return (eeg_clock_uses_tsc ? 0 : EEG_REMARK_NO_TSC) |
 	       (eeg_settings.keep_last ? EEG_REMARK_KEEP_LAST : 0) |
 	       (eeg_settings.fold ? 0 : EEG_REMARK_DETAIL_ALL) |
-	       (eeg_settings.delay_ns ? EEG_REMARK_DELAYED : 0);
+	       (eeg_settings.delay_ns ? EEG_REMARK_DELAYED : 0) |
+	       (eeg_settings.cupti ? EEG_REMARK_CUPTI : 0);
 }
 
 /* Creates the file that `draft` describes. Returns 0 or a negative errno. */
@@ -165,6 +167,8 @@ static bool start_child(void)
 
 	eeg_threads_disinherit();
 	eeg_sites_disinherit();
+	eeg_names_disinherit();
+	eeg_notices_disinherit();
 	eeg_ring_disinherit();
 	eeg_modules_disinherit();
 	if (!eeg_header.version)
@@ -240,7 +244,8 @@ static void finish_starting(void *running)
 	eeg_modules_start();
 }
 
-__attribute__((constructor)) static void construct(void)
+/* Before the hooks' own constructors. */
+__attribute__((constructor(101))) static void construct(void)
 {
 	bool running = eeg_process_is_running();
 

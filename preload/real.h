@@ -34,6 +34,9 @@ EEG_INLINE void *eeg_real(struct eeg_real *real)
 	return likely(function) ? function : eeg_real_find(real);
 }
 
+/* Called by the stand-in for dlsym(), which jumps to the function returned. */
+void *eeg_before_dlsym(void *library, const char *name);
+
 void eeg_real_find_all(void);
 
 /*

@@ -49,9 +49,6 @@ static struct eeg_table rules = { .value_words = sizeof(struct eeg_rule) /
 static int find_procedure(unw_addr_space_t space, unw_word_t address,
 			  unw_proc_info_t *info, int need_rules, void *argument)
 {
-	/* Version 1, a 4-byte pointer and count, and a table of 4-byte pairs.
-	 */
-	static const uint8_t usual_header[] = { 1, 0x1b, 0x03, 0x3b };
 	struct question *question = argument;
 	const uint8_t *header = question->module.eh_frame_hdr;
 	unw_dyn_info_t table = {
@@ -60,13 +57,13 @@ static int find_procedure(unw_addr_space_t space, unw_word_t address,
 		.format = UNW_INFO_FORMAT_REMOTE_TABLE,
 	};
 	uint32_t pairs;
+	const int32_t *index = eeg_elf_unwind_index(header, &pairs);
 	int error;
 
-	if (!header || memcmp(header, usual_header, sizeof(usual_header)) != 0)
+	if (!index)
 		return -UNW_EINVAL;
-	memcpy(&pairs, header + 8, sizeof(pairs));
 	table.u.rti.segbase = (uintptr_t)header;
-	table.u.rti.table_data = (uintptr_t)header + 12;
+	table.u.rti.table_data = (uintptr_t)index;
 	table.u.rti.table_len = pairs;
 	error = unwinder.search_table(space, address, &table, info, need_rules,
 				      argument);
@@ -276,8 +273,7 @@ void eeg_rule_for(struct eeg_writer *writer, uintptr_t address,
 		eeg_table_add(&rules, key, rule);
 }
 
-#define QUOTE(name) #name
-#define FIND(library, name) dlsym(library, QUOTE(name))
+#define FIND(library, name) dlsym(library, EEG_QUOTE(name))
 
 bool eeg_rules_load_unwinder(void)
 {

@@ -26,8 +26,7 @@ static char **environment(void)
 	return environ ? environ : (char **)(argc + 1 + *argc + 1);
 }
 
-/* An empty variable counts as unset. */
-static const char *variable(const char *name)
+const char *eeg_variable(const char *name)
 {
 	size_t length = strlen(name);
 
@@ -100,24 +99,51 @@ static size_t next_item(const char **list, size_t previous)
 	return strcspn(*list, ",");
 }
 
-static bool set_disabled(const char *list)
+/* Sets a bit for each name in the list. False if one is not among `names`. */
+static bool choose_many(const char *list, const char *const *names,
+			size_t count, uint32_t *setting)
 {
-	static const char *const names[] = { EEG_FAMILY_NAMES };
-	uint32_t disabled = 0;
+	uint32_t chosen = 0;
 
 	for (size_t word = 0; next_item(&list, word);) {
 		size_t i = 0;
 
 		word = strcspn(list, ", ");
-		while (i < EEG_COUNT_OF(names) &&
-		       (strlen(names[i]) != word ||
-			strncmp(list, names[i], word) != 0))
+		while (i < count && (strlen(names[i]) != word ||
+				     strncmp(list, names[i], word) != 0))
 			i++;
-		if (i == EEG_COUNT_OF(names))
+		if (i == count)
 			return false;
-		disabled |= 1U << i;
+		chosen |= 1U << i;
 	}
-	eeg_settings.disabled = disabled;
+	*setting = chosen;
+	return true;
+}
+
+static bool set_disabled(const char *list)
+{
+	static const char *const names[] = { EEG_FAMILY_NAMES };
+
+	return choose_many(list, names, EEG_COUNT_OF(names),
+			   &eeg_settings.disabled);
+}
+
+static bool set_enabled(const char *list)
+{
+	static const char *const names[] = { "cupti" };
+	uint32_t enabled = 0;
+	bool understood =
+		choose_many(list, names, EEG_COUNT_OF(names), &enabled);
+
+	eeg_settings.cupti = enabled & 1;
+	return understood;
+}
+
+static bool set_probes(const char *list)
+{
+	if (strlen(list) >= sizeof(eeg_settings.probes))
+		return false;
+	eeg_text_copy(eeg_settings.probes, sizeof(eeg_settings.probes), list);
 	return true;
 }
 
@@ -132,12 +158,6 @@ static bool set_tags(const char *value)
 		return false;
 	eeg_text_copy(eeg_settings.tags, sizeof(eeg_settings.tags), value);
 	return true;
-}
-
-static bool refuse(const char *value)
-{
-	(void)value;
-	return false;
 }
 
 static struct {
@@ -159,15 +179,13 @@ static struct {
 	{ "EEG_HOST", set_host, "is over 255 bytes; using the host name",
 	  NULL },
 	{ "EEG_DISABLE", set_disabled,
-	  "is not a list of pthread, socket, file and memcpy; recording them "
-	  "all",
+	  "is not a list of pthread, socket, file, memcpy, cuda, nvtx, nccl "
+	  "and opencl; recording them all",
 	  NULL },
 	{ "EEG_TAGS", set_tags,
 	  "is not a list of key=value within 1024 bytes; ignored", NULL },
-	{ "EEG_ENABLE", refuse, "names no extra that this version has; ignored",
-	  NULL },
-	{ "EEG_PROBE", refuse, "is not supported by this version; ignored",
-	  NULL },
+	{ "EEG_ENABLE", set_enabled, "is not cupti; ignored", NULL },
+	{ "EEG_PROBE", set_probes, "is over 4095 bytes; ignored", NULL },
 };
 
 static bool has_tag(const char *key)
@@ -210,14 +228,14 @@ static void add_usual_tags(void)
 	};
 
 	for (size_t i = 0; i < EEG_COUNT_OF(sources); i++)
-		add_tag(sources[i][0], variable(sources[i][1]));
-	if (variable("KUBERNETES_SERVICE_HOST"))
-		add_tag("pod=", variable("HOSTNAME"));
+		add_tag(sources[i][0], eeg_variable(sources[i][1]));
+	if (eeg_variable("KUBERNETES_SERVICE_HOST"))
+		add_tag("pod=", eeg_variable("HOSTNAME"));
 }
 
 void eeg_settings_read(void)
 {
-	const char *folder = variable("EEG_DIR");
+	const char *folder = eeg_variable("EEG_DIR");
 
 	eeg_settings.fold = true;
 	eeg_settings.max_size = 1ULL << 30;
@@ -225,7 +243,7 @@ void eeg_settings_read(void)
 	eeg_settings.folder_hash =
 		eeg_checksum(eeg_settings.folder, strlen(eeg_settings.folder));
 	for (size_t i = 0; i < EEG_COUNT_OF(settings); i++) {
-		const char *value = variable(settings[i].name);
+		const char *value = eeg_variable(settings[i].name);
 
 		if (!value)
 			continue;

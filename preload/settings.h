@@ -10,6 +10,7 @@ struct eeg_settings {
 	bool fold;
 	bool keep_last;
 	bool avoid_tsc;
+	bool cupti;
 	uint64_t max_size;
 	uint64_t delay_ns;
 	uint64_t duration_ns; /* 0: no end */
@@ -18,11 +19,15 @@ struct eeg_settings {
 	const char *folder; /* valid only while the recorder starts */
 	char host[256];	    /* "" if unset */
 	char tags[2048];
+	char probes[4096];
 };
 
 extern struct eeg_settings eeg_settings EEG_HIDDEN;
 
 void eeg_settings_read(void);
+
+/* Works before libc has started. An empty variable counts as unset. */
+const char *eeg_variable(const char *name);
 
 /* Prints a line for each value that eeg_settings_read() had to replace. */
 void eeg_settings_complain(void);

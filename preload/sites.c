@@ -34,6 +34,11 @@ void eeg_sites_disinherit(void)
 	site_count = 0;
 }
 
+uint32_t eeg_new_site_number(void)
+{
+	return (eeg_add(&site_count, 1) + 1) << 1;
+}
+
 static uintptr_t *page_memory(struct eeg_writer *writer, uintptr_t address)
 {
 	return &writer->readable_pages[address / EEG_PAGE %
@@ -94,7 +99,9 @@ static bool step(struct walk *walk, const struct eeg_rule *rule)
 	}
 	walk->sp = cfa;
 	/* A return address may already belong to the next line or function. */
-	walk->address = rule->flags & EEG_RULE_SIGNAL ? next : next - 1;
+	walk->address = rule->flags & EEG_RULE_SIGNAL ?
+				next :
+				eeg_true_return(next) - 1;
 	return true;
 }
 
@@ -145,7 +152,7 @@ static uint32_t intern(struct eeg_writer *writer, unsigned call,
 				     EEG_CONTROL_OVERHEAD + 4 * EEG_VARINT_MAX +
 					     depth * FRAME_BYTES))
 		return eeg_bare_site(call);
-	site = (uint64_t)(eeg_add(&site_count, 1) + 1) << 1;
+	site = eeg_new_site_number();
 	out = eeg_control_begin(&writer->definitions, EEG_RECORD_SITE);
 	out = eeg_put_varint(out, site);
 	out = eeg_put_varint(out, call);
@@ -161,16 +168,17 @@ static uint32_t intern(struct eeg_writer *writer, unsigned call,
 }
 
 uint32_t eeg_site_unwind(struct eeg_writer *writer, unsigned call,
-			 const uintptr_t *frame, struct eeg_memo_way *set)
+			 const struct eeg_name *name, const uintptr_t *frame)
 {
 	struct walk walk = {
 		.writer = writer,
-		.address = frame[1] - 1,
+		.address = eeg_true_return(frame[1]) - 1,
 		.sp = (uintptr_t)(frame + 2),
 		.fp_slot = (uintptr_t)frame,
 		.settled = true,
 	};
-	struct eeg_memo_way way = { .key = eeg_memo_key(call, frame) };
+	struct eeg_memo_way way = { .key = eeg_memo_key(call, name, frame) };
+	struct eeg_memo_way *set = eeg_memo_set(writer, way.key, frame);
 	enum eeg_stack_end end;
 
 	if (writer->checks_used + MAX_CHECKS > EEG_MEMO_CHECKS) {
@@ -183,6 +191,8 @@ uint32_t eeg_site_unwind(struct eeg_writer *writer, unsigned call,
 	*page_memory(writer, (uintptr_t)frame) = (uintptr_t)frame / EEG_PAGE;
 	end = unwind(&walk);
 	way.site = intern(writer, call, end, walk.depth);
+	if (name)
+		way.site = eeg_named_site(writer, way.site, name);
 	if (!walk.settled)
 		return way.site;
 	way.checks =

@@ -10,24 +10,35 @@
 #ifndef EEG_PRELOAD_SITES_H
 #define EEG_PRELOAD_SITES_H
 
+#include "preload/names.h"
 #include "preload/table.h"
-#include "preload/writer.h"
 
+/* In these, the writer is busy, and `name` may be NULL. */
 uint32_t eeg_site_unwind(struct eeg_writer *writer, unsigned call,
-			 const uintptr_t *frame, struct eeg_memo_way *set);
+			 const struct eeg_name *name, const uintptr_t *frame);
 
-EEG_INLINE uint64_t eeg_memo_key(unsigned call, const uintptr_t *frame)
+EEG_INLINE uint64_t eeg_memo_key(unsigned call, const struct eeg_name *name,
+				 const uintptr_t *frame)
 {
-	return (uintptr_t)frame ^ (uint64_t)call << 48;
+	return (uintptr_t)frame ^ (uint64_t)call << 48 ^
+	       (name ? name->hash : 0);
 }
 
-/* The writer is busy. */
-EEG_INLINE uint32_t eeg_site_of(struct eeg_writer *writer, unsigned call,
-				const uintptr_t *frame)
+EEG_INLINE struct eeg_memo_way *
+eeg_memo_set(struct eeg_writer *writer, uint64_t key, const uintptr_t *frame)
 {
-	uint64_t key = eeg_memo_key(call, frame);
-	struct eeg_memo_way *set = writer->memo[eeg_scramble(key + frame[1]) >>
-						(64 - EEG_MEMO_SET_BITS)];
+	return writer->memo[eeg_scramble(key + frame[1]) >>
+			    (64 - EEG_MEMO_SET_BITS)];
+}
+
+/* 0 if it is not remembered. */
+EEG_INLINE uint32_t eeg_site_remembered(struct eeg_writer *writer,
+					unsigned call,
+					const struct eeg_name *name,
+					const uintptr_t *frame)
+{
+	uint64_t key = eeg_memo_key(call, name, frame);
+	const struct eeg_memo_way *set = eeg_memo_set(writer, key, frame);
 
 	for (const struct eeg_memo_way *way = set; way < set + EEG_MEMO_WAYS;
 	     way++) {
@@ -45,13 +56,23 @@ EEG_INLINE uint32_t eeg_site_of(struct eeg_writer *writer, unsigned call,
 		if (likely(check == end))
 			return way->site;
 	}
-	return eeg_site_unwind(writer, call, frame, set);
+	return 0;
+}
+
+EEG_INLINE uint32_t eeg_site_of(struct eeg_writer *writer, unsigned call,
+				const struct eeg_name *name,
+				const uintptr_t *frame)
+{
+	uint32_t site = eeg_site_remembered(writer, call, name, frame);
+
+	return likely(site) ? site : eeg_site_unwind(writer, call, name, frame);
 }
 
 /* A site whose stack is just this address. */
 uint32_t eeg_site_at(struct eeg_writer *writer, unsigned call,
 		     uintptr_t address);
 
+uint32_t eeg_new_site_number(void);
 void eeg_sites_disinherit(void);
 
 #endif

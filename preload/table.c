@@ -72,3 +72,20 @@ void eeg_table_add(struct eeg_table *table, uint64_t key, const void *value)
 		}
 	}
 }
+
+void eeg_table_put(struct eeg_table *table, uint64_t key, uint64_t value)
+{
+	uint64_t *known = (uint64_t *)eeg_table_find(table, key);
+
+	if (known)
+		eeg_store(known, value);
+	else
+		eeg_table_add(table, key, &value);
+}
+
+uint64_t eeg_table_get(const struct eeg_table *table, uint64_t key)
+{
+	const uint64_t *known = eeg_table_find(table, key);
+
+	return known ? eeg_load(known) : 0;
+}

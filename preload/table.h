@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
  * A hash table that any thread or signal handler may read and add to without
- * a lock. Entries never change or go away. When a level is crowded, a larger
+ * a lock. Entries never go away. When a level is crowded, a larger
  * one is mapped behind it, so memory follows the number of entries.
  */
 #ifndef EEG_PRELOAD_TABLE_H
@@ -22,6 +22,10 @@ const void *eeg_table_find(const struct eeg_table *table, uint64_t key);
 
 /* Does nothing if there is no room. */
 void eeg_table_add(struct eeg_table *table, uint64_t key, const void *value);
+
+/* For tables of one word whose values do change. Getting gives 0 for none. */
+void eeg_table_put(struct eeg_table *table, uint64_t key, uint64_t value);
+uint64_t eeg_table_get(const struct eeg_table *table, uint64_t key);
 
 EEG_INLINE uint64_t eeg_scramble(uint64_t value)
 {

@@ -135,11 +135,7 @@ bool eeg_writer_make_room(struct eeg_writer *writer, size_t size)
 {
 	struct eeg_appender *events = &writer->events;
 
-	if (writer->open_call) {
-		writer->open_call = 0;
-		*events->next = 0;
-		eeg_append_commit(events, events->next + 1);
-	}
+	eeg_writer_leave_call_open(writer);
 	if ((size_t)(events->end - events->next) < size)
 		eeg_writer_run_inside(writer, replace_event_block, writer);
 	return (size_t)(events->end - events->next) >= size;
@@ -186,6 +182,16 @@ bool eeg_writer_reserve_kept(struct eeg_writer *writer,
 		return true;
 	eeg_process_remark(EEG_REMARK_STACKS_FULL);
 	return false;
+}
+
+uint8_t *eeg_definition_begin(struct eeg_writer *writer,
+			      enum eeg_record_type type, size_t text_size)
+{
+	size_t size = EEG_CONTROL_OVERHEAD + 8 * EEG_VARINT_MAX + text_size;
+
+	if (!eeg_writer_reserve_kept(writer, EEG_BLOCK_DEFINITIONS, size))
+		return NULL;
+	return eeg_control_begin(&writer->definitions, type);
 }
 
 void eeg_writer_introduce_thread(struct eeg_writer *writer)

@@ -76,6 +76,7 @@ struct eeg_writer {
 	uint32_t checks_used;
 	struct eeg_appender definitions;
 	struct eeg_appender counters;
+	struct eeg_spans *spans[EEG_SPAN_LISTS];
 	uintptr_t readable_pages[64];
 	uint8_t details[EEG_DETAILS_MAX];
 
@@ -115,15 +116,31 @@ EEG_INLINE uint8_t *eeg_control_begin(struct eeg_appender *to,
 	return to->next + EEG_CONTROL_OVERHEAD;
 }
 
-EEG_INLINE void eeg_control_end(struct eeg_appender *to, uint8_t *end)
+/* For a record that a reader's first pass has no need of. */
+EEG_INLINE void eeg_control_finish(struct eeg_appender *to, uint8_t *end)
 {
 	size_t size = (size_t)(end - to->next) - EEG_CONTROL_OVERHEAD;
 
 	/* Always two bytes, since the length was not known beforehand. */
 	to->next[2] = (uint8_t)(size | 0x80);
 	to->next[3] = (uint8_t)(size >> 7);
-	to->control_end = (uint32_t)(end - (uint8_t *)(to->block + 1));
 	eeg_append_commit(to, end);
+}
+
+EEG_INLINE void eeg_control_end(struct eeg_appender *to, uint8_t *end)
+{
+	to->control_end = (uint32_t)(end - (uint8_t *)(to->block + 1));
+	eeg_control_finish(to, end);
+}
+
+/* Lets other records follow a call in flight. It has kept a byte for this. */
+EEG_INLINE void eeg_writer_leave_call_open(struct eeg_writer *writer)
+{
+	if (!writer->open_call)
+		return;
+	writer->open_call = 0;
+	*writer->events.next = 0;
+	eeg_append_commit(&writer->events, writer->events.next + 1);
 }
 
 bool eeg_writer_make_room(struct eeg_writer *writer, size_t size);
@@ -143,6 +160,10 @@ EEG_INLINE bool eeg_writer_reserve(struct eeg_writer *writer, size_t size)
 /* The same for the blocks that are never overwritten. */
 bool eeg_writer_reserve_kept(struct eeg_writer *writer,
 			     enum eeg_block_type type, size_t size);
+
+/* Room for eight numbers and this much text. Returns where they go, or NULL. */
+uint8_t *eeg_definition_begin(struct eeg_writer *writer,
+			      enum eeg_record_type type, size_t text_size);
 
 /* Says that the records from here on are the calling thread's. */
 void eeg_writer_introduce_thread(struct eeg_writer *writer);

@@ -30,7 +30,7 @@ may_include tools/common 'format|tools/(base|trace|analysis|common)'
 may_include tools 'format|tools'
 
 # The recorder's verdict on a seccomp filter is only as good as its list.
-for call in $(cat preload/*.c hooks/*.c | tr -d '\n\t' |
+for call in $(cat preload/*.c preload/*/*.c hooks/*.c hooks/*/*.c | tr -d '\n\t' |
 	grep -oE 'eeg_sys\(SYS_\w+' | cut -d'(' -f2 | sort -u); do
 	if ! grep -qw "$call" preload/seccomp.c; then
 		echo "lint: preload/seccomp.c does not list $call" >&2

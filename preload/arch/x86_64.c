@@ -1,24 +1,15 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "preload/arch.h"
 
+/* clang-format off */
 __asm__(".text\n"
-	".globl eeg_arch_call_on_stack\n"
-	".hidden eeg_arch_call_on_stack\n"
-	".type eeg_arch_call_on_stack, @function\n"
-	"eeg_arch_call_on_stack:\n"
-	"	.cfi_startproc\n"
-	"	push %rbp\n"
-	"	.cfi_def_cfa_offset 16\n"
-	"	.cfi_offset %rbp, -16\n"
-	"	mov %rsp, %rbp\n"
-	"	.cfi_def_cfa_register %rbp\n"
+	EEG_ASM_FUNCTION(eeg_arch_call_on_stack)
+	EEG_ASM_ENTER_FRAME
 	"	mov %rdx, %rsp\n"
 	"	call *%rsi\n"
-	"	leave\n"
-	"	.cfi_def_cfa %rsp, 8\n"
-	"	ret\n"
-	"	.cfi_endproc\n"
-	".size eeg_arch_call_on_stack, . - eeg_arch_call_on_stack\n");
+	EEG_ASM_LEAVE_FRAME
+	EEG_ASM_END(eeg_arch_call_on_stack));
+/* clang-format on */
 
 /*
  * The linker sends the recorder's own calls to memcpy and memmove here (see

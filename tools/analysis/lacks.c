@@ -448,6 +448,8 @@ eeg_lacks eeg_find_lacks(const struct eeg_trace *trace,
 	check_whole(&finder);
 	for (size_t i = 0; i < EEG_COUNT_OF(process_checks); i++)
 		check_processes(&finder, &process_checks[i]);
+	eeg_find_hook_lacks(&finder.lacks, trace, selection,
+			    summary ? &summary->devices : NULL);
 	check_clocks(&finder);
 	check_modules(&finder);
 	check_traffic(&finder);

@@ -20,4 +20,9 @@ eeg_lacks eeg_find_lacks(const struct eeg_trace *trace,
 
 void eeg_lacks_free(eeg_lacks *lacks);
 
+/* A part of finding them. `devices` may be NULL. */
+void eeg_find_hook_lacks(eeg_lacks *lacks, const struct eeg_trace *trace,
+			 const struct eeg_selection *selection,
+			 const struct eeg_devices *devices);
+
 #endif

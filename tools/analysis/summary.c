@@ -25,7 +25,7 @@ static uint64_t key_of(const void *words, size_t size, eeg_ref process)
 
 static size_t call_index(struct summariser *s, eeg_ref process, eeg_ref site)
 {
-	const char *name = eeg_site_call(s->trace, site)->name;
+	const char *name = eeg_site_name(s->trace, site);
 	uint64_t key = key_of(name, strlen(name), process);
 
 	if (!eeg_map_get(&s->calls, key)) {
@@ -120,6 +120,8 @@ static enum eeg_activity activity_of(const struct eeg_trace *trace,
 	if (trace->sites.rows[event->site].call == EEG_CALL_pthread_once &&
 	    !event->contended)
 		return EEG_ACTIVITY_OUTSIDE;
+	if (eeg_kind_calls_device(event->kind))
+		return EEG_ACTIVITY_DEVICES;
 	switch (event->kind) {
 	case EEG_KIND_LOCK:
 	case EEG_KIND_UNLOCK:
@@ -149,7 +151,8 @@ static enum eeg_activity activity_of(const struct eeg_trace *trace,
 static void add_to_thread(struct summariser *s, const struct eeg_event *event)
 {
 	struct eeg_thread_total *thread = &s->summary->threads[event->thread];
-	int64_t end = event->ts + event->dur;
+	int64_t end =
+		event->ts + (event->kind == EEG_KIND_SPAN ? 0 : event->dur);
 
 	if (!thread->seen) {
 		thread->seen = true;
@@ -168,12 +171,19 @@ static void add_to_thread(struct summariser *s, const struct eeg_event *event)
 	thread->calls += eeg_kind_is_call(event->kind);
 }
 
-static void add_event(struct summariser *s, const struct eeg_event *event)
+static void add_event(struct summariser *s, const struct eeg_event *event,
+		      const eeg_links *links)
 {
 	eeg_ref process = s->trace->threads.rows[event->thread].process;
 	struct eeg_stack_total *stack;
 
-	if (event->kind == EEG_KIND_CHECKPOINT)
+	if (event->kind == EEG_KIND_SPAN)
+		eeg_span_totals_add(&s->summary->spans, s->trace, event);
+	if (eeg_kind_calls_device(event->kind) ||
+	    event->kind == EEG_KIND_DEVICE_WORK)
+		eeg_devices_add(&s->summary->devices, s->trace, event, links);
+	if (event->kind == EEG_KIND_CHECKPOINT ||
+	    event->kind == EEG_KIND_DEVICE_WORK)
 		return;
 	add_to_thread(s, event);
 	if (!eeg_kind_is_call(event->kind))
@@ -253,7 +263,7 @@ static void add_up_processes(struct eeg_summary *summary,
 			call->total_ns - call->unfinished_ns;
 	}
 	eeg_for_each_row(thread, &trace->threads)
-		totals[thread->process].threads++;
+		totals[thread->process].threads += !thread->device;
 	eeg_for_each_row(process, &trace->processes) {
 		eeg_ref row = eeg_row_number(&trace->processes, process);
 
@@ -323,13 +333,19 @@ void eeg_summarise(struct eeg_summary *summary, struct eeg_trace *trace,
 						 sizeof(*summary->threads)) };
 	eeg_for_each_row(process, &trace->processes)
 		eeg_map_put(&s.traced_pids, process->pid, 1);
+	eeg_devices_init(&summary->devices, trace);
 	while ((event = eeg_reader_next(reader))) {
-		add_event(&s, event);
-		summary->messages += links->count;
-		eeg_for_each(link, links)
-			summary->early_messages += link->delay_ns < 0;
+		add_event(&s, event, links);
+		eeg_for_each(link, links) {
+			summary->messages += link->type == EEG_LINK_MESSAGE;
+			summary->early_messages +=
+				link->type == EEG_LINK_MESSAGE &&
+				link->delay_ns < 0;
+		}
 	}
 	eeg_reader_free(reader);
+	eeg_devices_finish(&summary->devices);
+	eeg_span_totals_finish(&summary->spans);
 	summary->unseen_children = s.unseen_pids.count;
 	add_folds(&s, selection);
 	add_up_calls(summary, trace);
@@ -378,5 +394,7 @@ void eeg_summary_free(struct eeg_summary *summary)
 	eeg_list_free(&summary->process_calls);
 	eeg_list_free(&summary->stacks);
 	eeg_list_free(&summary->peers);
+	eeg_devices_free(&summary->devices);
+	eeg_span_totals_free(&summary->spans);
 	free(summary->threads);
 }

@@ -3,7 +3,8 @@
 #ifndef EEG_TOOLS_ANALYSIS_SUMMARY_H
 #define EEG_TOOLS_ANALYSIS_SUMMARY_H
 
-#include "tools/analysis/histogram.h"
+#include "tools/analysis/devices.h"
+#include "tools/analysis/spans.h"
 #include "tools/trace/selection.h"
 
 /* What a thread's time went on. */
@@ -16,6 +17,7 @@ enum eeg_activity {
 	EEG_ACTIVITY_MESSAGES,
 	EEG_ACTIVITY_FILES,
 	EEG_ACTIVITY_COPYING,
+	EEG_ACTIVITY_DEVICES,
 	EEG_ACTIVITY_COUNT,
 };
 
@@ -72,6 +74,8 @@ struct eeg_summary {
 	EEG_LIST(struct eeg_stack_total) stacks;
 	EEG_LIST(struct eeg_peer_total) peers;
 	struct eeg_thread_total *threads; /* by row */
+	struct eeg_devices devices;
+	struct eeg_span_totals spans;
 	uint64_t call_count;
 	uint64_t folded;
 	uint64_t cut_stacks; /* calls whose stacks could not be followed to the

@@ -36,6 +36,14 @@ static inline uint64_t eeg_map_get(const struct eeg_map *map, uint64_t key)
 
 /* Putting 0 does nothing. */
 void eeg_map_put(struct eeg_map *map, uint64_t key, uint64_t value);
+
+/* The list's item for this key, where the map holds each index plus one. */
+#define eeg_list_entry(list, map, key, ...)                                \
+	((eeg_map_get(map, key) ? (void)0 :                                \
+				  (eeg_list_add(list, __VA_ARGS__),        \
+				   eeg_map_put(map, key, (list)->count))), \
+	 &(list)->items[eeg_map_get(map, key) - 1])
+
 void eeg_map_free(struct eeg_map *map);
 
 #endif

@@ -7,6 +7,7 @@
 #include "tools/common/command.h"
 #include "tools/common/show.h"
 #include "tools/common/text.h"
+#include "tools/dump/attributes.h"
 #include "tools/trace/frames.h"
 #include "tools/trace/reader.h"
 
@@ -44,23 +45,11 @@ struct dumper {
 	size_t cached_bytes;
 };
 
-static bool has_address(enum eeg_kind kind)
+static const char *kind_name(enum eeg_kind kind)
 {
-	return kind == EEG_KIND_LOCK || kind == EEG_KIND_UNLOCK ||
-	       kind == EEG_KIND_WAIT || kind == EEG_KIND_WAKE;
-}
-
-/* A new string, or NULL. */
-static char *channel_of(const struct eeg_trace *trace,
-			const struct eeg_event *event)
-{
-	eeg_ref channel =
-		eeg_subject_is_channel(event->kind) ? event->subject : 0;
-
-	if (eeg_extra_is_channel(event->kind) &&
-	    event->kind != EEG_KIND_RELAY && event->extra)
-		channel = event->extra;
-	return channel ? eeg_channel_words(trace, channel) : NULL;
+	return kind == EEG_KIND_SPAN	    ? "span" :
+	       kind == EEG_KIND_DEVICE_WORK ? "device" :
+					      "call";
 }
 
 static void put_stack_json(struct dumper *dumper, eeg_ref site)
@@ -82,45 +71,32 @@ static void put_stack_json(struct dumper *dumper, eeg_ref site)
 		eeg_put_stack_json(stdout, dumper->trace, stack);
 }
 
-static void put_call_json(struct dumper *dumper, const struct eeg_event *event)
+static void put_event_json(struct dumper *dumper, const struct eeg_event *event)
 {
 	const struct eeg_trace *trace = dumper->trace;
 	const struct eeg_thread *thread = &trace->threads.rows[event->thread];
 	const struct eeg_process *process =
 		eeg_process_of(trace, event->thread);
-	char *channel = channel_of(trace, event);
 
-	printf("{\"id\":%" PRIu64
-	       ",\"kind\":\"call\",\"name\":\"%s\",\"host\":",
-	       event->id, eeg_site_call(trace, event->site)->name);
+	printf("{\"id\":%" PRIu64 ",\"kind\":\"%s\",\"name\":", event->id,
+	       kind_name(event->kind));
+	eeg_put_json(stdout, eeg_site_name(trace, event->site));
+	fputs(",\"host\":", stdout);
 	eeg_put_json(stdout, eeg_host_name(trace, process->host));
 	printf(",\"pid\":%" PRIu64 ",\"tid\":%" PRIu64 ",\"thread\":",
 	       process->pid, thread->tid);
 	eeg_put_json(stdout, eeg_string(trace, thread->name));
 	printf(",\"ts\":%" PRId64 ",\"dur\":%" PRId64, event->ts, event->dur);
-	if (eeg_event_bytes(event) >= 0)
-		printf(",\"bytes\":%" PRId64, eeg_event_bytes(event));
-	if (event->result < 0)
-		printf(",\"errno\":%" PRId64, -event->result);
-	else if (event->result && !eeg_kind_transfers(event->kind))
-		printf(",\"result\":%" PRId64, event->result);
-	if (has_address(event->kind))
-		printf(",\"object\":\"0x%" PRIx64 "\"", event->subject);
-	if (channel) {
-		fputs(",\"channel\":", stdout);
-		eeg_put_json(stdout, channel);
-	}
-	fputs(event->contended ? ",\"contended\":true" : "", stdout);
-	fputs(event->unfinished ? ",\"unfinished\":true" : "", stdout);
-	if (trace->sites.rows[event->site].stack_end != EEG_STACK_WHOLE)
+	eeg_put_particulars(trace, event, true);
+	if (trace->sites.rows[event->site].stack_end != EEG_STACK_WHOLE &&
+	    !thread->device)
 		fputs(",\"stack_cut\":true", stdout);
 	fputs(",\"stack\":", stdout);
 	put_stack_json(dumper, event->site);
 	fputs("}\n", stdout);
-	free(channel);
 }
 
-static void put_call(const struct dumper *dumper, const struct eeg_event *event)
+static void put_event(struct dumper *dumper, const struct eeg_event *event)
 {
 	const struct eeg_trace *trace = dumper->trace;
 	const struct eeg_process *process =
@@ -128,26 +104,16 @@ static void put_call(const struct dumper *dumper, const struct eeg_event *event)
 	struct eeg_frame_walk walk = {
 		.trace = trace, .stack = trace->sites.rows[event->site].stack
 	};
-	char *channel = channel_of(trace, event);
 
 	printf("%13.9f %9s  ", (double)event->ts / 1e9,
 	       eeg_duration_words(event->dur).text);
 	eeg_put_text(stdout, eeg_host_name(trace, process->host));
-	printf(" %" PRIu64 "/%" PRIu64 "  #%" PRIu64 " %s", process->pid,
-	       trace->threads.rows[event->thread].tid, event->id,
-	       eeg_site_call(trace, event->site)->name);
-	if (has_address(event->kind))
-		printf(" 0x%" PRIx64, event->subject);
-	if (channel) {
-		putchar(' ');
-		eeg_put_text(stdout, channel);
-	}
-	if (event->result < 0)
-		printf(" (%s)", strerror((int)-event->result));
-	else if (eeg_event_bytes(event) >= 0)
-		printf(" %" PRId64 " B", eeg_event_bytes(event));
-	fputs(event->contended ? " contended" : "", stdout);
-	fputs(event->unfinished ? " unfinished" : "", stdout);
+	printf(" %" PRIu64 "/%" PRIu64 "  #%" PRIu64 " ", process->pid,
+	       trace->threads.rows[event->thread].tid, event->id);
+	if (!eeg_kind_is_call(event->kind))
+		printf("%s ", kind_name(event->kind));
+	eeg_put_text(stdout, eeg_site_name(trace, event->site));
+	eeg_put_particulars(trace, event, false);
 	if (!dumper->stacks && eeg_frame_next(&walk)) {
 		fputs(" in ", stdout);
 		eeg_put_text(stdout, walk.function);
@@ -155,7 +121,6 @@ static void put_call(const struct dumper *dumper, const struct eeg_event *event)
 	putchar('\n');
 	if (dumper->stacks)
 		eeg_put_stack(stdout, trace, walk.stack, 8, EEG_FRAMES_MAX, 0);
-	free(channel);
 }
 
 static void dump(struct dumper *dumper)
@@ -166,22 +131,20 @@ static void dump(struct dumper *dumper)
 	const struct eeg_event *event;
 
 	dumper->stack_texts = eeg_alloc(sites, sizeof(char *));
-	while (!ferror(stdout) && (event = eeg_reader_next(reader))) {
-		if (!eeg_kind_is_call(event->kind))
-			continue;
-		if (dumper->json)
-			put_call_json(dumper, event);
-		else
-			put_call(dumper, event);
+	do {
+		event = eeg_reader_next(reader);
+		if (event && eeg_kind_is_shown(event->kind))
+			(dumper->json ? put_event_json : put_event)(dumper,
+								    event);
 		eeg_for_each(link, eeg_reader_links(reader))
-			printf(dumper->json ? "{\"kind\":\"link\",\"type\":"
-					      "\"message\",\"from\":%" PRIu64
-					      ",\"to\":%" PRIu64 "}\n" :
-					      "                         "
-					      "message #%" PRIu64
-					      " -> #%" PRIu64 "\n",
-			       link->from, link->to);
-	}
+			printf(dumper->json ?
+				       "{\"kind\":\"link\",\"type\":\"%s\","
+				       "\"from\":%" PRIu64 ",\"to\":%" PRIu64
+				       "}\n" :
+				       "                         %s #%" PRIu64
+				       " -> #%" PRIu64 "\n",
+			       eeg_link_name(link->type), link->from, link->to);
+	} while (event && !ferror(stdout));
 	for (size_t site = 0; site < sites; site++)
 		free(dumper->stack_texts[site]);
 	free(dumper->stack_texts);

@@ -17,7 +17,7 @@ static const struct option options[] = {
 
 static struct eeg_command command = {
 	.name = "eeg-report",
-	.help = "Usage: eeg-report [summary] [OPTION...] [TRACE...]\n"
+	.help = "Usage: eeg-report [summary|devices] [OPTION...] [TRACE...]\n"
 		"Say where the time went, and what the trace lacks.\n"
 		"\n"
 		"      --json          one JSON object, with complete lists\n"
@@ -34,6 +34,7 @@ static const struct section {
 		const struct eeg_report *report); /* NULL: name reserved */
 } sections[] = {
 	{ "summary", eeg_report_summary },
+	{ "devices", eeg_report_devices },
 	{ "locks", NULL },
 	{ "path", NULL },
 	{ "stuck", NULL },
@@ -48,7 +49,7 @@ static const struct section *take_section(int argc, char **argv)
 		if (strcmp(argv[optind], sections[i].name) != 0)
 			continue;
 		if (!sections[i].print)
-			eeg_usage_error("%s: this version has only the summary",
+			eeg_usage_error("%s: this version has no such section",
 					argv[optind]);
 		optind++;
 		return &sections[i];

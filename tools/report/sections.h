@@ -13,6 +13,13 @@ struct eeg_report {
 };
 
 void eeg_report_summary(const struct eeg_report *report);
+void eeg_report_devices(const struct eeg_report *report);
+
+void eeg_put_devices(const struct eeg_report *report,
+		     const struct eeg_devices *devices);
+/* Fields of an object, without its braces. */
+void eeg_put_devices_json(const struct eeg_trace *trace,
+			  const struct eeg_devices *devices);
 void eeg_put_summary_json(const struct eeg_trace *trace,
 			  const struct eeg_summary *summary,
 			  const eeg_lacks *lacks);

@@ -8,7 +8,7 @@
 #include "tools/common/grid.h"
 #include "tools/common/show.h"
 #include "tools/common/text.h"
-#include "tools/report/sections.h"
+#include "tools/report/parts.h"
 #include "tools/trace/frames.h"
 
 /* How much is shown without --all. */
@@ -17,6 +17,7 @@ enum {
 	THREAD_GROUPS = 4,
 	CALLS = 6,
 	STACKS = 4,
+	SPANS = 10,
 	UNFINISHED_STACKS = 2,
 	FRAMES = 6,
 	PEERS = 8,
@@ -39,48 +40,28 @@ struct thread_group {
 
 typedef EEG_LIST(struct thread_group) thread_groups;
 
-static size_t shown(const struct printer *printer, size_t count, size_t limit)
-{
-	return printer->report->all ? count : EEG_MIN(count, limit);
-}
-
-static void put_rest(int indent, size_t left_out, const char *one,
-		     const char *many)
-{
-	if (left_out)
-		printf("%*s... and %s (--all)\n", indent, "",
-		       eeg_plural_words(left_out, one, many).text);
-}
-
-/* Takes over the text. */
-static void put_line(const char *lead, char *text)
-{
-	eeg_put_paragraph(stdout, lead, text);
-	free(text);
-}
-
 static void put_overview(const struct printer *printer)
 {
 	const struct eeg_overview *overview = eeg_overview(printer->trace);
 	const struct eeg_summary *summary = &printer->summary;
 
-	put_line("",
-		 eeg_format(
-			 "%s and %s in %s, out of a trace of %s on %s.",
-			 eeg_plural_words(summary->call_count, "call", "calls")
-				 .text,
-			 eeg_plural_words(summary->messages, "message",
-					  "messages")
-				 .text,
-			 eeg_plural_words(summary->processes.count, "process",
-					  "processes")
-				 .text,
-			 eeg_duration_words(overview->end_ns -
-					    overview->origin_ns)
-				 .text,
-			 eeg_plural_words(printer->trace->hosts.count - 1,
-					  "host", "hosts")
-				 .text));
+	eeg_put_line(
+		"", eeg_format("%s and %s in %s, out of a trace of %s on %s.",
+			       eeg_plural_words(summary->call_count, "call",
+						"calls")
+				       .text,
+			       eeg_plural_words(summary->messages, "message",
+						"messages")
+				       .text,
+			       eeg_plural_words(summary->processes.count,
+						"process", "processes")
+				       .text,
+			       eeg_duration_words(overview->end_ns -
+						  overview->origin_ns)
+				       .text,
+			       eeg_plural_words(printer->trace->hosts.count - 1,
+						"host", "hosts")
+				       .text));
 }
 
 static int compare_groups(const void *left, const void *right)
@@ -134,6 +115,7 @@ static void put_activities(const struct eeg_trace *trace,
 		[EEG_ACTIVITY_MESSAGES] = "on sockets and pipes",
 		[EEG_ACTIVITY_FILES] = "on files",
 		[EEG_ACTIVITY_COPYING] = "copying",
+		[EEG_ACTIVITY_DEVICES] = "in accelerator calls",
 	};
 	char *text = eeg_format(
 		group->threads > 1 ? "threads %s (%" PRIu64 "):" : "thread %s:",
@@ -158,7 +140,18 @@ static void put_activities(const struct eeg_trace *trace,
 		*largest = 0;
 		free(before);
 	}
-	put_line("    ", text);
+	eeg_put_line("    ", text);
+}
+
+static void add_durations(struct eeg_grid *grid, const char *name,
+			  uint64_t count, int64_t total_ns,
+			  const struct eeg_histogram *durations)
+{
+	eeg_grid_row(grid, name, eeg_count_words(count).text,
+		     eeg_duration_words(total_ns).text,
+		     eeg_duration_words(eeg_percentile(durations, 50)).text,
+		     eeg_duration_words(eeg_percentile(durations, 99)).text,
+		     eeg_duration_words(durations->max).text);
 }
 
 static void put_calls(const struct printer *printer, eeg_ref process)
@@ -171,20 +164,12 @@ static void put_calls(const struct printer *printer, eeg_ref process)
 	if (!count)
 		return;
 	eeg_grid_row(&grid, "call", "count", "total", "p50", "p99", "max");
-	for (size_t i = 0; i < shown(printer, count, CALLS); i++) {
-		const struct eeg_histogram *durations = &calls[i].durations;
-
-		eeg_grid_row(
-			&grid, calls[i].name,
-			eeg_count_words(calls[i].count).text,
-			eeg_duration_words(calls[i].total_ns).text,
-			eeg_duration_words(eeg_percentile(durations, 50)).text,
-			eeg_duration_words(eeg_percentile(durations, 99)).text,
-			eeg_duration_words(durations->max).text);
-	}
+	for (size_t i = 0; i < eeg_shown(printer->report, count, CALLS); i++)
+		add_durations(&grid, calls[i].name, calls[i].count,
+			      calls[i].total_ns, &calls[i].durations);
 	eeg_grid_print(&grid, stdout, 4);
-	put_rest(4, count - shown(printer, count, CALLS), "more call",
-		 "more calls");
+	eeg_put_rest(4, count - eeg_shown(printer->report, count, CALLS),
+		     "more call", "more calls");
 }
 
 static void put_process(const struct printer *printer,
@@ -198,17 +183,18 @@ static void put_process(const struct printer *printer,
 	char *run = eeg_format(", run %" PRIu64, process->run);
 
 	putchar('\n');
-	put_line("  ",
-		 eeg_format(
-			 "%s: %s, %s%s%s%s", name,
-			 eeg_duration_words(process->end_ns - process->start_ns)
-				 .text,
-			 eeg_plural_words(total->threads, "thread", "threads")
-				 .text,
-			 eeg_overview(trace)->runs > 1 ? run : "",
-			 process->tags ? ", " : "",
-			 eeg_string(trace, process->tags)));
-	for (size_t i = 0; i < shown(printer, groups.count, THREAD_GROUPS); i++)
+	eeg_put_line("  ", eeg_format("%s: %s, %s%s%s%s", name,
+				      eeg_duration_words(process->end_ns -
+							 process->start_ns)
+					      .text,
+				      eeg_plural_words(total->threads, "thread",
+						       "threads")
+					      .text,
+				      eeg_overview(trace)->runs > 1 ? run : "",
+				      process->tags ? ", " : "",
+				      eeg_string(trace, process->tags)));
+	for (size_t i = 0;
+	     i < eeg_shown(printer->report, groups.count, THREAD_GROUPS); i++)
 		put_activities(trace, &groups.items[i]);
 	put_calls(printer, total->process);
 	eeg_list_free(&groups);
@@ -221,10 +207,29 @@ static void put_processes(const struct printer *printer)
 	size_t count = printer->summary.processes.count;
 
 	puts("\nWhere the time went");
-	for (size_t i = 0; i < shown(printer, count, PROCESSES); i++)
+	for (size_t i = 0; i < eeg_shown(printer->report, count, PROCESSES);
+	     i++)
 		put_process(printer, &printer->summary.processes.items[i]);
-	put_rest(2, count - shown(printer, count, PROCESSES), "more process",
-		 "more processes");
+	eeg_put_rest(2, count - eeg_shown(printer->report, count, PROCESSES),
+		     "more process", "more processes");
+}
+
+static void put_spans(const struct printer *printer)
+{
+	const struct eeg_span_total *spans = printer->summary.spans.all.items;
+	size_t count = printer->summary.spans.all.count;
+	size_t shown = eeg_shown(printer->report, count, SPANS);
+	struct eeg_grid grid = { .alignment = "lrrrrr" };
+
+	if (!count)
+		return;
+	puts("\nSpans, each with the time of those inside it\n");
+	eeg_grid_row(&grid, "span", "count", "total", "p50", "p99", "max");
+	for (size_t i = 0; i < shown; i++)
+		add_durations(&grid, spans[i].name, spans[i].durations.count,
+			      spans[i].total_ns, &spans[i].durations);
+	eeg_grid_print(&grid, stdout, 2);
+	eeg_put_rest(2, count - shown, "more name", "more names");
 }
 
 /* Idle threads wait longest of all, so calls that never returned stand apart.
@@ -233,13 +238,12 @@ static void put_stacks(const struct printer *printer, bool unfinished,
 		       const char *title)
 {
 	const struct eeg_trace *trace = printer->trace;
-	size_t left = shown(printer, SIZE_MAX,
-			    unfinished ? UNFINISHED_STACKS : STACKS);
+	size_t left = eeg_shown(printer->report, SIZE_MAX,
+				unfinished ? UNFINISHED_STACKS : STACKS);
 	size_t left_out = 0;
 
 	eeg_for_each(stack, &printer->summary.stacks) {
-		const struct eeg_call_info *call =
-			eeg_site_call(trace, stack->site);
+
 		char *process;
 
 		if (stack->unfinished != unfinished ||
@@ -254,23 +258,22 @@ static void put_stacks(const struct printer *printer, bool unfinished,
 		title = "";
 		process = eeg_process_words(
 			trace, &trace->processes.rows[stack->process]);
-		put_line("  ",
-			 eeg_format(
-				 "%s%s in %s, %s, by %s",
-				 unfinished ? "at least " : "",
-				 eeg_duration_words(stack->total_ns).text,
-				 call->name,
-				 eeg_plural_words(stack->count, "call", "calls")
-					 .text,
-				 process));
-		eeg_put_stack(stdout, trace,
-			      trace->sites.rows[stack->site].stack, 6,
-			      (unsigned)shown(printer, EEG_FRAMES_MAX,
-					      unfinished ? FRAMES / 2 : FRAMES),
-			      printer->report->all ? 0 : eeg_screen_width());
+		eeg_put_line(
+			"  ",
+			eeg_format(
+				"%s%s in %s, %s, by %s",
+				unfinished ? "at least " : "",
+				eeg_duration_words(stack->total_ns).text,
+				eeg_site_name(trace, stack->site),
+				eeg_plural_words(stack->count, "call", "calls")
+					.text,
+				process));
+		eeg_put_frames(printer->report,
+			       trace->sites.rows[stack->site].stack,
+			       unfinished ? FRAMES / 2 : FRAMES);
 		free(process);
 	}
-	put_rest(2, left_out, "more stack", "more stacks");
+	eeg_put_rest(2, left_out, "more stack", "more stacks");
 }
 
 char *eeg_peer_words(const struct eeg_trace *trace,
@@ -305,7 +308,7 @@ static void put_peers(const struct printer *printer)
 		return;
 	puts("\nTraffic\n");
 	eeg_grid_row(&grid, "process", "peer", "sent", "received", "matched");
-	for (size_t i = 0; i < shown(printer, count, PEERS); i++) {
+	for (size_t i = 0; i < eeg_shown(printer->report, count, PEERS); i++) {
 		const struct eeg_peer_total *peer =
 			&printer->summary.peers.items[i];
 		const struct eeg_process *process =
@@ -325,19 +328,15 @@ static void put_peers(const struct printer *printer)
 		free(other);
 	}
 	eeg_grid_print(&grid, stdout, 2);
-	put_rest(2, count - shown(printer, count, PEERS), "more peer",
-		 "more peers");
+	eeg_put_rest(2, count - eeg_shown(printer->report, count, PEERS),
+		     "more peer", "more peers");
 }
 
 static void put_lacks(const struct printer *printer, const eeg_lacks *lacks)
 {
 	int64_t total_ns = 0, max_ns = 0;
 
-	puts("\nWhat the trace lacks\n");
-	eeg_for_each(lack, lacks)
-		eeg_put_paragraph(stdout, "  - ", lack->text);
-	if (!lacks->count)
-		puts("  Nothing that could be detected.");
+	eeg_put_lacks(lacks);
 	eeg_for_each(total, &printer->summary.processes) {
 		const struct eeg_process *process =
 			&printer->trace->processes.rows[total->process];
@@ -355,13 +354,15 @@ static void put_text(const struct printer *printer, const eeg_lacks *lacks)
 {
 	put_overview(printer);
 	put_processes(printer);
+	put_spans(printer);
+	eeg_put_devices(printer->report, &printer->summary.devices);
 	put_stacks(printer, false, "\nStacks that waited longest\n");
 	put_stacks(printer, true,
 		   "\nCalls that had not returned when the trace ended\n");
 	put_peers(printer);
 	puts("\nClocks\n");
 	eeg_put_hosts(stdout, printer->trace, 2,
-		      shown(printer, SIZE_MAX, HOSTS));
+		      eeg_shown(printer->report, SIZE_MAX, HOSTS));
 	put_lacks(printer, lacks);
 }
 

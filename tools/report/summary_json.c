@@ -7,24 +7,7 @@
 #include "format/process_file.h"
 #include "tools/common/show.h"
 #include "tools/common/text.h"
-#include "tools/report/sections.h"
-
-static void put_field(const char *before, const char *name, const char *text)
-{
-	printf("%s\"%s\":", before, name);
-	eeg_put_json(stdout, text);
-}
-
-/* Opens the object at this place in a list. */
-static void begin_with_process(size_t index, const struct eeg_trace *trace,
-			       eeg_ref row)
-{
-	const struct eeg_process *process = &trace->processes.rows[row];
-
-	put_field(index ? ",{" : "{", "host",
-		  eeg_host_name(trace, process->host));
-	printf(",\"pid\":%" PRIu64, process->pid);
-}
+#include "tools/report/parts.h"
 
 static void put_calls(const struct eeg_call_total *calls, size_t count)
 {
@@ -32,7 +15,7 @@ static void put_calls(const struct eeg_call_total *calls, size_t count)
 	for (size_t i = 0; i < count; i++) {
 		const struct eeg_call_total *call = &calls[i];
 
-		put_field(i ? ",{" : "{", "name", call->name);
+		eeg_put_field(i ? ",{" : "{", "name", call->name);
 		printf(",\"count\":%" PRIu64 ",\"folded\":%" PRIu64
 		       ",\"total_ns\":%" PRId64,
 		       call->count, call->folded, call->total_ns);
@@ -97,10 +80,11 @@ static void put_processes(const struct eeg_trace *trace,
 		const struct eeg_call_total *calls =
 			eeg_calls_of(summary, total->process, &count);
 
-		begin_with_process(i, trace, total->process);
-		put_field(",", "name", eeg_string(trace, process->name));
-		put_field(",", "program", eeg_string(trace, process->program));
-		put_field(",", "ending", ending_of(process));
+		eeg_begin_with_process(i, trace, total->process);
+		eeg_put_field(",", "name", eeg_string(trace, process->name));
+		eeg_put_field(",", "program",
+			      eeg_string(trace, process->program));
+		eeg_put_field(",", "ending", ending_of(process));
 		put_tags(eeg_string(trace, process->tags));
 		printf(",\"parent_pid\":%" PRIu64 ",\"run\":%" PRIu64
 		       ",\"threads\":%" PRIu64 ",\"lost_events\":%" PRIu64
@@ -123,8 +107,8 @@ static void put_stacks(const struct eeg_trace *trace,
 	eeg_for_each(stack, &summary->stacks) {
 		if (!stack->total_ns && !stack->unfinished)
 			continue;
-		begin_with_process(listed++, trace, stack->process);
-		put_field(",", "name", eeg_site_call(trace, stack->site)->name);
+		eeg_begin_with_process(listed++, trace, stack->process);
+		eeg_put_field(",", "name", eeg_site_name(trace, stack->site));
 		printf(",\"count\":%" PRIu64 ",\"total_ns\":%" PRId64
 		       ",\"max_ns\":%" PRId64 "%s,\"stack\":",
 		       stack->count, stack->total_ns, stack->max_ns,
@@ -146,17 +130,32 @@ static void put_peers(const struct eeg_trace *trace,
 			&trace->processes.rows[peer->peer_process];
 		char *words = eeg_peer_words(trace, peer);
 
-		begin_with_process(i, trace, peer->process);
-		put_field(",", "peer", words);
+		eeg_begin_with_process(i, trace, peer->process);
+		eeg_put_field(",", "peer", words);
 		if (peer->peer_process) {
-			put_field(",", "peer_host",
-				  eeg_host_name(trace, other->host));
+			eeg_put_field(",", "peer_host",
+				      eeg_host_name(trace, other->host));
 			printf(",\"peer_pid\":%" PRIu64, other->pid);
 		}
 		printf(",\"sent_bytes\":%" PRIu64 ",\"received_bytes\":%" PRIu64
 		       ",\"matched_bytes\":%" PRIu64 "}",
 		       peer->sent, peer->received, peer->matched);
 		free(words);
+	}
+	putchar(']');
+}
+
+static void put_spans(const struct eeg_span_totals *spans)
+{
+	fputs(",\"spans\":[", stdout);
+	eeg_for_each(span, &spans->all) {
+		eeg_put_field(span > spans->all.items ? ",{" : "{", "name",
+			      span->name);
+		printf(",\"count\":%" PRIu64 ",\"unfinished\":%" PRIu64
+		       ",\"total_ns\":%" PRId64,
+		       span->durations.count, span->unfinished, span->total_ns);
+		eeg_put_percentiles("", &span->durations);
+		putchar('}');
 	}
 	putchar(']');
 }
@@ -177,11 +176,8 @@ void eeg_put_summary_json(const struct eeg_trace *trace,
 	put_processes(trace, summary);
 	put_stacks(trace, summary);
 	put_peers(trace, summary);
-	fputs(",\"lacks\":[", stdout);
-	for (size_t i = 0; i < lacks->count; i++) {
-		put_field(i ? ",{" : "{", "kind", lacks->items[i].kind);
-		put_field(",", "text", lacks->items[i].text);
-		putchar('}');
-	}
-	puts("]}");
+	put_spans(&summary->spans);
+	putchar(',');
+	eeg_put_devices_json(trace, &summary->devices);
+	eeg_end_json(lacks);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The event: an interval on a thread. */
+/* The event: an interval on a thread, or on a device's queue. */
 #ifndef EEG_TOOLS_TRACE_EVENT_H
 #define EEG_TOOLS_TRACE_EVENT_H
 
@@ -33,12 +33,23 @@ struct eeg_event {
 	int64_t ts; /* aligned, from the start of the trace */
 	int64_t dur;
 	uint64_t matched_bytes;
+	bool nested; /* a launch or wait inside another, as under a runtime's */
 };
 
 static inline const struct eeg_call_info *
 eeg_site_call(const struct eeg_trace *trace, eeg_ref site)
 {
 	return eeg_call_info(trace->sites.rows[site].call);
+}
+
+/* One pointer for each name. Escape it before showing it. */
+static inline const char *eeg_site_name(const struct eeg_trace *trace,
+					eeg_ref site)
+{
+	eeg_ref name = trace->sites.rows[site].name;
+
+	return name ? eeg_string(trace, name) :
+		      eeg_site_call(trace, site)->name;
 }
 
 static inline bool eeg_event_has_position(const struct eeg_event *event)

@@ -105,8 +105,10 @@ static void link_pieces(const struct piece *send, const struct piece *receive,
 		    links->items[i].to == receive->id)
 			return;
 	eeg_list_add(links,
-		     (struct eeg_link){ EEG_LINK_MESSAGE, send->id, receive->id,
-					receive->ts - send->ts });
+		     (struct eeg_link){ .type = EEG_LINK_MESSAGE,
+					.from = send->id,
+					.to = receive->id,
+					.delay_ns = receive->ts - send->ts });
 }
 
 static void meet(struct eeg_linker *linker, struct queue *queue,

@@ -6,21 +6,7 @@
 #ifndef EEG_TOOLS_TRACE_LINKER_H
 #define EEG_TOOLS_TRACE_LINKER_H
 
-#include "tools/trace/event.h"
-
-enum eeg_link_type {
-	EEG_LINK_MESSAGE,
-};
-
-/* `from` released `to`. */
-struct eeg_link {
-	enum eeg_link_type type;
-	uint64_t from;
-	uint64_t to;
-	int64_t delay_ns; /* from the start of one to the end of the other */
-};
-
-typedef EEG_LIST(struct eeg_link) eeg_links;
+#include "tools/trace/link.h"
 
 struct eeg_linker;
 

@@ -101,6 +101,7 @@ struct eeg_process {
 	uint64_t left_out; /* by a cut */
 };
 
+/* Or any other track of events. */
 struct eeg_thread {
 	eeg_ref process;
 	uint64_t serial;
@@ -108,6 +109,8 @@ struct eeg_thread {
 	uint64_t tid;
 	uint64_t handle; /* its pthread_t */
 	eeg_ref name;
+	eeg_ref device; /* not 0: it is a queue of this device */
+	uint64_t queue;
 };
 
 enum eeg_symbols {
@@ -161,6 +164,7 @@ struct eeg_site {
 	uint64_t call;
 	eeg_ref stack;
 	uint64_t stack_end;
+	eeg_ref name; /* not 0: it is shown in place of the call's */
 };
 
 /* Calls that were counted rather than recorded. */
@@ -236,6 +240,14 @@ struct eeg_evidence {
 	uint64_t slice_bits; /* not 0: it is the fastest in a slice of time */
 };
 
+/* What a process's recorder had to say; see enum eeg_notice_topic. */
+struct eeg_notice {
+	eeg_ref process;
+	uint64_t topic;
+	eeg_ref subject;
+	eeg_ref reason;
+};
+
 /* TABLE(member of struct eeg_trace, row type, first field past the key) */
 #define EEG_TABLES(KEYED, WHOLE)                  \
 	WHOLE(overview, eeg_overview)             \
@@ -254,6 +266,7 @@ struct eeg_evidence {
 	WHOLE(notes, eeg_note)                    \
 	KEYED(flows, eeg_flow, process)           \
 	WHOLE(matches, eeg_match)                 \
-	WHOLE(evidence, eeg_evidence)
+	WHOLE(evidence, eeg_evidence)             \
+	WHOLE(notices, eeg_notice)
 
 #endif

@@ -3,6 +3,8 @@
 
 #include "tools/base/heap.h"
 #include "tools/trace/block_stream.h"
+#include "tools/trace/device_linker.h"
+#include "tools/trace/linker.h"
 #include "tools/trace/timeline.h"
 
 struct host_stream {
@@ -24,6 +26,8 @@ struct eeg_reader {
 	eeg_heap heap;
 	bool top_was_read;
 	struct eeg_linker *linker;
+	struct eeg_device_linker *devices;
+	bool waits_for_devices;
 	eeg_links links;
 };
 
@@ -44,6 +48,7 @@ static bool advance(const struct eeg_reader *reader, struct host_stream *stream)
 				start :
 			0;
 	event->matched_bytes = 0;
+	event->nested = false;
 	return true;
 }
 
@@ -84,6 +89,7 @@ struct eeg_reader *eeg_reader_new(struct eeg_trace *trace,
 	reader->streams =
 		eeg_alloc(trace->hosts.count, sizeof(*reader->streams));
 	reader->linker = eeg_linker_new(trace);
+	reader->devices = eeg_device_linker_new(trace);
 	reader->wanted_threads = eeg_alloc(trace->threads.count, sizeof(bool));
 	for (eeg_ref thread = 0; thread < trace->threads.count; thread++)
 		reader->wanted_threads[thread] = eeg_selects_process(
@@ -137,9 +143,19 @@ const struct eeg_event *eeg_reader_next(struct eeg_reader *reader)
 		if (eeg_event_moved(event))
 			eeg_linker_feed(reader->linker, event, wanted,
 					&reader->links);
+		if (reader->waits_for_devices)
+			reader->waits_for_devices = eeg_device_linker_settle(
+				reader->devices, event->ts, &reader->links);
+		if (eeg_kind_calls_device(event->kind) ||
+		    event->kind == EEG_KIND_DEVICE_WORK) {
+			eeg_device_linker_feed(reader->devices, event, wanted,
+					       &reader->links);
+			reader->waits_for_devices = true;
+		}
 		if (wanted)
 			return event;
 	}
+	eeg_device_linker_settle(reader->devices, INT64_MAX, &reader->links);
 	return NULL;
 }
 
@@ -153,6 +169,7 @@ void eeg_reader_free(struct eeg_reader *reader)
 	for (size_t host = 0; host < reader->host_count; host++)
 		eeg_block_stream_free(&reader->streams[host].blocks);
 	eeg_linker_free(reader->linker);
+	eeg_device_linker_free(reader->devices);
 	eeg_unpacker_free(&reader->unpacker);
 	eeg_list_free(&reader->links);
 	eeg_list_free(&reader->heap);

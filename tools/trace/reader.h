@@ -3,7 +3,7 @@
 #ifndef EEG_TOOLS_TRACE_READER_H
 #define EEG_TOOLS_TRACE_READER_H
 
-#include "tools/trace/linker.h"
+#include "tools/trace/link.h"
 #include "tools/trace/selection.h"
 
 struct eeg_reader;
@@ -15,7 +15,8 @@ struct eeg_reader *eeg_reader_new(struct eeg_trace *trace,
 /* Includes the recorder's marks. Valid until the next call; NULL at the end. */
 const struct eeg_event *eeg_reader_next(struct eeg_reader *reader);
 
-/* The links whose later end is the event just read. */
+/* Those that the last call learned of, even if it gave NULL. Both ends are
+ * read. */
 const eeg_links *eeg_reader_links(const struct eeg_reader *reader);
 
 void eeg_reader_free(struct eeg_reader *reader);

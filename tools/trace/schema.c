@@ -20,6 +20,7 @@ const struct eeg_reference eeg_references[] = {
 	REF(processes, eeg_process, exec_target, strings),
 	REF(threads, eeg_thread, process, processes),
 	REF(threads, eeg_thread, name, strings),
+	REF(threads, eeg_thread, device, strings),
 	REF(modules, eeg_module, path, strings),
 	REF(modules, eeg_module, build_id, strings),
 	REF(mappings, eeg_mapping, process, processes),
@@ -32,6 +33,7 @@ const struct eeg_reference eeg_references[] = {
 	REF(stacks, eeg_stack, place, places),
 	REF(stacks, eeg_stack, caller, stacks),
 	REF(sites, eeg_site, stack, stacks),
+	REF(sites, eeg_site, name, strings),
 	REF(folds, eeg_fold, process, processes),
 	REF(folds, eeg_fold, site, sites),
 	REF(channels, eeg_channel, boot_id, strings),
@@ -47,6 +49,9 @@ const struct eeg_reference eeg_references[] = {
 	REF(matches, eeg_match, receiver, channels),
 	REF(evidence, eeg_evidence, sender, hosts),
 	REF(evidence, eeg_evidence, receiver, hosts),
+	REF(notices, eeg_notice, process, processes),
+	REF(notices, eeg_notice, subject, strings),
+	REF(notices, eeg_notice, reason, strings),
 };
 
 const size_t eeg_reference_count = EEG_COUNT_OF(eeg_references);

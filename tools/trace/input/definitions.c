@@ -3,6 +3,7 @@
 #include "tools/base/parallel.h"
 #include "tools/trace/input/address.h"
 #include "tools/trace/input/process_input.h"
+#include "tools/trace/symbols/symbols.h"
 
 #define BUILD_ID_MAX 64
 
@@ -114,6 +115,49 @@ void eeg_define_site(struct eeg_process_input *input, struct eeg_cursor *fields)
 		site.stack = eeg_table_intern(&trace->stacks.any, &stack);
 	}
 	add_site(input, number, &site);
+}
+
+void eeg_define_string(struct eeg_process_input *input,
+		       struct eeg_cursor *fields)
+{
+	uint64_t number = eeg_cursor_varint(fields);
+	bool is_symbol = eeg_cursor_varint(fields);
+	struct eeg_cursor bytes = eeg_cursor_bytes(fields);
+	char *text, *readable;
+
+	if (fields->failed)
+		return;
+	text = eeg_format("%.*s", (int)bytes.left, (const char *)bytes.next);
+	readable = is_symbol ? eeg_readable_name(text) : NULL;
+	eeg_map_put(&input->strings, number,
+		    eeg_intern(input->trace, readable ? readable : text));
+	free(readable);
+	free(text);
+}
+
+void eeg_define_named_site(struct eeg_process_input *input,
+			   struct eeg_cursor *fields)
+{
+	uint64_t number = eeg_cursor_varint(fields);
+	eeg_ref plain = eeg_known_site(input, eeg_cursor_varint(fields)) >>
+			EEG_KIND_BITS;
+	struct eeg_site site = input->trace->sites.rows[plain];
+
+	site.name = eeg_map_get(&input->strings, eeg_cursor_varint(fields));
+	if (plain && !fields->failed)
+		add_site(input, number, &site);
+}
+
+void eeg_define_notice(struct eeg_process_input *input,
+		       struct eeg_cursor *fields)
+{
+	struct eeg_notice notice = { .process = input->process };
+
+	notice.topic = eeg_cursor_varint(fields);
+	notice.subject = take_string(input->trace, fields);
+	notice.reason = take_string(input->trace, fields);
+	if (!fields->failed)
+		eeg_table_intern(&input->trace->notices.any, &notice);
 }
 
 uint64_t eeg_known_site(struct eeg_process_input *input, uint64_t site)

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "tools/trace/attributes.h"
 #include "tools/trace/block_stream.h"
 #include "tools/trace/merged_file.h"
 #include "tools/trace/schema.h"
@@ -20,6 +21,7 @@ struct merged_input {
 	/* By machine, under the number of its first host. */
 	struct eeg_map *positions;
 	size_t hosts;
+	struct eeg_map strings; /* as rows[EEG_TABLE_strings] */
 };
 
 struct stream {
@@ -27,6 +29,7 @@ struct stream {
 	struct merged_input *input;
 	struct eeg_block_file file;
 	struct eeg_block_stream blocks;
+	eeg_bytes details;
 };
 
 static void release(struct merged_input *input)
@@ -39,6 +42,7 @@ static void release(struct merged_input *input)
 	for (size_t i = 0; i < input->hosts; i++)
 		eeg_map_free(&input->positions[i]);
 	free(input->positions);
+	eeg_map_free(&input->strings);
 	free(input->blocks.context.kinds);
 	free(input);
 }
@@ -92,6 +96,7 @@ static eeg_ref import_row(struct eeg_trace *trace, const char *name,
 	case EEG_TABLE_threads:
 	case EEG_TABLE_mappings:
 	case EEG_TABLE_folds:
+	case EEG_TABLE_notices:
 		/* Each starts with its process, which may have been dropped. */
 		return *(const eeg_ref *)row ?
 			       eeg_table_intern(eeg_trace_table(trace, id),
@@ -136,11 +141,14 @@ static void import_tables(struct eeg_trace *trace, struct merged_input *input,
 		EEG_TABLE_modules, EEG_TABLE_mappings,	EEG_TABLE_frames,
 		EEG_TABLE_places,  EEG_TABLE_stacks,	EEG_TABLE_sites,
 		EEG_TABLE_folds,   EEG_TABLE_channels,	EEG_TABLE_notes,
+		EEG_TABLE_notices,
 	};
 	eeg_ref *strings = eeg_alloc(from->strings.count, sizeof(eeg_ref));
 
-	for (size_t i = 0; i < from->strings.count; i++)
+	for (size_t i = 0; i < from->strings.count; i++) {
 		strings[i] = eeg_intern(trace, eeg_string(from, i));
+		eeg_map_put(&input->strings, i, strings[i]);
+	}
 	input->rows[EEG_TABLE_strings] = strings;
 	for (size_t i = 0; i < EEG_COUNT_OF(recorded); i++)
 		import_table(trace, input, from, recorded[i]);
@@ -174,6 +182,9 @@ static bool next_event(struct eeg_source *source)
 		event->subject = rows[EEG_TABLE_channels][event->subject];
 	if (eeg_extra_is_channel(event->kind))
 		event->extra = rows[EEG_TABLE_channels][event->extra];
+	if (event->details_size)
+		eeg_renumber_strings(event, &stream->input->strings,
+				     &stream->details);
 	return true;
 }
 
@@ -182,6 +193,7 @@ static void free_stream(struct eeg_source *source)
 	struct stream *stream = (struct stream *)source;
 
 	eeg_block_stream_free(&stream->blocks);
+	eeg_list_free(&stream->details);
 	release(stream->input);
 	free(stream);
 }

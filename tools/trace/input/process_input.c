@@ -187,6 +187,7 @@ static bool take_in(struct eeg_process_input *input, eeg_sources *sources)
 	add_accounts(input, &header);
 	time_mappings(input, first_mapping);
 	eeg_add_process_sources(input, sources);
+	eeg_add_device_sources(input, sources);
 	return true;
 }
 
@@ -213,6 +214,9 @@ void eeg_process_input_release(struct eeg_process_input *input)
 	eeg_map_free(&input->sites);
 	eeg_map_free(&input->channels);
 	eeg_map_free(&input->threads);
+	eeg_map_free(&input->strings);
+	eeg_map_free(&input->queues_by_key);
+	eeg_list_free(&input->queues);
 	eeg_list_free(&input->blocks);
 	eeg_list_free(&input->in_flight);
 	eeg_for_each(outcome, &input->returns)

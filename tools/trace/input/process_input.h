@@ -28,6 +28,15 @@ struct eeg_scanned_block {
 		size; /* up to the call in flight, which may yet be withdrawn */
 	uint32_t calls;
 	uint32_t in_flight; /* an index into ->in_flight, plus one */
+	/* Of its device records, by each kind of clock; 0 if there are none. */
+	uint64_t first_launch_ticks;
+	uint64_t first_device_ns;
+};
+
+struct eeg_scanned_queue {
+	uint64_t device; /* the file's string */
+	uint64_t number;
+	eeg_ref row;
 };
 
 struct eeg_process_input {
@@ -44,6 +53,10 @@ struct eeg_process_input {
 	struct eeg_map sites; /* as eeg_known_site() gives them */
 	struct eeg_map channels;
 	struct eeg_map threads;
+	struct eeg_map strings;
+
+	EEG_LIST(struct eeg_scanned_queue) queues;
+	struct eeg_map queues_by_key; /* to an index, plus one */
 
 	EEG_LIST(struct eeg_scanned_block) blocks;
 	EEG_LIST(struct eeg_record) in_flight;
@@ -69,6 +82,12 @@ void eeg_define_unload(struct eeg_process_input *input,
 		       struct eeg_cursor *fields);
 void eeg_define_site(struct eeg_process_input *input,
 		     struct eeg_cursor *fields);
+void eeg_define_string(struct eeg_process_input *input,
+		       struct eeg_cursor *fields);
+void eeg_define_named_site(struct eeg_process_input *input,
+			   struct eeg_cursor *fields);
+void eeg_define_notice(struct eeg_process_input *input,
+		       struct eeg_cursor *fields);
 void eeg_define_channel(struct eeg_process_input *input,
 			struct eeg_cursor *fields);
 eeg_ref eeg_define_thread(struct eeg_process_input *input,
@@ -79,8 +98,21 @@ eeg_ref eeg_define_thread(struct eeg_process_input *input,
 /* Its row, above the bits of its kind. 0 if the site was never defined. */
 uint64_t eeg_known_site(struct eeg_process_input *input, uint64_t site);
 
+void eeg_scan_device_record(struct eeg_process_input *input,
+			    struct eeg_scanned_block *block,
+			    struct eeg_cursor fields);
+
+/* Resizes *bytes. False if the block is no longer as the scan found it. */
+bool eeg_read_scanned_block(struct eeg_process_input *input,
+			    const struct eeg_scanned_block *block,
+			    uint8_t **bytes);
+
+/* In this order. */
 void eeg_add_process_sources(struct eeg_process_input *input,
 			     eeg_sources *sources);
+void eeg_add_device_sources(struct eeg_process_input *input,
+			    eeg_sources *sources);
+
 void eeg_process_input_release(struct eeg_process_input *input);
 
 #endif

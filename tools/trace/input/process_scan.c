@@ -167,7 +167,15 @@ static void scan_events(struct scan *scan, uint64_t offset)
 
 	while (!(scan->checksum && block.size >= header->control_end) &&
 	       eeg_decode_record(&decoder, &record)) {
-		if (record.type != EEG_RECORD_CALL) {
+		if (record.type == EEG_RECORD_DEVICE) {
+			eeg_scan_device_record(input, &block, record.fields);
+		} else if (record.type == EEG_RECORD_NEAR_RETURN) {
+			eeg_cursor_varint(&record.fields);
+			eeg_decode_outcome(&record.fields, &record.outcome);
+			last_ticks =
+				EEG_MAX(last_ticks,
+					decoder.ticks + record.outcome.ticks);
+		} else if (record.type != EEG_RECORD_CALL) {
 			take_control(scan, record.type, record.fields);
 		} else {
 			last_ticks = EEG_MAX(last_ticks,
@@ -250,21 +258,25 @@ static void load_kept_blocks(struct scan *scan)
 	}
 }
 
-static void take_definition(struct eeg_process_input *input,
-			    struct eeg_record *record, bool sites)
-{
-	if (sites && record->type == EEG_RECORD_SITE)
-		eeg_define_site(input, &record->fields);
-	else if (!sites && record->type == EEG_RECORD_PROCESS)
-		eeg_define_process(input, &record->fields);
-	else if (!sites && record->type == EEG_RECORD_MODULE)
-		eeg_define_module(input, &record->fields);
-	else if (!sites && record->type == EEG_RECORD_UNLOAD)
-		eeg_define_unload(input, &record->fields);
-}
+/* A definition may use those of earlier passes, from any thread's blocks. */
+#define PASSES 3
 
-/* Sites come second, since any thread's blocks may hold their modules. */
-static void take_definitions(struct scan *scan, bool sites)
+static const struct definer {
+	enum eeg_record_type type;
+	int pass;
+	void (*define)(struct eeg_process_input *input,
+		       struct eeg_cursor *fields);
+} definers[] = {
+	{ EEG_RECORD_PROCESS, 0, eeg_define_process },
+	{ EEG_RECORD_MODULE, 0, eeg_define_module },
+	{ EEG_RECORD_UNLOAD, 0, eeg_define_unload },
+	{ EEG_RECORD_STRING, 0, eeg_define_string },
+	{ EEG_RECORD_NOTICE, 0, eeg_define_notice },
+	{ EEG_RECORD_SITE, 1, eeg_define_site },
+	{ EEG_RECORD_NAMED_SITE, 2, eeg_define_named_site },
+};
+
+static void take_definitions(struct scan *scan, int pass)
 {
 	eeg_for_each(block, &scan->kept) {
 		struct eeg_record_decoder decoder = {
@@ -275,8 +287,12 @@ static void take_definitions(struct scan *scan, bool sites)
 		if (block->type != EEG_BLOCK_DEFINITIONS)
 			continue;
 		while (eeg_decode_record(&decoder, &record))
-			take_definition(scan->input, &record, sites);
-		if (decoder.cur.failed && sites)
+			for (size_t i = 0; i < EEG_COUNT_OF(definers); i++)
+				if (definers[i].type == record.type &&
+				    definers[i].pass == pass)
+					definers[i].define(scan->input,
+							   &record.fields);
+		if (decoder.cur.failed && !pass)
 			note_damage(scan, block->offset,
 				    "malformed definition; some stacks are "
 				    "missing");
@@ -369,8 +385,8 @@ void eeg_scan_blocks(struct eeg_process_input *input,
 	if (end_now != header->end)
 		scan_range(scan, end, end_of_blocks(scan, end_now), false);
 	load_kept_blocks(scan);
-	take_definitions(scan, false);
-	take_definitions(scan, true);
+	for (int pass = 0; pass < PASSES; pass++)
+		take_definitions(scan, pass);
 	eeg_for_each(block, &scan->kept) {
 		if (block->type == EEG_BLOCK_COUNTERS)
 			take_counters(input, block);

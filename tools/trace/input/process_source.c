@@ -4,6 +4,7 @@
 
 #include "format/checksum.h"
 #include "tools/base/files.h"
+#include "tools/trace/attributes.h"
 #include "tools/trace/input/process_input.h"
 
 struct stream {
@@ -17,11 +18,28 @@ struct stream {
 	struct eeg_tick_piece piece;
 	eeg_ref thread;
 	uint64_t undefined_calls;
+	/* By its call's offset, an index into ->near_returns, plus one. */
+	struct eeg_map near_indexes;
+	EEG_LIST(struct eeg_outcome)
+	near_returns; /* their ticks are their ends */
+	bool near_returns_read;
+	eeg_bytes details;
 };
 
 static struct eeg_process *process_of(const struct stream *stream)
 {
 	return &stream->input->trace->processes.rows[stream->input->process];
+}
+
+bool eeg_read_scanned_block(struct eeg_process_input *input,
+			    const struct eeg_scanned_block *block,
+			    uint8_t **bytes)
+{
+	*bytes = eeg_resize(*bytes, block->size, 1);
+	return eeg_read_at(eeg_input_fd(&input->file), *bytes, block->size,
+			   block->offset + sizeof(struct eeg_block_header)) ==
+		       block->size &&
+	       eeg_checksum(*bytes, block->size) == block->checksum;
 }
 
 static void open_block(struct stream *stream)
@@ -31,13 +49,10 @@ static void open_block(struct stream *stream)
 	struct eeg_process *process = process_of(stream);
 	int64_t until_ns;
 
-	stream->bytes = eeg_resize(stream->bytes, block->size, 1);
+	stream->near_returns_read = false;
 	stream->decoder =
 		(struct eeg_record_decoder){ .ticks = block->base_ticks };
-	if (eeg_read_at(eeg_input_fd(&input->file), stream->bytes, block->size,
-			block->offset + sizeof(struct eeg_block_header)) ==
-		    block->size &&
-	    eeg_checksum(stream->bytes, block->size) == block->checksum) {
+	if (eeg_read_scanned_block(input, block, &stream->bytes)) {
 		stream->decoder.cur =
 			eeg_cursor_over(stream->bytes, block->size);
 		if (block->in_flight)
@@ -63,6 +78,54 @@ static void open_block(struct stream *stream)
 	process->overwritten_calls += block->calls;
 }
 
+static void read_near_returns(struct stream *stream)
+{
+	struct eeg_record_decoder ahead = stream->decoder;
+	const uint8_t *start = ahead.cur.next;
+	struct eeg_record record;
+
+	eeg_map_free(&stream->near_indexes);
+	stream->near_returns.count = 0;
+	stream->near_returns_read = true;
+	for (; eeg_decode_record(&ahead, &record); start = ahead.cur.next) {
+		uint64_t offset = (uint64_t)(start - stream->bytes);
+
+		if (record.type != EEG_RECORD_NEAR_RETURN)
+			continue;
+		offset -= eeg_cursor_varint(&record.fields);
+		eeg_decode_outcome(&record.fields, &record.outcome);
+		if (record.fields.failed)
+			continue;
+		record.outcome.ticks += ahead.ticks;
+		eeg_list_add(&stream->near_returns, record.outcome);
+		eeg_map_put(&stream->near_indexes, offset,
+			    stream->near_returns.count);
+	}
+}
+
+/* Completes a record that other records parted from its second half. */
+static void find_return(struct stream *stream, struct eeg_record *record,
+			const uint8_t *start)
+{
+	struct eeg_process_input *input = stream->input;
+	uint64_t index = 0;
+
+	if (start && !stream->near_returns_read)
+		read_near_returns(stream);
+	if (start)
+		index = eeg_map_get(&stream->near_indexes,
+				    (uint64_t)(start - stream->bytes));
+	if (index) {
+		record->outcome = stream->near_returns.items[index - 1];
+		record->outcome.ticks -= record->start_ticks;
+		return;
+	}
+	index = eeg_map_get(&input->returns_by_call,
+			    eeg_call_key(record->site, record->start_ticks));
+	if (index)
+		record->outcome = input->returns.items[index - 1];
+}
+
 static inline __attribute__((always_inline)) void
 set_outcome(struct stream *stream, const struct eeg_record *record,
 	    bool in_flight)
@@ -72,19 +135,12 @@ set_outcome(struct stream *stream, const struct eeg_record *record,
 	struct eeg_event *event = &stream->source.event;
 	int64_t end_ns = event->start_ns;
 
-	if (!outcome->returned) {
-		uint64_t late = eeg_map_get(
-			&input->returns_by_call,
-			eeg_call_key(record->site, record->start_ticks));
-
-		if (late)
-			outcome = &input->returns.items[late - 1];
-	}
 	/* One that was left behind, as by longjmp(), has no known length. */
 	if (outcome->returned && outcome->ticks)
 		end_ns = eeg_ticks_to_ns(&input->scale, &stream->piece,
 					 record->start_ticks + outcome->ticks);
-	else if (!outcome->returned && in_flight)
+	else if (!outcome->returned &&
+		 (in_flight || eeg_kind_encloses(event->kind)))
 		end_ns = process_of(stream)->end_ns;
 	event->duration_ns = EEG_MAX(end_ns - event->start_ns, 0);
 	event->unfinished = !outcome->returned;
@@ -119,6 +175,8 @@ set_event(struct stream *stream, const struct eeg_record *record,
 		event->subject = eeg_map_get(&input->channels, event->subject);
 	if (eeg_extra_is_channel(event->kind))
 		event->extra = eeg_map_get(&input->channels, event->extra);
+	if (event->details_size)
+		eeg_renumber_strings(event, &input->strings, &stream->details);
 }
 
 static bool next_event(struct eeg_source *source)
@@ -127,8 +185,12 @@ static bool next_event(struct eeg_source *source)
 	struct eeg_record record;
 
 	for (;;) {
-		while (eeg_decode_record(&stream->decoder, &record)) {
+		for (const uint8_t *start = stream->decoder.cur.next;
+		     eeg_decode_record(&stream->decoder, &record);
+		     start = stream->decoder.cur.next) {
 			if (record.type == EEG_RECORD_CALL) {
+				if (!record.outcome.returned)
+					find_return(stream, &record, start);
 				set_event(stream, &record, false);
 				return true;
 			}
@@ -141,7 +203,9 @@ static bool next_event(struct eeg_source *source)
 			}
 		}
 		if (stream->in_flight) {
-			set_event(stream, stream->in_flight,
+			record = *stream->in_flight;
+			find_return(stream, &record, NULL);
+			set_event(stream, &record,
 				  stream->block == stream->end);
 			stream->in_flight = NULL;
 			return true;
@@ -162,6 +226,9 @@ static void free_stream(struct eeg_source *source)
 			     "as \"unknown\"",
 			     stream->input->file.name);
 	eeg_process_input_release(stream->input);
+	eeg_map_free(&stream->near_indexes);
+	eeg_list_free(&stream->near_returns);
+	eeg_list_free(&stream->details);
 	free(stream->bytes);
 	free(stream);
 }

@@ -1,0 +1,117 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * Attributes: what is known of an event beside its fixed fields.
+ *
+ * Each is one of a call's details: a type, and up to three numbers. Types are
+ * stored in traces: append, never renumber. From EEG_FIRST_STRING_ATTRIBUTE
+ * on, the number names a string, so a reader can carry over even those that it
+ * does not know.
+ */
+#ifndef EEG_FORMAT_ATTRIBUTES_H
+#define EEG_FORMAT_ATTRIBUTES_H
+
+#include "format/cursor.h"
+#include "format/varint.h"
+
+#define EEG_FIRST_STRING_ATTRIBUTE 64
+#define EEG_ATTRIBUTE_NUMBERS 3
+#define EEG_ATTRIBUTE_MAX (2 + EEG_ATTRIBUTE_NUMBERS * EEG_VARINT_MAX)
+
+/* ATTRIBUTE(type, name, shape) */
+#define EEG_ATTRIBUTES(ATTRIBUTE)          \
+	ATTRIBUTE(2, bytes, NUMBER)        \
+	ATTRIBUTE(3, direction, DIRECTION) \
+	ATTRIBUTE(4, grid, LIST)           \
+	ATTRIBUTE(5, block, LIST)          \
+	ATTRIBUTE(6, event, ADDRESS)       \
+	ATTRIBUTE(7, object, ADDRESS)      \
+	ATTRIBUTE(8, peer, NUMBER)         \
+	ATTRIBUTE(9, root, NUMBER)         \
+	ATTRIBUTE(10, queue, ADDRESS)      \
+	ATTRIBUTE(64, kernel, STRING)      \
+	ATTRIBUTE(65, domain, STRING)
+
+enum eeg_attribute_type {
+#define EEG_ATTRIBUTE_TYPE(type, name, shape) EEG_ATTRIBUTE_##name = (type),
+	EEG_ATTRIBUTES(EEG_ATTRIBUTE_TYPE)
+};
+
+enum eeg_direction {
+	EEG_DIRECTION_UNKNOWN,
+	EEG_DIRECTION_TO_DEVICE,
+	EEG_DIRECTION_TO_HOST,
+	EEG_DIRECTION_ON_DEVICE,
+	EEG_DIRECTION_ON_HOST,
+	EEG_DIRECTION_BETWEEN_DEVICES,
+	EEG_DIRECTION_FILL,
+	EEG_DIRECTION_MAP,
+	EEG_DIRECTION_UNMAP,
+	EEG_DIRECTIONS,
+};
+
+static inline const char *eeg_direction_name(uint64_t direction)
+{
+	static const char names[EEG_DIRECTIONS][20] = {
+		"transfer",	  "host to device",
+		"device to host", "device to device",
+		"host to host",	  "peer to peer",
+		"fill",		  "map",
+		"unmap",
+	};
+
+	return names[direction < EEG_DIRECTIONS ? direction : 0];
+}
+
+struct eeg_attribute {
+	uint64_t type;
+	uint64_t numbers[EEG_ATTRIBUTE_NUMBERS];
+	unsigned count;
+};
+
+static inline uint8_t *eeg_put_numbers(uint8_t *out,
+				       enum eeg_attribute_type type,
+				       const uint64_t *numbers, unsigned count)
+{
+	uint8_t *end = out + 2;
+
+	for (unsigned i = 0; i < count; i++)
+		end = eeg_put_varint(end, numbers[i]);
+	out[0] = (uint8_t)type;
+	out[1] = (uint8_t)(end - out - 2);
+	return end;
+}
+
+static inline uint8_t *
+eeg_put_attribute(uint8_t *out, enum eeg_attribute_type type, uint64_t number)
+{
+	return eeg_put_numbers(out, type, &number, 1);
+}
+
+/* Steps to the next detail, whatever its type. */
+static inline bool eeg_next_attribute(struct eeg_cursor *details,
+				      struct eeg_attribute *attribute)
+{
+	struct eeg_cursor fields;
+
+	*attribute =
+		(struct eeg_attribute){ .type = eeg_cursor_varint(details) };
+	fields = eeg_cursor_bytes(details);
+	while (fields.left && attribute->count < EEG_ATTRIBUTE_NUMBERS)
+		attribute->numbers[attribute->count++] =
+			eeg_cursor_varint(&fields);
+	return !details->failed;
+}
+
+/* The first number of the first attribute of this type, or 0. */
+static inline uint64_t eeg_find_attribute(struct eeg_cursor details,
+					  enum eeg_attribute_type type)
+{
+	struct eeg_attribute attribute;
+
+	while (eeg_next_attribute(&details, &attribute))
+		if (attribute.type == type)
+			return attribute.numbers[0];
+	return 0;
+}
+
+#endif

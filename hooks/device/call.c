@@ -1,0 +1,245 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "hooks/device/call.h"
+
+/* CU_STREAM_PER_THREAD, and the runtime's name for the same. */
+#define PER_THREAD_STREAM 2
+#define EVENTS_MAX 64
+
+static uint64_t read_value(uintptr_t address, unsigned width)
+{
+	return width == sizeof(uint32_t) ? *(const uint32_t *)address :
+					   *(const uint64_t *)address;
+}
+
+uint64_t eeg_operand_value(const struct eeg_device_call *call,
+			   struct eeg_operand operand)
+{
+	const uint64_t *word = &call->arguments->words[operand.word];
+
+	if (!operand.width)
+		return 0;
+	if (!operand.is_indirect)
+		return read_value((uintptr_t)word + operand.offset,
+				  operand.width);
+	if (!*word ||
+	    (!call->succeeded &&
+	     (*word % operand.width ||
+	      !eeg_is_readable((*word + operand.offset) & -sizeof(*word)))))
+		return 0;
+	return read_value(*word + operand.offset, operand.width);
+}
+
+static uint64_t queue_of(const struct eeg_device_call *call)
+{
+	uint64_t queue = eeg_operand_value(call, call->signature->queue);
+
+	return !queue && call->signature->per_thread ? PER_THREAD_STREAM :
+						       queue;
+}
+
+void eeg_device_call_begin(struct eeg_device_call *call)
+{
+	const struct eeg_signature *signature = call->signature;
+	unsigned id = signature->call;
+	struct eeg_writer *writer =
+		id ? eeg_writer_for(call->library->api->family) : NULL;
+
+	if (!writer)
+		return;
+	if (eeg_operand_value(call, signature->blocking))
+		id = EEG_CALL_device_blocking_copy;
+	call->is_recorded = eeg_call_begin_named(
+		&call->record, writer, id, &call->binding->name,
+		eeg_call_has_queue(id) && !signature->queue.is_indirect ?
+			queue_of(call) :
+			0,
+		call->frame);
+}
+
+void eeg_device_call_run(struct eeg_device_call *call)
+{
+	const struct eeg_signature *signature = call->signature;
+	uint64_t *place = &call->arguments->words[signature->status.word];
+	int32_t status = 0;
+
+	if (signature->status.width && !*place)
+		*place = (uintptr_t)&status;
+	call->returned = eeg_call_real(call->binding, call->arguments);
+	if (call->is_recorded)
+		call->outcome = eeg_call_outcome(&call->record);
+	if (signature->status.width) {
+		status = *(const int32_t *)*place;
+		*place = *place == (uintptr_t)&status ? 0 : *place;
+	} else if (!signature->returns_other) {
+		status = (int32_t)call->returned;
+	}
+	call->outcome.result = status;
+	call->succeeded = !status;
+}
+
+static uint64_t element_bytes(const struct eeg_device_call *call)
+{
+	/* By ncclDataType_t. */
+	static const uint8_t sizes[] = { 1, 1, 4, 4, 8, 8, 2, 4, 8, 2, 1, 1 };
+	uint64_t type = eeg_operand_value(call, call->signature->data_type);
+
+	if (call->signature->data_type.width)
+		return type < sizeof(sizes) ? sizes[type] : 0;
+	return call->signature->unit ? call->signature->unit : 1;
+}
+
+static const uint64_t *list_of(const struct eeg_device_call *call,
+			       struct eeg_operand first, uint64_t *count)
+{
+	const uint64_t *items =
+		(const uint64_t *)call->arguments->words[first.word];
+
+	*count = call->succeeded && items ?
+			 eeg_operand_value(call, call->signature->count) :
+			 0;
+	return items;
+}
+
+uint64_t eeg_device_call_bytes(const struct eeg_device_call *call)
+{
+	const struct eeg_signature *signature = call->signature;
+	uint64_t bytes = 0, count;
+
+	if (!signature->size[0].width ||
+	    (signature->role == EEG_ROLE_EXTENT &&
+	     (eeg_operand_value(call, signature->source) ||
+	      eeg_operand_value(call, signature->target))))
+		return 0;
+	if (signature->role == EEG_ROLE_BATCH) {
+		for (const uint64_t *sizes =
+			     list_of(call, signature->size[0], &count);
+		     count;)
+			bytes += sizes[--count];
+		return bytes;
+	}
+	bytes = element_bytes(call);
+	for (size_t i = 0;
+	     i < EEG_COUNT_OF(signature->size) && signature->size[i].width; i++)
+		bytes *= eeg_operand_value(call, signature->size[i]);
+	return bytes;
+}
+
+enum eeg_direction eeg_device_call_direction(const struct eeg_device_call *call)
+{
+	/* By cudaMemcpyKind: one bit for a source, one for a target, on a
+	 * device. */
+	static const uint8_t directions[] = { EEG_DIRECTION_ON_HOST,
+					      EEG_DIRECTION_TO_DEVICE,
+					      EEG_DIRECTION_TO_HOST,
+					      EEG_DIRECTION_ON_DEVICE };
+	enum {
+		HOST = 1,
+		DEVICE,
+		ARRAY
+	}; /* CUmemorytype */
+	const struct eeg_signature *signature = call->signature;
+	uint64_t kind = eeg_operand_value(call, signature->copy_kind);
+	uint64_t source = eeg_operand_value(call, signature->source);
+	uint64_t target = eeg_operand_value(call, signature->target);
+
+	if (signature->copy_kind.width)
+		return kind < sizeof(directions) ? directions[kind] :
+						   EEG_DIRECTION_UNKNOWN;
+	if (signature->direction || !source || source > ARRAY || !target ||
+	    target > ARRAY)
+		return signature->direction;
+	return directions[(source != HOST) << 1 | (target != HOST)];
+}
+
+static uint8_t *put_if_any(uint8_t *out, enum eeg_attribute_type type,
+			   uint64_t value)
+{
+	return value ? eeg_put_attribute(out, type, value) : out;
+}
+
+static uint8_t *put_shape(uint8_t *out, const struct eeg_device_call *call,
+			  enum eeg_attribute_type type,
+			  const struct eeg_operand *operands)
+{
+	uint64_t dimensions =
+		call->signature->count.width ?
+			eeg_operand_value(call, call->signature->count) :
+			3;
+	uint64_t sizes[3] = { 1, 1, 1 };
+
+	for (uint64_t i = 0; i < dimensions && i < EEG_COUNT_OF(sizes); i++)
+		sizes[i] = eeg_operand_value(call, operands[i]);
+	return sizes[0] ?
+		       eeg_put_numbers(out, type, sizes, EEG_COUNT_OF(sizes)) :
+		       out;
+}
+
+static uint8_t *put_events(uint8_t *out, const struct eeg_device_call *call)
+{
+	struct eeg_operand first = call->signature->event;
+	const uint64_t *events;
+	uint64_t count;
+
+	if (!first.is_indirect)
+		return put_if_any(out, EEG_ATTRIBUTE_event,
+				  first.width ? eeg_operand_value(call, first) :
+						call->event);
+	events = list_of(call, first, &count);
+	for (uint64_t i = count > EVENTS_MAX ? count - EVENTS_MAX : 0;
+	     i < count; i++)
+		out = eeg_put_attribute(out, EEG_ATTRIBUTE_event, events[i]);
+	return out;
+}
+
+static uint8_t *put_attributes(struct eeg_writer *writer,
+			       const struct eeg_device_call *call)
+{
+	const struct eeg_signature *signature = call->signature;
+	uint8_t *out = writer->details;
+
+	if (call->kernel)
+		out = put_if_any(out, EEG_ATTRIBUTE_kernel,
+				 eeg_name_number(writer, call->kernel));
+	if (signature->grid[0].width) {
+		out = put_shape(out, call, EEG_ATTRIBUTE_grid, signature->grid);
+		out = put_shape(out, call, EEG_ATTRIBUTE_block,
+				signature->block);
+	}
+	if (signature->queue.is_indirect)
+		out = put_if_any(out, EEG_ATTRIBUTE_queue, queue_of(call));
+	if (signature->size[0].width)
+		out = put_if_any(out, EEG_ATTRIBUTE_bytes,
+				 eeg_device_call_bytes(call));
+	if (signature->call == EEG_CALL_device_copy ||
+	    signature->call == EEG_CALL_device_blocking_copy)
+		out = put_if_any(out, EEG_ATTRIBUTE_direction,
+				 eeg_device_call_direction(call));
+	if (signature->object.width &&
+	    (call->succeeded || !signature->object.is_indirect))
+		out = put_if_any(out, EEG_ATTRIBUTE_object,
+				 eeg_operand_value(call, signature->object));
+	if (signature->peer.width)
+		out = eeg_put_attribute(
+			out, EEG_ATTRIBUTE_peer,
+			eeg_operand_value(call, signature->peer));
+	if (signature->root.width)
+		out = eeg_put_attribute(
+			out, EEG_ATTRIBUTE_root,
+			eeg_operand_value(call, signature->root));
+	return put_events(out, call);
+}
+
+uint64_t eeg_device_call_end(struct eeg_device_call *call)
+{
+	struct eeg_writer *writer =
+		call->is_recorded ? eeg_call_resume(&call->record) : NULL;
+
+	if (writer) {
+		call->outcome.details = writer->details;
+		call->outcome.details_size =
+			(uint32_t)(put_attributes(writer, call) -
+				   writer->details);
+		eeg_call_end_taken(&call->record, writer, &call->outcome);
+	}
+	return call->returned;
+}

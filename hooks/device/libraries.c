@@ -1,0 +1,200 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "hooks/device/libraries.h"
+
+#include <string.h>
+
+#include "hooks/device/call.h"
+#include "preload/arena.h"
+#include "preload/notices.h"
+#include "preload/redirect.h"
+
+static const struct eeg_api *const apis[] = { &eeg_cuda_driver,
+					      &eeg_cuda_runtime, &eeg_nccl,
+					      &eeg_opencl };
+
+/* CUPTI's calls of the driver are not the program's. */
+static struct eeg_library cupti;
+
+struct wrapping {
+	const char *name;
+	struct eeg_elf_image image;
+	struct eeg_library description;
+	struct eeg_library
+		*library; /* made when the first function is wrapped */
+	bool complete;
+};
+
+struct survey {
+	bool all_relocated;
+	bool begun;
+};
+
+static bool is_in(const struct eeg_library *library, uintptr_t address)
+{
+	return address >= library->start && address < library->end;
+}
+
+static uint64_t handle(const struct eeg_binding *binding,
+		       struct eeg_arguments *arguments, const uintptr_t *frame)
+{
+	struct eeg_device_call call;
+
+	eeg_fetch_arguments(binding, arguments, frame);
+	if (unlikely(eeg_thread.inside || is_in(binding->library, frame[1]) ||
+		     is_in(&cupti, frame[1])))
+		return eeg_call_real(binding, arguments);
+	eeg_device_call_init(&call, binding, arguments, frame);
+	return call.library->api->handle(&call);
+}
+
+/* Without _v2, _ptsz and the like. */
+static size_t shown_length(const char *name)
+{
+	const char *suffix = strchr(name + strspn(name, "_"), '_');
+
+	return suffix ? (size_t)(suffix - name) : strlen(name);
+}
+
+void *eeg_wrap_device_function(const struct eeg_library *library,
+			       const struct eeg_signature *signature,
+			       void *function)
+{
+	void *wrapped = eeg_bind(&(struct eeg_binding){
+		.handle = handle,
+		.real = function,
+		.signature = signature,
+		.library = library,
+		.name = eeg_name_within(signature->name,
+					shown_length(signature->name), false),
+		.stack_words = signature->stack_words,
+	});
+
+	if (wrapped == function)
+		eeg_notice(EEG_NOTICE_UNHOOKED, "some accelerator functions",
+			   "there are over " EEG_QUOTE(EEG_BINDINGS_MAX));
+	return wrapped;
+}
+
+static void *choose(const char *symbol, void *function, void *context)
+{
+	struct wrapping *wrapping = context;
+	const struct eeg_api *api = wrapping->description.api;
+	struct eeg_signatures found =
+		eeg_signatures_named(api->exports, symbol);
+
+	while (found.count && found.rows->version &&
+	       found.rows->version != wrapping->description.major)
+		found.rows++, found.count--;
+	if (found.count && !wrapping->library) {
+		wrapping->library = eeg_arena_take(sizeof(*wrapping->library));
+		if (wrapping->library)
+			*wrapping->library = wrapping->description;
+	}
+	if (!found.count || !wrapping->library)
+		return function;
+	for (size_t i = 0; i < EEG_HELPERS_MAX && api->helpers[i]; i++)
+		if (!strcmp(symbol, api->helpers[i]))
+			wrapping->library->helpers[i] = function;
+	return eeg_wrap_device_function(wrapping->library, found.rows,
+					function);
+}
+
+static int wrap_imports(struct dl_phdr_info *info, size_t size, void *context)
+{
+	struct wrapping *wrapping = context;
+	struct eeg_elf_image user;
+
+	(void)size;
+	eeg_elf_describe(&user, info->dlpi_addr, info->dlpi_phdr,
+			 info->dlpi_phnum);
+	if (user.start != wrapping->image.start)
+		wrapping->complete &= eeg_redirect_imports(
+			&user, &wrapping->image, choose, wrapping);
+	return 0;
+}
+
+static unsigned major_version(const struct eeg_elf_image *image)
+{
+	const char *digits = strstr(eeg_soname(image), ".so.");
+	unsigned major = 0;
+
+	for (digits = digits ? digits + strlen(".so.") : "";
+	     *digits >= '0' && *digits <= '9'; digits++)
+		major = 10 * major + (unsigned)(*digits - '0');
+	return major;
+}
+
+static void wrap_library(struct wrapping *wrapping, bool all_relocated)
+{
+	const struct eeg_api *api = wrapping->description.api;
+	unsigned major = wrapping->description.major =
+		major_version(&wrapping->image);
+	int replaced;
+
+	if (api->newest_major &&
+	    (major < api->oldest_major || major > api->newest_major)) {
+		eeg_notice(EEG_NOTICE_UNHOOKED, wrapping->name,
+			   "its version is not known here");
+		return;
+	}
+	replaced = eeg_redirect_exports(&wrapping->image, choose, wrapping);
+	wrapping->complete = replaced >= 0;
+	if (replaced > 0 && all_relocated)
+		dl_iterate_phdr(wrap_imports, wrapping);
+	if (!wrapping->complete)
+		eeg_notice(EEG_NOTICE_UNHOOKED, wrapping->name,
+			   "the system forbids changing its tables");
+}
+
+static bool starts_with(const char *text, const char *prefix)
+{
+	return !strncmp(text, prefix, strlen(prefix));
+}
+
+static void examine(const struct dl_phdr_info *info, const char *name,
+		    bool all_relocated)
+{
+	struct wrapping wrapping = { .name = name };
+
+	for (size_t i = 0; i < EEG_COUNT_OF(apis); i++)
+		if (starts_with(name, apis[i]->file) &&
+		    !(eeg_settings.disabled & apis[i]->family))
+			wrapping.description.api = apis[i];
+	if (!wrapping.description.api && !starts_with(name, "libcupti."))
+		return;
+	eeg_elf_describe(&wrapping.image, info->dlpi_addr, info->dlpi_phdr,
+			 info->dlpi_phnum);
+	wrapping.description.start = wrapping.image.start;
+	wrapping.description.end = wrapping.image.end;
+	if (wrapping.description.api)
+		wrap_library(&wrapping, all_relocated);
+	else
+		cupti = wrapping.description;
+}
+
+/* The loader's lock, which these run under, keeps other threads out. */
+static int visit(struct dl_phdr_info *info, size_t size, void *context)
+{
+	static unsigned long long loads_seen;
+	struct survey *survey = context;
+	const char *slash = strrchr(info->dlpi_name, '/');
+
+	(void)size;
+	if (!survey->begun && info->dlpi_adds == loads_seen)
+		return 1;
+	if (!survey->begun)
+		cupti.end = 0;
+	loads_seen = info->dlpi_adds;
+	survey->begun = true;
+	examine(info, slash ? slash + 1 : info->dlpi_name,
+		survey->all_relocated);
+	return 0;
+}
+
+void eeg_wrap_device_libraries(bool all_relocated)
+{
+	struct survey survey = { .all_relocated = all_relocated };
+
+	if (!eeg_thread.inside && eeg_process_is_running())
+		dl_iterate_phdr(visit, &survey);
+}

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Totals of spans by name. A span's time includes that of those inside it. */
+#ifndef EEG_TOOLS_ANALYSIS_SPANS_H
+#define EEG_TOOLS_ANALYSIS_SPANS_H
+
+#include "tools/analysis/histogram.h"
+#include "tools/trace/event.h"
+
+struct eeg_span_total {
+	const char *name;
+	int64_t total_ns;
+	uint64_t unfinished;
+	struct eeg_histogram durations;
+};
+
+/* Zeroed is empty. The list is worst first once finished. */
+struct eeg_span_totals {
+	EEG_LIST(struct eeg_span_total) all;
+	struct eeg_map indexes;
+};
+
+void eeg_span_totals_add(struct eeg_span_totals *totals,
+			 const struct eeg_trace *trace,
+			 const struct eeg_event *event);
+void eeg_span_totals_finish(struct eeg_span_totals *totals);
+void eeg_span_totals_free(struct eeg_span_totals *totals);
+
+#endif
