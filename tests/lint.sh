@@ -3,7 +3,8 @@
 # Usage: lint.sh BUILD_FOLDER COMPILER_FLAG...
 set -euo pipefail
 
-venv=$1/venv
+build=$1
+venv=$build/venv
 shift
 
 sources() {
@@ -18,7 +19,8 @@ may_include() {
 	fi
 }
 
-sources -name '*.[ch]' -o -name '*.cpp' | xargs clang-format --dry-run --Werror
+sources -name '*.[ch]' -o -name '*.cpp' -o -name '*.cu' |
+	xargs clang-format --dry-run --Werror
 
 may_include format 'format'
 may_include preload 'format|preload'
@@ -38,20 +40,33 @@ for call in $(cat preload/*.c preload/*/*.c hooks/*.c hooks/*/*.c | tr -d '\n\t'
 	fi
 done
 
-shellcheck .ci/run tools/*.sh tests/*.sh tests/fuzz/*.sh
+shellcheck .ci/run tools/*.sh tests/*.sh tests/*/*.sh
 mandoc -T lint -W warning man/*
 
-if [[ ! -x $venv/bin/ruff ]]; then
+# A probe's quick path runs with the program's vector registers unsaved.
+for compiler in strict strict-clang; do
+	if objdump -d "$build/$compiler/lib/preload/probe/quick.o" |
+		grep -E '\scall|%[xyz]mm' ||
+		objdump -r "$build/$compiler/lib/preload/probe/quick.o" | grep PLT; then
+		echo "lint: preload/probe/quick.c must use no function or vector" >&2
+		exit 1
+	fi
+done
+
+if [[ ! -x $venv/bin/mypy ]]; then
 	/usr/bin/python3 -m venv "$venv"
-	"$venv/bin/pip" install --quiet ruff==0.6.9
+	"$venv/bin/pip" install --quiet ruff==0.6.9 mypy==1.11.2
 fi
-"$venv/bin/ruff" check --no-cache --quiet --config tests/ruff.toml tests
-"$venv/bin/ruff" format --no-cache --quiet --diff --config tests/ruff.toml tests
+"$venv/bin/ruff" check --no-cache --quiet --config tests/ruff.toml tests tools
+"$venv/bin/ruff" format --no-cache --quiet --diff --config tests/ruff.toml tests tools
+"$venv/bin/mypy" --strict --cache-dir "$build/mypy" --no-error-summary -p tools.signatures
 
 tidy() {
 	xargs -P "$(nproc)" -I FILE clang-tidy --quiet FILE -- "$@" 2>&1 |
 		{ grep -v 'warnings\? generated' || true; }
 }
 
-sources -name '*.c' | tidy "$@"
+sh tests/cuda/install.sh "$build"
+read -ra cuda < <(EEG_BUILD=$build /usr/bin/python3 -B tests/system/cuda.py)
+sources -name '*.c' | tidy "$@" "${cuda[@]}"
 sources -name '*.cpp' | tidy -I. -D_GNU_SOURCE

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 # Tests, linters and benchmarks; included by the top-level Makefile.
 
-.PHONY: test-programs unit check check-all check-sanitized fuzz lint bench
+.PHONY: test-programs unit check check-gpu check-all check-sanitized fuzz lint bench
 
 PROGRAM_SOURCES := $(wildcard tests/programs/*.c tests/programs/*.cpp \
 	tests/bench/*.c tests/hazards/*.c tests/hazards/*.cpp)
@@ -15,7 +15,8 @@ $(PROGRAMS): $(B)/%: $$(wildcard $$*.c $$*.cpp) tests/programs/helpers.h | $(AFT
 	$(call say,CC)
 	$(Q)WERROR=$(WERROR) bash tests/build_program.sh $< $@
 
-$(B)/tests/unit-tests: $(call objects,$(wildcard tests/unit/*.c) preload/seccomp.c) \
+$(B)/tests/unit-tests: $(call objects,$(wildcard tests/unit/*.c) \
+		preload/seccomp.c preload/probe/plain_name.c) \
 		$(B)/libeegtools.a
 	$(call say,LD)
 	@mkdir -p $(@D)
@@ -37,7 +38,10 @@ unit: $(B)/tests/unit-tests
 	$(Q)$<
 
 check: all test-programs unit
-	$(Q)$(RUN_PYTEST) -m 'not slow'
+	$(Q)$(RUN_PYTEST) -m 'not slow and not gpu'
+
+check-gpu: all
+	$(Q)$(RUN_PYTEST) -m gpu
 
 # What `check` leaves out: the slow tests, the sanitizers and a short fuzz.
 check-all: all test-programs

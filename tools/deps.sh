@@ -8,7 +8,8 @@ set -eu
 
 packages="gcc g++ make binutils pkg-config libc6-dev libunwind-dev libcapstone-dev
 libdw-dev libelf-dev libzstd-dev libxxhash-dev check python3 python3-pytest
-redis-server redis-tools strace uftrace libjemalloc2 iproute2 util-linux vde2"
+redis-server redis-tools strace uftrace libjemalloc2 iproute2 util-linux vde2
+gdb pigz clpeak pocl-opencl-icd ocl-icd-opencl-dev"
 
 if [ "$1" = all ]; then
 	packages="$packages clang clang-format clang-tidy libclang-rt-dev shellcheck

@@ -81,6 +81,38 @@ def mutex(work):
     show("process file, EEG_DETAIL=all", f"{size_of(trace) / PAIRS / 2:.1f} B/call")
 
 
+def calls(work):
+    (work / "libcuda.so.1").symlink_to(BUILD / "tests/bench/libcalls.so")
+    trace, found = work / "trace", {"LD_LIBRARY_PATH": str(work)}
+    ours = {"LD_PRELOAD": str(BUILD / "libeegpre.so"), "EEG_DIR": str(trace), **found}
+    for way, what, peer, settings in [
+        ("driver", "a plain driver call", ["--force"], {}),
+        ("launch", "a decoded kernel launch", ["--force"], {}),
+        ("probe", "a probe", ["-P", "probed"], {"EEG_PROBE": "probed"}),
+    ]:
+        program = BUILD / "tests/bench/calls", way, PAIRS
+        runs = [
+            (program, found),
+            (("uftrace", "record", *peer, "-d", trace, *program), found),
+            (program, {**ours, **settings}),
+        ]
+        best = [float("inf")] * len(runs)
+        for _ in range(REPEATS):
+            for i, (command, environment) in enumerate(runs):
+                shutil.rmtree(trace, ignore_errors=True)
+                best[i] = min(best[i], float(output(*command, **environment)))
+                assert i == 0 or size_of(trace) > 3 * PAIRS
+        theirs, added = best[1] - best[0], best[2] - best[0]
+        met = added <= max(100, theirs / 2)
+        show(
+            f"added to {what}",
+            f"{added:.1f} ns",
+            "at most 100, or half of uftrace's",
+            met,
+        )
+        show("  by uftrace, with no stack", f"{theirs:.1f} ns")
+
+
 def merge_generated(work, label, repeats, **settings):
     trace = work / "generated"
     output(BUILD / "tests/generate", trace, *(f"{k}={v}" for k, v in settings.items()))
@@ -184,7 +216,8 @@ def clocks(work):
 
 def main():
     benchmarks = {
-        benchmark.__name__: benchmark for benchmark in (mutex, merge, redis, clocks)
+        benchmark.__name__: benchmark
+        for benchmark in (mutex, calls, merge, redis, clocks)
     }
     unknown = set(sys.argv[1:]) - set(benchmarks)
     if unknown:

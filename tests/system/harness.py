@@ -68,17 +68,28 @@ def functions(event):
     return [frame["function"] for frame in event["stack"]]
 
 
+def encloses(outer, inner):
+    return (
+        outer["ts"] <= inner["ts"]
+        and inner["ts"] + inner["dur"] <= outer["ts"] + outer["dur"]
+    )
+
+
 class Dump:
     def __init__(self, text):
         lines = [json.loads(line) for line in text.split("\n") if line]
         self.events = [line for line in lines if line["kind"] != "link"]
         by_id = {event["id"]: event for event in self.events}
         assert len(by_id) == len(self.events)
-        self.links = [
-            (by_id[line["from"]], by_id[line["to"]])
+        self.all_links = [
+            (line["type"], by_id[line["from"]], by_id[line["to"]])
             for line in lines
             if line["kind"] == "link"
         ]
+        self.links = self.links_of("message")
+
+    def links_of(self, kind):
+        return [(one, other) for type_, one, other in self.all_links if type_ == kind]
 
     def named(self, *names):
         return [event for event in self.events if event["name"] in names]

@@ -10,5 +10,6 @@ void add_event_block_tests(TCase *tests);
 void add_clock_tests(TCase *tests);
 void add_text_tests(TCase *tests);
 void add_seccomp_tests(TCase *tests);
+void add_plain_name_tests(TCase *tests);
 
 #endif

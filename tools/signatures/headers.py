@@ -54,7 +54,9 @@ def split_parameters(text: str) -> tuple[Parameter, ...]:
         else:
             parts[-1] += character
     declarations = [part.strip() for part in parts]
-    return tuple(parse_parameter(one) for one in declarations if one not in ("", "void"))
+    return tuple(
+        parse_parameter(one) for one in declarations if one not in ("", "void")
+    )
 
 
 class Headers:

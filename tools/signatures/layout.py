@@ -56,7 +56,9 @@ class Layout:
     def find(self, pattern: str) -> Parameter | None:
         """The first whose name or type matches."""
         for parameter in self.parameters:
-            if re.fullmatch(pattern, parameter.name) or re.fullmatch(pattern, parameter.type):
+            if re.fullmatch(pattern, parameter.name) or re.fullmatch(
+                pattern, parameter.type
+            ):
                 return parameter
         return None
 

@@ -61,7 +61,9 @@ def cuda_launch(layout: Layout) -> Fields:
             fields[field] = layout.members("config", *(f"{field}Dim{a}" for a in axes))
             fields["queue"] = layout.members("config", "hStream")[0]
         elif layout.find("config"):
-            fields[field] = layout.members("config", *(f"{field}Dim.{a}" for a in "xyz"))
+            fields[field] = layout.members(
+                "config", *(f"{field}Dim.{a}" for a in "xyz")
+            )
             fields["queue"] = layout.members("config", "stream")[0]
         else:
             fields[field] = layout.members(f"{field}Dim", *"xyz") or [
@@ -77,12 +79,18 @@ def cuda_copy_size(name: str, layout: Layout) -> Fields:
     if layout.find("pCopy"):
         sides = ["WidthInBytes", "Height"] + ["Depth"] * ("3D" in name)
         source, target = layout.members("pCopy", "srcMemoryType", "dstMemoryType")
-        return {"size": layout.members("pCopy", *sides), "source": source, "target": target}
+        return {
+            "size": layout.members("pCopy", *sides),
+            "source": source,
+            "target": target,
+        }
     if layout.find(r"cudaMemcpy3D\w*Parms\*"):
         source, target = layout.members("p", "srcArray", "dstArray")
         return {
             "role": "EEG_ROLE_EXTENT",
-            "size": layout.members("p", "extent.width", "extent.height", "extent.depth"),
+            "size": layout.members(
+                "p", "extent.width", "extent.height", "extent.depth"
+            ),
             "source": source,
             "target": target,
             "copy_kind": "" if "Peer" in name else layout.members("p", "kind")[0],
@@ -90,7 +98,10 @@ def cuda_copy_size(name: str, layout: Layout) -> Fields:
     unit = re.search(r"D(16|32)", name)
     return {
         "size": layout.members("extent", "width", "height", "depth")
-        or [layout.argument("ByteCount|count|N|size|[wW]idth"), layout.argument("[hH]eight")],
+        or [
+            layout.argument("ByteCount|count|N|size|[wW]idth"),
+            layout.argument("[hH]eight"),
+        ],
         "unit": str(int(unit[1]) // 8) if unit else "",
         "copy_kind": layout.argument("cudaMemcpyKind"),
     }
@@ -111,12 +122,16 @@ def cuda_memory(name: str, layout: Layout) -> Fields:
 def cuda_names(name: str, layout: Layout) -> Fields:
     role = role_of(name, CUDA_ROLES)
     if role.endswith("REGISTER"):
-        return {"kernel": layout.argument("hostFun"), "text": layout.argument("deviceName")}
+        return {
+            "kernel": layout.argument("hostFun"),
+            "text": layout.argument("deviceName"),
+        }
     if role.endswith(("NAME", "ALIAS")):
         return {
             "out": layout.pointee(layout.parameters[0].name),
             "text": layout.argument("name"),
-            "kernel": layout.argument(layout.parameters[1].name) * role.endswith("ALIAS"),
+            "kernel": layout.argument(layout.parameters[1].name)
+            * role.endswith("ALIAS"),
         }
     return {}
 
@@ -131,7 +146,9 @@ def describe_cuda(name: str, layout: Layout) -> Fields:
         **cuda_names(name, layout),
     }
     stem = re.sub("^_*cu(da)?", "", name)
-    if re.fullmatch("Launch(Cooperative)?Kernel(ExC?)?|GraphLaunch|Launch(Grid(Async)?)?", stem):
+    if re.fullmatch(
+        "Launch(Cooperative)?Kernel(ExC?)?|GraphLaunch|Launch(Grid(Async)?)?", stem
+    ):
         fields |= cuda_launch(layout)
     elif re.match("Mem(cpy|set)", stem):
         blocks = "Async" not in stem and "Memset" not in stem

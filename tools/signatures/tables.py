@@ -91,7 +91,9 @@ def spell(fields: Fields) -> str:
     parts = []
     for name, value in fields.items():
         if isinstance(value, list):
-            value = f"{{ {', '.join(filter(None, value))} }}" if value and value[0] else ""
+            value = (
+                f"{{ {', '.join(filter(None, value))} }}" if value and value[0] else ""
+            )
         if value:
             parts.append(f".{name} = {'EEG_CALL_' * (name == 'call')}{value}")
     return ", ".join(parts)
@@ -114,14 +116,18 @@ def row_of(table: Table, headers: Headers, prototype: Prototype) -> Row:
         **table.describe(stem, layout),
     }
     major = release // 1000 * table.differs_by_major
-    return Row(stem if since else symbol, spell(fields), per_thread, since, major, release)
+    return Row(
+        stem if since else symbol, spell(fields), per_thread, since, major, release
+    )
 
 
 def rows_of(table: Table, folders: list[Path]) -> list[Row]:
     names = table.headers.split()
     if not any((folder / names[0]).exists() for folder in folders):
         return []
-    includes = "".join(f"#if __has_include(<{n}>)\n#include <{n}>\n#endif\n" for n in names)
+    includes = "".join(
+        f"#if __has_include(<{n}>)\n#include <{n}>\n#endif\n" for n in names
+    )
     rows = []
     for setting in table.settings:
         headers = Headers(folders, f"{setting}\n{includes}{table.extra}")
