@@ -19,26 +19,37 @@ struct search {
 	const struct eeg_elf_image *image;
 };
 
-static void note_jump(const struct search *search, uintptr_t from,
-		      uintptr_t target, bool is_call)
+/* The patch, not yet refused, that would replace this byte. */
+static struct eeg_patch *patch_over(const struct search *search,
+				    uintptr_t target)
 {
 	struct eeg_patch *low = search->patches, *high = low + search->count;
 
 	if (target < low->address ||
 	    target >= high[-1].address + high[-1].displaced)
-		return;
+		return NULL;
 	while (high - low > 1) {
 		struct eeg_patch *middle = low + (high - low) / 2;
 
 		*(middle->address <= target ? &low : &high) = middle;
 	}
-	if (low->refusal || target >= low->address + low->displaced)
+	return low->refusal || target >= low->address + low->displaced ? NULL :
+									 low;
+}
+
+static void note_jump(const struct search *search, uintptr_t from,
+		      uintptr_t target, bool is_call)
+{
+	struct eeg_patch *patch = patch_over(search, target);
+
+	if (!patch)
 		return;
-	if (target > low->address)
-		low->refusal = "code jumps into the bytes that the patch would "
-			       "replace";
-	else if (!is_call && from - low->address < low->size)
-		low->refusal = "it loops back to its first instruction";
+	if (target > patch->address)
+		patch->refusal =
+			"code jumps into the bytes that the patch would "
+			"replace";
+	else if (!is_call && from - patch->address < patch->size)
+		patch->refusal = "it loops back to its first instruction";
 }
 
 static int32_t distance_at(const uint8_t *field)
@@ -49,23 +60,52 @@ static int32_t distance_at(const uint8_t *field)
 	return distance;
 }
 
-/* Chance hardly ever makes four bytes point at a patch, so nothing is decoded.
+/* Whether decoding from `from` finds `address` within some other instruction.
+ */
+static bool is_mid_instruction(uintptr_t from, uintptr_t address,
+			       uintptr_t limit)
+{
+	const cs_insn *instruction = NULL;
+
+	while (from && from < address &&
+	       (instruction = eeg_decode_instruction(from, limit)))
+		from += instruction->size;
+	return instruction && from > address && !eeg_branch_target(instruction);
+}
+
+/*
+ * Bytes that look like a jump are few, so only those are decoded. They are put
+ * down to chance if they neither are an instruction nor lead to one.
  */
 static void find_long_jumps(const struct search *search,
 			    const ElfW(Phdr) * segment)
 {
-	const uint8_t *start =
-		(const uint8_t *)(search->image->base + segment->p_vaddr);
+	uintptr_t start = search->image->base + segment->p_vaddr,
+		  end = start + segment->p_filesz;
 
-	for (const uint8_t *at = start + 1;
-	     at + EEG_JUMP_BYTES <= start + segment->p_filesz; at++)
-		if ((*at & 0xfe) == 0xe8 ||
-		    ((*at & 0xf0) == 0x80 && at[-1] == 0x0f))
-			note_jump(search, (uintptr_t)at,
-				  (uintptr_t)at + EEG_JUMP_BYTES +
-					  (uintptr_t)(intptr_t)distance_at(at +
-									   1),
-				  *at == 0xe8);
+	for (uintptr_t from = start + 1; from + EEG_JUMP_BYTES <= end; from++) {
+		const uint8_t *at = (const uint8_t *)from;
+		const struct eeg_patch *patch;
+		uintptr_t target, function;
+
+		if ((*at & 0xfe) != 0xe8 &&
+		    ((*at & 0xf0) != 0x80 || at[-1] != 0x0f))
+			continue;
+		target = from + EEG_JUMP_BYTES +
+			 (uintptr_t)(intptr_t)distance_at(at + 1);
+		patch = patch_over(search, target);
+		if (!patch)
+			continue;
+		if (is_mid_instruction(patch->address, target,
+				       patch->address + patch->displaced)) {
+			function = eeg_elf_functions_around(search->image, from)
+					   .before;
+			if (function >= start &&
+			    is_mid_instruction(function, from, end))
+				continue;
+		}
+		note_jump(search, from, target, *at == 0xe8);
+	}
 }
 
 /* For code that cannot be decoded. */

@@ -26,7 +26,7 @@ int cuLaunchKernel(void *function, unsigned x, unsigned y, unsigned z,
 		   unsigned shared, void *stream, void **parameters,
 		   void **extra)
 {
-	return !function || !(x * y * z * block_x * block_y * block_z) ||
+	return !function || x * y * z * block_x * block_y * block_z == 0 ||
 	       shared || stream || parameters || extra;
 }
 

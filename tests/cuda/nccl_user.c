@@ -6,7 +6,7 @@
 int main(void)
 {
 	cudaStream_t stream = (cudaStream_t)0x50;
-	float values[1];
+	float values[1] = { 0 };
 
 	printf("%d\n", ncclAllReduce(values, values, 1000, ncclFloat32, ncclSum,
 				     NULL, stream));

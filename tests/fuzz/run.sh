@@ -13,6 +13,11 @@ mkdir -p "$corpus"/{process_file,merged_file,text}
 
 LD_LIBRARY_PATH=$build LD_PRELOAD=libeegpre.so EEG_DIR=$work/real EEG_MAX_SIZE=64K \
 	"$build/tests/programs/every_call"
+LD_LIBRARY_PATH=$build LD_PRELOAD=libeegpre.so EEG_DIR=$work/real EEG_PROBE='f_*' \
+	"$build/tests/programs/probed" jumps
+LD_LIBRARY_PATH=$build LD_PRELOAD=libeegpre.so EEG_DIR=$work/real OCL_ICD_VENDORS=pocl.icd \
+	POCL_CACHE_DIR=$build/tests/pocl EEG_DISABLE=pthread,memcpy,file \
+	"$build/tests/programs/opencl" >/dev/null
 "$build/tests/generate" "$work/pair" rounds=20
 "$build/tests/generate" "$work/cluster" hosts=4 links=5 rounds=10
 cp "$work"/real/* "$corpus/process_file"

@@ -134,7 +134,10 @@ def test_cupti_times_are_linked_to_launches_and_waits(lab, route):
     }
     for call, work in launches:
         assert work["ts"] >= call["ts"] and work["dur"] == WORK_NS
-        assert pick(work, "device", "queue") == ("GPU 3", int(call["stream"], 16))
+        assert work["device"] == "GPU 3"
+        # The double has no per-thread form of the copy.
+        if call["name"] != "cuMemcpy2D":
+            assert work["queue"] == int(call["stream"], 16)
     # The last work that each waits for, unless that was over before the wait began.
     awaited = {
         "cuEventSynchronize": dump.named(ADD)[0],

@@ -19,7 +19,7 @@ from harness import (
 
 REDIS_FUNCTIONS = (
     "processCommand call setCommand getCommand setGenericCommand getGenericCommand"
-    " lookupKeyRead lookupKeyWrite dbAdd setKey addReplyBulk acceptTcpHandler"
+    " lookupKey lookupKeyWrite dbAdd setKey addReplyBulk acceptTcpHandler"
 ).split()
 
 

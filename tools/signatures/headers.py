@@ -85,14 +85,19 @@ class Headers:
         text = re.sub(r"^#.*", "", self.compile(self.source, run=False), flags=re.M)
         text = re.sub(r"__attribute__\s*\(\((?:[^()]|\([^()]*\))*\)\)", "", text)
         shape = re.compile(
-            rf"([\w\s*]*?[\s*])(?:({pattern})|\(\s*\*\s*(PFN_(?:{pattern}))\s*\))"
+            rf"([\w\s*]*?(?:[\s*]|(?=\()))(?:({pattern})|\(\s*\*\s*(PFN_(?:{pattern}))\s*\))"
             r"\s*\((.*)\)",
             re.S,
         )
+        mention = re.compile(rf"\b(?:PFN_{pattern}\s*\)|{pattern}\s*\((?!\s*\*))")
         found = []
         for statement in re.findall(r"([^;{}]*);", text):
+            if not mention.search(statement) or re.search(r"\breturn\b", statement):
+                continue
             match = shape.fullmatch(statement.strip())
-            if match and not (match[2] and re.search("typedef|return", match[1])):
+            if not match:
+                raise ValueError(f"cannot parse {statement.strip()}")
+            if not (match[2] and "typedef" in match[1]):
                 result = re.sub(r"\b(extern|typedef|const)\b", "", match[1]).strip()
                 name = match[2] or match[3]
                 found.append(Prototype(name, result, split_parameters(match[4])))
