@@ -34,6 +34,8 @@
 enum eeg_attribute_type {
 #define EEG_ATTRIBUTE_TYPE(type, name, shape) EEG_ATTRIBUTE_##name = (type),
 	EEG_ATTRIBUTES(EEG_ATTRIBUTE_TYPE)
+	/* In a process file, first: it stands for an EEG_RECORD_BUNDLE's. */
+	EEG_ATTRIBUTE_bundle = 11,
 };
 
 enum eeg_direction {

@@ -30,6 +30,7 @@ enum eeg_record_type {
 	EEG_RECORD_NEAR_RETURN = 12,
 	EEG_RECORD_DEVICE = 13,
 	EEG_RECORD_NOTICE = 14,
+	EEG_RECORD_BUNDLE = 15,
 };
 
 /* What a notice says of its subject. */

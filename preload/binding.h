@@ -38,8 +38,12 @@ EEG_INLINE void eeg_fetch_arguments(const struct eeg_binding *binding,
 				    struct eeg_arguments *arguments,
 				    const uintptr_t *frame)
 {
+	/* Volatile, or the loop becomes a call that costs more than these few
+	 * words. */
+	const volatile uintptr_t *words = frame + 2;
+
 	for (size_t i = 0; i < binding->stack_words; i++)
-		arguments->words[EEG_ARCH_REGISTER_WORDS + i] = frame[2 + i];
+		arguments->words[EEG_ARCH_REGISTER_WORDS + i] = words[i];
 }
 
 EEG_INLINE uint64_t eeg_call_real(const struct eeg_binding *binding,

@@ -7,15 +7,20 @@
 #include "preload/arena.h"
 #include "preload/sites.h"
 
+/* Definitions are never overwritten, so a flight recorder needs a limit. */
+#define BUNDLES_MAX 4096
+
 static struct eeg_table kept = { .value_words = 1 };
 static struct eeg_table numbers = { .value_words = 1 };
 static struct eeg_table named_sites = { .value_words = 1 };
-static uint32_t name_count;
+static struct eeg_table bundles = { .value_words = 1 };
+static uint32_t name_count, bundle_count;
 
 void eeg_names_disinherit(void)
 {
-	numbers = named_sites = (struct eeg_table){ .value_words = 1 };
-	name_count = 0;
+	numbers = named_sites = bundles =
+		(struct eeg_table){ .value_words = 1 };
+	name_count = bundle_count = 0;
 }
 
 struct eeg_name eeg_name_within(const char *text, size_t limit, bool is_symbol)
@@ -85,4 +90,28 @@ uint32_t eeg_named_site(struct eeg_writer *writer, uint32_t site,
 	eeg_control_end(&writer->definitions, eeg_put_varint(out, string));
 	eeg_table_add(&named_sites, key, &named);
 	return (uint32_t)named;
+}
+
+uint32_t eeg_find_bundle(uint64_t key)
+{
+	return (uint32_t)eeg_table_get(&bundles, key);
+}
+
+uint32_t eeg_define_bundle(struct eeg_writer *writer, uint64_t key,
+			   const uint8_t *attributes, size_t size)
+{
+	uint8_t *out =
+		eeg_load(&bundle_count) < BUNDLES_MAX ?
+			eeg_definition_begin(writer, EEG_RECORD_BUNDLE, size) :
+			NULL;
+	uint64_t number;
+
+	if (!out)
+		return 0;
+	number = eeg_add(&bundle_count, 1) + 1;
+	out = eeg_put_varint(out, number);
+	eeg_control_end(&writer->definitions,
+			eeg_put_bytes(out, attributes, size));
+	eeg_table_add(&bundles, key, &number);
+	return (uint32_t)number;
 }

@@ -37,6 +37,14 @@ uint32_t eeg_name_number(struct eeg_writer *writer,
 uint32_t eeg_named_site(struct eeg_writer *writer, uint32_t site,
 			const struct eeg_name *name);
 
+/*
+ * Attributes that many calls share are also written once. The key is a hash of
+ * them, and at least 2. Both give the bundle's number, or 0 if there is none.
+ */
+uint32_t eeg_find_bundle(uint64_t key);
+uint32_t eeg_define_bundle(struct eeg_writer *writer, uint64_t key,
+			   const uint8_t *attributes, size_t size);
+
 void eeg_names_disinherit(void);
 
 #endif

@@ -5,31 +5,20 @@
 #define PER_THREAD_STREAM 2
 #define EVENTS_MAX 64
 
-static uint64_t read_value(uintptr_t address, unsigned width)
-{
-	return width == sizeof(uint32_t) ? *(const uint32_t *)address :
-					   *(const uint64_t *)address;
-}
-
-uint64_t eeg_operand_value(const struct eeg_device_call *call,
-			   struct eeg_operand operand)
+uint64_t eeg_indirect_value(const struct eeg_device_call *call,
+			    struct eeg_operand operand)
 {
 	const uint64_t *word = &call->arguments->words[operand.word];
 
-	if (!operand.width)
-		return 0;
-	if (!operand.is_indirect)
-		return read_value((uintptr_t)word + operand.offset,
-				  operand.width);
 	if (!*word ||
 	    (!call->succeeded &&
 	     (*word % operand.width ||
 	      !eeg_is_readable((*word + operand.offset) & -sizeof(*word)))))
 		return 0;
-	return read_value(*word + operand.offset, operand.width);
+	return eeg_read_value(*word + operand.offset, operand.width);
 }
 
-static uint64_t queue_of(const struct eeg_device_call *call)
+EEG_INLINE uint64_t queue_of(const struct eeg_device_call *call)
 {
 	uint64_t queue = eeg_operand_value(call, call->signature->queue);
 
@@ -66,7 +55,7 @@ void eeg_device_call_run(struct eeg_device_call *call)
 		*place = (uintptr_t)&status;
 	call->returned = eeg_call_real(call->binding, call->arguments);
 	if (call->is_recorded)
-		call->outcome = eeg_call_outcome(&call->record);
+		call->outcome.ticks = eeg_call_outcome(&call->record).ticks;
 	if (signature->status.width) {
 		status = *(const int32_t *)*place;
 		*place = *place == (uintptr_t)&status ? 0 : *place;
@@ -157,21 +146,56 @@ static uint8_t *put_if_any(uint8_t *out, enum eeg_attribute_type type,
 	return value ? eeg_put_attribute(out, type, value) : out;
 }
 
-static uint8_t *put_shape(uint8_t *out, const struct eeg_device_call *call,
-			  enum eeg_attribute_type type,
-			  const struct eeg_operand *operands)
+EEG_INLINE void read_shape(uint64_t *sizes, const struct eeg_device_call *call,
+			   const struct eeg_operand *operands)
 {
 	uint64_t dimensions =
 		call->signature->count.width ?
 			eeg_operand_value(call, call->signature->count) :
 			3;
-	uint64_t sizes[3] = { 1, 1, 1 };
 
-	for (uint64_t i = 0; i < dimensions && i < EEG_COUNT_OF(sizes); i++)
-		sizes[i] = eeg_operand_value(call, operands[i]);
-	return sizes[0] ?
-		       eeg_put_numbers(out, type, sizes, EEG_COUNT_OF(sizes)) :
-		       out;
+	sizes[0] = dimensions > 0 ? eeg_operand_value(call, operands[0]) : 1;
+	sizes[1] = dimensions > 1 ? eeg_operand_value(call, operands[1]) : 1;
+	sizes[2] = dimensions > 2 ? eeg_operand_value(call, operands[2]) : 1;
+}
+
+/* The factors are arbitrary odd numbers. */
+EEG_INLINE uint64_t hash_shapes(const uint64_t *grid, const uint64_t *block)
+{
+	return grid[0] * 0x6b1f93c47d20e5a9 + grid[1] * 0xd43a07be91c86f35 +
+	       grid[2] * 0x2e97c1508fb3da67 + block[0] * 0xa5c86d1e3479b20b +
+	       block[1] * 0x79e2b4f60ad5138d + block[2] * 0xc10d5a89e6f74c53;
+}
+
+/* A program launches few kernels in few shapes, over and over. */
+static uint8_t *put_launch(struct eeg_writer *writer,
+			   const struct eeg_device_call *call)
+{
+	uint8_t *out = writer->details;
+	uint64_t grid[3], block[3], key;
+	uint32_t bundle;
+
+	read_shape(grid, call, call->signature->grid);
+	read_shape(block, call, call->signature->block);
+	key = ((call->kernel ? call->kernel->hash : 0) +
+	       hash_shapes(grid, block)) |
+	      2;
+	bundle = eeg_find_bundle(key);
+	if (unlikely(!bundle)) {
+		if (call->kernel)
+			out = put_if_any(out, EEG_ATTRIBUTE_kernel,
+					 eeg_name_number(writer, call->kernel));
+		if (grid[0])
+			out = eeg_put_numbers(out, EEG_ATTRIBUTE_grid, grid, 3);
+		if (block[0])
+			out = eeg_put_numbers(out, EEG_ATTRIBUTE_block, block,
+					      3);
+		bundle = eeg_define_bundle(writer, key, writer->details,
+					   (size_t)(out - writer->details));
+	}
+	return bundle ? eeg_put_attribute(writer->details, EEG_ATTRIBUTE_bundle,
+					  bundle) :
+			out;
 }
 
 static uint8_t *put_events(uint8_t *out, const struct eeg_device_call *call)
@@ -195,16 +219,10 @@ static uint8_t *put_attributes(struct eeg_writer *writer,
 			       const struct eeg_device_call *call)
 {
 	const struct eeg_signature *signature = call->signature;
-	uint8_t *out = writer->details;
+	uint8_t *out = call->kernel || signature->grid[0].width ?
+			       put_launch(writer, call) :
+			       writer->details;
 
-	if (call->kernel)
-		out = put_if_any(out, EEG_ATTRIBUTE_kernel,
-				 eeg_name_number(writer, call->kernel));
-	if (signature->grid[0].width) {
-		out = put_shape(out, call, EEG_ATTRIBUTE_grid, signature->grid);
-		out = put_shape(out, call, EEG_ATTRIBUTE_block,
-				signature->block);
-	}
 	if (signature->queue.is_indirect)
 		out = put_if_any(out, EEG_ATTRIBUTE_queue, queue_of(call));
 	if (signature->size[0].width)

@@ -35,13 +35,32 @@ EEG_INLINE void eeg_device_call_init(struct eeg_device_call *call,
 	call->frame = frame;
 	call->is_recorded = call->succeeded = false;
 	call->kernel = NULL;
+	call->outcome = (struct eeg_outcome){ 0 };
 	call->event = 0;
 }
 
-/* 0 if there is none, or if it is in memory that the call has not vouched for.
- */
-uint64_t eeg_operand_value(const struct eeg_device_call *call,
-			   struct eeg_operand operand);
+EEG_INLINE uint64_t eeg_read_value(uintptr_t address, unsigned width)
+{
+	return width == sizeof(uint32_t) ? *(const uint32_t *)address :
+					   *(const uint64_t *)address;
+}
+
+/* 0 if it is in memory that the call has not vouched for. */
+uint64_t eeg_indirect_value(const struct eeg_device_call *call,
+			    struct eeg_operand operand);
+
+/* 0 if there is none. */
+EEG_INLINE uint64_t eeg_operand_value(const struct eeg_device_call *call,
+				      struct eeg_operand operand)
+{
+	if (!operand.width)
+		return 0;
+	if (operand.is_indirect)
+		return eeg_indirect_value(call, operand);
+	return eeg_read_value((uintptr_t)&call->arguments->words[operand.word] +
+				      operand.offset,
+			      operand.width);
+}
 
 /* These three go in order. Only the second is needed for the program's sake. */
 void eeg_device_call_begin(struct eeg_device_call *call);

@@ -89,7 +89,9 @@ def test_waits_and_wakes_are_never_folded(lab):
 
 def test_every_row_of_the_tables_is_recorded(lab):
     lab.run(PROGRAMS / "every_call")
-    tables = "".join(p.read_text() for p in (ROOT / "format/calls").glob("*.def"))
+    # named.def has kinds of event, not functions.
+    files = [p for p in (ROOT / "format/calls").glob("*.def") if p.stem != "named"]
+    tables = "".join(file.read_text() for file in files)
     rows = re.findall(r"^CALL\(\d+, (\w+), (\w+)", tables, re.M)
     names = {name for name, kind in rows if kind not in ("MARK", "CHECKPOINT")}
     dump = lab.dump()

@@ -100,6 +100,22 @@ def test_without_cupti_no_kernel_has_a_time(lab):
     assert not any(event["kind"] == "device" for event in lab.dump().events)
 
 
+@pytest.mark.tools
+def test_launches_may_have_any_number_of_shapes(lab):
+    script = """
+        import ctypes as c, sys
+        driver, kernel = c.CDLL(sys.argv[1]), c.c_void_p()
+        driver.cuModuleGetFunction(c.byref(kernel), None, b"step")
+        for x in 2 * [*range(1, 5001)]:
+            driver.cuLaunchKernel(kernel, x, 2, 3, 4, x % 7 + 1, 6, 0, None, None, None)
+    """
+    lab.python(script, toolkit().driver_double)
+    launches = lab.dump().named("cuLaunchKernel")
+    assert [pick(launch, "kernel", "grid", "block") for launch in launches] == 2 * [
+        ("step", [x, 2, 3], [4, x % 7 + 1, 6]) for x in range(1, 5001)
+    ]
+
+
 def test_a_driver_with_no_init_is_found_through_dlsym(lab):
     driver = toolkit().library("driver_double.c", "bare/libcuda.so.1", "-nostartfiles")
     run_driver_user(lab, "look-up", driver=driver)

@@ -162,10 +162,11 @@ def test_what_cannot_be_probed_is_reported(lab):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "hazard", sorted(file.stem for file in (ROOT / "tests/hazards").glob("*.c*"))
+    "hazard", sorted(file.stem for file in (ROOT / "tests/hazards").glob("[!.]*.c*"))
 )
 def test_hazards_pass_with_their_own_functions_probed(lab, hazard):
     program = BUILD / "tests/hazards" / hazard
+    lab.trace.mkdir()
     untraced = lab.run(program, traced=False, status=None)
     probed = lab.run(
         program, EEG_PROBE=f"*@{hazard},*@lib{hazard}", status=untraced.returncode

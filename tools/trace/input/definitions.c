@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The records of a process file that become rows of the trace. */
+#include <string.h>
+
 #include "tools/base/parallel.h"
 #include "tools/trace/input/address.h"
 #include "tools/trace/input/process_input.h"
@@ -146,6 +148,46 @@ void eeg_define_named_site(struct eeg_process_input *input,
 	site.name = eeg_map_get(&input->strings, eeg_cursor_varint(fields));
 	if (plain && !fields->failed)
 		add_site(input, number, &site);
+}
+
+static void append(eeg_bytes *to, const uint8_t *bytes, size_t size)
+{
+	eeg_list_reserve(to, size + 1);
+	memcpy(to->items + to->count, bytes, size);
+	to->count += size;
+}
+
+void eeg_define_bundle(struct eeg_process_input *input,
+		       struct eeg_cursor *fields)
+{
+	uint64_t number = eeg_cursor_varint(fields);
+	struct eeg_cursor bytes = eeg_cursor_bytes(fields);
+
+	if (fields->failed || bytes.left > EEG_DETAILS_MAX)
+		return;
+	eeg_map_put(&input->bundles, number,
+		    input->bundle_bytes.count << 16 | bytes.left);
+	append(&input->bundle_bytes, bytes.next, bytes.left);
+}
+
+void eeg_unbundle(const struct eeg_process_input *input,
+		  struct eeg_event *event, eeg_bytes *buffer)
+{
+	struct eeg_cursor rest = eeg_attributes_of(event);
+	struct eeg_attribute first;
+	uint64_t bundle;
+
+	if (!eeg_next_attribute(&rest, &first) ||
+	    first.type != EEG_ATTRIBUTE_bundle)
+		return;
+	bundle = eeg_map_get(&input->bundles, first.numbers[0]);
+	buffer->count = 0;
+	if (bundle)
+		append(buffer, input->bundle_bytes.items + (bundle >> 16),
+		       (uint16_t)bundle);
+	append(buffer, rest.next, rest.left);
+	event->details = buffer->items;
+	event->details_size = (uint32_t)buffer->count;
 }
 
 void eeg_define_notice(struct eeg_process_input *input,

@@ -215,6 +215,8 @@ void eeg_process_input_release(struct eeg_process_input *input)
 	eeg_map_free(&input->channels);
 	eeg_map_free(&input->threads);
 	eeg_map_free(&input->strings);
+	eeg_map_free(&input->bundles);
+	eeg_list_free(&input->bundle_bytes);
 	eeg_map_free(&input->queues_by_key);
 	eeg_list_free(&input->queues);
 	eeg_list_free(&input->blocks);

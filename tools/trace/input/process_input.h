@@ -9,6 +9,7 @@
 #ifndef EEG_TOOLS_TRACE_INPUT_PROCESS_INPUT_H
 #define EEG_TOOLS_TRACE_INPUT_PROCESS_INPUT_H
 
+#include "tools/trace/attributes.h"
 #include "tools/trace/input/source.h"
 #include "tools/trace/input/ticks.h"
 
@@ -55,6 +56,10 @@ struct eeg_process_input {
 	struct eeg_map threads;
 	struct eeg_map strings;
 
+	struct eeg_map bundles; /* to an offset in the bytes, shifted by 16, and
+				   a size */
+	eeg_bytes bundle_bytes;
+
 	EEG_LIST(struct eeg_scanned_queue) queues;
 	struct eeg_map queues_by_key; /* to an index, plus one */
 
@@ -86,12 +91,19 @@ void eeg_define_string(struct eeg_process_input *input,
 		       struct eeg_cursor *fields);
 void eeg_define_named_site(struct eeg_process_input *input,
 			   struct eeg_cursor *fields);
+void eeg_define_bundle(struct eeg_process_input *input,
+		       struct eeg_cursor *fields);
 void eeg_define_notice(struct eeg_process_input *input,
 		       struct eeg_cursor *fields);
 void eeg_define_channel(struct eeg_process_input *input,
 			struct eeg_cursor *fields);
 eeg_ref eeg_define_thread(struct eeg_process_input *input,
 			  struct eeg_cursor *fields);
+
+/* Points an event that starts with a bundle at a copy that has its attributes.
+ */
+void eeg_unbundle(const struct eeg_process_input *input,
+		  struct eeg_event *event, eeg_bytes *buffer);
 
 #define EEG_KIND_BITS 8
 

@@ -272,6 +272,7 @@ static const struct definer {
 	{ EEG_RECORD_UNLOAD, 0, eeg_define_unload },
 	{ EEG_RECORD_STRING, 0, eeg_define_string },
 	{ EEG_RECORD_NOTICE, 0, eeg_define_notice },
+	{ EEG_RECORD_BUNDLE, 0, eeg_define_bundle },
 	{ EEG_RECORD_SITE, 1, eeg_define_site },
 	{ EEG_RECORD_NAMED_SITE, 2, eeg_define_named_site },
 };

@@ -24,6 +24,7 @@ struct stream {
 	near_returns; /* their ticks are their ends */
 	bool near_returns_read;
 	eeg_bytes details;
+	eeg_bytes unbundled;
 };
 
 static struct eeg_process *process_of(const struct stream *stream)
@@ -175,8 +176,10 @@ set_event(struct stream *stream, const struct eeg_record *record,
 		event->subject = eeg_map_get(&input->channels, event->subject);
 	if (eeg_extra_is_channel(event->kind))
 		event->extra = eeg_map_get(&input->channels, event->extra);
-	if (event->details_size)
+	if (event->details_size) {
+		eeg_unbundle(input, event, &stream->unbundled);
 		eeg_renumber_strings(event, &input->strings, &stream->details);
+	}
 }
 
 static bool next_event(struct eeg_source *source)
@@ -229,6 +232,7 @@ static void free_stream(struct eeg_source *source)
 	eeg_map_free(&stream->near_indexes);
 	eeg_list_free(&stream->near_returns);
 	eeg_list_free(&stream->details);
+	eeg_list_free(&stream->unbundled);
 	free(stream->bytes);
 	free(stream);
 }
