@@ -103,7 +103,7 @@ static void move_call(struct mover *mover, const cs_insn *instruction,
 	copy = mover->out;
 	copy_instruction(mover, instruction);
 	/* From FF /2, a call, to FF /4, a jump. */
-	copy[x86->encoding.modrm_offset] ^= (2 ^ 4) << 3;
+	copy[x86->encoding.modrm_offset] ^= (0x2 ^ 0x4) << 3;
 }
 
 static void move_instruction(struct mover *mover, const cs_insn *instruction)

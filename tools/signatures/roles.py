@@ -74,7 +74,10 @@ def cuda_launch(layout: Layout) -> Fields:
 
 def cuda_copy_size(name: str, layout: Layout) -> Fields:
     if "Batch" in name:
-        sizes = {"size": [layout.pointee("sizes")], "count": layout.argument("count")}
+        sizes: Fields = {
+            "size": [layout.pointee("sizes")],
+            "count": layout.argument("count"),
+        }
         return {"role": "EEG_ROLE_BATCH", **sizes} if layout.find("sizes") else {}
     if layout.find("pCopy"):
         sides = ["WidthInBytes", "Height"] + ["Depth"] * ("3D" in name)
