@@ -193,9 +193,9 @@ static void put_process(const struct printer *printer,
 				      eeg_overview(trace)->runs > 1 ? run : "",
 				      process->tags ? ", " : "",
 				      eeg_string(trace, process->tags)));
-	for (size_t i = 0;
-	     i < eeg_shown(printer->report, groups.count, THREAD_GROUPS); i++)
-		put_activities(trace, &groups.items[i]);
+	groups.count = eeg_shown(printer->report, groups.count, THREAD_GROUPS);
+	eeg_for_each(group, &groups)
+		put_activities(trace, group);
 	put_calls(printer, total->process);
 	eeg_list_free(&groups);
 	free(name);

@@ -93,16 +93,12 @@ static void forget(struct recent *recent, int age)
 
 static void remember(struct recent *recent, uint64_t key, struct place place)
 {
-	uint64_t index = eeg_map_get(&recent->indexes[0], key);
-
-	if (index) {
-		recent->places[0].items[index - 1] = place;
-		return;
-	}
 	if (recent->places[0].count == GENERATION) {
 		forget(recent, 1);
-		*recent = (struct recent){ .indexes[1] = recent->indexes[0],
-					   .places[1] = recent->places[0] };
+		recent->indexes[1] = recent->indexes[0];
+		recent->places[1] = recent->places[0];
+		recent->indexes[0] = (struct eeg_map){ 0 };
+		recent->places[0] = (__typeof__(recent->places[0])){ 0 };
 	}
 	eeg_list_add(&recent->places[0], place);
 	eeg_map_put(&recent->indexes[0], key, recent->places[0].count);
