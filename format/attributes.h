@@ -28,8 +28,11 @@
 	ATTRIBUTE(8, peer, NUMBER)         \
 	ATTRIBUTE(9, root, NUMBER)         \
 	ATTRIBUTE(10, queue, ADDRESS)      \
+	ATTRIBUTE(12, writable, FLAG)      \
 	ATTRIBUTE(64, kernel, STRING)      \
-	ATTRIBUTE(65, domain, STRING)
+	ATTRIBUTE(65, domain, STRING)      \
+	ATTRIBUTE(66, rival, STRING)       \
+	ATTRIBUTE(67, waker, STRING)
 
 enum eeg_attribute_type {
 #define EEG_ATTRIBUTE_TYPE(type, name, shape) EEG_ATTRIBUTE_##name = (type),

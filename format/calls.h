@@ -24,8 +24,9 @@ enum eeg_kind {
 	EEG_KIND_THREAD,  /* extra: the new thread's serial number */
 	EEG_KIND_JOIN,	  /* subject: a pthread_t */
 	EEG_KIND_SLEEP,
-	EEG_KIND_CHILD,	     /* result: the child's pid */
-	EEG_KIND_POLL,	     /* result: how many descriptors were ready */
+	EEG_KIND_CHILD, /* result: the child's pid */
+	EEG_KIND_POLL, /* subject: the only channel asked about; extra: one that
+			  was ready */
 	EEG_KIND_CREATE,     /* extra: the new channel, where it has one yet */
 	EEG_KIND_DESCRIPTOR, /* subject: a channel */
 	EEG_KIND_CONNECT,    /* extra: the connected channel */
@@ -44,6 +45,16 @@ enum eeg_kind {
 	EEG_KIND_DEVICE_WAIT,
 	EEG_KIND_DEVICE_WORK, /* on a device's queue; extra: as its launch's */
 	EEG_KIND_SPAN,	      /* the program's own work, under a name */
+	EEG_KIND_INIT,	      /* subject: a new lock */
+	EEG_KIND_SIGNAL,      /* subject: a pid; extra: the signal */
+	EEG_KIND_LIFE,	      /* no call: a thread or process began or ended */
+	/* The kernel's view. */
+	EEG_KIND_OFF_CPU, /* subject: the CPU; extra: ns from its wake-up to its
+			     end, plus one */
+	EEG_KIND_SAMPLE,  /* only a stack */
+	EEG_KIND_INTERRUPT,
+	EEG_KIND_KERNEL_WAKE, /* subject: the tid that was woken */
+	EEG_KIND_SCHEDULE, /* subject: ns on a CPU; extra: ns waiting for one */
 };
 
 enum eeg_call_id {
@@ -55,6 +66,9 @@ enum eeg_call_id {
 #undef CALL_SHOWN_AS
 #undef ALIAS
 };
+
+/* The extra field of a release or wake that may reach other processes. */
+#define EEG_EXTRA_SHARED 1
 
 /* The extra field of a send or receive that moved nothing along the stream. */
 #define EEG_EXTRA_ASIDE 1
@@ -93,10 +107,23 @@ static inline bool eeg_kind_is_shown(enum eeg_kind kind)
 	return kind != EEG_KIND_MARK && kind != EEG_KIND_CHECKPOINT;
 }
 
+static inline bool eeg_kind_is_kernels(enum eeg_kind kind)
+{
+	return kind >= EEG_KIND_OFF_CPU && kind <= EEG_KIND_SCHEDULE;
+}
+
 static inline bool eeg_kind_is_call(enum eeg_kind kind)
 {
 	return eeg_kind_is_shown(kind) && kind != EEG_KIND_DEVICE_WORK &&
-	       kind != EEG_KIND_SPAN;
+	       kind != EEG_KIND_SPAN && kind != EEG_KIND_LIFE &&
+	       !eeg_kind_is_kernels(kind);
+}
+
+/* Their extra field is the mutex. */
+static inline bool eeg_call_waits_on_condition(uint64_t id)
+{
+	return id >= EEG_CALL_pthread_cond_wait &&
+	       id <= EEG_CALL_pthread_cond_clockwait;
 }
 
 static inline bool eeg_kind_calls_device(enum eeg_kind kind)
@@ -134,13 +161,14 @@ static inline bool eeg_subject_is_channel(enum eeg_kind kind)
 {
 	return eeg_kind_transfers(kind) || kind == EEG_KIND_DESCRIPTOR ||
 	       kind == EEG_KIND_ACCEPT || kind == EEG_KIND_SYNC ||
-	       kind == EEG_KIND_CHECKPOINT;
+	       kind == EEG_KIND_CHECKPOINT || kind == EEG_KIND_POLL;
 }
 
 static inline bool eeg_extra_is_channel(enum eeg_kind kind)
 {
 	return kind == EEG_KIND_CREATE || kind == EEG_KIND_CONNECT ||
-	       kind == EEG_KIND_ACCEPT || kind == EEG_KIND_RELAY;
+	       kind == EEG_KIND_ACCEPT || kind == EEG_KIND_RELAY ||
+	       kind == EEG_KIND_POLL;
 }
 
 #endif

@@ -11,6 +11,11 @@
 #include <stdint.h>
 
 #define EEG_PROCESS_MAGIC "\211EEGproc"
+/* The same layout, in which eeg-record writes the kernel's view of a process.
+ */
+#define EEG_KERNEL_MAGIC "\211EEGkern"
+/* There, a thread's serial is this plus its tid. */
+#define EEG_KERNEL_SERIALS (1ULL << 60)
 #define EEG_PROCESS_VERSION 1
 #define EEG_FILE_SUFFIX ".eeg"
 #define EEG_DEFAULT_FOLDER "eeg-trace"
@@ -61,6 +66,14 @@ enum eeg_remark {
 	EEG_REMARK_CHILD_SECCOMP = 1 << 9,
 	EEG_REMARK_GO = 1 << 10,
 	EEG_REMARK_CUPTI = 1 << 11, /* it was asked for */
+	/* What eeg-record could see. */
+	EEG_REMARK_SWITCHES = 1 << 12,
+	EEG_REMARK_WAKEUPS = 1 << 13,
+	EEG_REMARK_SCHEDSTAT = 1 << 14,
+	EEG_REMARK_ATTACHED = 1 << 15,	  /* it was running already */
+	EEG_REMARK_KERNEL_LOST = 1 << 16, /* perf's buffers overflowed */
+	EEG_REMARK_KERNEL_ONLY = 1
+				 << 17, /* set by readers: it had no library */
 };
 
 /* Bits of the header's `disabled` field. */
@@ -132,7 +145,8 @@ struct eeg_process_header {
 	uint64_t own_pause_max_ticks;
 	struct eeg_anchor last_anchor;
 	char exec_target[256];
-	uint8_t reserved4[1360];
+	uint64_t cpu_ns; /* used by the end; 0 if it is not known */
+	uint8_t reserved4[1352];
 
 	/* Sharded, so that threads which drop calls do not share a line. */
 	struct {

@@ -12,6 +12,8 @@
 #include <unistd.h>
 
 #include "hooks/channels.h"
+#include "hooks/polls.h"
+#include "preload/held.h"
 
 #define CALL(id, name, kind, params, args, before, after)                      \
 	EEG_DECLARE_REAL(name, #name);                                         \
@@ -27,6 +29,8 @@
                                                                                \
 		if (is_unwinder_pipe(id))                                      \
 			return -1;                                             \
+		if (writer && may_block(EEG_KIND_##kind))                      \
+			eeg_before_blocking(writer);                           \
 		recording = writer && eeg_call_begin(&call, writer, id,        \
 						     before, EEG_FRAME());     \
 		ret = EEG_REAL(name) args;                                     \
@@ -38,6 +42,12 @@
 			eeg_call_end(&call, &outcome);                         \
 		return ret;                                                    \
 	}
+
+EEG_INLINE bool may_block(enum eeg_kind kind)
+{
+	return kind == EEG_KIND_SYNC || kind == EEG_KIND_CONNECT ||
+	       kind == EEG_KIND_ACCEPT;
+}
 
 /* libunwind opens a pipe to probe memory with, and would leave it open. */
 EEG_INLINE bool is_unwinder_pipe(unsigned id)

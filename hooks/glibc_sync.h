@@ -99,4 +99,57 @@ EEG_INLINE bool eeg_sem_is_empty(const sem_t *semaphore)
 	return !(uint32_t)eeg_glance(&semaphore->__align);
 }
 
+EEG_INLINE int eeg_mutex_owner(const pthread_mutex_t *mutex)
+{
+	return eeg_glance(&mutex->__data.__owner);
+}
+
+EEG_INLINE int eeg_rwlock_writer(const pthread_rwlock_t *lock)
+{
+	return eeg_glance(&lock->__data.__cur_writer);
+}
+
+EEG_INLINE bool eeg_mutex_is_shared(const pthread_mutex_t *mutex)
+{
+	return eeg_glance(&mutex->__data.__kind) & EEG_MUTEX_SHARED;
+}
+
+EEG_INLINE bool eeg_rwlock_is_shared(const pthread_rwlock_t *lock)
+{
+	return eeg_glance(&lock->__data.__shared);
+}
+
+EEG_INLINE bool eeg_cond_is_shared(const pthread_cond_t *cond)
+{
+	return eeg_cond_waiters_word &&
+	       eeg_glance((const unsigned *)cond + eeg_cond_waiters_word) & 1;
+}
+
+/* The flag for its futex follows the first word. */
+EEG_INLINE bool eeg_sem_is_shared(const sem_t *semaphore)
+{
+	return eeg_glance((const int *)semaphore + 2);
+}
+
+EEG_INLINE int eeg_cannot_tell(const volatile void *object)
+{
+	return (void)object, 0;
+}
+
+/* clang-format off */
+/* A tid, or 0. */
+#define eeg_owner_of(object) _Generic(object, \
+	pthread_mutex_t *: eeg_mutex_owner, \
+	pthread_rwlock_t *: eeg_rwlock_writer, \
+	default: eeg_cannot_tell)(object)
+
+/* Whether other processes may use it. */
+#define eeg_is_shared(object) _Generic(object, \
+	pthread_mutex_t *: eeg_mutex_is_shared, \
+	pthread_rwlock_t *: eeg_rwlock_is_shared, \
+	pthread_cond_t *: eeg_cond_is_shared, \
+	sem_t *: eeg_sem_is_shared, \
+	default: eeg_cannot_tell)(object)
+/* clang-format on */
+
 #endif

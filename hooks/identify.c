@@ -154,6 +154,36 @@ static const char *descriptor_path(struct scratch *scratch, int fd)
 	return scratch->path;
 }
 
+/* All eventfds share one inode, and only this file tells them apart. */
+static void ask_eventfd_id(void *argument)
+{
+	struct eeg_channel_facts *facts = argument;
+	char path[40], text[256];
+	const char *digit;
+	uint64_t id = 0;
+
+	eeg_text_numbered(path, sizeof(path), "/proc/self/fdinfo/",
+			  (uint32_t)facts->inode, "");
+	digit = eeg_read_file(path, text, sizeof(text)) > 0 ?
+			strstr(text, "eventfd-id: ") :
+			NULL;
+	if (!digit)
+		return;
+	for (digit += strlen("eventfd-id: "); *digit >= '0' && *digit <= '9';
+	     digit++)
+		id = 10 * id + (uint64_t)(*digit - '0');
+	facts->inode = id;
+}
+
+static void identify_eventfd(struct eeg_writer *writer, int fd,
+			     struct eeg_channel_facts *facts)
+{
+	facts->type = EEG_CHANNEL_EVENTFD;
+	/* Before Linux 5.2, the descriptor is all that there is to go by. */
+	facts->inode = (uint64_t)eeg_gate.pid << 32 | (uint32_t)fd;
+	eeg_writer_run_inside(writer, ask_eventfd_id, facts);
+}
+
 bool eeg_identify(struct eeg_writer *writer, int fd,
 		  struct eeg_channel_facts *facts)
 {
@@ -171,7 +201,7 @@ bool eeg_identify(struct eeg_writer *writer, int fd,
 		facts->type = EEG_CHANNEL_PIPE;
 	else if (!strcmp(S_ISREG(mode) ? "" : descriptor_path(scratch, fd),
 			 "anon_inode:[eventfd]"))
-		facts->type = EEG_CHANNEL_EVENTFD;
+		identify_eventfd(writer, fd, facts);
 	else if (S_ISREG(mode) || S_ISBLK(mode) || S_ISDIR(mode))
 		facts->type = EEG_CHANNEL_FILE;
 	return true;

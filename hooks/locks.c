@@ -3,6 +3,7 @@
 #include "hooks/hook.h"
 
 #include "hooks/glibc_sync.h"
+#include "preload/held.h"
 #include "preload/rules.h"
 
 /* A call that looked free but took this long (a few microseconds) waited. */
@@ -10,6 +11,10 @@
 
 __asm__(".symver eeg_old_cond_signal, pthread_cond_signal@GLIBC_2.2.5");
 __asm__(".symver eeg_old_cond_broadcast, pthread_cond_broadcast@GLIBC_2.2.5");
+
+/* A spin lock does not show its waiters, so any of them makes every release
+ * eventful. */
+static uint32_t spinners;
 
 EEG_INLINE void note_uneventful(struct eeg_writer *writer, unsigned id,
 				const volatile void *object, int64_t result)
@@ -20,30 +25,80 @@ EEG_INLINE void note_uneventful(struct eeg_writer *writer, unsigned id,
 	eeg_keep_frame();
 }
 
+EEG_INLINE void note_taken(struct eeg_writer *writer, unsigned id,
+			   const volatile void *lock)
+{
+	struct eeg_held *held = &writer->held;
+	bool watched = unlikely(held->watched == (uintptr_t)lock);
+	bool folded;
+
+	if (watched && !--held->watches_left)
+		held->watched = 0;
+	folded = (!watched && eeg_fold(writer, id, EEG_CALLER())) ||
+		 eeg_call_instant(writer, id | watched * EEG_UNFOLDED,
+				  (uintptr_t)lock, 0, eeg_ticks(), EEG_FRAME());
+	eeg_held_add(held, lock, folded ? EEG_CALLER() : 0);
+}
+
+/* Only glibc knows a holder whose acquire was folded, and who has made no call
+ * since. */
+static void note_owner(struct eeg_writer *writer, const volatile void *lock,
+		       int tid)
+{
+	eeg_before_blocking(writer);
+	if (tid <= 0 || !(writer = eeg_writer_take(writer)))
+		return;
+	eeg_mark(writer, eeg_bare_site(EEG_CALL_owner), (uintptr_t)lock,
+		 eeg_ticks(), &(struct eeg_outcome){ .extra = (unsigned)tid });
+	eeg_writer_put(writer);
+}
+
+/* `lock` is NULL unless the call acquires one. */
 EEG_INLINE void end_wait(const struct eeg_call *call, unsigned id,
-			 bool looked_taken, int64_t result)
+			 bool looked_taken, int64_t result,
+			 const volatile void *lock)
 {
 	struct eeg_outcome outcome = eeg_call_outcome(call);
+	bool folded = false;
 
 	outcome.result = result;
 	outcome.contended = looked_taken;
 	if (looked_taken || outcome.ticks > WAITED_TICKS)
 		eeg_call_end(call, &outcome);
 	else
-		eeg_call_end_uneventful(call, id, &outcome, EEG_FRAME());
+		folded = eeg_call_end_uneventful(call, id, &outcome,
+						 EEG_FRAME());
+	if (!lock || (result && result != -EOWNERDEAD))
+		return;
+	eeg_held_add(&call->writer->held, lock, folded ? EEG_CALLER() : 0);
+	if (looked_taken)
+		eeg_held_watch(&call->writer->held, lock);
 }
 
-#define CALL(id, name, kind, type, result_)                           \
-	EEG_DECLARE_REAL(name, #name);                                \
-	EEG_EXPORT int name(type *object)                             \
-	{                                                             \
-		int ret = EEG_REAL(name)(object);                     \
-		struct eeg_writer *writer =                           \
-			eeg_writer_for(EEG_FAMILY_PTHREAD);           \
-                                                                      \
-		if (writer)                                           \
-			note_uneventful(writer, id, object, result_); \
-		return ret;                                           \
+static void end_release(const struct eeg_call *call, int64_t result,
+			bool shared)
+{
+	struct eeg_outcome outcome = eeg_call_outcome(call);
+
+	outcome.result = result;
+	outcome.extra = shared ? EEG_EXTRA_SHARED : 0;
+	outcome.contended = true;
+	eeg_call_end(call, &outcome);
+}
+
+#define CALL(id, name, kind, type, result_)                             \
+	EEG_DECLARE_REAL(name, #name);                                  \
+	EEG_EXPORT int name(type *object)                               \
+	{                                                               \
+		int ret = EEG_REAL(name)(object);                       \
+		struct eeg_writer *writer =                             \
+			eeg_writer_for(EEG_FAMILY_PTHREAD);             \
+                                                                        \
+		if (writer && EEG_KIND_##kind == EEG_KIND_LOCK && !ret) \
+			note_taken(writer, id, object);                 \
+		else if (writer)                                        \
+			note_uneventful(writer, id, object, result_);   \
+		return ret;                                             \
 	}
 #include "format/calls/try.def"
 #undef CALL
@@ -67,37 +122,46 @@ EEG_INLINE void end_wait(const struct eeg_call *call, unsigned id,
 			return EEG_REAL(name)(lock);                    \
 		tried = likely((may_try) && !eeg_locks_interposed);     \
 		if (tried && likely(!EEG_REAL(try_form)(lock))) {       \
-			note_uneventful(writer, id, lock, 0);           \
+			note_taken(writer, id, lock);                   \
 			return 0;                                       \
 		}                                                       \
+		note_owner(writer, lock, eeg_owner_of(lock));           \
 		if (!eeg_call_begin(&call, writer, id, (uintptr_t)lock, \
 				    EEG_FRAME()))                       \
 			return EEG_REAL(name)(lock);                    \
+		if ((id) == EEG_CALL_pthread_spin_lock)                 \
+			eeg_add(&spinners, 1);                          \
 		ret = EEG_REAL(name)(lock);                             \
-		end_wait(&call, id, tried, -ret);                       \
+		if ((id) == EEG_CALL_pthread_spin_lock)                 \
+			eeg_add(&spinners, -1);                         \
+		end_wait(&call, id, tried, -ret, lock);                 \
 		return ret;                                             \
 	}
 #include "format/calls/acquire.def"
 #undef CALL
 
-#define CALL(id, name, kind, params, args, looks_taken, result_)          \
-	EEG_DECLARE_REAL(name, #name);                                    \
-	EEG_EXPORT int name params                                        \
-	{                                                                 \
-		struct eeg_writer *writer =                               \
-			eeg_writer_for(EEG_FAMILY_PTHREAD);               \
-		struct eeg_call call;                                     \
-		bool taken;                                               \
-		int ret;                                                  \
-                                                                          \
-		if (!writer ||                                            \
-		    !eeg_call_begin(&call, writer, id, (uintptr_t)object, \
-				    EEG_FRAME()))                         \
-			return EEG_REAL(name) args;                       \
-		taken = looks_taken;                                      \
-		ret = EEG_REAL(name) args;                                \
-		end_wait(&call, id, taken, result_);                      \
-		return ret;                                               \
+#define CALL(id, name, kind, params, args, looks_taken, result_)            \
+	EEG_DECLARE_REAL(name, #name);                                      \
+	EEG_EXPORT int name params                                          \
+	{                                                                   \
+		struct eeg_writer *writer =                                 \
+			eeg_writer_for(EEG_FAMILY_PTHREAD);                 \
+		struct eeg_call call;                                       \
+		bool taken;                                                 \
+		int ret;                                                    \
+                                                                            \
+		if (!writer)                                                \
+			return EEG_REAL(name) args;                         \
+		taken = looks_taken;                                        \
+		if (taken)                                                  \
+			note_owner(writer, object, eeg_owner_of(object));   \
+		if (!eeg_call_begin(&call, writer, id, (uintptr_t)object,   \
+				    EEG_FRAME()))                           \
+			return EEG_REAL(name) args;                         \
+		ret = EEG_REAL(name) args;                                  \
+		end_wait(&call, id, taken, result_,                         \
+			 EEG_KIND_##kind == EEG_KIND_LOCK ? object : NULL); \
+		return ret;                                                 \
 	}
 #include "format/calls/maybe_wait.def"
 #undef CALL
@@ -114,27 +178,36 @@ EEG_INLINE void end_wait(const struct eeg_call *call, unsigned id,
 		struct eeg_writer *writer =                                  \
 			eeg_writer_for(EEG_FAMILY_PTHREAD);                  \
 		struct eeg_call call;                                        \
+		bool known, shared;                                          \
 		uint64_t ticks;                                              \
 		int ret;                                                     \
                                                                              \
 		if (!writer)                                                 \
 			return EEG_REAL(hook)(object);                       \
+		known = EEG_KIND_##kind == EEG_KIND_UNLOCK &&                \
+			eeg_held_remove(&writer->held, object);              \
 		if (likely(!(has_waiters))) {                                \
-			if (eeg_fold(writer, EEG_CALL_##name, EEG_CALLER())) \
+			if (!known &&                                        \
+			    eeg_fold(writer, EEG_CALL_##name, EEG_CALLER())) \
 				return EEG_REAL(hook)(object);               \
 			ticks = eeg_ticks();                                 \
 			ret = EEG_REAL(hook)(object);                        \
-			eeg_call_instant(writer, EEG_CALL_##name,            \
+			eeg_call_instant(writer,                             \
+					 EEG_CALL_##name |                   \
+						 known * EEG_UNFOLDED,       \
 					 (uintptr_t)object, result_, ticks,  \
 					 EEG_FRAME());                       \
 			eeg_keep_frame();                                    \
 			return ret;                                          \
 		}                                                            \
+		shared = eeg_is_shared(object);                              \
+		if (EEG_KIND_##kind == EEG_KIND_UNLOCK)                      \
+			eeg_held_watch(&writer->held, object);               \
 		if (!eeg_call_begin(&call, writer, EEG_CALL_##name,          \
 				    (uintptr_t)object, EEG_FRAME()))         \
 			return EEG_REAL(hook)(object);                       \
 		ret = EEG_REAL(hook)(object);                                \
-		end_wait(&call, EEG_CALL_##name, true, result_);             \
+		end_release(&call, result_, shared);                         \
 		return ret;                                                  \
 	}
 #define CALL(id, name, ...) ALIAS(name, name, #name, __VA_ARGS__)

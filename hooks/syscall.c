@@ -8,6 +8,7 @@
 #include "hooks/channels.h"
 #include "hooks/restrictions.h"
 #include "preload/confine.h"
+#include "preload/held.h"
 
 /* With six fixed arguments, the compiler can pass the call on by a jump. */
 #define PARAMS long number, long a, long b, long c, long d, long e, long f
@@ -38,12 +39,16 @@ static __attribute__((noinline)) long futex(PARAMS)
 	struct eeg_call call;
 	long ret;
 
+	if (writer && id == EEG_CALL_futex)
+		eeg_before_blocking(writer);
 	if (!writer ||
 	    !eeg_call_begin(&call, writer, id, (uint64_t)a, EEG_FRAME()))
 		return EEG_REAL(eeg_syscall)(ARGS);
 	ret = EEG_REAL(eeg_syscall)(ARGS);
 	outcome = eeg_call_outcome(&call);
 	outcome.result = eeg_or_errno(ret);
+	if (id == EEG_CALL_futex_wake && !(b & FUTEX_PRIVATE_FLAG))
+		outcome.extra = EEG_EXTRA_SHARED;
 	outcome.contended =
 		id == EEG_CALL_futex ?
 			outcome.result != -EAGAIN :

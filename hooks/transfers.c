@@ -10,6 +10,7 @@
 
 #include "hooks/channels.h"
 #include "hooks/datagrams.h"
+#include "preload/held.h"
 
 /* With these flags a call leaves the stream where it was. */
 #define ASIDE_FLAGS (MSG_PEEK | MSG_OOB | MSG_ERRQUEUE)
@@ -41,6 +42,7 @@ static bool begin_transfer(struct transfer_call *call, unsigned id,
 
 	if (!writer)
 		return false;
+	eeg_before_blocking(writer);
 	writer = eeg_writer_take(writer);
 	if (unlikely(!writer)) {
 		eeg_process_lose_call();

@@ -1,18 +1,33 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Condition variables, barriers, joins, sleeps, children and polling. */
+/* Condition variables, barriers, joins, sleeps, children and signals. */
 #include "hooks/hook.h"
 
-#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/epoll.h>
-#include <sys/select.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "preload/held.h"
+
 __asm__(".symver eeg_old_cond_wait, pthread_cond_wait@GLIBC_2.2.5");
 __asm__(".symver eeg_old_cond_timedwait, pthread_cond_timedwait@GLIBC_2.2.5");
+
+/* `mutex` is 0 unless the call lets go of one while it waits. */
+EEG_INLINE bool begin_wait(struct eeg_call *call, unsigned id,
+			   uintptr_t subject, uintptr_t mutex)
+{
+	struct eeg_writer *writer = eeg_writer_for(EEG_FAMILY_PTHREAD);
+
+	if (!writer)
+		return false;
+	if (mutex)
+		eeg_held_remove(&writer->held, (void *)mutex);
+	eeg_before_blocking(writer);
+	if (mutex)
+		eeg_held_add(&writer->held, (void *)mutex, 0);
+	return eeg_call_begin(call, writer, id, subject, EEG_FRAME());
+}
 
 #define ALIAS(name, hook, symbol, kind, type, params, args, subject, result_, \
 	      extra_)                                                         \
@@ -20,17 +35,14 @@ __asm__(".symver eeg_old_cond_timedwait, pthread_cond_timedwait@GLIBC_2.2.5");
 	EEG_DECLARE_REAL(hook, symbol);                                       \
 	EEG_EXPORT type hook params                                           \
 	{                                                                     \
-		struct eeg_writer *writer =                                   \
-			eeg_writer_for(EEG_KIND_##kind == EEG_KIND_POLL ?     \
-					       EEG_FAMILY_SOCKET :            \
-					       EEG_FAMILY_PTHREAD);           \
 		struct eeg_outcome outcome;                                   \
 		struct eeg_call call;                                         \
 		type ret;                                                     \
                                                                               \
-		if (!writer ||                                                \
-		    !eeg_call_begin(&call, writer, EEG_CALL_##name,           \
-				    (uintptr_t)(subject), EEG_FRAME()))       \
+		if (!begin_wait(&call, EEG_CALL_##name, (uintptr_t)(subject), \
+				EEG_KIND_##kind == EEG_KIND_WAIT ?            \
+					(uintptr_t)(extra_) :                 \
+					0))                                   \
 			return EEG_REAL(hook) args;                           \
 		ret = EEG_REAL(hook) args;                                    \
 		outcome = eeg_call_outcome(&call);                            \

@@ -125,17 +125,19 @@ void eeg_call_end(const struct eeg_call *call,
 		eeg_call_end_taken(call, writer, outcome);
 }
 
-void eeg_call_end_uneventful(const struct eeg_call *call, unsigned id,
+bool eeg_call_end_uneventful(const struct eeg_call *call, unsigned id,
 			     const struct eeg_outcome *outcome,
 			     const uintptr_t *frame)
 {
 	struct eeg_writer *writer = eeg_call_resume(call);
 	uint64_t *counter;
+	bool folds;
 
 	if (unlikely(!writer))
-		return;
+		return false;
 	counter = eeg_fold_counter(writer, id, frame[1]);
-	if (counter && eeg_call_is_last(call, writer)) {
+	folds = counter && eeg_call_is_last(call, writer);
+	if (folds) {
 		eeg_append_commit(&writer->events, call->record);
 		eeg_arch_increment(counter);
 		writer->open_call = 0;
@@ -148,6 +150,7 @@ void eeg_call_end_uneventful(const struct eeg_call *call, unsigned id,
 			eeg_fold_warm(writer, id, frame[1]);
 	}
 	eeg_writer_put(writer);
+	return folds;
 }
 
 /* eeg_fold() declined a hot call, so that the clock gets a look-in. */
@@ -163,7 +166,7 @@ static __attribute__((noinline)) bool fold_late(struct eeg_writer *writer,
 	return counter;
 }
 
-void eeg_call_instant(struct eeg_writer *writer, unsigned id, uint64_t subject,
+bool eeg_call_instant(struct eeg_writer *writer, unsigned id, uint64_t subject,
 		      int64_t result, uint64_t ticks, const uintptr_t *frame)
 {
 	uint32_t site;
@@ -171,24 +174,22 @@ void eeg_call_instant(struct eeg_writer *writer, unsigned id, uint64_t subject,
 
 	writer = eeg_writer_take(writer);
 	if (unlikely(!writer) ||
-	    (eeg_anchor_is_due(ticks) && !eeg_writer_anchor(writer))) {
-		give_up(writer);
-		return;
-	}
-	if (writer->folding && fold_late(writer, id, frame[1])) {
+	    (eeg_anchor_is_due(ticks) && !eeg_writer_anchor(writer)))
+		return give_up(writer);
+	if (writer->folding && id < EEG_UNFOLDED &&
+	    fold_late(writer, id, frame[1])) {
 		eeg_writer_put(writer);
-		return;
+		return true;
 	}
-	site = eeg_site_of(writer, id, NULL, frame);
-	if (!eeg_writer_reserve(writer, EEG_CALL_MAX)) {
-		give_up(writer);
-		return;
-	}
+	site = eeg_site_of(writer, id % EEG_UNFOLDED, NULL, frame);
+	if (!eeg_writer_reserve(writer, EEG_CALL_MAX))
+		return give_up(writer);
 	out = eeg_put_opening(writer, site, subject, ticks);
 	out = eeg_put_outcome(out, &(struct eeg_outcome){ .result = result });
 	eeg_append_commit(&writer->events, out);
 	writer->calls++;
 	eeg_writer_put(writer);
+	return false;
 }
 
 void eeg_mark(struct eeg_writer *writer, uint32_t site, uint64_t subject,

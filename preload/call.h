@@ -71,13 +71,16 @@ struct eeg_writer *eeg_call_resume(const struct eeg_call *call);
 void eeg_call_end_taken(const struct eeg_call *call, struct eeg_writer *writer,
 			const struct eeg_outcome *outcome);
 
-/* Ends a call that turned out uneventful: it is folded if its site is hot. */
-void eeg_call_end_uneventful(const struct eeg_call *call, unsigned id,
+/* Ends a call that turned out uneventful. Returns whether it was folded. */
+bool eeg_call_end_uneventful(const struct eeg_call *call, unsigned id,
 			     const struct eeg_outcome *outcome,
 			     const uintptr_t *frame);
 
-/* Records an uneventful call that took no time to speak of, at `ticks`. */
-void eeg_call_instant(struct eeg_writer *writer, unsigned id, uint64_t subject,
+/* Added to a call's id, it keeps an instant call from being folded. */
+#define EEG_UNFOLDED (1U << 16)
+
+/* The same for one that took no time to speak of, at `ticks`. */
+bool eeg_call_instant(struct eeg_writer *writer, unsigned id, uint64_t subject,
 		      int64_t result, uint64_t ticks, const uintptr_t *frame);
 
 /* Writes a note of the recorder's own. The writer is busy, and stays so. */

@@ -255,8 +255,13 @@ __attribute__((constructor(101))) static void construct(void)
 
 static void note_ending(void *ending)
 {
+	struct timespec used = { 0 };
+
 	if (!eeg_clock_forbidden)
 		eeg_clock_anchor(&eeg_header.last_anchor);
+	eeg_sys(SYS_clock_gettime, CLOCK_PROCESS_CPUTIME_ID, &used);
+	eeg_header.cpu_ns =
+		(uint64_t)used.tv_sec * 1000000000 + (uint64_t)used.tv_nsec;
 	eeg_header.ending = *(uint32_t *)ending;
 	eeg_file_trim();
 }

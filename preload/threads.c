@@ -156,6 +156,7 @@ static void add_lane(void *result)
 		eeg_writer_recover(writer);
 	writer->busy = 0;
 	writer->tid = (uint32_t)tid;
+	writer->held.count = 0;
 	memset(writer->readable_pages, 0, sizeof(writer->readable_pages));
 	eeg_writer_introduce_thread(writer);
 	eeg_thread.lanes[lane] = writer;
@@ -272,6 +273,9 @@ struct eeg_writer *eeg_writer_admit(uint32_t family)
 		return NULL;
 	}
 	refresh_caches(writer);
+	/* Releases went unseen during a pause. */
+	if (writer->switches != switches)
+		writer->held.count = 0;
 	writer->epoch = epoch;
 	writer->switches = switches;
 	eeg_writer_put(writer);

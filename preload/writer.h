@@ -55,6 +55,19 @@ struct eeg_frame {
 	uint64_t offset;
 };
 
+#define EEG_HELD_MAX 16
+
+/* See preload/held.h. */
+struct eeg_held {
+	uint32_t count;
+	uint32_t watches_left;
+	uintptr_t watched;
+	struct {
+		uintptr_t lock;
+		uintptr_t taker;
+	} items[EEG_HELD_MAX];
+};
+
 struct eeg_writer {
 	uint64_t epoch;	   /* of the gate, when last admitted */
 	uint64_t switches; /* of the header, likewise */
@@ -66,6 +79,7 @@ struct eeg_writer {
 	uint64_t open_call; /* `calls` if the last record lacks its outcome */
 	uint32_t generation;
 	bool folding;
+	struct eeg_held held;
 
 	uint32_t stream;
 	uint32_t sequence;

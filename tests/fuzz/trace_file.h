@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "tests/fuzz/fuzz.h"
-#include "tools/analysis/lacks.h"
+#include "tools/analysis/findings.h"
 #include "tools/base/files.h"
 #include "tools/common/show.h"
 #include "tools/trace/merge.h"
@@ -16,12 +16,13 @@ static inline void report_on(struct eeg_trace *trace)
 {
 	static const struct eeg_selection all;
 	static FILE *nowhere;
+	struct eeg_findings findings;
 	struct eeg_summary summary;
 	eeg_lacks lacks;
 
 	if (!nowhere)
 		nowhere = fopen("/dev/null", "w");
-	eeg_summarise(&summary, trace, &all);
+	eeg_investigate(&findings, &summary, trace, &all);
 	lacks = eeg_find_lacks(trace, &all, &summary);
 	eeg_put_hosts(nowhere, trace, 0, 20);
 	for (size_t i = 0; i < summary.stacks.count && i < 4; i++)
@@ -30,6 +31,7 @@ static inline void report_on(struct eeg_trace *trace)
 			trace->sites.rows[summary.stacks.items[i].site].stack,
 			0, 20, 80);
 	eeg_lacks_free(&lacks);
+	eeg_findings_free(&findings);
 	eeg_summary_free(&summary);
 }
 

@@ -247,6 +247,9 @@ int main(void)
 	memcpy(bytes, text, size / 200);
 	memmove(bytes + 1, bytes, size);
 	CHECK(bytes[1] == 'p');
+	CHECK(!pthread_mutex_init(&(pthread_mutex_t){ 0 }, NULL));
+	CHECK(!pthread_rwlock_init(&(pthread_rwlock_t){ 0 }, NULL));
+	CHECK(!kill(getpid(), 0));
 	locks();
 	semaphores();
 	threads();

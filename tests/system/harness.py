@@ -78,9 +78,10 @@ def encloses(outer, inner):
 class Dump:
     def __init__(self, text):
         lines = [json.loads(line) for line in text.split("\n") if line]
-        self.events = [line for line in lines if line["kind"] != "link"]
-        by_id = {event["id"]: event for event in self.events}
-        assert len(by_id) == len(self.events)
+        by_id = {line["id"]: line for line in lines if line["kind"] != "link"}
+        assert len(by_id) == sum(line["kind"] != "link" for line in lines)
+        self.marks = [event for event in by_id.values() if event["kind"] == "mark"]
+        self.events = [event for event in by_id.values() if event["kind"] != "mark"]
         self.all_links = [
             (line["type"], by_id[line["from"]], by_id[line["to"]])
             for line in lines

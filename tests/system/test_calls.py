@@ -89,11 +89,12 @@ def test_waits_and_wakes_are_never_folded(lab):
 
 def test_every_row_of_the_tables_is_recorded(lab):
     lab.run(PROGRAMS / "every_call")
-    # named.def has kinds of event, not functions.
-    files = [p for p in (ROOT / "format/calls").glob("*.def") if p.stem != "named"]
+    # These two have kinds of event, not functions.
+    files = (ROOT / "format/calls").glob("*.def")
+    files = [file for file in files if file.stem not in ("named", "kernel")]
     tables = "".join(file.read_text() for file in files)
     rows = re.findall(r"^CALL\(\d+, (\w+), (\w+)", tables, re.M)
-    names = {name for name, kind in rows if kind not in ("MARK", "CHECKPOINT")}
+    names = {name for name, kind in rows if kind not in ("MARK", "LIFE", "CHECKPOINT")}
     dump = lab.dump()
     own = [e for e in dump.events if e["stack"][0]["module"].endswith("every_call")]
     assert {event["name"] for event in own} == names

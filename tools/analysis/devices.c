@@ -111,7 +111,7 @@ static void add_work(struct eeg_devices *devices, const struct eeg_trace *trace,
 	const struct eeg_thread *queue = &trace->threads.rows[event->thread];
 	const struct eeg_site *site = &trace->sites.rows[event->site];
 
-	add_busy_time(devices, queue, event, launch ? launch->from_site : 0);
+	add_busy_time(devices, queue, event, launch ? launch->from.site : 0);
 	if (launch) {
 		devices->uses[queue->process].timed_launches +=
 			launch->is_first;

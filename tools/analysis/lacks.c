@@ -170,6 +170,7 @@ static char *untraced_image(const struct finder *finder,
 			    const struct eeg_process *process)
 {
 	if (process->ending != EEG_ENDING_EXEC ||
+	    (process->remarks & EEG_REMARK_KERNEL_ONLY) ||
 	    eeg_map_get(&finder->images,
 			image_key(process, process->exec_count + 1)))
 		return NULL;
@@ -235,6 +236,15 @@ static const struct process_check {
 	{ "seccomp", false, .remark = EEG_REMARK_SECCOMP,
 	  .text = "installed a seccomp filter; after that, new stacks, threads "
 		  "and sockets could not be learned" },
+	{ "kernel_only", false, .remark = EEG_REMARK_KERNEL_ONLY,
+	  .text = "ran without the library, so only the kernel's view of it is "
+		  "here" },
+	{ "kernel_lost", true, .remark = EEG_REMARK_KERNEL_LOST,
+	  .text = "lacks some switches or samples, which came faster than "
+		  "eeg-record could read them, or did not fit" },
+	{ "schedstat", false, .remark = EEG_REMARK_SCHEDSTAT,
+	  .text = "has no switches or samples, since perf events were "
+		  "forbidden; its waiting for a CPU comes from schedstat" },
 	{ "stacks_full", false, .remark = EEG_REMARK_STACKS_FULL,
 	  .text = "ran out of room for stacks, so some calls have none" },
 };

@@ -139,6 +139,8 @@ static enum eeg_activity activity_of(const struct eeg_trace *trace,
 		return EEG_ACTIVITY_COPYING;
 	case EEG_KIND_UNKNOWN:
 	case EEG_KIND_THREAD:
+	case EEG_KIND_INIT:
+	case EEG_KIND_SIGNAL:
 		return EEG_ACTIVITY_OUTSIDE;
 	default:
 		return type == EEG_CHANNEL_FILE || type == EEG_CHANNEL_OTHER ?
@@ -183,7 +185,8 @@ static void add_event(struct summariser *s, const struct eeg_event *event,
 	    event->kind == EEG_KIND_DEVICE_WORK)
 		eeg_devices_add(&s->summary->devices, s->trace, event, links);
 	if (event->kind == EEG_KIND_CHECKPOINT ||
-	    event->kind == EEG_KIND_DEVICE_WORK)
+	    event->kind == EEG_KIND_DEVICE_WORK ||
+	    eeg_kind_is_kernels(event->kind))
 		return;
 	add_to_thread(s, event);
 	if (!eeg_kind_is_call(event->kind))
@@ -321,7 +324,8 @@ static int compare_processes(const void *left, const void *right, void *rows)
 }
 
 void eeg_summarise(struct eeg_summary *summary, struct eeg_trace *trace,
-		   const struct eeg_selection *selection)
+		   const struct eeg_selection *selection, eeg_observer *observe,
+		   void *context)
 {
 	struct eeg_reader *reader = eeg_reader_new(trace, selection);
 	struct summariser s = { .summary = summary, .trace = trace };
@@ -336,6 +340,8 @@ void eeg_summarise(struct eeg_summary *summary, struct eeg_trace *trace,
 	eeg_devices_init(&summary->devices, trace);
 	while ((event = eeg_reader_next(reader))) {
 		add_event(&s, event, links);
+		if (observe)
+			observe(context, reader, event);
 		eeg_for_each(link, links) {
 			summary->messages += link->type == EEG_LINK_MESSAGE;
 			summary->early_messages +=
@@ -343,6 +349,8 @@ void eeg_summarise(struct eeg_summary *summary, struct eeg_trace *trace,
 				link->delay_ns < 0;
 		}
 	}
+	if (observe)
+		observe(context, reader, NULL);
 	eeg_reader_free(reader);
 	eeg_devices_finish(&summary->devices);
 	eeg_span_totals_finish(&summary->spans);

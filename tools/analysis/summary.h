@@ -5,7 +5,7 @@
 
 #include "tools/analysis/devices.h"
 #include "tools/analysis/spans.h"
-#include "tools/trace/selection.h"
+#include "tools/trace/reader.h"
 
 /* What a thread's time went on. */
 enum eeg_activity {
@@ -87,8 +87,14 @@ struct eeg_summary {
 	uint64_t unseen_children;
 };
 
+/* Shares a pass over the trace. It is given the last, NULL, event too. */
+typedef void eeg_observer(void *context, const struct eeg_reader *reader,
+			  const struct eeg_event *event);
+
+/* `observe` may be NULL. */
 void eeg_summarise(struct eeg_summary *summary, struct eeg_trace *trace,
-		   const struct eeg_selection *selection);
+		   const struct eeg_selection *selection, eeg_observer *observe,
+		   void *context);
 
 /* One process's part of ->process_calls. */
 const struct eeg_call_total *eeg_calls_of(const struct eeg_summary *summary,

@@ -105,6 +105,24 @@ char *eeg_process_words(const struct eeg_trace *trace,
 			  eeg_host_name(trace, process->host));
 }
 
+char *eeg_thread_words(const struct eeg_trace *trace, eeg_ref row)
+{
+	const struct eeg_thread *thread = &trace->threads.rows[row];
+	const struct eeg_process *process =
+		&trace->processes.rows[thread->process];
+	char *owner = eeg_process_words(trace, process), *words;
+
+	if (thread->tid == process->pid)
+		return owner;
+	words = thread->name && thread->name != process->name ?
+			eeg_format("thread %" PRIu64 " (%s) of %s", thread->tid,
+				   eeg_string(trace, thread->name), owner) :
+			eeg_format("thread %" PRIu64 " of %s", thread->tid,
+				   owner);
+	free(owner);
+	return words;
+}
+
 char *eeg_channel_words(const struct eeg_trace *trace, eeg_ref row)
 {
 	static const char *const types[] = {

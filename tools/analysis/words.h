@@ -21,6 +21,7 @@ struct eeg_words eeg_share_words(uint64_t part, uint64_t whole);
 /* These return new strings. */
 char *eeg_process_words(const struct eeg_trace *trace,
 			const struct eeg_process *process);
+char *eeg_thread_words(const struct eeg_trace *trace, eeg_ref thread);
 /* Where it leads: "tcp 10.0.0.2:6379", "pipe", "file /var/log/x". */
 char *eeg_channel_words(const struct eeg_trace *trace, eeg_ref channel);
 

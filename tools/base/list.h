@@ -20,7 +20,7 @@
 void *eeg_list_grow(void *items, size_t *room, size_t needed, size_t size);
 
 #define eeg_list_reserve(list, more)                                        \
-	((list)->count + (more) > (list)->room ?                            \
+	((list)->count + (more) > (list)->room || !(list)->items ?          \
 		 (void)((list)->items =                                     \
 				eeg_list_grow((list)->items, &(list)->room, \
 					      (list)->count + (more),       \

@@ -177,7 +177,8 @@ static int parse_one(const struct eeg_command *command, int argc, char **argv)
 	add_options(
 		add_options(add_options(all, basic_options), command->options),
 		command->reads_traces ? trace_options : NULL);
-	snprintf(letters, sizeof(letters), ":h%s",
+	snprintf(letters, sizeof(letters), "%s:h%s",
+		 command->takes_command ? "+" : "",
 		 command->short_options ? command->short_options : "");
 	return getopt_long(argc, argv, letters, all, NULL);
 }

@@ -19,6 +19,7 @@ struct eeg_command {
 	const char *short_options;
 	const struct option *options; /* ends with a zeroed one; may be NULL */
 	bool reads_traces;	      /* it takes --from, --host and the like */
+	bool takes_command; /* its options end at its first argument */
 
 	/* Set from the command line. */
 	struct eeg_selection selection;

@@ -13,6 +13,7 @@ enum shape {
 	DIRECTION,
 	LIST,
 	ADDRESS,
+	FLAG,
 	STRING
 };
 
@@ -65,6 +66,8 @@ static void put_attribute(const struct eeg_trace *trace,
 			   json);
 	} else if (description->shape == DIRECTION) {
 		put_string(description->name, eeg_direction_name(number), json);
+	} else if (description->shape == FLAG) {
+		put_flag(description->name, number, json);
 	} else if (description->shape == ADDRESS) {
 		put_address(description->name, number, json);
 	} else if (description->shape == NUMBER) {
@@ -98,7 +101,8 @@ static void put_attributes(const struct eeg_trace *trace,
 static bool has_address(enum eeg_kind kind)
 {
 	return kind == EEG_KIND_LOCK || kind == EEG_KIND_UNLOCK ||
-	       kind == EEG_KIND_WAIT || kind == EEG_KIND_WAKE;
+	       kind == EEG_KIND_WAIT || kind == EEG_KIND_WAKE ||
+	       kind == EEG_KIND_INIT;
 }
 
 static void put_channel(const struct eeg_trace *trace,
@@ -125,6 +129,10 @@ static void put_libc_call(const struct eeg_trace *trace,
 	if (has_address(event->kind))
 		printf(json ? ",\"object\":\"0x%" PRIx64 "\"" : " 0x%" PRIx64,
 		       event->subject);
+	if (event->kind == EEG_KIND_SIGNAL) {
+		put_number("target", (int64_t)event->subject, json);
+		put_number("signal", (int64_t)event->extra, json);
+	}
 	put_channel(trace, event, json);
 	if (eeg_event_bytes(event) >= 0 && (json || event->result >= 0))
 		printf(json ? ",\"bytes\":%" PRId64 : " %" PRId64 " B",
@@ -137,6 +145,20 @@ static void put_libc_call(const struct eeg_trace *trace,
 		put_number("result", event->result, json);
 }
 
+static void put_kernels_view(const struct eeg_event *event, bool json)
+{
+	if (event->kind == EEG_KIND_OFF_CPU)
+		put_number("cpu", (int64_t)event->subject, json);
+	if (event->kind == EEG_KIND_OFF_CPU && event->extra)
+		put_number("ready_ns", (int64_t)event->extra - 1, json);
+	if (event->kind == EEG_KIND_KERNEL_WAKE)
+		put_number("target", (int64_t)event->subject, json);
+	if (event->kind == EEG_KIND_SCHEDULE) {
+		put_number("running_ns", (int64_t)event->subject, json);
+		put_number("ready_ns", (int64_t)event->extra, json);
+	}
+}
+
 void eeg_put_particulars(const struct eeg_trace *trace,
 			 const struct eeg_event *event, bool json)
 {
@@ -147,6 +169,8 @@ void eeg_put_particulars(const struct eeg_trace *trace,
 		put_number("queue", (int64_t)track->queue, json);
 	} else if (event->kind == EEG_KIND_SPAN) {
 		put_flag("unwound", event->result == EEG_SPAN_UNWOUND, json);
+	} else if (eeg_kind_is_kernels(event->kind)) {
+		put_kernels_view(event, json);
 	} else if (!eeg_kind_calls_device(event->kind)) {
 		put_libc_call(trace, event, json);
 	} else {

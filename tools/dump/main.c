@@ -47,9 +47,18 @@ struct dumper {
 
 static const char *kind_name(enum eeg_kind kind)
 {
-	return kind == EEG_KIND_SPAN	    ? "span" :
-	       kind == EEG_KIND_DEVICE_WORK ? "device" :
-					      "call";
+	static const char *const names[] = {
+		[EEG_KIND_DEVICE_WORK] = "device",
+		[EEG_KIND_SPAN] = "span",
+		[EEG_KIND_LIFE] = "mark",
+		[EEG_KIND_OFF_CPU] = "offcpu",
+		[EEG_KIND_SAMPLE] = "sample",
+		[EEG_KIND_INTERRUPT] = "interrupt",
+		[EEG_KIND_KERNEL_WAKE] = "mark",
+		[EEG_KIND_SCHEDULE] = "mark",
+	};
+
+	return kind < EEG_COUNT_OF(names) && names[kind] ? names[kind] : "call";
 }
 
 static void put_stack_json(struct dumper *dumper, eeg_ref site)
@@ -89,7 +98,9 @@ static void put_event_json(struct dumper *dumper, const struct eeg_event *event)
 	printf(",\"ts\":%" PRId64 ",\"dur\":%" PRId64, event->ts, event->dur);
 	eeg_put_particulars(trace, event, true);
 	if (trace->sites.rows[event->site].stack_end != EEG_STACK_WHOLE &&
-	    !thread->device)
+	    !thread->device && event->kind != EEG_KIND_LIFE &&
+	    (event->kind == EEG_KIND_SAMPLE ||
+	     !eeg_kind_is_kernels(event->kind)))
 		fputs(",\"stack_cut\":true", stdout);
 	fputs(",\"stack\":", stdout);
 	put_stack_json(dumper, event->site);
@@ -143,7 +154,8 @@ static void dump(struct dumper *dumper)
 				       "}\n" :
 				       "                         %s #%" PRIu64
 				       " -> #%" PRIu64 "\n",
-			       eeg_link_name(link->type), link->from, link->to);
+			       eeg_link_name(link->type), link->from.id,
+			       link->to);
 	} while (event && !ferror(stdout));
 	for (size_t site = 0; site < sites; site++)
 		free(dumper->stack_texts[site]);

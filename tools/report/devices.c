@@ -180,12 +180,12 @@ void eeg_put_devices(const struct eeg_report *report,
 	put_stacks(report, &devices->waits, "Stacks that waited for a device");
 }
 
-void eeg_report_devices(const struct eeg_report *report)
+bool eeg_report_devices(const struct eeg_report *report)
 {
 	struct eeg_summary summary;
 	eeg_lacks lacks;
 
-	eeg_summarise(&summary, report->trace, report->selection);
+	eeg_summarise(&summary, report->trace, report->selection, NULL, NULL);
 	lacks = eeg_find_lacks(report->trace, report->selection, &summary);
 	if (report->json) {
 		putchar('{');
@@ -200,4 +200,5 @@ void eeg_report_devices(const struct eeg_report *report)
 	}
 	eeg_lacks_free(&lacks);
 	eeg_summary_free(&summary);
+	return true;
 }

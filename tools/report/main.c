@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
+#include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -6,23 +7,37 @@
 #include "tools/report/sections.h"
 
 enum {
-	JSON = EEG_OWN_OPTION
+	JSON = EEG_OWN_OPTION,
+	THREAD,
+	EVENT,
 };
 
 static const struct option options[] = {
 	{ "json", no_argument, NULL, JSON },
 	{ "all", no_argument, NULL, 'a' },
+	{ "thread", required_argument, NULL, THREAD },
+	{ "event", required_argument, NULL, EVENT },
 	{ 0 },
 };
 
 static struct eeg_command command = {
 	.name = "eeg-report",
-	.help = "Usage: eeg-report [summary|devices] [OPTION...] [TRACE...]\n"
-		"Say where the time went, and what the trace lacks.\n"
+	.help = "Usage: eeg-report [SECTION] [OPTION...] [TRACE...]\n"
+		"       eeg-report diff [OPTION...] TRACE TRACE\n"
+		"Say why a run was slow, and what the trace lacks.\n"
+		"\n"
+		"  summary   findings, and where the time went (the default)\n"
+		"  path      the critical path, by cause and step by step\n"
+		"  locks     locks by time waited, with waiters and holders\n"
+		"  stuck     what each thread is blocked in, and for whom\n"
+		"  devices   kernels, transfers and idle gaps\n"
+		"  diff      what changed between two runs\n"
 		"\n"
 		"      --json          one JSON object, with complete lists\n"
-		"  -a, --all           every process, call, stack and peer in "
-		"the text form\n",
+		"  -a, --all           leave nothing out of the text form\n"
+		"      --thread TID    end the path at the end of this thread\n"
+		"      --event ID      end it at the end of this event of "
+		"eeg-dump's\n",
 	.short_options = "a",
 	.options = options,
 	.reads_traces = true,
@@ -30,17 +45,17 @@ static struct eeg_command command = {
 
 static const struct section {
 	const char *name;
-	void (*print)(
+	bool (*print)(
 		const struct eeg_report *report); /* NULL: name reserved */
 } sections[] = {
 	{ "summary", eeg_report_summary },
 	{ "devices", eeg_report_devices },
-	{ "locks", NULL },
-	{ "path", NULL },
-	{ "stuck", NULL },
+	{ "locks", eeg_report_locks },
+	{ "path", eeg_report_path },
+	{ "stuck", eeg_report_stuck },
+	{ "diff", eeg_report_diff },
 	{ "steps", NULL },
 	{ "requests", NULL },
-	{ "diff", NULL },
 };
 
 static const struct section *take_section(int argc, char **argv)
@@ -57,29 +72,74 @@ static const struct section *take_section(int argc, char **argv)
 	return sections;
 }
 
-int main(int argc, char **argv)
+/* The dump's text writes an id after a '#'. */
+static uint64_t take_id(const char *option, const char *text)
 {
-	struct eeg_trace trace;
-	struct eeg_report report = { .trace = &trace,
-				     .selection = &command.selection };
+	const char *digits = text + strspn(text, " ");
+	uint64_t number;
+	char *end;
+
+	digits += *digits == '#';
+	errno = 0;
+	number = strtoull(digits, &end, 10);
+	if (*digits < '0' || *digits > '9' || !number || errno ||
+	    end[strspn(end, " ")])
+		eeg_usage_error("%s %s: not a positive number", option, text);
+	return number;
+}
+
+static const struct section *take_options(struct eeg_report *report, int argc,
+					  char **argv)
+{
 	const struct section *section;
-	bool opened;
 
 	for (int option;
 	     (option = eeg_next_option(&command, argc, argv)) != -1;) {
-		report.json |= option == JSON;
-		report.all |= option == 'a';
+		report->json |= option == JSON;
+		report->all |= option == 'a';
+		if (option == THREAD)
+			report->path.tid = take_id("--thread", optarg);
+		if (option == EVENT)
+			report->path.event = take_id("--event", optarg);
 	}
 	section = take_section(argc, argv);
-	eeg_trace_init(&trace);
-	opened = eeg_open_arguments(&command, &trace, argv + optind,
-				    argc - optind);
-	if (opened) {
-		section->print(&report);
-		/* On a terminal, the report has just said the same. */
-		if (report.json || !isatty(STDOUT_FILENO))
-			eeg_warn_of_lacks(&command, &trace);
+	if ((report->path.tid || report->path.event) &&
+	    section->print != eeg_report_path)
+		eeg_usage_error(
+			"--thread and --event are for the path section");
+	if (report->path.tid && report->path.event)
+		eeg_usage_error(
+			"a path ends at a thread or at an event, not both");
+	if (section->print == eeg_report_diff && argc - optind != 2)
+		eeg_usage_error("diff takes two traces");
+	report->arguments = argv + optind;
+	report->argument_count = argc - optind;
+	return section;
+}
+
+int main(int argc, char **argv)
+{
+	struct eeg_trace traces[2];
+	struct eeg_report report = { .trace = &traces[0],
+				     .second = &traces[1],
+				     .selection = &command.selection };
+	const struct section *section = take_options(&report, argc, argv);
+	int count = section->print == eeg_report_diff ? 2 : 1;
+	bool done = true;
+
+	for (int i = 0; i < count; i++) {
+		eeg_trace_init(&traces[i]);
+		done = done &&
+		       eeg_open_arguments(&command, &traces[i],
+					  report.arguments + i,
+					  report.argument_count / count);
 	}
-	eeg_trace_free(&trace);
-	return eeg_finish(&command, opened);
+	done = done && (section->print(&report) || eeg_warn_of_error(traces));
+	for (int i = 0; i < count; i++) {
+		/* On a terminal, the report has just said the same. */
+		if (done && (report.json || !isatty(STDOUT_FILENO)))
+			eeg_warn_of_lacks(&command, &traces[i]);
+		eeg_trace_free(&traces[i]);
+	}
+	return eeg_finish(&command, done);
 }

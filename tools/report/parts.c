@@ -60,6 +60,21 @@ void eeg_begin_with_process(size_t index, const struct eeg_trace *trace,
 	printf(",\"pid\":%" PRIu64, row->pid);
 }
 
+void eeg_begin_with_thread(size_t index, const struct eeg_trace *trace,
+			   eeg_ref thread)
+{
+	eeg_begin_with_process(index, trace,
+			       trace->threads.rows[thread].process);
+	printf(",\"tid\":%" PRIu64, trace->threads.rows[thread].tid);
+}
+
+void eeg_put_stack_field(const struct eeg_trace *trace, const char *name,
+			 eeg_ref stack)
+{
+	printf(",\"%s\":", name);
+	eeg_put_stack_json(stdout, trace, stack);
+}
+
 void eeg_put_percentiles(const char *prefix,
 			 const struct eeg_histogram *histogram)
 {
@@ -73,13 +88,28 @@ void eeg_put_percentiles(const char *prefix,
 		       prefix, names[i], values[i]);
 }
 
-void eeg_end_json(const eeg_lacks *lacks)
+void eeg_put_lacks_field(const char *name, const eeg_lacks *lacks)
 {
-	fputs(",\"lacks\":[", stdout);
+	printf(",\"%s\":[", name);
 	for (size_t i = 0; i < lacks->count; i++) {
 		eeg_put_field(i ? ",{" : "{", "kind", lacks->items[i].kind);
 		eeg_put_field(",", "text", lacks->items[i].text);
 		putchar('}');
 	}
-	puts("]}");
+	putchar(']');
+}
+
+void eeg_end_json(const eeg_lacks *lacks)
+{
+	eeg_put_lacks_field("lacks", lacks);
+	puts("}");
+}
+
+void eeg_end_section(const struct eeg_report *report)
+{
+	eeg_lacks lacks =
+		eeg_find_lacks(report->trace, report->selection, NULL);
+
+	(report->json ? eeg_end_json : eeg_put_lacks)(&lacks);
+	eeg_lacks_free(&lacks);
 }

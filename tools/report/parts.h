@@ -3,6 +3,8 @@
 #ifndef EEG_TOOLS_REPORT_PARTS_H
 #define EEG_TOOLS_REPORT_PARTS_H
 
+#include <stdio.h>
+
 #include "tools/analysis/histogram.h"
 #include "tools/report/sections.h"
 
@@ -27,11 +29,22 @@ void eeg_put_field(const char *before, const char *name, const char *text);
 void eeg_begin_with_process(size_t index, const struct eeg_trace *trace,
 			    eeg_ref process);
 
+void eeg_begin_with_thread(size_t index, const struct eeg_trace *trace,
+			   eeg_ref thread);
+
+/* Further fields. */
+void eeg_put_stack_field(const struct eeg_trace *trace, const char *name,
+			 eeg_ref stack);
+void eeg_put_lacks_field(const char *name, const eeg_lacks *lacks);
+
 /* Three more fields, such as "delay_p50_ns"; null if there are no values. */
 void eeg_put_percentiles(const char *prefix,
 			 const struct eeg_histogram *histogram);
 
 /* The last field, and the end of the report. */
 void eeg_end_json(const eeg_lacks *lacks);
+
+/* In either form, with what the tables alone show the trace to lack. */
+void eeg_end_section(const struct eeg_report *report);
 
 #endif

@@ -1,28 +1,46 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The sections of eeg-report. Each prints to standard output. */
+/* The sections of eeg-report. Each prints to standard output, or fails
+ * with the trace's error. */
 #ifndef EEG_TOOLS_REPORT_SECTIONS_H
 #define EEG_TOOLS_REPORT_SECTIONS_H
 
-#include "tools/analysis/lacks.h"
+#include "tools/analysis/findings.h"
 
 struct eeg_report {
 	struct eeg_trace *trace;
+	struct eeg_trace *second; /* of a diff */
+	char **arguments;	  /* that name the traces */
+	int argument_count;
+	struct eeg_path_query path;
 	const struct eeg_selection *selection;
 	bool json;
 	bool all; /* the text form leaves nothing out */
 };
 
-void eeg_report_summary(const struct eeg_report *report);
-void eeg_report_devices(const struct eeg_report *report);
+bool eeg_report_summary(const struct eeg_report *report);
+bool eeg_report_devices(const struct eeg_report *report);
+bool eeg_report_path(const struct eeg_report *report);
+bool eeg_report_locks(const struct eeg_report *report);
+bool eeg_report_stuck(const struct eeg_report *report);
+bool eeg_report_diff(const struct eeg_report *report);
+
+void eeg_put_findings(const struct eeg_report *report,
+		      const struct eeg_findings *findings);
+
+/* Further fields of an object. */
+void eeg_put_findings_json(const struct eeg_report *report,
+			   const struct eeg_findings *findings);
+void eeg_put_cause_fields(const struct eeg_trace *trace,
+			  const struct eeg_cause *cause);
 
 void eeg_put_devices(const struct eeg_report *report,
 		     const struct eeg_devices *devices);
 /* Fields of an object, without its braces. */
 void eeg_put_devices_json(const struct eeg_trace *trace,
 			  const struct eeg_devices *devices);
+/* Leaves the object open. */
 void eeg_put_summary_json(const struct eeg_trace *trace,
-			  const struct eeg_summary *summary,
-			  const eeg_lacks *lacks);
+			  const struct eeg_summary *summary);
 
 /* Who is at the other end. The caller frees it. */
 char *eeg_peer_words(const struct eeg_trace *trace,

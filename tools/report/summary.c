@@ -366,18 +366,26 @@ static void put_text(const struct printer *printer, const eeg_lacks *lacks)
 	put_lacks(printer, lacks);
 }
 
-void eeg_report_summary(const struct eeg_report *report)
+bool eeg_report_summary(const struct eeg_report *report)
 {
 	struct printer printer = { .report = report, .trace = report->trace };
+	struct eeg_findings findings;
 	eeg_lacks lacks;
 
-	eeg_summarise(&printer.summary, report->trace, report->selection);
+	eeg_investigate(&findings, &printer.summary, report->trace,
+			report->selection);
 	lacks = eeg_find_lacks(report->trace, report->selection,
 			       &printer.summary);
-	if (report->json)
-		eeg_put_summary_json(report->trace, &printer.summary, &lacks);
-	else
+	if (report->json) {
+		eeg_put_summary_json(report->trace, &printer.summary);
+		eeg_put_findings_json(report, &findings);
+		eeg_end_json(&lacks);
+	} else {
+		eeg_put_findings(report, &findings);
 		put_text(&printer, &lacks);
+	}
 	eeg_lacks_free(&lacks);
+	eeg_findings_free(&findings);
 	eeg_summary_free(&printer.summary);
+	return true;
 }

@@ -161,8 +161,7 @@ static void put_spans(const struct eeg_span_totals *spans)
 }
 
 void eeg_put_summary_json(const struct eeg_trace *trace,
-			  const struct eeg_summary *summary,
-			  const eeg_lacks *lacks)
+			  const struct eeg_summary *summary)
 {
 	const struct eeg_overview *overview = eeg_overview(trace);
 
@@ -179,5 +178,4 @@ void eeg_put_summary_json(const struct eeg_trace *trace,
 	put_spans(&summary->spans);
 	putchar(',');
 	eeg_put_devices_json(trace, &summary->devices);
-	eeg_end_json(lacks);
 }

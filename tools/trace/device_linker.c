@@ -21,6 +21,7 @@ struct place {
 	int64_t ts;
 	uint64_t queue;
 	eeg_ref site;
+	eeg_ref thread;
 	bool wanted;
 	bool was_linked;
 	bool is_launch;
@@ -32,15 +33,15 @@ struct recent {
 };
 
 struct work {
-	uint64_t id; /* 0 if it is not wanted */
+	struct eeg_moment start;
 	eeg_ref process;
-	int64_t ts;
 	int64_t end;
 	struct place launch; /* its id is 0 if it is not known */
 };
 
 struct wait {
 	uint64_t id;
+	eeg_ref thread;
 	eeg_ref process;
 	int64_t ts;
 	int64_t end;
@@ -120,7 +121,7 @@ static bool awaits(const struct wait *wait, const struct work *work)
 
 static void consider(struct wait *wait, const struct work *work)
 {
-	int64_t since = work->launch.id ? work->launch.ts : work->ts;
+	int64_t since = work->launch.id ? work->launch.ts : work->start.ts;
 
 	if (wait->process == work->process && work->end > wait->last.end &&
 	    work->end <= wait->end + CLOCK_ERROR_NS +
@@ -146,20 +147,23 @@ static void take_work(struct eeg_device_linker *linker,
 	eeg_ref process = linker->trace->threads.rows[event->thread].process;
 	struct place *launch =
 		recall(&linker->launches, key_of(process, event->extra));
-	struct work work = { wanted ? event->id : 0,
+	struct work work = { eeg_moment_of(event, wanted),
 			     process,
-			     event->ts,
 			     event->ts + event->dur,
 			     { 0 } };
 
 	if (launch)
 		work.launch = *launch;
 	if (launch && launch->wanted && wanted) {
-		eeg_list_add(links, (struct eeg_link){ EEG_LINK_LAUNCH,
-						       launch->id, event->id,
-						       event->ts - launch->ts,
-						       launch->site,
-						       !launch->was_linked });
+		eeg_list_add(links,
+			     (struct eeg_link){
+				     .type = EEG_LINK_LAUNCH,
+				     .from = { launch->id, launch->ts,
+					       (uint32_t)launch->thread,
+					       (uint32_t)launch->site },
+				     .to = event->id,
+				     .is_first = !launch->was_linked,
+				     .delay_ns = event->ts - launch->ts });
 		launch->was_linked = true;
 	}
 	eeg_for_each(wait, &linker->waits)
@@ -177,6 +181,7 @@ static void take_wait(struct eeg_device_linker *linker,
 	struct eeg_attribute attribute;
 	struct wait wait = {
 		.id = event->id,
+		.thread = event->thread,
 		.process = linker->trace->threads.rows[event->thread].process,
 		.ts = event->ts,
 		.end = event->ts + event->dur,
@@ -220,6 +225,7 @@ static void take_call(struct eeg_device_linker *linker, struct eeg_event *event,
 			      .ts = event->ts,
 			      .queue = queue_of(event),
 			      .site = event->site,
+			      .thread = event->thread,
 			      .wanted = wanted,
 			      .is_launch = event->kind == EEG_KIND_ENQUEUE };
 
@@ -260,14 +266,16 @@ bool eeg_device_linker_settle(struct eeg_device_linker *linker, int64_t ts,
 			linker->waits.items[kept++] = *wait;
 			continue;
 		}
-		if (wait->last.id)
+		if (wait->last.start.id)
 			eeg_list_add(
 				links,
-				(struct eeg_link){ .type = EEG_LINK_WAKEUP,
-						   .from = wait->last.id,
-						   .to = wait->id,
-						   .delay_ns = wait->end -
-							       wait->last.ts });
+				(struct eeg_link){
+					.type = EEG_LINK_WAKEUP,
+					.from = wait->last.start,
+					.to_thread = (uint32_t)wait->thread,
+					.to = wait->id,
+					.delay_ns = wait->end -
+						    wait->last.start.ts });
 		eeg_list_free(&wait->places);
 	}
 	linker->waits.count = kept;

@@ -34,6 +34,8 @@ struct eeg_event {
 	int64_t dur;
 	uint64_t matched_bytes;
 	bool nested; /* a launch or wait inside another, as under a runtime's */
+	bool is_wait; /* the reader gives it again, as a wait, once it has ended
+		       */
 };
 
 static inline const struct eeg_call_info *

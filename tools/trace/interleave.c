@@ -6,6 +6,7 @@
 #include "tools/trace/block_writer.h"
 
 #define PROGRESS_EVENTS (1 << 20)
+#define VARIABLES_MAX (1 << 17)
 
 /* Its hosts, by name. */
 typedef EEG_LIST(eeg_ref) machine;
@@ -14,6 +15,7 @@ struct worker {
 	struct eeg_block_writer *writer;
 	struct eeg_journalist journalist;
 	uint64_t events;
+	struct eeg_map locks; /* that it has offered as variables */
 } __attribute__((aligned(64)));
 
 struct interleaver {
@@ -35,6 +37,25 @@ static void count_event(struct interleaver *all, struct worker *worker)
 				  __ATOMIC_RELAXED);
 	if (all->progress && worker == all->workers)
 		all->progress("merging events", done, 0);
+}
+
+/* Its name has to be found now, while the binaries are at hand. */
+static void note_lock(struct interleaver *all, struct worker *worker,
+		      const struct eeg_event *event)
+{
+	struct eeg_variable lock = {
+		.process = all->trace->threads.rows[event->thread].process,
+		.address = event->subject
+	};
+	uint64_t key = lock.address ^ lock.process << 44;
+
+	if (eeg_map_get(&worker->locks, key) ||
+	    worker->locks.count >= VARIABLES_MAX)
+		return;
+	eeg_map_put(&worker->locks, key, 1);
+	eeg_exclusive_begin();
+	eeg_table_intern(&all->trace->variables.any, &lock);
+	eeg_exclusive_end();
 }
 
 /* Events of the same nanosecond go by pid, however the inputs were grouped. */
@@ -60,6 +81,10 @@ static void interleave_host(struct interleaver *all, struct worker *worker,
 			eeg_block_writer_add(worker->writer, host,
 					     &source->event);
 			count_event(all, worker);
+			if (source->event.kind == EEG_KIND_LOCK &&
+			    (source->event.duration_ns ||
+			     source->event.unfinished))
+				note_lock(all, worker, &source->event);
 		}
 		if (!source->next(source)) {
 			source->free(source);
@@ -141,6 +166,8 @@ bool eeg_interleave(struct eeg_traffic *traffic, const eeg_sources *sources,
 	}
 	eeg_inputs_leave_thread();
 	eeg_in_parallel(all.machines.count, interleave_machine, &all);
+	for (size_t i = 0; i < workers; i++)
+		eeg_map_free(&all.workers[i].locks);
 	eeg_list_free(&all.machines);
 	free(all.heaps);
 	return eeg_block_writer_finish(writer);

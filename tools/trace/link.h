@@ -11,16 +11,31 @@ enum eeg_link_type {
 	EEG_LINK_WAKEUP,
 };
 
+/* Where and when an event began. */
+struct eeg_moment {
+	uint64_t id; /* 0 if the event is not wanted */
+	int64_t ts;
+	uint32_t thread;
+	uint32_t site;
+};
+
+static inline struct eeg_moment eeg_moment_of(const struct eeg_event *event,
+					      bool wanted)
+{
+	return (struct eeg_moment){ wanted ? event->id : 0, event->ts,
+				    (uint32_t)event->thread,
+				    (uint32_t)event->site };
+}
+
 struct eeg_link {
 	enum eeg_link_type type;
-	uint64_t from;
+	struct eeg_moment from;
 	uint64_t to;
+	uint32_t to_thread; /* of a message, or a wait for a device */
+	bool is_first;	    /* of a launch; a graph's leads to many events */
 	/* From the start of one to the end of the other; of a launch, its
 	 * start. */
 	int64_t delay_ns;
-	/* Of a launch. A graph's leads to many events. */
-	eeg_ref from_site;
-	bool is_first;
 };
 
 typedef EEG_LIST(struct eeg_link) eeg_links;

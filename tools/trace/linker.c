@@ -12,8 +12,7 @@ struct view {
 struct piece {
 	uint64_t start;
 	uint64_t end;
-	uint64_t id; /* 0 if it is not wanted */
-	int64_t ts;  /* a send's start, a receive's end */
+	struct eeg_moment call; /* a receive's has the time of its end */
 	uint32_t next;
 	bool receiving;
 };
@@ -97,18 +96,20 @@ static void dequeue(struct eeg_linker *linker, struct queue *queue)
 static void link_pieces(const struct piece *send, const struct piece *receive,
 			eeg_links *links)
 {
-	if (!send->id || !receive->id)
+	if (!send->call.id || !receive->call.id)
 		return;
 	/* Two batches can share several datagrams. */
 	for (size_t i = links->count; i-- && links->count - i <= 256;)
-		if (links->items[i].from == send->id &&
-		    links->items[i].to == receive->id)
+		if (links->items[i].from.id == send->call.id &&
+		    links->items[i].to == receive->call.id)
 			return;
 	eeg_list_add(links,
 		     (struct eeg_link){ .type = EEG_LINK_MESSAGE,
-					.from = send->id,
-					.to = receive->id,
-					.delay_ns = receive->ts - send->ts });
+					.from = send->call,
+					.to = receive->call.id,
+					.to_thread = receive->call.thread,
+					.delay_ns = receive->call.ts -
+						    send->call.ts });
 }
 
 static void meet(struct eeg_linker *linker, struct queue *queue,
@@ -156,6 +157,9 @@ static uint64_t feed_side(struct eeg_linker *linker,
 			  uint64_t start, bool wanted, eeg_links *links)
 {
 	uint64_t end = start + eeg_event_advance(event), matched = 0;
+	struct eeg_moment call = eeg_moment_of(event, wanted);
+
+	call.ts += side & 1 ? event->dur : 0;
 
 	for (size_t *at = &linker->next_view[side]; *at < linker->views.count;
 	     ++*at) {
@@ -175,9 +179,7 @@ static uint64_t feed_side(struct eeg_linker *linker,
 			     (struct piece){
 				     .start = from - view->position,
 				     .end = to - view->position,
-				     .id = wanted ? event->id : 0,
-				     .ts = event->ts +
-					   (side & 1 ? event->dur : 0),
+				     .call = call,
 				     .receiving = side & 1,
 			     },
 			     links);
@@ -196,6 +198,20 @@ void eeg_linker_feed(struct eeg_linker *linker, struct eeg_event *event,
 			  event->source_position, wanted, links);
 	event->matched_bytes = feed_side(linker, event, eeg_event_side(event),
 					 event->position, wanted, links);
+}
+
+struct eeg_moment eeg_linker_first_unread(const struct eeg_linker *linker,
+					  eeg_ref channel)
+{
+	uint64_t side = eeg_side(channel, true);
+	size_t at = linker->next_view[side];
+	const struct piece *piece;
+
+	if (at >= linker->views.count || linker->views.items[at].side != side)
+		return (struct eeg_moment){ 0 };
+	piece = &linker->pieces.items
+			 [linker->queues[linker->views.items[at].match].first];
+	return piece->receiving ? (struct eeg_moment){ 0 } : piece->call;
 }
 
 void eeg_linker_free(struct eeg_linker *linker)

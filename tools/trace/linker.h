@@ -19,6 +19,11 @@ struct eeg_linker *eeg_linker_new(const struct eeg_trace *trace);
 void eeg_linker_feed(struct eeg_linker *linker, struct eeg_event *event,
 		     bool wanted, eeg_links *links);
 
+/* The send that the channel's next receive will get; blank if none is known
+ * yet. */
+struct eeg_moment eeg_linker_first_unread(const struct eeg_linker *linker,
+					  eeg_ref channel);
+
 void eeg_linker_free(struct eeg_linker *linker);
 
 #endif

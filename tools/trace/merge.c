@@ -19,6 +19,7 @@ struct merger {
 	const struct eeg_merge_options *options;
 	eeg_sources sources;
 	struct eeg_traffic traffic;
+	struct eeg_kernel_joiner joiner;
 };
 
 static void show(const struct merger *merger, const char *doing, uint64_t done,
@@ -29,12 +30,16 @@ static void show(const struct merger *merger, const char *doing, uint64_t done,
 }
 
 /* Takes over the file. */
-static bool add_input(struct merger *merger, struct eeg_input_file file)
+static bool add_input(struct merger *merger, struct eeg_input_file file,
+		      enum eeg_file_kind kind)
 {
-	switch (eeg_classify(merger->trace, &file)) {
+	switch (kind) {
 	case EEG_FILE_PROCESS:
-		return eeg_add_process_file(merger->trace, file,
-					    &merger->sources);
+	case EEG_FILE_KERNEL:
+		return eeg_add_process_file(
+			merger->trace, file,
+			kind == EEG_FILE_KERNEL ? &merger->joiner : NULL,
+			&merger->sources);
 	case EEG_FILE_MERGED:
 		return eeg_add_merged_file(merger->trace, file,
 					   &merger->sources);
@@ -47,12 +52,20 @@ static bool add_input(struct merger *merger, struct eeg_input_file file)
 static bool add_inputs(struct merger *merger, eeg_inputs *inputs)
 {
 	struct eeg_trace *trace = merger->trace;
-	size_t usable = 0;
+	size_t usable = 0, given = inputs->count;
 	char *first_error = NULL;
 
 	for (size_t i = 0; i < inputs->count; i++) {
-		show(merger, "reading files", i, inputs->count);
-		if (add_input(merger, inputs->items[i].file)) {
+		struct eeg_input input = inputs->items[i];
+		enum eeg_file_kind kind = eeg_classify(trace, &input.file);
+
+		/* It goes to the back of the line. */
+		if (kind == EEG_FILE_KERNEL && i < given) {
+			eeg_list_add(inputs, input);
+			continue;
+		}
+		show(merger, "reading files", usable, given);
+		if (add_input(merger, input.file, kind)) {
 			usable++;
 			continue;
 		}
@@ -63,6 +76,7 @@ static bool add_inputs(struct merger *merger, eeg_inputs *inputs)
 			first_error = trace->error;
 		trace->error = NULL;
 	}
+	eeg_kernel_joiner_free(&merger->joiner);
 	eeg_list_free(inputs);
 	if (usable)
 		free(first_error);
@@ -95,6 +109,16 @@ static void name_hosts(struct eeg_trace *trace, const eeg_ref *by_name)
 			continue;
 		host->first_ns = EEG_MIN(host->first_ns, process->start_ns);
 		host->last_ns = EEG_MAX(host->last_ns, process->end_ns);
+	}
+	eeg_for_each_row(period, &trace->periods) {
+		struct eeg_host *host =
+			&trace->hosts.rows
+				 [trace->processes.rows[period->process].host];
+
+		if (period->type == EEG_PERIOD_PAUSED)
+			continue;
+		host->first_ns = EEG_MIN(host->first_ns, period->from_ns);
+		host->last_ns = EEG_MAX(host->last_ns, period->to_ns);
 	}
 }
 

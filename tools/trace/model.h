@@ -99,6 +99,7 @@ struct eeg_process {
 	uint64_t pauses; /* by eeg-ctl */
 	int64_t paused_ns;
 	uint64_t left_out; /* by a cut */
+	uint64_t cpu_ns;   /* 0 if it is not known */
 };
 
 /* Or any other track of events. */
@@ -248,6 +249,28 @@ struct eeg_notice {
 	eeg_ref reason;
 };
 
+enum eeg_period_type {
+	EEG_PERIOD_PAUSED = 1, /* by eeg-ctl */
+	EEG_PERIOD_WATCHED,    /* by eeg-record, with every switch */
+	EEG_PERIOD_POLLED,     /* likewise, but only through schedstat */
+};
+
+struct eeg_period {
+	eeg_ref process;
+	uint64_t type;
+	int64_t from_ns;
+	/* key_end */
+	int64_t to_ns;
+};
+
+/* A lock that was waited for. It has a name if it lies in a module's data. */
+struct eeg_variable {
+	eeg_ref process;
+	uint64_t address;
+	/* key_end */
+	eeg_ref name;
+};
+
 /* TABLE(member of struct eeg_trace, row type, first field past the key) */
 #define EEG_TABLES(KEYED, WHOLE)                  \
 	WHOLE(overview, eeg_overview)             \
@@ -267,6 +290,8 @@ struct eeg_notice {
 	KEYED(flows, eeg_flow, process)           \
 	WHOLE(matches, eeg_match)                 \
 	WHOLE(evidence, eeg_evidence)             \
-	WHOLE(notices, eeg_notice)
+	WHOLE(notices, eeg_notice)                \
+	KEYED(periods, eeg_period, to_ns)         \
+	KEYED(variables, eeg_variable, name)
 
 #endif

@@ -6,6 +6,7 @@
 #include "tools/trace/device_linker.h"
 #include "tools/trace/linker.h"
 #include "tools/trace/timeline.h"
+#include "tools/trace/wake/wake_linker.h"
 
 struct host_stream {
 	struct eeg_block_stream blocks;
@@ -28,7 +29,9 @@ struct eeg_reader {
 	struct eeg_linker *linker;
 	struct eeg_device_linker *devices;
 	bool waits_for_devices;
-	eeg_links links;
+	struct eeg_wake_linker *wakes;
+	struct eeg_wake_results found;
+	bool has_ended;
 };
 
 static bool advance(const struct eeg_reader *reader, struct host_stream *stream)
@@ -48,7 +51,7 @@ static bool advance(const struct eeg_reader *reader, struct host_stream *stream)
 				start :
 			0;
 	event->matched_bytes = 0;
-	event->nested = false;
+	event->nested = event->is_wait = false;
 	return true;
 }
 
@@ -90,6 +93,8 @@ struct eeg_reader *eeg_reader_new(struct eeg_trace *trace,
 		eeg_alloc(trace->hosts.count, sizeof(*reader->streams));
 	reader->linker = eeg_linker_new(trace);
 	reader->devices = eeg_device_linker_new(trace);
+	reader->wakes = eeg_wake_linker_new(trace, reader->linker,
+					    selection->to_ns, &reader->found);
 	reader->wanted_threads = eeg_alloc(trace->threads.count, sizeof(bool));
 	for (eeg_ref thread = 0; thread < trace->threads.count; thread++)
 		reader->wanted_threads[thread] = eeg_selects_process(
@@ -130,38 +135,81 @@ static struct eeg_event *next_of_any(struct eeg_reader *reader)
 		       NULL;
 }
 
+static void pass_on_links(struct eeg_reader *reader, size_t first)
+{
+	for (size_t i = first; i < reader->found.links.count; i++)
+		eeg_wake_linker_learn(reader->wakes,
+				      &reader->found.links.items[i]);
+}
+
+static void settle(struct eeg_reader *reader, int64_t ts)
+{
+	size_t known = reader->found.links.count;
+
+	if (reader->waits_for_devices) {
+		reader->waits_for_devices = eeg_device_linker_settle(
+			reader->devices, ts, &reader->found.links);
+		pass_on_links(reader, known);
+	}
+	eeg_wake_linker_settle(reader->wakes, ts);
+}
+
+static void link_event(struct eeg_reader *reader, struct eeg_event *event,
+		       bool wanted)
+{
+	size_t known;
+
+	if (eeg_kind_calls_device(event->kind) ||
+	    event->kind == EEG_KIND_DEVICE_WORK) {
+		eeg_device_linker_feed(reader->devices, event, wanted,
+				       &reader->found.links);
+		reader->waits_for_devices = true;
+	}
+	eeg_wake_linker_feed(reader->wakes, event, wanted);
+	if (!eeg_event_moved(event))
+		return;
+	known = reader->found.links.count;
+	eeg_linker_feed(reader->linker, event, wanted, &reader->found.links);
+	pass_on_links(reader, known);
+}
+
 const struct eeg_event *eeg_reader_next(struct eeg_reader *reader)
 {
 	struct eeg_event *event;
 
-	reader->links.count = 0;
+	reader->found.links.count = reader->found.waits.count =
+		reader->found.holds.count = 0;
 	while ((event = next_of_any(reader))) {
 		bool wanted = reader->wanted_threads[event->thread] &&
 			      eeg_selects_time(reader->selection, event->ts,
 					       event->dur);
 
-		if (eeg_event_moved(event))
-			eeg_linker_feed(reader->linker, event, wanted,
-					&reader->links);
-		if (reader->waits_for_devices)
-			reader->waits_for_devices = eeg_device_linker_settle(
-				reader->devices, event->ts, &reader->links);
-		if (eeg_kind_calls_device(event->kind) ||
-		    event->kind == EEG_KIND_DEVICE_WORK) {
-			eeg_device_linker_feed(reader->devices, event, wanted,
-					       &reader->links);
-			reader->waits_for_devices = true;
-		}
+		settle(reader, event->ts);
+		link_event(reader, event, wanted);
 		if (wanted)
 			return event;
 	}
-	eeg_device_linker_settle(reader->devices, INT64_MAX, &reader->links);
+	if (!reader->has_ended) {
+		settle(reader, INT64_MAX);
+		eeg_wake_linker_finish(reader->wakes);
+	}
+	reader->has_ended = true;
 	return NULL;
 }
 
 const eeg_links *eeg_reader_links(const struct eeg_reader *reader)
 {
-	return &reader->links;
+	return &reader->found.links;
+}
+
+const eeg_waits *eeg_reader_waits(const struct eeg_reader *reader)
+{
+	return &reader->found.waits;
+}
+
+const eeg_holds *eeg_reader_holds(const struct eeg_reader *reader)
+{
+	return &reader->found.holds;
 }
 
 void eeg_reader_free(struct eeg_reader *reader)
@@ -171,7 +219,10 @@ void eeg_reader_free(struct eeg_reader *reader)
 	eeg_linker_free(reader->linker);
 	eeg_device_linker_free(reader->devices);
 	eeg_unpacker_free(&reader->unpacker);
-	eeg_list_free(&reader->links);
+	eeg_wake_linker_free(reader->wakes);
+	eeg_list_free(&reader->found.links);
+	eeg_list_free(&reader->found.waits);
+	eeg_list_free(&reader->found.holds);
 	eeg_list_free(&reader->heap);
 	free(reader->file.context.kinds);
 	free(reader->wanted_threads);

@@ -3,8 +3,8 @@
 #ifndef EEG_TOOLS_TRACE_READER_H
 #define EEG_TOOLS_TRACE_READER_H
 
-#include "tools/trace/link.h"
 #include "tools/trace/selection.h"
+#include "tools/trace/wait.h"
 
 struct eeg_reader;
 
@@ -18,6 +18,13 @@ const struct eeg_event *eeg_reader_next(struct eeg_reader *reader);
 /* Those that the last call learned of, even if it gave NULL. Both ends are
  * read. */
 const eeg_links *eeg_reader_links(const struct eeg_reader *reader);
+
+/*
+ * Likewise. These waits ended before the event began; those that never did, or
+ * not within the selection, come last.
+ */
+const eeg_waits *eeg_reader_waits(const struct eeg_reader *reader);
+const eeg_holds *eeg_reader_holds(const struct eeg_reader *reader);
 
 void eeg_reader_free(struct eeg_reader *reader);
 

@@ -52,6 +52,9 @@ const struct eeg_reference eeg_references[] = {
 	REF(notices, eeg_notice, process, processes),
 	REF(notices, eeg_notice, subject, strings),
 	REF(notices, eeg_notice, reason, strings),
+	REF(periods, eeg_period, process, processes),
+	REF(variables, eeg_variable, process, processes),
+	REF(variables, eeg_variable, name, strings),
 };
 
 const size_t eeg_reference_count = EEG_COUNT_OF(eeg_references);

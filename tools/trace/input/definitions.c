@@ -22,6 +22,8 @@ void eeg_define_process(struct eeg_process_input *input,
 	struct eeg_process *process =
 		&input->trace->processes.rows[input->process];
 
+	if (input->is_joined)
+		return;
 	process->program = take_string(input->trace, fields);
 	process->tags = take_string(input->trace, fields);
 }
@@ -270,6 +272,11 @@ eeg_ref eeg_define_thread(struct eeg_process_input *input,
 	thread.tid = eeg_cursor_varint(fields);
 	thread.handle = eeg_cursor_varint(fields);
 	thread.name = take_string(input->trace, fields);
+	row = input->is_joined ? eeg_joined_thread(input, thread.tid) : 0;
+	if (row) {
+		eeg_map_put(&input->threads, thread.serial, row);
+		return row;
+	}
 	row = eeg_table_intern(&input->trace->threads.any, &thread);
 	if (thread.name)
 		input->trace->threads.rows[row].name = thread.name;

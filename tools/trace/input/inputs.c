@@ -104,6 +104,8 @@ enum eeg_file_kind eeg_classify(struct eeg_trace *trace,
 		close(fd);
 	if (!memcmp(magic, EEG_PROCESS_MAGIC, sizeof(magic)))
 		return EEG_FILE_PROCESS;
+	if (!memcmp(magic, EEG_KERNEL_MAGIC, sizeof(magic)))
+		return EEG_FILE_KERNEL;
 	if (!memcmp(magic, EEG_MERGED_MAGIC, sizeof(magic)))
 		return EEG_FILE_MERGED;
 	eeg_fail(trace, "%s: %s", file->name,

@@ -9,6 +9,7 @@ enum eeg_file_kind {
 	EEG_FILE_UNUSABLE,
 	EEG_FILE_PROCESS,
 	EEG_FILE_MERGED,
+	EEG_FILE_KERNEL,
 };
 
 struct eeg_input {

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "tools/base/files.h"
@@ -61,4 +62,16 @@ bool eeg_is_running(const struct eeg_identity *process)
 			return false;
 	}
 	return strtoull(field, NULL, 10) == process->start_jiffies;
+}
+
+uint64_t eeg_ticks_now(const struct eeg_process_header *header)
+{
+	struct timespec now;
+
+#ifdef __x86_64__
+	if (!(header->remarks & EEG_REMARK_NO_TSC))
+		return __builtin_ia32_rdtsc();
+#endif
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }

@@ -9,6 +9,9 @@
 /* Whether that very process is alive on this machine, as far as /proc shows. */
 bool eeg_is_running(const struct eeg_identity *process);
 
+/* What a running process's clock reads. */
+uint64_t eeg_ticks_now(const struct eeg_process_header *header);
+
 bool eeg_is_of_this_boot(const struct eeg_identity *process);
 
 /* False if it belongs to another boot or pid namespace. */

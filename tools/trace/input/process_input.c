@@ -81,9 +81,11 @@ static bool add_process(struct eeg_process_input *input,
 }
 
 /* Switches are stamped on the wall clock, by another process. */
-static void add_pauses(struct eeg_process *process,
+static void add_pauses(struct eeg_process_input *input,
 		       const struct eeg_process_header *header)
 {
+	struct eeg_process *process =
+		&input->trace->processes.rows[input->process];
 	const struct eeg_anchor *birth = header->identity.anchors;
 	int64_t to_monotonic = (int64_t)(birth->monotonic_ns - birth->wall_ns);
 	uint64_t count = header->switches;
@@ -105,6 +107,13 @@ static void add_pauses(struct eeg_process *process,
 
 		from = EEG_MAX(from, process->start_ns);
 		process->paused_ns += to > from ? to - from : 0;
+		/* The log no longer says when the earlier pauses were. */
+		if (i == first && first > 1)
+			from = process->start_ns;
+		eeg_table_intern(&input->trace->periods.any,
+				 &(struct eeg_period){ input->process,
+						       EEG_PERIOD_PAUSED, from,
+						       to });
 	}
 }
 
@@ -117,13 +126,16 @@ static void add_accounts(struct eeg_process_input *input,
 	uint64_t last = EEG_MAX(input->last_ticks,
 				eeg_list_last(&scale->anchors)->ticks);
 
+	if (!header->stop_reason)
+		last = EEG_MAX(last, input->running_ticks);
+
 	process->start_ns = (int64_t)scale->anchors.items[0].monotonic_ns;
 	process->end_ns = eeg_ticks_moment(scale, last);
+	input->end_ns = process->end_ns;
 	process->ending = header->ending;
 	if (header->ending == EEG_ENDING_EXEC)
 		process->exec_target = FIELD(input->trace, header->exec_target);
-	if (header->ending == EEG_ENDING_NONE &&
-	    eeg_is_running(&header->identity))
+	if (input->running_ticks)
 		process->ending = EEG_ENDING_STILL_RUNNING;
 	process->remarks = header->remarks;
 	process->stop_reason = header->stop_reason;
@@ -147,7 +159,8 @@ static void add_accounts(struct eeg_process_input *input,
 		eeg_ticks_length(scale, header->own_pause_ticks);
 	process->own_pause_max_ns =
 		eeg_ticks_length(scale, header->own_pause_max_ticks);
-	add_pauses(process, header);
+	process->cpu_ns = header->cpu_ns;
+	add_pauses(input, header);
 }
 
 /* Mappings were added with ticks, before there was a scale. */
@@ -167,31 +180,46 @@ static void time_mappings(struct eeg_process_input *input, size_t first)
 static bool take_in(struct eeg_process_input *input, eeg_sources *sources)
 {
 	struct eeg_trace *trace = input->trace;
-	size_t first_mapping = trace->mappings.count;
+	size_t first_mapping = trace->mappings.count,
+	       first_thread = trace->threads.count;
 	struct eeg_process_header header;
 
-	if (!read_header(input, &header) || !add_process(input, &header))
+	if (!read_header(input, &header))
 		return false;
+	if (input->joiner && !eeg_join_kernel_view(input, &header))
+		return false;
+	if (!input->process && !add_process(input, &header))
+		return false;
+	if (header.ending == EEG_ENDING_NONE &&
+	    eeg_is_running(&header.identity))
+		input->running_ticks = eeg_ticks_now(&header);
 	eeg_ticks_add(&input->scale, &header.identity.anchors[0]);
 	eeg_ticks_add(&input->scale, &header.identity.anchors[1]);
 	eeg_ticks_add(&input->scale, &header.last_anchor);
 	eeg_scan_blocks(input, &header);
 	eeg_map_free(&input->modules);
 	if (!eeg_ticks_finish(&input->scale)) {
-		trace->processes.rows[input->process].left_out = true;
+		trace->processes.rows[input->process].left_out |=
+			!input->is_joined;
 		return eeg_fail(
 			trace, "%s: byte %zu: damaged clock anchors",
 			input->file.name,
 			offsetof(struct eeg_process_header, identity.anchors));
 	}
-	add_accounts(input, &header);
+	if (!input->is_joined)
+		add_accounts(input, &header);
+	if (input->joiner)
+		eeg_account_for_kernel_view(input, &header);
 	time_mappings(input, first_mapping);
 	eeg_add_process_sources(input, sources);
 	eeg_add_device_sources(input, sources);
+	if (!input->is_joined)
+		eeg_add_ending_source(input, first_thread, sources);
 	return true;
 }
 
 bool eeg_add_process_file(struct eeg_trace *trace, struct eeg_input_file file,
+			  struct eeg_kernel_joiner *joiner,
 			  eeg_sources *sources)
 {
 	struct eeg_process_input *input = eeg_alloc(1, sizeof(*input));
@@ -199,6 +227,7 @@ bool eeg_add_process_file(struct eeg_trace *trace, struct eeg_input_file file,
 
 	input->trace = trace;
 	input->file = file;
+	input->joiner = joiner;
 	input->users = 1;
 	added = take_in(input, sources);
 	eeg_process_input_release(input);

@@ -13,8 +13,24 @@
 #include "tools/trace/input/source.h"
 #include "tools/trace/input/ticks.h"
 
-/* Adds the process's rows and sources. Takes over the file, even on failure. */
+/* Finds the processes and threads that kernel views belong to. Zeroed is new.
+ */
+struct eeg_kernel_joiner {
+	struct eeg_map processes; /* by pid: the last row */
+	EEG_LIST(eeg_ref)
+	earlier;		/* by row: the one before it, of the same pid */
+	struct eeg_map threads; /* by process and tid */
+	size_t threads_known;
+};
+
+void eeg_kernel_joiner_free(struct eeg_kernel_joiner *joiner);
+
+/*
+ * Adds the process's rows and sources. Takes over the file, even on failure.
+ * Kernel views come after all other inputs, and only they have a `joiner`.
+ */
 bool eeg_add_process_file(struct eeg_trace *trace, struct eeg_input_file file,
+			  struct eeg_kernel_joiner *joiner,
 			  eeg_sources *sources);
 
 /* The rest is shared by the files that do that. */
@@ -47,6 +63,11 @@ struct eeg_process_input {
 	eeg_ref process;
 	uint64_t net_namespace;
 	uint64_t last_ticks;
+	int64_t end_ns;		/* of calls in flight */
+	uint64_t running_ticks; /* not 0: it was alive then */
+	struct eeg_kernel_joiner
+		*joiner; /* while a kernel view is being added */
+	bool is_joined;	 /* another input made ->process */
 	struct eeg_tick_scale scale;
 
 	/* From the file's numbers to the trace's rows. */
@@ -118,6 +139,18 @@ void eeg_scan_device_record(struct eeg_process_input *input,
 bool eeg_read_scanned_block(struct eeg_process_input *input,
 			    const struct eeg_scanned_block *block,
 			    uint8_t **bytes);
+
+/* Sets ->process if an earlier input has it. False if it has this view too. */
+bool eeg_join_kernel_view(struct eeg_process_input *input,
+			  const struct eeg_process_header *header);
+/* 0 if no earlier input has that thread. */
+eeg_ref eeg_joined_thread(struct eeg_process_input *input, uint64_t tid);
+void eeg_account_for_kernel_view(struct eeg_process_input *input,
+				 const struct eeg_process_header *header);
+
+/* The mark at a process's end. Its threads' rows start at `first_thread`. */
+void eeg_add_ending_source(struct eeg_process_input *input, size_t first_thread,
+			   eeg_sources *sources);
 
 /* In this order. */
 void eeg_add_process_sources(struct eeg_process_input *input,

@@ -3,6 +3,7 @@
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
+#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -54,7 +55,7 @@ static const struct span *span_at(const spans *all, uint64_t address)
 							  NULL;
 }
 
-static void index_symbols(struct namer *namer, Dwfl_Module *module)
+static void index_symbols(spans *symbols, Dwfl_Module *module, int type)
 {
 	int count = dwfl_module_getsymtab(module);
 
@@ -66,8 +67,8 @@ static void index_symbols(struct namer *namer, Dwfl_Module *module)
 
 		/* Among aliases, the public one with fewest underscores. */
 		if (name && *name && symbol.st_size &&
-		    GELF_ST_TYPE(symbol.st_info) == STT_FUNC)
-			eeg_list_add(&namer->symbols,
+		    GELF_ST_TYPE(symbol.st_info) == type)
+			eeg_list_add(symbols,
 				     (struct span){
 					     address, address + symbol.st_size,
 					     name,
@@ -76,7 +77,7 @@ static void index_symbols(struct namer *namer, Dwfl_Module *module)
 						     2 * (int)strspn(name, "_"),
 					     NULL });
 	}
-	eeg_list_sort(&namer->symbols, compare_spans);
+	eeg_list_sort(symbols, compare_spans);
 }
 
 static void index_units(struct namer *namer, Dwfl_Module *module)
@@ -208,9 +209,44 @@ static void name_place(struct namer *namer, struct eeg_place *place)
 			eeg_table_intern(&namer->trace->frames.any, &frame);
 }
 
-static void name_places(struct eeg_trace *trace, struct eeg_binary binary,
-			const char *sysroot, const eeg_ref *places,
-			size_t count)
+struct variable_wish {
+	eeg_ref row;
+	uint64_t offset;
+};
+
+/* Rows of ->places and of ->variables that one module is to name. */
+struct wishes {
+	EEG_LIST(eeg_ref) places;
+	EEG_LIST(struct variable_wish) variables;
+};
+
+static void name_variables(struct eeg_trace *trace, Dwfl_Module *module,
+			   const struct wishes *wishes)
+{
+	spans symbols = { 0 };
+
+	if (wishes->variables.count)
+		index_symbols(&symbols, module, STT_OBJECT);
+	eeg_for_each(wish, &wishes->variables) {
+		const struct span *symbol = span_at(&symbols, wish->offset);
+		char *name = symbol ? eeg_readable_name(symbol->name) : NULL,
+		     *whole;
+
+		if (!symbol)
+			continue;
+		whole = eeg_format(
+			wish->offset > symbol->start ? "%s+%" PRIu64 : "%s",
+			name, wish->offset - symbol->start);
+		trace->variables.rows[wish->row].name =
+			eeg_intern(trace, whole);
+		free(whole);
+		free(name);
+	}
+	eeg_list_free(&symbols);
+}
+
+static void grant(struct eeg_trace *trace, struct eeg_binary binary,
+		  const char *sysroot, const struct wishes *wishes)
 {
 	char *debug_path = eeg_format(":.debug:%s/usr/lib/debug:/usr/lib/debug",
 				      sysroot ? sysroot : "");
@@ -226,10 +262,11 @@ static void name_places(struct eeg_trace *trace, struct eeg_binary binary,
 
 	if (module) {
 		dwfl_report_end(session, NULL, NULL);
-		index_symbols(&namer, module);
+		index_symbols(&namer.symbols, module, STT_FUNC);
 		index_units(&namer, module);
-		for (size_t i = 0; i < count; i++)
-			name_place(&namer, &trace->places.rows[places[i]]);
+		eeg_for_each(place, &wishes->places)
+			name_place(&namer, &trace->places.rows[*place]);
+		name_variables(trace, module, wishes);
 	} else {
 		close(binary.fd);
 	}
@@ -239,38 +276,61 @@ static void name_places(struct eeg_trace *trace, struct eeg_binary binary,
 	free(debug_path);
 }
 
-static int compare_places(const void *left, const void *right, void *rows)
+static void wish_for_variables(const struct eeg_trace *trace,
+			       struct wishes *by_module)
 {
-	const struct eeg_place *places = rows;
+	/* Each process's unnamed ones, as a chain. */
+	eeg_ref *first = eeg_alloc(trace->processes.count, sizeof(eeg_ref));
+	eeg_ref *next = eeg_alloc(trace->variables.count, sizeof(eeg_ref));
 
-	return EEG_ORDER(places[*(const eeg_ref *)left].module,
-			 places[*(const eeg_ref *)right].module);
+	for (eeg_ref row = 1; row < trace->variables.count; row++) {
+		if (trace->variables.rows[row].name)
+			continue;
+		next[row] = first[trace->variables.rows[row].process];
+		first[trace->variables.rows[row].process] = row;
+	}
+	eeg_for_each_row(mapping, &trace->mappings) {
+		for (eeg_ref row = first[mapping->process]; row;
+		     row = next[row]) {
+			uint64_t address = trace->variables.rows[row].address;
+
+			if (address >= mapping->start && address < mapping->end)
+				eeg_list_add(
+					&by_module[mapping->module].variables,
+					(struct variable_wish){
+						row, address - mapping->base });
+		}
+	}
+	free(first);
+	free(next);
 }
 
 void eeg_symbolise(struct eeg_trace *trace, const char *sysroot)
 {
-	EEG_LIST(eeg_ref) places = { 0 };
+	struct wishes *by_module =
+		eeg_alloc(trace->modules.count, sizeof(*by_module));
 
 	eeg_for_each_row(place, &trace->places)
-		if (place->module && !place->frame)
-			eeg_list_add(&places,
+		if (!place->frame)
+			eeg_list_add(&by_module[place->module].places,
 				     eeg_row_number(&trace->places, place));
-	eeg_list_sort_with(&places, compare_places, trace->places.rows);
-	for (size_t from = 0, to = 0; from < places.count; from = to) {
-		eeg_ref row = trace->places.rows[places.items[from]].module;
+	wish_for_variables(trace, by_module);
+	for (eeg_ref row = 0; row < trace->modules.count; row++) {
 		struct eeg_module *module = &trace->modules.rows[row];
-		struct eeg_binary binary =
-			eeg_locate_binary(trace, module, sysroot);
+		struct wishes *wishes = &by_module[row];
 
-		while (to < places.count &&
-		       trace->places.rows[places.items[to]].module == row)
-			to++;
-		if (module->symbols != EEG_SYMBOLS_FOUND)
-			module->symbols = binary.verdict;
-		if (binary.fd >= 0)
-			name_places(trace, binary, sysroot, places.items + from,
-				    to - from);
-		free(binary.path);
+		if (row && (wishes->places.count || wishes->variables.count)) {
+			struct eeg_binary binary =
+				eeg_locate_binary(trace, module, sysroot);
+
+			if (module->symbols != EEG_SYMBOLS_FOUND)
+				module->symbols = binary.verdict;
+			if (binary.fd >= 0)
+				grant(trace, binary, sysroot, wishes);
+			free(binary.path);
+		}
+		eeg_list_free(&wishes->places);
+		eeg_list_free(&wishes->variables);
 	}
-	eeg_list_free(&places);
+	free(by_module);
 }

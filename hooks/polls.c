@@ -1,0 +1,149 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* poll, select and epoll, with the descriptor that ended each wait. */
+#include "hooks/hook.h"
+
+#include <poll.h>
+#include <sys/select.h>
+
+#include "format/attributes.h"
+#include "hooks/channels.h"
+#include "hooks/polls.h"
+#include "preload/held.h"
+
+#define REGISTRY_BITS 14
+
+struct ready {
+	int fd; /* -1 if it is not known */
+	bool for_writing;
+};
+
+/*
+ * A cache from an epoll set and an event's data to the descriptor. Each entry
+ * is one word, so that it cannot tear: a check above the descriptor.
+ */
+static uint64_t registry[1 << REGISTRY_BITS];
+
+static uint64_t hash_of(int set, uint64_t data)
+{
+	return eeg_scramble(eeg_scramble(data + 1) >> 7 ^ data << 32 ^
+			    (unsigned)set);
+}
+
+unsigned eeg_epoll_changed(int set, int change, int fd,
+			   const struct epoll_event *event, int result)
+{
+	uint64_t hash;
+
+	if (result || change == EPOLL_CTL_DEL)
+		return 0;
+	hash = hash_of(set, event->data.u64);
+	eeg_store(&registry[hash >> (64 - REGISTRY_BITS)],
+		  hash >> 16 << 32 | (unsigned)fd);
+	return 0;
+}
+
+static struct ready ready_in_epoll(int set, const struct epoll_event *first)
+{
+	uint64_t hash = hash_of(set, first->data.u64);
+	uint64_t entry = eeg_load(&registry[hash >> (64 - REGISTRY_BITS)]);
+
+	return (struct ready){ entry >> 32 == (uint32_t)(hash >> 16) ?
+				       (int)entry :
+				       -1,
+			       first->events == EPOLLOUT };
+}
+
+static struct ready ready_in_array(const struct pollfd *fds, nfds_t count)
+{
+	for (nfds_t i = 0; i < count; i++)
+		if (fds[i].revents)
+			return (struct ready){ fds[i].fd,
+					       !(fds[i].revents &
+						 ~(POLLOUT | POLLWRNORM)) };
+	return (struct ready){ .fd = -1 };
+}
+
+/* A set may be longer than FD_SETSIZE, or as short as the kernel's table. */
+static int first_in(const fd_set *set, int count)
+{
+	const unsigned long *words = (const unsigned long *)set;
+
+	for (int fd = 0; set && fd < count && fd < FD_SETSIZE;
+	     fd += 64, words++) {
+		if ((uintptr_t)words % EEG_PAGE < sizeof(*words) &&
+		    !eeg_is_readable((uintptr_t)words & -sizeof(*words)))
+			break;
+		if (*words)
+			return fd + __builtin_ctzl(*words) < count ?
+				       fd + __builtin_ctzl(*words) :
+				       -1;
+	}
+	return -1;
+}
+
+static struct ready ready_in_sets(int count, const fd_set *in,
+				  const fd_set *out)
+{
+	int fd = first_in(in, count);
+
+	return fd >= 0 ? (struct ready){ fd, false } :
+			 (struct ready){ first_in(out, count), true };
+}
+
+/* The call has not vouched for the array yet, but our own page needs no check.
+ */
+EEG_INLINE int only_in_array(const struct pollfd *fds, nfds_t count)
+{
+	uintptr_t address = (uintptr_t)fds;
+
+	if (count != 1 || address % sizeof(int) ||
+	    (address / EEG_PAGE != (uintptr_t)EEG_FRAME() / EEG_PAGE &&
+	     !eeg_is_readable(address & -sizeof(address))))
+		return -1;
+	return fds->events & POLLIN ? fds->fd : -1;
+}
+
+static void end_poll(const struct eeg_call *call, struct eeg_outcome *outcome,
+		     struct ready ready)
+{
+	uint8_t details[EEG_ATTRIBUTE_MAX];
+
+	outcome->extra = ready.fd < 0 ? 0 : eeg_channel_of(ready.fd);
+	if (outcome->extra && ready.for_writing) {
+		outcome->details = details;
+		outcome->details_size =
+			(uint32_t)(eeg_put_attribute(
+					   details, EEG_ATTRIBUTE_writable, 1) -
+				   details);
+	}
+	eeg_call_end(call, outcome);
+	outcome->details = NULL;
+}
+
+#define ALIAS(name, hook, kind, params, args, only, ready_)                    \
+	int hook params;                                                       \
+	EEG_DECLARE_REAL(hook, #hook);                                         \
+	EEG_EXPORT int hook params                                             \
+	{                                                                      \
+		struct eeg_writer *writer = eeg_writer_for(EEG_FAMILY_SOCKET); \
+		struct eeg_outcome outcome;                                    \
+		struct eeg_call call;                                          \
+		int asked, ret;                                                \
+                                                                               \
+		if (!writer)                                                   \
+			return EEG_REAL(hook) args;                            \
+		eeg_before_blocking(writer);                                   \
+		asked = only;                                                  \
+		if (!eeg_call_begin(&call, writer, EEG_CALL_##name,            \
+				    asked < 0 ? 0 : eeg_channel_of(asked),     \
+				    EEG_FRAME()))                              \
+			return EEG_REAL(hook) args;                            \
+		ret = EEG_REAL(hook) args;                                     \
+		outcome = eeg_call_outcome(&call);                             \
+		outcome.result = eeg_or_errno(ret);                            \
+		end_poll(&call, &outcome,                                      \
+			 ret > 0 ? (ready_) : (struct ready){ .fd = -1 });     \
+		return ret;                                                    \
+	}
+#define CALL(id, name, ...) ALIAS(name, name, __VA_ARGS__)
+#include "format/calls/poll.def"

@@ -1,0 +1,189 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "tools/analysis/findings.h"
+
+#include "format/process_file.h"
+#include "tools/analysis/stacks.h"
+#include "tools/analysis/words.h"
+
+#define CAUSES_MAX 3
+/* Smaller shares of the run are not worth a sentence. */
+#define SHARE_DIVISOR 10
+/* A live job's threads wait for each other all the time. */
+#define HUNG_NS 1000000000
+
+struct inquiry {
+	struct eeg_findings *findings;
+	struct eeg_trace *trace;
+	struct eeg_history *history;
+	struct eeg_locks locks;
+	struct eeg_stuck stuck;
+};
+
+static void add(struct inquiry *inquiry, const char *section, char *text)
+{
+	eeg_list_add(&inquiry->findings->all,
+		     (struct eeg_finding){ section, text });
+}
+
+static void tell_of_hang(struct inquiry *inquiry)
+{
+	const struct eeg_stuck *stuck = &inquiry->stuck;
+	const struct eeg_stuck_thread *worst =
+		stuck->cycles.count   ? stuck->cycles.items->items[0] :
+		stuck->culprits.count ? stuck->culprits.items[0] :
+					NULL;
+	char *who, *where;
+
+	if (!worst ||
+	    (!worst->is_in_cycle && worst->longest_wait_ns < HUNG_NS &&
+	     eeg_process_of(inquiry->trace, worst->thread)->ending ==
+		     EEG_ENDING_STILL_RUNNING))
+		return;
+	who = eeg_thread_words(inquiry->trace, worst->thread);
+	where = eeg_stuck_words(inquiry->trace, worst);
+	if (worst->is_in_cycle)
+		add(inquiry, "stuck",
+		    eeg_format("%s deadlocked; %s is %s.",
+			       eeg_plural_words(stuck->cycles.items->count,
+						"thread is", "threads are")
+				       .text,
+			       who, where));
+	else
+		add(inquiry, "stuck",
+		    eeg_format("At the end, %s waiting on %s, which was %s.",
+			       eeg_plural_words(worst->sure_waiters,
+						"thread was", "threads were")
+				       .text,
+			       who, where));
+	free(who);
+	free(where);
+}
+
+static void tell_of_cause(struct inquiry *inquiry,
+			  const struct eeg_cause *cause)
+{
+	const struct eeg_trace *trace = inquiry->trace;
+	char *who = eeg_process_words(trace,
+				      eeg_process_of(trace, cause->thread)),
+	     *what = eeg_cause_words(trace, cause);
+	char *doubt =
+		eeg_format(cause->uncertain_ns > cause->ns / SHARE_DIVISOR &&
+					   cause->state != EEG_STATE_UNKNOWN ?
+				   "; %s of that is uncertain" :
+				   "",
+			   eeg_duration_words(cause->uncertain_ns).text);
+
+	add(inquiry, "path",
+	    eeg_format("%.0f%% of the run (%s) waited on %s, %s%s.",
+		       100 * (double)cause->ns /
+			       (double)inquiry->findings->path.path_ns,
+		       eeg_duration_words(cause->ns).text, who, what, doubt));
+	free(who);
+	free(what);
+	free(doubt);
+}
+
+static void tell_of_path(struct inquiry *inquiry)
+{
+	const struct eeg_path *path = &inquiry->findings->path;
+	int largest = 0;
+
+	for (int state = 0; state < EEG_STATES; state++)
+		largest = path->state_ns[state] > path->state_ns[largest] ?
+				  state :
+				  largest;
+	if (path->causes.count &&
+	    path->causes.items->ns < path->path_ns / SHARE_DIVISOR)
+		add(inquiry, "path",
+		    eeg_format("No one place stands out; %.0f%% of the run was "
+			       "spent %s.",
+			       100 * (double)path->state_ns[largest] /
+				       (double)path->path_ns,
+			       eeg_state_words(largest)));
+	for (size_t i = 0; i < path->causes.count && i < CAUSES_MAX; i++)
+		if (path->causes.items[i].ns >= path->path_ns / SHARE_DIVISOR)
+			tell_of_cause(inquiry, &path->causes.items[i]);
+}
+
+static void tell_of_lock(struct inquiry *inquiry)
+{
+	const struct eeg_lock *lock =
+		inquiry->locks.all.count ? inquiry->locks.all.items : NULL;
+	struct eeg_trace *trace = inquiry->trace;
+	char *name, *place;
+
+	if (!lock ||
+	    lock->wait_ns <= inquiry->findings->path.path_ns / SHARE_DIVISOR)
+		return;
+	name = eeg_lock_words(trace, lock->process, lock->address,
+			      lock->made_at);
+	place = lock->holders.count ?
+			eeg_stack_words(
+				trace,
+				trace->sites.rows[lock->holders.items->site]
+					.stack) :
+			NULL;
+	add(inquiry, "locks",
+	    eeg_format(place ? "Threads waited %s in all for the lock %s, "
+			       "mostly while %s held it." :
+			       "Threads waited %s in all for the lock %s.",
+		       eeg_duration_words(lock->wait_ns).text, name, place));
+	free(name);
+	free(place);
+}
+
+static void observe(void *context, const struct eeg_reader *reader,
+		    const struct eeg_event *event)
+{
+	struct inquiry *inquiry = context;
+
+	eeg_locks_add(&inquiry->locks, inquiry->trace, reader);
+	if (!inquiry->history)
+		return;
+	eeg_history_add(inquiry->history, reader, event);
+	eeg_stuck_add(&inquiry->stuck, reader, event);
+}
+
+void eeg_investigate(struct eeg_findings *findings, struct eeg_summary *summary,
+		     struct eeg_trace *trace,
+		     const struct eeg_selection *selection)
+{
+	struct inquiry inquiry = { .findings = findings, .trace = trace };
+	bool walked;
+
+	*findings = (struct eeg_findings){ 0 };
+	if (eeg_selection_is_all(selection)) {
+		inquiry.history = eeg_history_new(trace, selection,
+						  (struct eeg_path_query){ 0 });
+		eeg_stuck_init(&inquiry.stuck, trace, selection);
+	}
+	eeg_summarise(summary, trace, selection, observe, &inquiry);
+	eeg_locks_finish(&inquiry.locks, trace);
+	if (inquiry.history) {
+		walked = eeg_walk_history(&findings->path, inquiry.history);
+		eeg_stuck_finish(&inquiry.stuck);
+	} else {
+		walked = eeg_find_path(&findings->path, trace, selection,
+				       (struct eeg_path_query){ 0 });
+		/* Waits that a window's end cuts through are no hang. */
+		if (!selection->to_ns)
+			eeg_find_stuck(&inquiry.stuck, trace, selection);
+	}
+	tell_of_hang(&inquiry);
+	if (walked)
+		tell_of_path(&inquiry);
+	else
+		eeg_add_note(trace, "%s, so there is no critical path",
+			     trace->error);
+	tell_of_lock(&inquiry);
+	eeg_locks_free(&inquiry.locks);
+	eeg_stuck_free(&inquiry.stuck);
+}
+
+void eeg_findings_free(struct eeg_findings *findings)
+{
+	eeg_for_each(finding, &findings->all)
+		free(finding->text);
+	eeg_list_free(&findings->all);
+	eeg_path_free(&findings->path);
+}

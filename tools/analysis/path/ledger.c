@@ -1,0 +1,269 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "tools/analysis/path/ledger.h"
+
+#include "format/checksum.h"
+#include "tools/analysis/stacks.h"
+#include "tools/analysis/words.h"
+
+#define CHAIN_MAX (1 << 22)
+/* Doubts about less of the path than this go unsaid. */
+#define DOUBT_DIVISOR 100
+
+static void add_step(struct eeg_path *path, struct eeg_path_step step)
+{
+	struct eeg_path_step *later =
+		path->chain.count ? eeg_list_last(&path->chain) : NULL;
+
+	if (later && later->cause == step.cause &&
+	    later->ts == step.ts + step.dur) {
+		later->ts = step.ts;
+		later->dur += step.dur;
+	} else if (path->chain.count < CHAIN_MAX) {
+		eeg_list_add(&path->chain, step);
+	} else {
+		path->chain_is_cut = true;
+	}
+}
+
+void eeg_ledger_add(struct eeg_ledger *ledger, const struct eeg_piece *piece,
+		    int64_t from, int64_t to)
+{
+	uint64_t identity[] = { piece->thread << 8 | piece->state << 4 |
+					piece->basis,
+				piece->site << 32 | piece->stack_site };
+	uint64_t key = identity[0] * 0x9e3779b97f4a7c15ULL ^
+		       identity[1] * 0xd43a07be91c86f35ULL;
+	int64_t ns = to - from,
+		doubt_ns = piece->doubt_ns ? EEG_MIN(ns, piece->doubt_ns) : ns;
+	struct eeg_entry *entry;
+
+	if (ns <= 0)
+		return;
+	entry = eeg_list_entry(
+		&ledger->entries, &ledger->indexes, key,
+		(struct eeg_entry){
+			.cause = {
+				.thread = piece->thread,
+				.threads = 1,
+				.state = piece->state,
+				.basis = piece->basis,
+				.site = piece->site,
+				.stack =
+					ledger->trace->sites
+						.rows[piece->stack_site ?
+							      piece->stack_site :
+							      piece->site]
+						.stack } });
+	entry->cause.ns += ns;
+	if (piece->doubt && piece->doubt != EEG_DOUBT_UNWATCHED)
+		entry->cause.uncertain_ns += doubt_ns;
+	if (piece->rival && ns > entry->rival_ns) {
+		entry->cause.rival = piece->rival;
+		entry->rival_ns = ns;
+	}
+	ledger->doubt_ns[piece->doubt] += doubt_ns;
+	ledger->path->state_ns[piece->state] += ns;
+	ledger->path->path_ns += ns;
+	if (ledger->with_chain)
+		add_step(ledger->path,
+			 (struct eeg_path_step){
+				 from, ns, (uint32_t)piece->thread,
+				 (uint32_t)(entry - ledger->entries.items) });
+}
+
+static int compare_entries(const void *left, const void *right, void *entries)
+{
+	const struct eeg_entry *all = entries;
+	uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+
+	return all[a].cause.ns != all[b].cause.ns ?
+		       EEG_ORDER(all[b].cause.ns, all[a].cause.ns) :
+		       EEG_ORDER(a, b);
+}
+
+typedef EEG_LIST(uint32_t) indexes;
+
+static indexes worst_first(struct eeg_entry *entries, size_t count)
+{
+	indexes order = { 0 };
+
+	for (uint32_t i = 0; i < count; i++)
+		eeg_list_add(&order, i);
+	eeg_list_sort_with(&order, compare_entries, entries);
+	return order;
+}
+
+/* A process's threads that do the same, and samples of the same functions, are
+ * one cause. */
+static uint64_t likeness_of(const struct eeg_trace *trace,
+			    struct eeg_cause *cause)
+{
+	bool is_sample = cause->basis == EEG_BASIS_SAMPLE;
+	uint64_t words[] = { trace->threads.rows[cause->thread].process,
+			     cause->state, cause->basis,
+			     is_sample ? 0 : cause->site, cause->stack };
+
+	if (is_sample) {
+		cause->stack = eeg_trim_stack(trace, cause->stack);
+		words[4] = eeg_stack_signature(trace, cause->stack);
+	}
+	return eeg_checksum(words, sizeof(words));
+}
+
+static void merge_entries(struct eeg_ledger *ledger)
+{
+	indexes order =
+		worst_first(ledger->entries.items, ledger->entries.count);
+	struct eeg_map by_likeness = { 0 }, members = { 0 };
+	EEG_LIST(struct eeg_entry) groups = { 0 };
+
+	eeg_for_each(index, &order) {
+		struct eeg_entry *entry = &ledger->entries.items[*index],
+				 *group;
+		uint64_t key = likeness_of(ledger->trace, &entry->cause);
+		struct eeg_entry blank = *entry;
+
+		blank.cause.ns = blank.cause.uncertain_ns = 0;
+		blank.cause.threads = 0;
+		group = eeg_list_entry(&groups, &by_likeness, key, blank);
+		group->cause.ns += entry->cause.ns;
+		group->cause.uncertain_ns += entry->cause.uncertain_ns;
+		group->cause.threads +=
+			!eeg_map_get(&members, key + entry->cause.thread);
+		eeg_map_put(&members, key + entry->cause.thread, 1);
+		entry->merged = (uint32_t)(group - groups.items);
+	}
+	eeg_list_free(&order);
+	order = worst_first(groups.items, groups.count);
+	for (size_t i = 0; groups.items && i < order.count; i++) {
+		groups.items[order.items[i]].merged = (uint32_t)i;
+		eeg_list_add(&ledger->path->causes,
+			     groups.items[order.items[i]].cause);
+	}
+	for (size_t i = 0; groups.items && i < ledger->entries.count; i++)
+		ledger->entries.items[i].merged =
+			groups.items[ledger->entries.items[i].merged].merged;
+	eeg_list_free(&order);
+	eeg_list_free(&groups);
+	eeg_map_free(&by_likeness);
+	eeg_map_free(&members);
+}
+
+static void finish_chain(struct eeg_ledger *ledger)
+{
+	struct eeg_path_step *steps = ledger->path->chain.items;
+	size_t count = ledger->path->chain.count, kept = 0;
+
+	for (size_t i = 0; i < count / 2; i++) {
+		struct eeg_path_step step = steps[i];
+
+		steps[i] = steps[count - 1 - i];
+		steps[count - 1 - i] = step;
+	}
+	for (size_t i = 0; i < count; i++) {
+		struct eeg_path_step step = steps[i],
+				     *earlier = &steps[kept - (kept > 0)];
+
+		step.cause = ledger->entries.items[step.cause].merged;
+		if (kept && earlier->cause == step.cause &&
+		    earlier->thread == step.thread &&
+		    earlier->ts + earlier->dur == step.ts)
+			earlier->dur += step.dur;
+		else
+			steps[kept++] = step;
+	}
+	ledger->path->chain.count = kept;
+}
+
+/* Running time that a process's own total refutes. */
+static void check_cpu_times(struct eeg_ledger *ledger)
+{
+	const struct eeg_trace *trace = ledger->trace;
+	int64_t *running_ns =
+		eeg_alloc(trace->processes.count, sizeof(*running_ns));
+
+	eeg_for_each(cause, &ledger->path->causes)
+		if (cause->state == EEG_STATE_RUNNING)
+			running_ns[trace->threads.rows[cause->thread]
+					   .process] += cause->ns;
+	eeg_for_each(cause, &ledger->path->causes) {
+		eeg_ref process = trace->threads.rows[cause->thread].process;
+		int64_t used_ns =
+			(int64_t)trace->processes.rows[process].cpu_ns;
+
+		if (cause->state == EEG_STATE_RUNNING && used_ns > 0 &&
+		    running_ns[process] > used_ns) {
+			int64_t excess_ns =
+				(int64_t)((double)cause->ns *
+					  (1 - (double)used_ns /
+						       (double)running_ns
+							       [process]));
+
+			cause->uncertain_ns =
+				EEG_MAX(cause->uncertain_ns, excess_ns);
+			ledger->doubt_ns[EEG_DOUBT_REFUTED] += excess_ns;
+		}
+	}
+	free(running_ns);
+}
+
+static void state_doubts(struct eeg_ledger *ledger)
+{
+	static const struct {
+		const char *kind;
+		const char *format;
+	} doubts[EEG_DOUBTS] = {
+		[EEG_DOUBT_GAP] = { "gap",
+				    "%s of the path falls where a process was "
+				    "not recording, and is shown as unknown." },
+		[EEG_DOUBT_CLOCK] = { "clock", "Clock error could move up to "
+					       "%s between the network and the "
+					       "hosts at its ends." },
+		[EEG_DOUBT_GUESS] = { "guess", "For %s no link says which "
+					       "thread was awaited, so the "
+					       "path follows the likeliest." },
+		[EEG_DOUBT_POLLED] = { "schedstat",
+				       "%s of waiting for a CPU is estimated "
+				       "from schedstat, not placed exactly." },
+		[EEG_DOUBT_UNWATCHED] = { "unwatched",
+					  "%s is called running because no "
+					  "recorded call was waiting. It may "
+					  "include waiting for a CPU or in "
+					  "calls that no hook sees; eeg-record "
+					  "tells these apart, and names the "
+					  "functions." },
+		[EEG_DOUBT_REFUTED] = { "not_running",
+					"At least %s of the running time was "
+					"not on a CPU, going by the processes' "
+					"own totals." },
+	};
+
+	for (int i = EEG_DOUBT_NONE + 1; i < EEG_DOUBTS; i++)
+		if (ledger->doubt_ns[i] > ledger->path->path_ns / DOUBT_DIVISOR)
+			eeg_list_add(
+				&ledger->path->doubts,
+				(struct eeg_lack){
+					doubts[i].kind,
+					eeg_format(doubts[i].format,
+						   eeg_duration_words(
+							   ledger->doubt_ns[i])
+							   .text),
+					false });
+}
+
+void eeg_ledger_close(struct eeg_ledger *ledger)
+{
+	merge_entries(ledger);
+	finish_chain(ledger);
+	check_cpu_times(ledger);
+	state_doubts(ledger);
+	eeg_list_free(&ledger->entries);
+	eeg_map_free(&ledger->indexes);
+}
+
+void eeg_path_free(struct eeg_path *path)
+{
+	eeg_list_free(&path->causes);
+	eeg_list_free(&path->chain);
+	eeg_lacks_free(&path->doubts);
+}

@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Adding up the pieces of a path, which come latest first. */
+#ifndef EEG_TOOLS_ANALYSIS_PATH_LEDGER_H
+#define EEG_TOOLS_ANALYSIS_PATH_LEDGER_H
+
+#include "tools/analysis/path.h"
+
+enum eeg_doubt {
+	EEG_DOUBT_NONE,
+	EEG_DOUBT_GAP, /* nothing was being recorded */
+	EEG_DOUBT_CLOCK,
+	EEG_DOUBT_GUESS, /* no link says that this thread was the one awaited */
+	EEG_DOUBT_POLLED,    /* from schedstat */
+	EEG_DOUBT_UNWATCHED, /* it is called running, but the kernel was not
+				asked */
+	EEG_DOUBT_REFUTED,   /* and the process used less CPU time than that */
+	EEG_DOUBTS,
+};
+
+struct eeg_piece {
+	eeg_ref thread;
+	enum eeg_state state;
+	enum eeg_basis basis;
+	eeg_ref site;
+	eeg_ref stack_site; /* not 0: its stack is shown in place of the site's
+			     */
+	eeg_ref rival;
+	enum eeg_doubt doubt;
+	int64_t doubt_ns; /* at most this much of it is in doubt; 0 for all */
+};
+
+struct eeg_entry {
+	struct eeg_cause cause;
+	int64_t rival_ns;
+	uint32_t merged; /* an index into the path's causes */
+};
+
+/* Set the first three, and zero the rest. */
+struct eeg_ledger {
+	const struct eeg_trace *trace;
+	struct eeg_path *path;
+	bool with_chain;
+	EEG_LIST(struct eeg_entry) entries;
+	struct eeg_map indexes;
+	int64_t doubt_ns[EEG_DOUBTS];
+};
+
+void eeg_ledger_add(struct eeg_ledger *ledger, const struct eeg_piece *piece,
+		    int64_t from, int64_t to);
+
+/* Completes the path, and frees what the ledger holds. */
+void eeg_ledger_close(struct eeg_ledger *ledger);
+
+#endif

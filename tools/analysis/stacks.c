@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "tools/analysis/stacks.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "format/checksum.h"
+#include "tools/trace/frames.h"
+
+static bool starts_with(const char *text, const char *prefix)
+{
+	return !strncmp(text, prefix, strlen(prefix));
+}
+
+static bool is_system_module(const char *path)
+{
+	static const char *const prefixes[] = {
+		"libc.so",  "libc-2.",	"libm.so",    "libpthread", "libstdc++",
+		"libgcc_s", "ld-linux", "linux-vdso", "libeegpre"
+	};
+
+	for (size_t i = 0; i < EEG_COUNT_OF(prefixes); i++)
+		if (starts_with(eeg_leaf_name(path), prefixes[i]))
+			return true;
+	return false;
+}
+
+uint64_t eeg_stack_signature(const struct eeg_trace *trace, eeg_ref stack)
+{
+	struct eeg_frame_walk walk = { .trace = trace, .stack = stack };
+	uint64_t signature = 0;
+
+	while (eeg_frame_next(&walk)) {
+		/* Samples fall anywhere in a function that has no name. */
+		const char *name = walk.named || walk.count > 1 ?
+					   walk.function :
+					   eeg_leaf_name(walk.module);
+
+		signature = eeg_checksum_more(signature, name, strlen(name));
+	}
+	return signature;
+}
+
+static bool is_in_system(const struct eeg_trace *trace, eeg_ref stack)
+{
+	eeg_ref module =
+		trace->places.rows[trace->stacks.rows[stack].place].module;
+
+	return is_system_module(
+		eeg_string(trace, trace->modules.rows[module].path));
+}
+
+eeg_ref eeg_trim_stack(const struct eeg_trace *trace, eeg_ref stack)
+{
+	while (is_in_system(trace, stack) &&
+	       is_in_system(trace, trace->stacks.rows[stack].caller))
+		stack = trace->stacks.rows[stack].caller;
+	return stack;
+}
+
+static char *frame_words(const struct eeg_frame_walk *walk)
+{
+	if (!*walk->file)
+		return eeg_format("%s", walk->function);
+	return eeg_format("%s (%s:%" PRIu64 ")", walk->function,
+			  eeg_leaf_name(walk->file), walk->line);
+}
+
+char *eeg_stack_words(const struct eeg_trace *trace, eeg_ref stack)
+{
+	struct eeg_frame_walk walk = { .trace = trace, .stack = stack };
+
+	while (eeg_frame_next(&walk))
+		if (!is_system_module(walk.module) &&
+		    !starts_with(walk.file, "/usr/include/") &&
+		    !starts_with(walk.function, "std::"))
+			return frame_words(&walk);
+	walk = (struct eeg_frame_walk){ .trace = trace, .stack = stack };
+	return eeg_frame_next(&walk) ? frame_words(&walk) : NULL;
+}

@@ -1,0 +1,122 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "tools/record/machine.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "tools/base/files.h"
+
+uint64_t eeg_now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+bool eeg_read_text(char *text, size_t size, const char *path_format, ...)
+{
+	char path[PATH_MAX];
+	va_list arguments;
+	int fd;
+
+	va_start(arguments, path_format);
+	vsnprintf(path, sizeof(path), path_format, arguments);
+	va_end(arguments);
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	text[fd < 0 ? 0 : eeg_read_at(fd, text, size - 1, 0)] = '\0';
+	if (fd >= 0)
+		close(fd);
+	return *text;
+}
+
+bool eeg_read_status(uint32_t tid, struct eeg_task_status *status)
+{
+	const char *name, *field;
+	char line[1024];
+
+	eeg_read_text(line, sizeof(line), "/proc/%u/stat", tid);
+	name = strchr(line, '(');
+	field = strrchr(line, ')');
+	if (!name || !field || strlen(field) < strlen(") S 1"))
+		return false;
+	snprintf(status->name, sizeof(status->name), "%.*s",
+		 (int)(field - name - 1), name + 1);
+	status->state = field[2];
+	status->parent_pid = (uint32_t)strtoul(field + 3, NULL, 10);
+	for (int number = 3; field && number <= 22; number++)
+		field = strchr(field + 1, ' ');
+	status->start_jiffies = field ? strtoull(field, NULL, 10) : 0;
+	return true;
+}
+
+eeg_numbers eeg_list_tasks(uint32_t pid)
+{
+	char *path = eeg_format(pid ? "/proc/%u/task" : "/proc", pid);
+	DIR *folder = opendir(path);
+	eeg_numbers tasks = { 0 };
+
+	for (const struct dirent *entry; folder && (entry = readdir(folder));)
+		if (*entry->d_name > '0' && *entry->d_name <= '9')
+			eeg_list_add(&tasks, (uint32_t)strtoul(entry->d_name,
+							       NULL, 10));
+	if (folder)
+		closedir(folder);
+	free(path);
+	return tasks;
+}
+
+eeg_numbers eeg_list_cpus(void)
+{
+	eeg_numbers cpus = { 0 };
+	char ranges[4096];
+
+	if (!eeg_read_text(ranges, sizeof(ranges),
+			   "/sys/devices/system/cpu/online"))
+		snprintf(ranges, sizeof(ranges), "0-%ld",
+			 sysconf(_SC_NPROCESSORS_CONF) - 1);
+	for (char *at = ranges; *at >= '0' && *at <= '9'; at += *at == ',') {
+		unsigned long first = strtoul(at, &at, 10),
+			      last = *at == '-' ? strtoul(at + 1, &at, 10) :
+						  first;
+
+		while (first <= last)
+			eeg_list_add(&cpus, (uint32_t)first++);
+	}
+	return cpus;
+}
+
+static uint64_t own_namespace(const char *kind)
+{
+	char *path = eeg_format("/proc/self/ns/%s", kind);
+	struct stat info = { 0 };
+
+	stat(path, &info);
+	free(path);
+	return info.st_ino;
+}
+
+void eeg_describe_machine(struct eeg_identity *identity)
+{
+	const char *given = getenv("EEG_HOST");
+	struct utsname names = { 0 };
+
+	uname(&names);
+	*identity = (struct eeg_identity){
+		.pid_namespace = own_namespace("pid"),
+		.net_namespace = own_namespace("net"),
+		.time_namespace = own_namespace("time"),
+		.run_id = eeg_now_ns(),
+	};
+	snprintf(identity->host, sizeof(identity->host), "%s",
+		 given && *given ? given : names.nodename);
+	eeg_read_text(identity->boot_id, 37, "/proc/sys/kernel/random/boot_id");
+}

@@ -1,0 +1,193 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "tools/record/unwind.h"
+
+#include <dwarf.h>
+#include <string.h>
+
+#define OPERANDS_MAX 16
+
+struct machine {
+	uint64_t registers[EEG_REGISTER_COUNT]; /* by DWARF number */
+	uint64_t frame;				/* the CFA */
+	uint64_t stack_start;
+	struct eeg_cursor stack;
+};
+
+static bool load(const struct machine *machine, uint64_t address,
+		 uint64_t *value)
+{
+	uint64_t offset = address - machine->stack_start;
+
+	if (offset > machine->stack.left ||
+	    machine->stack.left - offset < sizeof(*value))
+		return false;
+	memcpy(value, machine->stack.next + offset, sizeof(*value));
+	return true;
+}
+
+static bool push(const struct machine *machine, const Dwarf_Op *step,
+		 uint64_t *value)
+{
+	uint64_t number =
+		step->atom == DW_OP_bregx || step->atom == DW_OP_regx ?
+			step->number :
+			(uint64_t)step->atom - DW_OP_breg0;
+
+	if (step->atom >= DW_OP_lit0 && step->atom <= DW_OP_lit31)
+		*value = step->atom - DW_OP_lit0;
+	else if (step->atom >= DW_OP_const1u && step->atom <= DW_OP_consts)
+		*value = step->number;
+	else if (step->atom == DW_OP_call_frame_cfa)
+		*value = machine->frame;
+	else if (number < EEG_REGISTER_COUNT)
+		*value = machine->registers[number] +
+			 (step->atom == DW_OP_bregx ? step->number2 :
+			  step->atom == DW_OP_regx  ? 0 :
+						      step->number);
+	else
+		return false;
+	return true;
+}
+
+static bool combine(uint8_t operation, uint64_t *left, uint64_t right)
+{
+	if (operation == DW_OP_plus)
+		*left += right;
+	else if (operation == DW_OP_minus)
+		*left -= right;
+	else if (operation == DW_OP_and)
+		*left &= right;
+	else if (operation == DW_OP_shl)
+		*left <<= right % 64;
+	else if (operation == DW_OP_ge)
+		*left = (int64_t)*left >= (int64_t)right;
+	else
+		return false;
+	return true;
+}
+
+/* The operations that compilers, PLTs and signal frames use. */
+static bool evaluate(const struct machine *machine, const Dwarf_Op *steps,
+		     size_t count, uint64_t *result)
+{
+	uint64_t operands[OPERANDS_MAX] = { 0 };
+	size_t top = 0;
+
+	for (const Dwarf_Op *step = steps;
+	     step < steps + count && step->atom != DW_OP_stack_value; step++) {
+		if (top && step->atom == DW_OP_plus_uconst)
+			operands[top - 1] += step->number;
+		else if (top && step->atom == DW_OP_deref &&
+			 load(machine, operands[top - 1], &operands[top - 1]))
+			continue;
+		else if (top > 1 && combine(step->atom, &operands[top - 2],
+					    operands[top - 1]))
+			top--;
+		else if (top == OPERANDS_MAX ||
+			 !push(machine, step, &operands[top++]))
+			return false;
+	}
+	*result = operands[top - (top > 0)];
+	return top;
+}
+
+enum recovery {
+	RECOVERED,
+	UNCHANGED,
+	LOST,
+};
+
+static enum recovery recover(const struct machine *machine, Dwarf_Frame *rule,
+			     int number, uint64_t *value)
+{
+	Dwarf_Op room[3], *steps;
+	size_t count;
+
+	if (dwarf_frame_register(rule, number, room, &steps, &count))
+		return LOST;
+	if (!count)
+		return UNCHANGED;
+	if (!evaluate(machine, steps, count, value))
+		return LOST;
+	if (steps[count - 1].atom == DW_OP_stack_value ||
+	    steps->atom == DW_OP_regx)
+		return RECOVERED;
+	return load(machine, *value, value) ? RECOVERED : LOST;
+}
+
+/* UNCHANGED at the outermost frame. */
+static enum recovery step_out(struct machine *machine, Dwarf_Frame *rule)
+{
+	uint64_t caller[EEG_REGISTER_COUNT];
+	enum recovery recovery;
+	Dwarf_Op *steps;
+	size_t count;
+
+	if (dwarf_frame_cfa(rule, &steps, &count) ||
+	    !evaluate(machine, steps, count, &machine->frame))
+		return LOST;
+	recovery = recover(machine, rule, EEG_DWARF_PC, &caller[EEG_DWARF_PC]);
+	if (recovery != RECOVERED)
+		return recovery;
+	/* In an epilogue, a saved register is below the stack because it is
+	 * back in place. */
+	for (int number = 0; number < EEG_DWARF_PC; number++)
+		if (recover(machine, rule, number, &caller[number]) !=
+		    RECOVERED)
+			caller[number] = number == EEG_DWARF_SP ?
+						 machine->frame :
+						 machine->registers[number];
+	memcpy(machine->registers, caller, sizeof(caller));
+	return caller[EEG_DWARF_PC] ? RECOVERED : UNCHANGED;
+}
+
+static struct eeg_view_frame frame_in(struct eeg_view *view,
+				      struct eeg_code *code, uint64_t address)
+{
+	if (!code)
+		return (struct eeg_view_frame){ 0, address };
+	if (!code->module)
+		code->module = eeg_view_module(
+			view, code->binary->path, code->binary->build_id,
+			code->base, code->start, code->end);
+	return (struct eeg_view_frame){ code->module, address - code->base };
+}
+
+uint32_t eeg_unwind_sample(struct eeg_view *view, const eeg_code_map *map,
+			   unsigned call, const uint64_t *registers,
+			   struct eeg_cursor stack)
+{
+	static const uint8_t numbers[] = { EEG_DWARF_NUMBERS };
+	struct eeg_view_frame frames[EEG_STACK_MAX];
+	struct machine machine = { .stack = stack };
+	enum recovery recovery = RECOVERED;
+	bool was_interrupted = true;
+	size_t depth = 0;
+
+	for (size_t i = 0; i < EEG_COUNT_OF(numbers); i++)
+		machine.registers[numbers[i]] = registers[i];
+	machine.stack_start = machine.registers[EEG_DWARF_SP];
+	for (int i = 0; recovery == RECOVERED && i < EEG_STACK_MAX; i++) {
+		/* A return address may already belong to the next line or
+		 * function. */
+		uint64_t address =
+			machine.registers[EEG_DWARF_PC] - !was_interrupted;
+		struct eeg_code *code = eeg_code_at(map, address);
+		Dwarf_Frame *rule =
+			code ? eeg_rule_at(code->binary, address - code->base) :
+			       NULL;
+
+		/* The library's frames count only where the time is spent in
+		 * them. */
+		if (!depth || !code ||
+		    !strstr(code->binary->path, "/libeegpre.so"))
+			frames[depth++] = frame_in(view, code, address);
+		if (rule)
+			dwarf_frame_info(rule, NULL, NULL, &was_interrupted);
+		recovery = rule ? step_out(&machine, rule) : LOST;
+	}
+	return eeg_view_site(view, call,
+			     recovery == UNCHANGED ? EEG_STACK_WHOLE :
+						     EEG_STACK_CUT,
+			     frames, depth);
+}

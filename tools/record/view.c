@@ -1,0 +1,376 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "tools/record/view.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "format/checksum.h"
+#include "tools/base/files.h"
+#include "tools/record/machine.h"
+
+#define PAGE_ROOM (EEG_PAGE - sizeof(struct eeg_block_header))
+#define EVENT_MAX (EEG_OPENING_MAX + EEG_OUTCOME_MAX + 64)
+#define TEXT_MAX 2048
+#define CONTROL_OVERHEAD 4
+
+static struct eeg_anchor anchor_at(uint64_t ns)
+{
+	struct timespec wall;
+
+	clock_gettime(CLOCK_REALTIME, &wall);
+	return (struct eeg_anchor){ ns, ns,
+				    (uint64_t)wall.tv_sec * 1000000000 +
+					    (uint64_t)wall.tv_nsec -
+					    eeg_now_ns() + ns };
+}
+
+static void write_at(struct eeg_view *view, const void *bytes, size_t size,
+		     uint64_t offset)
+{
+	if (view->fd >= 0 && eeg_write_at(view->fd, bytes, size, offset))
+		return;
+	view->views->error = view->views->error ? view->views->error : errno;
+	view->header.remarks |= EEG_REMARK_KERNEL_LOST;
+}
+
+static void write_header(struct eeg_view *view)
+{
+	view->header.identity_checksum = eeg_checksum(
+		&view->header.identity, sizeof(view->header.identity));
+	write_at(view, &view->header, sizeof(view->header), 0);
+}
+
+struct eeg_view *eeg_view_open(struct eeg_views *views,
+			       const struct eeg_identity *identity,
+			       uint64_t start_ns, uint32_t remarks)
+{
+	char *path =
+		eeg_format("%s/%" PRIu32 "-%" PRIx64 "-kernel" EEG_FILE_SUFFIX,
+			   views->folder, identity->pid, start_ns);
+	struct eeg_view *view = eeg_alloc(1, sizeof(*view));
+
+	view->views = views;
+	view->header = (struct eeg_process_header){
+		.version = EEG_PROCESS_VERSION,
+		.header_size = EEG_PAGE,
+		.identity = *identity,
+		.end = EEG_PAGE,
+		.remarks = remarks | EEG_REMARK_NO_TSC,
+		.last_anchor = anchor_at(start_ns + 1),
+	};
+	memcpy(view->header.magic, EEG_KERNEL_MAGIC,
+	       sizeof(view->header.magic));
+	view->header.identity.anchors[0] = anchor_at(start_ns);
+	view->header.identity.anchors[1] = view->header.last_anchor;
+	view->fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	write_header(view);
+	free(path);
+	return view;
+}
+
+static uint8_t *next_in(const struct eeg_page *page)
+{
+	return (uint8_t *)(page->block + 1) + page->block->used;
+}
+
+static void commit(struct eeg_page *page, const uint8_t *end)
+{
+	page->block->used = (uint32_t)(end - (uint8_t *)(page->block + 1));
+}
+
+static bool has_room(const struct eeg_page *page, size_t size)
+{
+	return page->block && page->block->used + size <= PAGE_ROOM;
+}
+
+static void flush_page(struct eeg_view *view, struct eeg_page *page)
+{
+	if (!page->block || page->flushed == page->block->used)
+		return;
+	/* A reader must not find the length before the bytes. */
+	write_at(view, page->block + 1, page->block->used,
+		 page->offset + sizeof(*page->block));
+	write_at(view, page->block, sizeof(*page->block), page->offset);
+	page->flushed = page->block->used;
+}
+
+static void close_page(struct eeg_view *view, struct eeg_page *page)
+{
+	if (page->block) {
+		page->block->control_end = page->block->used;
+		page->block->checksum = eeg_seal_of(
+			page->block,
+			eeg_checksum(page->block + 1, page->block->used));
+		page->flushed = UINT32_MAX;
+		flush_page(view, page);
+	}
+	free(page->block);
+	*page = (struct eeg_page){ 0 };
+}
+
+static void open_page(struct eeg_view *view, struct eeg_page *page,
+		      struct eeg_block_header block)
+{
+	close_page(view, page);
+	block.magic = EEG_BLOCK_MAGIC;
+	block.size = EEG_PAGE;
+	block.anchor = view->header.identity.anchors[0];
+	block.check =
+		(uint32_t)eeg_checksum(&block.type, EEG_BLOCK_CHECKED_BYTES);
+	page->block = eeg_alloc(1, EEG_PAGE);
+	*page->block = block;
+	page->offset = view->header.end;
+	view->header.end += EEG_PAGE;
+	write_at(view, page->block, EEG_PAGE, page->offset);
+}
+
+static uint8_t *begin_control(struct eeg_page *page, enum eeg_record_type type)
+{
+	uint8_t *out = next_in(page);
+
+	out[0] = 0;
+	out[1] = (uint8_t)type;
+	return out + CONTROL_OVERHEAD;
+}
+
+static void end_control(struct eeg_page *page, const uint8_t *end)
+{
+	uint8_t *start = next_in(page);
+	size_t size = (size_t)(end - start) - CONTROL_OVERHEAD;
+
+	start[2] = (uint8_t)(size | 0x80);
+	start[3] = (uint8_t)(size >> 7);
+	commit(page, end);
+}
+
+/* With room for eight numbers and this much more. */
+static uint8_t *begin_definition(struct eeg_view *view,
+				 enum eeg_record_type type, size_t size)
+{
+	if (!has_room(&view->definitions,
+		      CONTROL_OVERHEAD + 8 * EEG_VARINT_MAX + size))
+		open_page(view, &view->definitions,
+			  (struct eeg_block_header){
+				  .type = EEG_BLOCK_DEFINITIONS });
+	return begin_control(&view->definitions, type);
+}
+
+void eeg_view_program(struct eeg_view *view, const char *path)
+{
+	size_t length = strnlen(path, TEXT_MAX);
+
+	end_control(
+		&view->definitions,
+		eeg_put_varint(
+			eeg_put_bytes(begin_definition(view, EEG_RECORD_PROCESS,
+						       length),
+				      path, length),
+			0));
+}
+
+uint32_t eeg_view_module(struct eeg_view *view, const char *path,
+			 struct eeg_cursor build_id, uint64_t base,
+			 uint64_t start, uint64_t end)
+{
+	uint64_t numbers[] = { ++view->modules, view->header.last_anchor.ticks,
+			       base, start, end };
+	size_t length = strnlen(path, TEXT_MAX),
+	       id_size = EEG_MIN(build_id.left, 64);
+	uint8_t *out =
+		begin_definition(view, EEG_RECORD_MODULE, length + id_size);
+
+	for (size_t i = 0; i < EEG_COUNT_OF(numbers); i++)
+		out = eeg_put_varint(out, numbers[i]);
+	end_control(&view->definitions,
+		    eeg_put_bytes(eeg_put_bytes(out, build_id.next, id_size),
+				  path, length));
+	return view->modules;
+}
+
+/* Numbers are even, as those of defined sites must be. */
+static bool is_new(struct eeg_view *view, uint64_t key, uint32_t *number)
+{
+	*number = (uint32_t)eeg_map_get(&view->numbers, key);
+	if (*number)
+		return false;
+	*number = 2 * ((uint32_t)view->numbers.count + 1);
+	eeg_map_put(&view->numbers, key, *number);
+	return true;
+}
+
+uint32_t eeg_view_site(struct eeg_view *view, unsigned call,
+		       enum eeg_stack_end end,
+		       const struct eeg_view_frame *frames, size_t depth)
+{
+	uint32_t site;
+	uint8_t *out;
+
+	if (!is_new(view,
+		    eeg_checksum_more(call << 8 | end, frames,
+				      depth * sizeof(*frames)),
+		    &site))
+		return site;
+	out = begin_definition(view, EEG_RECORD_SITE,
+			       depth * (EEG_VARINT_MAX + 5));
+	out = eeg_put_varint(
+		eeg_put_varint(eeg_put_varint(eeg_put_varint(out, site), call),
+			       end),
+		depth);
+	for (size_t i = 0; i < depth; i++)
+		out = eeg_put_varint(eeg_put_varint(out, frames[i].module),
+				     frames[i].offset);
+	end_control(&view->definitions, out);
+	return site;
+}
+
+uint32_t eeg_view_string(struct eeg_view *view, const char *text)
+{
+	size_t length = strnlen(text, TEXT_MAX);
+	uint32_t string;
+
+	if (is_new(view, eeg_checksum(text, length), &string))
+		end_control(
+			&view->definitions,
+			eeg_put_bytes(
+				eeg_put_varint(
+					eeg_put_varint(
+						begin_definition(
+							view, EEG_RECORD_STRING,
+							length),
+						string),
+					false),
+				text, length));
+	return string;
+}
+
+uint32_t eeg_view_named_site(struct eeg_view *view, unsigned call,
+			     const char *name)
+{
+	uint32_t string = eeg_view_string(view, name), site;
+
+	if (is_new(view, (uint64_t)call << 32 | string, &site))
+		end_control(
+			&view->definitions,
+			eeg_put_varint(
+				eeg_put_varint(
+					eeg_put_varint(
+						begin_definition(
+							view,
+							EEG_RECORD_NAMED_SITE,
+							0),
+						site),
+					eeg_bare_site(call)),
+				string));
+	return site;
+}
+
+static bool make_room(struct eeg_view *view, struct eeg_view_stream *stream)
+{
+	uint8_t *out;
+
+	if (has_room(&stream->page, EVENT_MAX))
+		return true;
+	if (view->header.end >= view->views->size_max) {
+		view->header.remarks |= EEG_REMARK_KERNEL_LOST;
+		return false;
+	}
+	stream->number = stream->number ? stream->number : ++view->streams;
+	stream->last_ns = EEG_MAX(stream->last_ns,
+				  view->header.identity.anchors[0].ticks);
+	stream->last_address = 0;
+	flush_page(view, &view->definitions);
+	open_page(view, &stream->page,
+		  (struct eeg_block_header){ .type = EEG_BLOCK_EVENTS,
+					     .stream = stream->number,
+					     .sequence = ++stream->sequence,
+					     .base_ticks = stream->last_ns });
+	out = eeg_put_varint(begin_control(&stream->page, EEG_RECORD_THREAD),
+			     EEG_KERNEL_SERIALS + stream->tid);
+	out = eeg_put_varint(eeg_put_varint(out, stream->tid), 0);
+	end_control(&stream->page,
+		    eeg_put_bytes(out, stream->name, strlen(stream->name)));
+	return true;
+}
+
+bool eeg_view_begin(struct eeg_view *view, struct eeg_view_stream *stream,
+		    uint32_t site, uint64_t ns, uint64_t subject)
+{
+	uint8_t *out;
+
+	if (stream->is_open || !make_room(view, stream))
+		return false;
+	ns = EEG_MAX(ns, stream->last_ns);
+	out = eeg_put_varint(eeg_put_varint(next_in(&stream->page), site),
+			     ns - stream->last_ns);
+	commit(&stream->page,
+	       eeg_put_subject(out, subject, &stream->last_address));
+	stream->page.block->calls++;
+	stream->page.block->last_ticks = stream->last_ns = ns;
+	return stream->is_open = true;
+}
+
+void eeg_view_end(struct eeg_view_stream *stream, uint64_t ns,
+		  struct eeg_outcome outcome)
+{
+	if (!stream->is_open)
+		return;
+	outcome.ticks = ns > stream->last_ns ? ns - stream->last_ns : 0;
+	commit(&stream->page,
+	       eeg_put_outcome(next_in(&stream->page), &outcome));
+	stream->is_open = false;
+}
+
+void eeg_view_rename(struct eeg_view *view, struct eeg_view_stream *stream,
+		     uint64_t ns, const char *name)
+{
+	snprintf(stream->name, sizeof(stream->name), "%s", name);
+	if (!stream->is_open && make_room(view, stream))
+		end_control(
+			&stream->page,
+			eeg_put_bytes(
+				eeg_put_varint(
+					eeg_put_varint(
+						begin_control(
+							&stream->page,
+							EEG_RECORD_THREAD_NAME),
+						stream->tid),
+					ns),
+				stream->name, strlen(stream->name)));
+}
+
+void eeg_view_flush(struct eeg_view *view, uint64_t ns)
+{
+	flush_page(view, &view->definitions);
+	view->header.last_anchor =
+		anchor_at(EEG_MAX(ns, view->header.identity.anchors[1].ticks));
+	write_header(view);
+}
+
+void eeg_view_flush_stream(struct eeg_view *view,
+			   struct eeg_view_stream *stream)
+{
+	flush_page(view, &stream->page);
+}
+
+void eeg_view_close_stream(struct eeg_view *view,
+			   struct eeg_view_stream *stream)
+{
+	flush_page(view, &view->definitions);
+	close_page(view, &stream->page);
+}
+
+void eeg_view_close(struct eeg_view *view, uint64_t ns, enum eeg_ending ending)
+{
+	close_page(view, &view->definitions);
+	view->header.ending = ending;
+	eeg_view_flush(view, ns);
+	if (view->fd >= 0)
+		close(view->fd);
+	eeg_map_free(&view->numbers);
+	free(view);
+}

@@ -1,0 +1,185 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The diff section. */
+#include <inttypes.h>
+
+#include "tools/analysis/diff.h"
+#include "tools/analysis/words.h"
+#include "tools/common/grid.h"
+#include "tools/common/show.h"
+#include "tools/common/text.h"
+#include "tools/report/parts.h"
+
+/* How much is shown without --all. */
+enum {
+	CHANGES = 4,
+	FRAMES = 5,
+	SMALLEST_SHARE_DIVISOR = 200,
+};
+
+static struct eeg_words change_words(int64_t before, int64_t after)
+{
+	struct eeg_words words;
+
+	snprintf(words.text, sizeof(words.text), "%s%.60s",
+		 after > before ? "+" : "",
+		 eeg_duration_words(after - before).text);
+	return words;
+}
+
+static void put_states(const struct eeg_path *before,
+		       const struct eeg_path *after)
+{
+	struct eeg_grid grid = { .alignment = "lrrr" };
+
+	eeg_grid_row(&grid, "on the path", "first", "second", "change");
+	for (int state = 0; state < EEG_STATES; state++)
+		if (before->state_ns[state] || after->state_ns[state])
+			eeg_grid_row(
+				&grid, eeg_state_words(state),
+				eeg_duration_words(before->state_ns[state])
+					.text,
+				eeg_duration_words(after->state_ns[state]).text,
+				change_words(before->state_ns[state],
+					     after->state_ns[state])
+					.text);
+	eeg_grid_print(&grid, stdout, 2);
+}
+
+static void put_changes(const struct eeg_report *report,
+			const eeg_changes *changes, bool are_causes,
+			int64_t smallest_ns)
+{
+	size_t shown = 0;
+
+	puts(are_causes ? "\nBy cause on the critical path" :
+			  "\nBy stack, on the path or not");
+	for (; shown < eeg_shown(report, changes->count, CHANGES); shown++) {
+		const struct eeg_change *change = &changes->items[shown];
+		struct eeg_report of_run = *report;
+		char *what;
+
+		if (!report->all &&
+		    llabs(change->ns[1] - change->ns[0]) <= smallest_ns)
+			break;
+		what = are_causes ?
+			       eeg_cause_words(change->trace,
+					       &change->example) :
+			       eeg_format("in %s (from %" PRIu64 " to %" PRIu64
+					  " calls)",
+					  eeg_site_name(change->trace,
+							change->example.site),
+					  change->counts[0], change->counts[1]);
+		putchar('\n');
+		eeg_put_line(
+			"  ",
+			eeg_format(
+				"%s, from %s to %s: %s %s",
+				change_words(change->ns[0], change->ns[1]).text,
+				eeg_duration_words(change->ns[0]).text,
+				eeg_duration_words(change->ns[1]).text,
+				eeg_string(change->trace,
+					   change->trace->processes
+						   .rows[change->process]
+						   .name),
+				what));
+		of_run.trace = change->trace == report->trace ? report->trace :
+								report->second;
+		eeg_put_frames(&of_run, change->example.stack, FRAMES);
+		free(what);
+	}
+	eeg_put_rest(2, changes->count - shown, "smaller change",
+		     "smaller changes");
+}
+
+static void put_changes_json(const char *name, const eeg_changes *changes,
+			     bool are_causes)
+{
+	printf(",\"%s\":[", name);
+	for (size_t i = 0; i < changes->count; i++) {
+		const struct eeg_change *change = &changes->items[i];
+		const struct eeg_trace *trace = change->trace;
+
+		eeg_put_field(
+			i ? ",{" : "{", "process",
+			eeg_string(
+				trace,
+				trace->processes.rows[change->process].name));
+		printf(",\"a_ns\":%" PRId64 ",\"b_ns\":%" PRId64
+		       ",\"delta_ns\":%" PRId64,
+		       change->ns[0], change->ns[1],
+		       change->ns[1] - change->ns[0]);
+		if (are_causes) {
+			eeg_put_cause_fields(trace, &change->example);
+		} else {
+			printf(",\"a_count\":%" PRIu64 ",\"b_count\":%" PRIu64,
+			       change->counts[0], change->counts[1]);
+			eeg_put_field(
+				",", "name",
+				eeg_site_name(trace, change->example.site));
+			eeg_put_stack_field(trace, "stack",
+					    change->example.stack);
+		}
+		putchar('}');
+	}
+	putchar(']');
+}
+
+/* Of both runs, each with the word for its run before it. */
+static eeg_lacks lacks_of(const struct eeg_report *report,
+			  const struct eeg_run *runs)
+{
+	eeg_lacks all = { 0 };
+
+	for (int run = 0; run < 2; run++) {
+		eeg_lacks lacks = eeg_find_lacks(
+			runs[run].trace, report->selection, &runs[run].summary);
+
+		eeg_for_each(lack, &lacks)
+			eeg_list_add(&all, (struct eeg_lack){
+						   lack->kind,
+						   eeg_format("%s: %s",
+							      run ? "Second" :
+								    "First",
+							      lack->text),
+						   lack->serious });
+		eeg_lacks_free(&lacks);
+	}
+	return all;
+}
+
+bool eeg_report_diff(const struct eeg_report *report)
+{
+	struct eeg_run runs[2] = { { .trace = report->trace },
+				   { .trace = report->second } };
+	const struct eeg_path *before = &runs[0].findings.path,
+			      *after = &runs[1].findings.path;
+	struct eeg_diff diff;
+	eeg_lacks lacks;
+
+	eeg_compare_runs(&diff, runs, report->selection);
+	lacks = lacks_of(report, runs);
+	if (report->json) {
+		printf("{\"a_path_ns\":%" PRId64 ",\"b_path_ns\":%" PRId64
+		       ",\"delta_ns\":%" PRId64,
+		       before->path_ns, after->path_ns,
+		       after->path_ns - before->path_ns);
+		put_changes_json("causes", &diff.causes, true);
+		put_changes_json("stacks", &diff.stacks, false);
+		eeg_end_json(&lacks);
+	} else {
+		int64_t smallest_ns = EEG_MAX(before->path_ns, after->path_ns) /
+				      SMALLEST_SHARE_DIVISOR;
+
+		printf("The critical path went from %s to %s (%s).\n\n",
+		       eeg_duration_words(before->path_ns).text,
+		       eeg_duration_words(after->path_ns).text,
+		       change_words(before->path_ns, after->path_ns).text);
+		put_states(before, after);
+		put_changes(report, &diff.causes, true, smallest_ns);
+		put_changes(report, &diff.stacks, false, smallest_ns);
+		eeg_put_lacks(&lacks);
+	}
+	eeg_lacks_free(&lacks);
+	eeg_diff_free(&diff, runs);
+	return true;
+}

@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The sentences that open the summary, each with the command that shows more.
+ */
+#include <inttypes.h>
+#include <string.h>
+
+#include "tools/common/text.h"
+#include "tools/report/parts.h"
+
+#define PLAIN                                                                 \
+	"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+./" \
+	":@,"
+
+static void put_shell_word(FILE *out, const char *word)
+{
+	bool is_plain = *word && !word[strspn(word, PLAIN)];
+
+	fputs(is_plain ? " " : " '", out);
+	for (; *word; word++)
+		if (*word == '\'')
+			fputs("'\\''", out);
+		else
+			fputc(*word, out);
+	fputs(is_plain ? "" : "'", out);
+}
+
+/* On the same part of the same trace. */
+static char *command_for(const struct eeg_report *report, const char *section)
+{
+	const struct eeg_selection *selection = report->selection;
+	char *text = NULL;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+
+	if (!out)
+		return eeg_format("eeg-report %s", section);
+	fprintf(out, "eeg-report %s", section);
+	fprintf(out, selection->from_ns ? " --from %" PRId64 "ns" : "",
+		selection->from_ns);
+	fprintf(out, selection->to_ns ? " --to %" PRId64 "ns" : "",
+		selection->to_ns);
+	fprintf(out, selection->run ? " --run %" PRIu64 : "", selection->run);
+	eeg_for_each(pid, &selection->pids)
+		fprintf(out, " --pid %" PRIu64, *pid);
+	eeg_for_each(host, &selection->hosts) {
+		fputs(" --host", out);
+		put_shell_word(out, *host);
+	}
+	for (int i = 0; i < report->argument_count; i++) {
+		fputs(!i && *report->arguments[i] == '-' ? " --" : "", out);
+		put_shell_word(out, report->arguments[i]);
+	}
+	fclose(out);
+	return text;
+}
+
+void eeg_put_findings(const struct eeg_report *report,
+		      const struct eeg_findings *findings)
+{
+	for (size_t i = 0; i < findings->all.count; i++) {
+		const struct eeg_finding *finding = &findings->all.items[i];
+		char *command = command_for(report, finding->section);
+
+		eeg_put_paragraph(stdout, "", finding->text);
+		/* Sentences of one section follow each other, and share their
+		 * command. */
+		if (i + 1 == findings->all.count ||
+		    finding[1].section != finding->section) {
+			fputs("    ", stdout);
+			eeg_put_text(stdout, command);
+			puts("\n");
+		}
+		free(command);
+	}
+}
+
+void eeg_put_findings_json(const struct eeg_report *report,
+			   const struct eeg_findings *findings)
+{
+	fputs(",\"findings\":[", stdout);
+	for (size_t i = 0; i < findings->all.count; i++) {
+		char *command =
+			command_for(report, findings->all.items[i].section);
+
+		eeg_put_field(i ? ",{" : "{", "section",
+			      findings->all.items[i].section);
+		eeg_put_field(",", "text", findings->all.items[i].text);
+		eeg_put_field(",", "command", command);
+		putchar('}');
+		free(command);
+	}
+	putchar(']');
+}

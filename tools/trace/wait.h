@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The wait: a call that blocked, with what ended it or what it is waiting for.
+ */
+#ifndef EEG_TOOLS_TRACE_WAIT_H
+#define EEG_TOOLS_TRACE_WAIT_H
+
+#include "tools/trace/link.h"
+
+struct eeg_wait {
+	uint64_t id; /* 0 if its event is not wanted */
+	eeg_ref thread;
+	eeg_ref site;
+	enum eeg_kind kind;
+	int64_t since; /* where the fruitless tries that led up to it began */
+	int64_t ts;
+	int64_t end;
+	/* The event's own. */
+	uint64_t subject;
+	int64_t result;
+	uint64_t extra;
+	eeg_ref rival; /* a string, of a thread off its CPU */
+	bool unfinished;
+	bool fruitless; /* it timed out, or had nothing to give */
+	bool nested;	/* in another wait of its thread's */
+
+	eeg_ref channel;
+	bool outward;	 /* it waited for room in the channel */
+	bool was_sent;	 /* what it got was on its way before it began */
+	eeg_ref nap;	 /* the site of a sleep since the last fruitless try */
+	uint32_t object; /* numbers the locks and the like, from 1 */
+	eeg_ref made_at; /* the site that initialised a lock, if it was recorded
+			  */
+
+	struct eeg_moment waker;  /* its thread is 0 if nothing is known to have
+				     ended it */
+	struct eeg_moment relock; /* the later release of a condition's mutex */
+	/* Without a waker: the thread that it depends on, or 0. */
+	eeg_ref awaited;
+	bool is_guess;
+	/* Unfinished only: the thread to which this one passed its latest
+	 * input. */
+	eeg_ref helper;
+};
+
+/* A lock that was held while another thread waited for it. */
+struct eeg_hold {
+	uint32_t object;
+	eeg_ref thread;
+	eeg_ref site; /* of the acquire, or else of the release; 0 if neither is
+			 known */
+	int64_t from;
+	int64_t to;
+	int64_t waited_ns; /* by all waiters together, since the last release */
+	bool is_lower_bound;
+};
+
+typedef EEG_LIST(struct eeg_wait) eeg_waits;
+typedef EEG_LIST(struct eeg_hold) eeg_holds;
+
+#endif

@@ -1,0 +1,261 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Waits on sockets, pipes and eventfds. */
+#include <string.h>
+
+#include "tools/trace/wake/peers.h"
+#include "tools/trace/wake/state.h"
+
+/* No socket or pipe blocks its writer with less than this unread. */
+#define SMALLEST_BUFFER 256
+/* A wait this long for bytes that were already sent was for the network. */
+#define IN_FLIGHT_NS 1000000
+
+/* What happened at one end. */
+struct end {
+	struct eeg_moment
+		first_unread; /* of its sends, since the peer last received */
+	struct eeg_moment sent;
+	struct eeg_moment made_room; /* a receive that left a backlog */
+	struct eeg_moment closed;
+	struct eeg_moment connected;
+	uint64_t sent_bytes;
+	uint64_t received_bytes;
+	uint32_t sender; /* these are the latest threads */
+	uint32_t receiver;
+	bool spoke_last;
+};
+
+struct eeg_conversations {
+	struct end *ends;
+	eeg_ref *peers;
+	/* The latest connection that was made to each listener. */
+	struct eeg_map callers;
+};
+
+struct eeg_conversations *eeg_conversations_new(struct eeg_trace *trace)
+{
+	struct eeg_conversations *all = eeg_alloc(1, sizeof(*all));
+
+	all->ends = eeg_alloc(trace->channels.count, sizeof(*all->ends));
+	all->peers = eeg_find_peers(trace);
+	return all;
+}
+
+/* The same for a listener and the channels that it accepts. */
+static uint64_t listener_key(const struct eeg_channel *channel)
+{
+	return eeg_pair_key(channel->boot_id << 32 ^ channel->net_namespace,
+			    channel->path << 16 | channel->local_port);
+}
+
+static void take_transfer(struct eeg_wake_linker *linker,
+			  const struct eeg_event *event,
+			  const struct eeg_moment *now)
+{
+	struct eeg_conversations *all = linker->conversations;
+	const struct eeg_channel *channel =
+		&linker->trace->channels.rows[event->subject];
+	struct end *end = &all->ends[event->subject],
+		   *peer = &all->ends[all->peers[event->subject]];
+	struct eeg_thread_state *thread = &linker->threads[event->thread];
+
+	end->spoke_last = event->kind != EEG_KIND_RECEIVE;
+	if (end->spoke_last) {
+		end->sent = *now;
+		end->sender = now->thread;
+		end->sent_bytes += eeg_event_moved(event);
+		if (!end->first_unread.thread)
+			end->first_unread = *now;
+		if (channel->origin == EEG_ORIGIN_CONNECTED)
+			thread->request = event->subject;
+		return;
+	}
+	if ((int64_t)(peer->sent_bytes - end->received_bytes) >
+	    EEG_MAX(event->result, SMALLEST_BUFFER))
+		end->made_room = *now;
+	end->received_bytes += eeg_event_moved(event);
+	peer->first_unread.thread = 0;
+	thread->helper = 0;
+}
+
+void eeg_conversations_feed(struct eeg_wake_linker *linker,
+			    const struct eeg_event *event,
+			    const struct eeg_moment *now)
+{
+	struct eeg_conversations *all = linker->conversations;
+	uint64_t call = eeg_call_at(linker, event->site);
+
+	if (event->kind == EEG_KIND_RECEIVE)
+		all->ends[event->subject].receiver = now->thread;
+	if (event->subject &&
+	    (eeg_event_moved(event) ||
+	     (event->kind == EEG_KIND_SEND && event->unfinished))) {
+		take_transfer(linker, event, now);
+	} else if (event->kind == EEG_KIND_CONNECT && event->extra) {
+		all->ends[event->extra].connected = *now;
+		all->ends[event->extra].sender = now->thread;
+		if (all->peers[event->extra])
+			eeg_map_put(
+				&all->callers,
+				listener_key(
+					&linker->trace->channels.rows
+						 [all->peers[event->extra]]),
+				event->extra);
+	} else if (event->kind == EEG_KIND_ACCEPT) {
+		all->ends[event->extra].receiver = now->thread;
+	} else if (call == EEG_CALL_close || call == EEG_CALL_shutdown) {
+		all->ends[event->subject].closed = *now;
+	}
+}
+
+/* Who would act at the other end. */
+static eeg_ref partner_in(const struct eeg_wake_linker *linker,
+			  const struct eeg_wait *wait)
+{
+	const struct eeg_conversations *all = linker->conversations;
+	eeg_ref peer = all->peers[wait->channel];
+	const struct end *end = &all->ends[peer];
+	eeg_ref first =
+		wait->outward || (!end->spoke_last && peer != wait->channel) ?
+			end->receiver :
+			end->sender;
+
+	if (!first && peer != wait->channel)
+		first = end->receiver | end->sender;
+	return peer && first != wait->thread ? first : 0;
+}
+
+static void explain_unfinished(struct eeg_wake_linker *linker,
+			       struct eeg_wait *wait)
+{
+	eeg_ref request = linker->threads[wait->thread].request;
+
+	if (!wait->channel && linker->conversations->ends[request].spoke_last &&
+	    !linker->conversations->ends[request].closed.thread) {
+		wait->channel = request;
+		wait->is_guess = true;
+	}
+	wait->awaited = partner_in(linker, wait);
+	if (!wait->awaited &&
+	    linker->trace->channels.rows[wait->channel].type ==
+		    EEG_CHANNEL_PIPE &&
+	    !wait->outward)
+		eeg_explain_by_child(linker, wait);
+}
+
+/* A send that began before the wait counts if it can have taken that long to
+ * arrive. */
+static void weigh_send(struct eeg_wait *wait, const struct eeg_channel *channel,
+		       struct eeg_moment send)
+{
+	int64_t waited_ns = wait->end - wait->since;
+	bool travels = channel->type == EEG_CHANNEL_TCP ||
+		       channel->type == EEG_CHANNEL_UDP;
+
+	wait->was_sent = send.ts < wait->since;
+	wait->waker = (struct eeg_moment){ 0 };
+	if (send.thread != wait->thread &&
+	    (!wait->was_sent || (travels && waited_ns >= IN_FLIGHT_NS &&
+				 waited_ns >= wait->since - send.ts)))
+		wait->waker = send;
+}
+
+static bool explain_by_send(struct eeg_wake_linker *linker,
+			    struct eeg_wait *wait)
+{
+	const struct eeg_channel *channel =
+		&linker->trace->channels.rows[wait->channel];
+	const struct end *peer =
+		&linker->conversations
+			 ->ends[linker->conversations->peers[wait->channel]];
+	struct eeg_moment send = wait->waker;
+
+	if (wait->kind == EEG_KIND_POLL)
+		send = eeg_linker_first_unread(linker->messages, wait->channel);
+	else if (wait->result <= 0)
+		return false;
+	if (send.thread) {
+		weigh_send(wait, channel, send);
+		return true;
+	}
+	if (eeg_offer_waker(wait, &peer->first_unread) ||
+	    eeg_offer_waker(wait, &peer->sent)) {
+		/* A receive that had to wait has taken that one. */
+		if (wait->kind == EEG_KIND_RECEIVE)
+			linker->conversations
+				->ends[linker->conversations
+					       ->peers[wait->channel]]
+				.first_unread.thread = 0;
+		return true;
+	}
+	return false;
+}
+
+static bool explain_by_caller(struct eeg_wake_linker *linker,
+			      struct eeg_wait *wait)
+{
+	const struct eeg_conversations *all = linker->conversations;
+	const struct eeg_channel *channel =
+		&linker->trace->channels.rows[wait->channel];
+	bool listens = channel->origin == EEG_ORIGIN_FOUND &&
+		       !channel->peer_port && !all->peers[wait->channel];
+	eeg_ref caller =
+		wait->kind == EEG_KIND_ACCEPT ? all->peers[wait->extra] :
+		listens ? eeg_map_get(&all->callers, listener_key(channel)) :
+			  0;
+
+	if (!caller || !all->ends[caller].connected.thread)
+		return false;
+	weigh_send(wait, channel, all->ends[caller].connected);
+	/* The latest caller may not be the one that ended a poll. */
+	wait->was_sent &= wait->kind == EEG_KIND_ACCEPT || wait->waker.thread;
+	return true;
+}
+
+void eeg_conversations_explain(struct eeg_wake_linker *linker,
+			       struct eeg_wait *wait)
+{
+	const struct eeg_channel *channel =
+		&linker->trace->channels.rows[wait->channel];
+	const struct end *peer =
+		&linker->conversations
+			 ->ends[linker->conversations->peers[wait->channel]];
+	eeg_ref partner = partner_in(linker, wait);
+
+	if (wait->unfinished) {
+		explain_unfinished(linker, wait);
+	} else if (channel->type == EEG_CHANNEL_OTHER) {
+		if (strstr(eeg_string(linker->trace, channel->path),
+			   "[signalfd]"))
+			eeg_explain_by_signal(linker, wait);
+	} else if (channel->type == EEG_CHANNEL_FILE ||
+		   wait->kind == EEG_KIND_CONNECT) {
+		return;
+	} else if (wait->outward) {
+		if (linker->conversations->peers[wait->channel])
+			eeg_offer_waker(wait, &peer->made_room);
+		wait->was_sent = partner && !wait->waker.thread;
+	} else if (!explain_by_caller(linker, wait) &&
+		   !explain_by_send(linker, wait) &&
+		   !(peer != linker->conversations->ends &&
+		     eeg_offer_waker(wait, &peer->closed)) &&
+		   !(partner &&
+		     eeg_offer_waker(
+			     wait,
+			     eeg_ending_of(linker,
+					   eeg_owner(linker, partner))))) {
+		wait->awaited = partner;
+		wait->is_guess = true;
+		/* Its bytes came through stdio, which no hook sees. */
+		if (!partner && channel->type == EEG_CHANNEL_PIPE)
+			eeg_explain_by_child(linker, wait);
+	}
+}
+
+void eeg_conversations_free(struct eeg_conversations *conversations)
+{
+	eeg_map_free(&conversations->callers);
+	free(conversations->ends);
+	free(conversations->peers);
+	free(conversations);
+}
