@@ -173,6 +173,38 @@ def redis(work):
     show("merged Redis trace", f"{size:.1f} B/event", "at most 8", size <= 8)
 
 
+def reports(work):
+    trace, theirs = work / "trace", work / "uftrace"
+    program = BUILD / "tests/bench/mutex", 5 * PAIRS
+    ours = {"LD_PRELOAD": str(BUILD / "libeegpre.so"), "EEG_DIR": str(trace)}
+    output(*program, EEG_DETAIL="all", **ours)
+    output("uftrace", "record", "--force", "-d", theirs, *program)
+    commands = (BUILD / "eeg-report", trace), ("uftrace", "report", "-d", theirs)
+    times = [[measure(*command)[0] for command in commands] for _ in range(3)]
+    rate, peer = (10 * PAIRS / min(column) / 1e6 for column in zip(*times))
+    show(
+        "summary of process files",
+        f"{rate:.1f} M calls/s",
+        "at least uftrace's",
+        rate >= peer,
+    )
+    show("  uftrace report", f"{peer:.1f} M calls/s")
+    shutil.rmtree(trace)
+    # Every wait is on the path: two threads pass a turn to and fro.
+    output(BUILD / "tests/bench/turns", 10 * PAIRS, EEG_DETAIL="all", **ours)
+    assert recorded_calls(trace) >= 10 * PAIRS
+    seconds, memory = min(
+        measure(BUILD / "eeg-report", "path", trace) for _ in range(3)
+    )
+    show(
+        "path of 10 M events, from process files",
+        f"{seconds:.2f} s",
+        "under 5",
+        seconds < 5,
+    )
+    show("  peak memory", f"{memory:.0f} MiB", "under 512", memory < 512)
+
+
 def clocks(work):
     sys.path.insert(0, str(ROOT / "tests/system"))
     import harness
@@ -217,7 +249,7 @@ def clocks(work):
 def main():
     benchmarks = {
         benchmark.__name__: benchmark
-        for benchmark in (mutex, calls, merge, redis, clocks)
+        for benchmark in (mutex, calls, merge, redis, reports, clocks)
     }
     unknown = set(sys.argv[1:]) - set(benchmarks)
     if unknown:

@@ -88,6 +88,7 @@ class Dump:
             if line["kind"] == "link"
         ]
         self.links = self.links_of("message")
+        self.wakeups = self.links_of("wakeup")
 
     def links_of(self, kind):
         return [(one, other) for type_, one, other in self.all_links if type_ == kind]
@@ -174,12 +175,25 @@ class Lab:
         text = self.tool("report", "--json", *arguments, **settings).stdout
         return Report(json.loads(text))
 
+    def section(self, name, *options):
+        return self.report(name, *options, self.trace)
+
+    def record(self, *command, options=(), **settings):
+        recorder = (
+            BUILD / "eeg-record"
+            if settings.get("user") is None
+            else self.folder / "eeg-record"
+        )
+        words = recorder, "-o", self.trace, *options, "--", *command
+        return self.run(*words, traced=False, **settings)
+
     def files(self):
         return sorted(self.trace.rglob("*.eeg"))
 
     def share_library(self):
         """Other users may be unable to enter the checkout."""
         self.library = Path(shutil.copy(LIBRARY, self.folder))
+        shutil.copy(BUILD / "eeg-record", self.folder)
 
     def end_processes(self):
         for process in self.started:

@@ -10,6 +10,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from faults import assert_blames
 from harness import (
     NOBODY,
     PYTHON,
@@ -97,7 +98,7 @@ def test_nginx_with_workers_of_another_user_and_a_reload(lab):
     } == {(0, 0o600)}
 
 
-def test_postgresql_under_pgbench(lab):
+def start_postgresql(lab):
     need_root()
     folders = sorted(Path("/usr/lib/postgresql").glob("*/bin")) or lacking("postgresql")
     binaries, user = folders[-1], pwd.getpwnam("postgres").pw_uid
@@ -116,6 +117,27 @@ def test_postgresql_under_pgbench(lab):
         ).returncode,
         "postgres",
     )
+    return server, binaries, where, user
+
+
+def test_a_postgresql_client_that_waits_on_anothers_lock(lab):
+    server, binaries, where, user = start_postgresql(lab)
+    psql = binaries / "psql", *where, "-At", "-c"
+    lab.run(*psql, "create table t (n int)", traced=False)
+    holder = lab.start(*psql, "begin; lock t; select pg_sleep(2); commit", user=user)
+    held = "select count(*) from pg_locks where relation = 't'::regclass"
+    wait_until(lambda: lab.run(*psql, held, traced=False).stdout != "0\n", "the lock")
+    waiter = lab.start(*psql, "select * from t", user=user)
+    lab.finish(waiter)
+    lab.finish(holder)
+    server.send_signal(signal.SIGINT)
+    lab.finish(server)
+    assert_blames(lab, "pg_sleep", "sleep", options=("--pid", waiter.pid))
+    assert_blames(lab, "pg_sleep", "sleep")
+
+
+def test_postgresql_under_pgbench(lab):
+    server, binaries, where, user = start_postgresql(lab)
     lab.run(binaries / "pgbench", *where, "-i", "postgres", traced=False)
     result = lab.run(
         binaries / "pgbench", *where, "-c", 4, "-j", 2, "-t", 100, "postgres", user=user

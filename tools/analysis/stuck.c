@@ -78,26 +78,15 @@ static void settle(struct eeg_stuck *stuck, const struct eeg_kinship *kinship,
 	thread->ns = thread->wait.end - thread->wait.since;
 }
 
-/* Whether it is only waiting for more to do, or for the very thread that awaits
- * it. */
-static bool has_passed_on(const struct eeg_stuck_thread *thread, eeg_ref asker)
-{
-	const struct eeg_wait *wait = &thread->wait;
-
-	return wait->helper && wait->helper != asker &&
-	       wait->kind != EEG_KIND_LOCK &&
-	       (!wait->awaited || wait->awaited == asker ||
-		(wait->is_guess && !wait->channel));
-}
-
 static void find_awaited(struct eeg_stuck *stuck,
 			 struct eeg_stuck_thread *thread)
 {
 	eeg_ref row = thread->wait.awaited;
 
 	thread->is_guess = thread->wait.is_guess;
-	for (int i = 0; row && thread->wait.channel && i < HAND_OFFS_MAX &&
-			has_passed_on(&stuck->by_row[row], thread->thread);
+	for (int i = 0;
+	     row && thread->wait.channel && i < HAND_OFFS_MAX &&
+	     eeg_has_passed_on(&stuck->by_row[row].wait, thread->thread);
 	     i++) {
 		row = stuck->by_row[row].wait.helper;
 		thread->is_guess = true;

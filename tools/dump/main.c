@@ -121,7 +121,9 @@ static void put_event(struct dumper *dumper, const struct eeg_event *event)
 	eeg_put_text(stdout, eeg_host_name(trace, process->host));
 	printf(" %" PRIu64 "/%" PRIu64 "  #%" PRIu64 " ", process->pid,
 	       trace->threads.rows[event->thread].tid, event->id);
-	if (!eeg_kind_is_call(event->kind))
+	if (!eeg_kind_is_call(event->kind) &&
+	    strcmp(kind_name(event->kind), eeg_site_name(trace, event->site)) !=
+		    0)
 		printf("%s ", kind_name(event->kind));
 	eeg_put_text(stdout, eeg_site_name(trace, event->site));
 	eeg_put_particulars(trace, event, false);

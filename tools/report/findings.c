@@ -74,20 +74,14 @@ void eeg_put_findings(const struct eeg_report *report,
 	}
 }
 
-void eeg_put_findings_json(const struct eeg_report *report,
-			   const struct eeg_findings *findings)
+void eeg_put_findings_json(const struct eeg_findings *findings)
 {
 	fputs(",\"findings\":[", stdout);
 	for (size_t i = 0; i < findings->all.count; i++) {
-		char *command =
-			command_for(report, findings->all.items[i].section);
-
 		eeg_put_field(i ? ",{" : "{", "section",
 			      findings->all.items[i].section);
 		eeg_put_field(",", "text", findings->all.items[i].text);
-		eeg_put_field(",", "command", command);
 		putchar('}');
-		free(command);
 	}
 	putchar(']');
 }

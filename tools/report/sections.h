@@ -28,8 +28,7 @@ void eeg_put_findings(const struct eeg_report *report,
 		      const struct eeg_findings *findings);
 
 /* Further fields of an object. */
-void eeg_put_findings_json(const struct eeg_report *report,
-			   const struct eeg_findings *findings);
+void eeg_put_findings_json(const struct eeg_findings *findings);
 void eeg_put_cause_fields(const struct eeg_trace *trace,
 			  const struct eeg_cause *cause);
 

@@ -378,7 +378,7 @@ bool eeg_report_summary(const struct eeg_report *report)
 			       &printer.summary);
 	if (report->json) {
 		eeg_put_summary_json(report->trace, &printer.summary);
-		eeg_put_findings_json(report, &findings);
+		eeg_put_findings_json(&findings);
 		eeg_end_json(&lacks);
 	} else {
 		eeg_put_findings(report, &findings);

@@ -20,8 +20,10 @@ struct eeg_wait {
 	uint64_t extra;
 	eeg_ref rival; /* a string, of a thread off its CPU */
 	bool unfinished;
-	bool fruitless; /* it timed out, or had nothing to give */
-	bool nested;	/* in another wait of its thread's */
+	bool fruitless;	 /* it timed out, or had nothing to give */
+	bool nested;	 /* in another wait of its thread's */
+	bool is_amended; /* it was given before, but clock error had put its
+			    waker after its end */
 
 	eeg_ref channel;
 	bool outward;	 /* it waited for room in the channel */
@@ -41,6 +43,16 @@ struct eeg_wait {
 	 * input. */
 	eeg_ref helper;
 };
+
+/* Whether its thread has handed work on, and waits only for more or for
+ * `asker`. */
+static inline bool eeg_has_passed_on(const struct eeg_wait *wait, eeg_ref asker)
+{
+	return wait->helper && wait->helper != asker &&
+	       wait->kind != EEG_KIND_LOCK && wait->kind != EEG_KIND_SLEEP &&
+	       (!wait->awaited || wait->awaited == asker ||
+		(wait->is_guess && !wait->channel));
+}
 
 /* A lock that was held while another thread waited for it. */
 struct eeg_hold {

@@ -135,10 +135,22 @@ static void add_wait(struct eeg_history *history, const struct eeg_wait *wait)
 
 	if (wait->nested)
 		return;
+	for (size_t i = life->calls.latest.count; wait->is_amended && i--;)
+		if (life->calls.latest.items[i].to == wait->end)
+			set_waker(history->trace, wait,
+				  &life->calls.latest.items[i]);
+	if (wait->is_amended)
+		return;
 	if (wait->kind == EEG_KIND_LOCK && !wait->nap) {
 		stretch.type = EEG_STRETCH_LOCKED_OUT;
 		stretch.state = EEG_STATE_LOCK;
 		stretch.detail = wait->object;
+	} else if (eeg_has_passed_on(wait, 0) &&
+		   (wait->kind == EEG_KIND_POLL ||
+		    wait->kind == EEG_KIND_WAIT)) {
+		stretch.type = EEG_STRETCH_AWAITED;
+		stretch.other = (uint32_t)wait->helper;
+		stretch.detail = true;
 	} else if (wait->waker.thread) {
 		set_waker(history->trace, wait, &stretch);
 	} else {

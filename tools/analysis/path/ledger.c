@@ -219,9 +219,10 @@ static void state_doubts(struct eeg_ledger *ledger)
 		[EEG_DOUBT_CLOCK] = { "clock", "Clock error could move up to "
 					       "%s between the network and the "
 					       "hosts at its ends." },
-		[EEG_DOUBT_GUESS] = { "guess", "For %s no link says which "
-					       "thread was awaited, so the "
-					       "path follows the likeliest." },
+		[EEG_DOUBT_GUESS] = { "guess",
+				      "For %s no record says which thread was "
+				      "awaited or held the lock, so the path "
+				      "follows the likeliest." },
 		[EEG_DOUBT_POLLED] = { "schedstat",
 				       "%s of waiting for a CPU is estimated "
 				       "from schedstat, not placed exactly." },

@@ -209,13 +209,17 @@ static eeg_ref stand_in(const struct walker *walker, eeg_ref thread)
 
 /* The process that is waited for has no record yet. */
 static void walk_before_start(struct walker *walker,
-			      const struct eeg_stretch *wait, bool is_child)
+			      const struct eeg_stretch *wait)
 {
+	const struct eeg_kin *of = walker->history->kinship.of;
+	eeg_ref process = process_of(walker, wait->other);
 	struct eeg_piece piece =
 		piece_of(walker, EEG_STATE_RUNNING, 0, EEG_BASIS_NONE);
 
+	while (of[process].previous_image)
+		process = of[process].previous_image;
 	piece.thread = wait->other;
-	if (is_child)
+	if (of[process].parent == process_of(walker, walker->thread))
 		book(walker, piece, wait->from);
 	else
 		skip_idle(walker, wait->from);
@@ -223,8 +227,6 @@ static void walk_before_start(struct walker *walker,
 
 static void walk_wait(struct walker *walker, const struct eeg_stretch *wait)
 {
-	bool is_child = eeg_site_call(walker->trace, wait->site)->kind ==
-			EEG_KIND_CHILD;
 	eeg_ref other = wait->other;
 
 	if (wait->type != EEG_STRETCH_AWAITED && wait->woken < walker->ts) {
@@ -239,7 +241,7 @@ static void walk_wait(struct walker *walker, const struct eeg_stretch *wait)
 					   process_of(walker, other));
 	other = stand_in(walker, other);
 	if (!other && walker->ts > wait->from)
-		walk_before_start(walker, wait, is_child);
+		walk_before_start(walker, wait);
 	else if (!other || other == walker->thread || !may_leave(walker))
 		book_wait(walker, wait,
 			  wait->state == EEG_STATE_DEVICE ? EEG_STATE_DEVICE :

@@ -9,6 +9,9 @@
 #define SMALLEST_BUFFER 256
 /* A wait this long for bytes that were already sent was for the network. */
 #define IN_FLIGHT_NS 1000000
+/* However poorly clocks are aligned, a send this long after a wait did not end
+ * it. */
+#define SKEW_MAX_NS 10000000
 
 /* What happened at one end. */
 struct end {
@@ -23,6 +26,7 @@ struct end {
 	uint32_t sender; /* these are the latest threads */
 	uint32_t receiver;
 	bool spoke_last;
+	bool was_accepted;
 };
 
 struct eeg_conversations {
@@ -30,6 +34,10 @@ struct eeg_conversations {
 	eeg_ref *peers;
 	/* The latest connection that was made to each listener. */
 	struct eeg_map callers;
+	/* The latest wait that nothing explained: by channel, or by
+	 * listener_key(). */
+	eeg_waits starved;
+	struct eeg_map starved_indexes;
 };
 
 struct eeg_conversations *eeg_conversations_new(struct eeg_trace *trace)
@@ -48,6 +56,64 @@ static uint64_t listener_key(const struct eeg_channel *channel)
 			    channel->path << 16 | channel->local_port);
 }
 
+static int64_t skew_of(const struct eeg_wake_linker *linker, eeg_ref thread)
+{
+	int64_t bound_ns =
+		linker->trace->hosts
+			.rows[eeg_process_of(linker->trace, thread)->host]
+			.error_bound_ns;
+
+	return bound_ns < 0 ? SKEW_MAX_NS : EEG_MIN(bound_ns, SKEW_MAX_NS);
+}
+
+/* Alignment keeps a send before its receive, but not before the poll that saw
+ * it. */
+static bool feeds_starved(struct eeg_wake_linker *linker, uint64_t key,
+			  const struct eeg_moment *now)
+{
+	uint64_t index =
+		eeg_map_get(&linker->conversations->starved_indexes, key);
+	struct eeg_wait *wait =
+		index ? &linker->conversations->starved.items[index - 1] : NULL;
+
+	if (!wait || wait->is_amended ||
+	    eeg_process_of(linker->trace, wait->thread)->host ==
+		    eeg_process_of(linker->trace, now->thread)->host ||
+	    now->ts - wait->end > skew_of(linker, wait->thread) +
+					  skew_of(linker, now->thread))
+		return false;
+	wait->is_amended = true;
+	wait->waker = *now;
+	eeg_add_wakeup(linker, now, wait->id, wait->end);
+	eeg_list_add(&linker->results->waits, *wait);
+	return true;
+}
+
+static void note_starved(struct eeg_wake_linker *linker, uint64_t key,
+			 const struct eeg_wait *wait)
+{
+	struct eeg_conversations *all = linker->conversations;
+
+	if (wait->id && wait->kind != EEG_KIND_RECEIVE &&
+	    linker->trace->hosts.count > 2)
+		*eeg_list_entry(&all->starved, &all->starved_indexes, key,
+				*wait) = *wait;
+}
+
+static void take_connection(struct eeg_wake_linker *linker, eeg_ref channel,
+			    const struct eeg_moment *now)
+{
+	struct eeg_conversations *all = linker->conversations;
+	uint64_t key = listener_key(
+		&linker->trace->channels.rows[all->peers[channel]]);
+
+	all->ends[channel].sender = now->thread;
+	if (!all->peers[channel] || feeds_starved(linker, key, now))
+		return;
+	all->ends[channel].connected = *now;
+	eeg_map_put(&all->callers, key, channel);
+}
+
 static void take_transfer(struct eeg_wake_linker *linker,
 			  const struct eeg_event *event,
 			  const struct eeg_moment *now)
@@ -62,6 +128,7 @@ static void take_transfer(struct eeg_wake_linker *linker,
 	end->spoke_last = event->kind != EEG_KIND_RECEIVE;
 	if (end->spoke_last) {
 		end->sent = *now;
+		feeds_starved(linker, all->peers[event->subject], now);
 		end->sender = now->thread;
 		end->sent_bytes += eeg_event_moved(event);
 		if (!end->first_unread.thread)
@@ -92,17 +159,10 @@ void eeg_conversations_feed(struct eeg_wake_linker *linker,
 	     (event->kind == EEG_KIND_SEND && event->unfinished))) {
 		take_transfer(linker, event, now);
 	} else if (event->kind == EEG_KIND_CONNECT && event->extra) {
-		all->ends[event->extra].connected = *now;
-		all->ends[event->extra].sender = now->thread;
-		if (all->peers[event->extra])
-			eeg_map_put(
-				&all->callers,
-				listener_key(
-					&linker->trace->channels.rows
-						 [all->peers[event->extra]]),
-				event->extra);
+		take_connection(linker, event->extra, now);
 	} else if (event->kind == EEG_KIND_ACCEPT) {
 		all->ends[event->extra].receiver = now->thread;
+		all->ends[event->extra].was_accepted = true;
 	} else if (call == EEG_CALL_close || call == EEG_CALL_shutdown) {
 		all->ends[event->subject].closed = *now;
 	}
@@ -204,11 +264,14 @@ static bool explain_by_caller(struct eeg_wake_linker *linker,
 		listens ? eeg_map_get(&all->callers, listener_key(channel)) :
 			  0;
 
-	if (!caller || !all->ends[caller].connected.thread)
+	if (!caller || !all->ends[caller].connected.thread ||
+	    (wait->kind == EEG_KIND_POLL &&
+	     all->ends[all->peers[caller]].was_accepted)) {
+		if (listens)
+			note_starved(linker, listener_key(channel), wait);
 		return false;
+	}
 	weigh_send(wait, channel, all->ends[caller].connected);
-	/* The latest caller may not be the one that ended a poll. */
-	wait->was_sent &= wait->kind == EEG_KIND_ACCEPT || wait->waker.thread;
 	return true;
 }
 
@@ -246,6 +309,8 @@ void eeg_conversations_explain(struct eeg_wake_linker *linker,
 					   eeg_owner(linker, partner))))) {
 		wait->awaited = partner;
 		wait->is_guess = true;
+		if (peer != linker->conversations->ends)
+			note_starved(linker, wait->channel, wait);
 		/* Its bytes came through stdio, which no hook sees. */
 		if (!partner && channel->type == EEG_CHANNEL_PIPE)
 			eeg_explain_by_child(linker, wait);
@@ -255,6 +320,8 @@ void eeg_conversations_explain(struct eeg_wake_linker *linker,
 void eeg_conversations_free(struct eeg_conversations *conversations)
 {
 	eeg_map_free(&conversations->callers);
+	eeg_map_free(&conversations->starved_indexes);
+	eeg_list_free(&conversations->starved);
 	free(conversations->ends);
 	free(conversations->peers);
 	free(conversations);

@@ -91,8 +91,7 @@ static void take_ending(struct eeg_wake_linker *linker, eeg_ref process,
 
 	linker->lives->processes[process].ending = *now;
 	if (parent)
-		linker->lives->processes[parent].signal =
-			linker->lives->processes[parent].child_ending = *now;
+		linker->lives->processes[parent].child_ending = *now;
 }
 
 static void take_life(struct eeg_wake_linker *linker,
@@ -145,10 +144,12 @@ void eeg_lives_feed(struct eeg_wake_linker *linker,
 void eeg_explain_by_signal(struct eeg_wake_linker *linker,
 			   struct eeg_wait *wait)
 {
-	eeg_ref process = eeg_owner(linker, wait->thread);
+	const struct process_state *process =
+		&linker->lives->processes[eeg_owner(linker, wait->thread)];
 
-	if (process && !wait->unfinished &&
-	    eeg_offer_waker(wait, &linker->lives->processes[process].signal))
+	if (!wait->unfinished &&
+	    (eeg_offer_waker(wait, &process->signal) ||
+	     eeg_offer_waker(wait, &process->child_ending)))
 		wait->fruitless = false;
 }
 

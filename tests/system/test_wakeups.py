@@ -1,0 +1,78 @@
+# SPDX-License-Identifier: Apache-2.0
+"""For every wait, what ended it."""
+
+import pytest
+from harness import PROGRAMS, functions
+
+pytestmark = pytest.mark.tools
+
+ENDS = {
+    "mutex": ("pthread_mutex_unlock", "pthread_mutex_lock"),
+    "reader": ("pthread_rwlock_unlock", "pthread_rwlock_wrlock"),
+    "writer": ("pthread_rwlock_unlock", "pthread_rwlock_rdlock"),
+    "spin": ("pthread_spin_unlock", "pthread_spin_lock"),
+    "signal": ("pthread_cond_signal", "pthread_cond_wait"),
+    "broadcast": ("pthread_cond_broadcast", "pthread_cond_wait"),
+    "post": ("sem_post", "sem_wait"),
+    "process_post": ("sem_post", "sem_wait"),
+    "barrier": ("pthread_barrier_wait", "pthread_barrier_wait"),
+    "once": ("pthread_once", "pthread_once"),
+    "futex": ("futex", "futex"),
+    "eventfd": ("write", "read"),
+    "poll": ("write", "poll"),
+    "select": ("write", "select"),
+    "epoll": ("write", "epoll_wait"),
+    "accept": ("connect", "accept"),
+    "caller": ("connect", "poll"),
+    "room": ("read", "write"),
+    "writable": ("read", "poll"),
+    "close": ("close", "read"),
+    "process_kill": ("kill", "poll"),
+}
+
+
+def scene(event, prefix):
+    names = [name for name in functions(event) if name.startswith(prefix)]
+    return names[0].removeprefix(prefix) if names else None
+
+
+@pytest.mark.parametrize("detail", ["auto", "all"])
+def test_each_wait_is_linked_to_what_ended_it(lab, detail):
+    lab.run(PROGRAMS / "wakeups", EEG_DETAIL=detail)
+    dump = lab.dump()
+    found = [
+        (
+            scene(wait, "waits_in_"),
+            scene(waker, "wakes_by_"),
+            waker["name"],
+            wait["name"],
+        )
+        for waker, wait in dump.wakeups
+        if scene(wait, "waits_in_")
+    ]
+    assert found == [(name, name, *ends) for name, ends in ENDS.items()]
+    folded = sum(call["folded"] for call in lab.report()["calls"])
+    assert (folded > 2000) == (detail == "auto")
+
+    starts = [(a, b) for a, b in dump.wakeups if b["name"] == "thread_start"]
+    assert [a for a, _ in starts] == dump.named("pthread_create")
+    *_, exiting, _ = (start for _, start in starts)
+    joins = [
+        (a["name"], a["tid"]) for a, b in dump.wakeups if b["name"] == "pthread_join"
+    ]
+    assert ("thread_end", exiting["tid"]) in joins
+    ending, reaping = [(a, b) for a, b in dump.wakeups if b["name"] == "waitpid"][-1]
+    assert (ending["name"], ending["pid"]) == ("process_end", reaping["result"])
+    assert reaping == dump.named("waitpid")[-1]
+
+    timed = [e for e in dump.events if "times_out" in functions(e) and e["dur"] > 9e6]
+    timed = [event for event in timed if event["name"] != "pthread_join"]
+    assert len(timed) >= 4 and not any(wait in timed for _, wait in dump.wakeups)
+
+
+def test_links_survive_merging_twice(lab):
+    lab.run(PROGRAMS / "wakeups")
+    lab.tool("merge", "-o", "once.eeg", lab.trace)
+    lab.tool("merge", "-o", "twice.eeg", "once.eeg")
+    assert lab.dump("twice.eeg").wakeups == lab.dump().wakeups
+    assert lab.report("locks", "twice.eeg") == lab.section("locks")
