@@ -205,6 +205,29 @@ def reports(work):
     show("  peak memory", f"{memory:.0f} MiB", "under 512", memory < 512)
 
 
+def record(work):
+    trace, program = work / "trace", (BUILD / "tests/bench/turns", 800_000)
+    library = f"LD_PRELOAD={BUILD}/libeegpre.so", f"EEG_DIR={trace}"
+    ways = {
+        "library": ("env", *library),
+        "eeg-record": (BUILD / "eeg-record", "-o", trace),
+    }
+    best = dict.fromkeys(ways, float("inf"))
+    for _ in range(3):
+        for name, way in ways.items():
+            shutil.rmtree(trace, ignore_errors=True)
+            words = "taskset", "-c", min(os.sched_getaffinity(0)), *program
+            best[name] = min(best[name], measure(*map(str, (*way, *words)))[0])
+    with subprocess.Popen([BUILD / "eeg-dump", trace], stdout=subprocess.PIPE) as dump:
+        switches = sum(b" offcpu " in line for line in dump.stdout)
+    added = (best["eeg-record"] - best["library"]) / switches * 1e6
+    show("added by eeg-record to a context switch", f"{added:.2f} us")
+    show(
+        "  a job of nothing else takes",
+        f"{best['eeg-record'] / best['library']:.2f} times",
+    )
+
+
 def clocks(work):
     sys.path.insert(0, str(ROOT / "tests/system"))
     import harness
@@ -249,7 +272,7 @@ def clocks(work):
 def main():
     benchmarks = {
         benchmark.__name__: benchmark
-        for benchmark in (mutex, calls, merge, redis, reports, clocks)
+        for benchmark in (mutex, calls, merge, redis, reports, record, clocks)
     }
     unknown = set(sys.argv[1:]) - set(benchmarks)
     if unknown:

@@ -28,7 +28,7 @@ int main(int argc, char **argv)
 
 	CHECK(argc == 2 && !socketpair(AF_UNIX, SOCK_STREAM, 0, ends));
 	rounds = number_in(argv[1]) / 8;
-	CHECK(!pthread_create(&second, NULL, take_turns, &second));
+	CHECK(!pthread_create(&second, NULL, take_turns, ends));
 	take_turns(NULL);
 	return pthread_join(second, NULL);
 }

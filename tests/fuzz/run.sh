@@ -18,6 +18,8 @@ LD_LIBRARY_PATH=$build LD_PRELOAD=libeegpre.so EEG_DIR=$work/real EEG_PROBE='f_*
 LD_LIBRARY_PATH=$build LD_PRELOAD=libeegpre.so EEG_DIR=$work/real OCL_ICD_VENDORS=pocl.icd \
 	POCL_CACHE_DIR=$build/tests/pocl EEG_DISABLE=pthread,memcpy,file \
 	"$build/tests/programs/opencl" >/dev/null
+LD_LIBRARY_PATH=$build LD_PRELOAD=libeegpre.so EEG_DIR=$work/real "$build/tests/programs/wakeups"
+EEG_MAX_SIZE=64K "$build/eeg-record" -o "$work/real" sh -c 'sleep 0.01; :'
 "$build/tests/generate" "$work/pair" rounds=20
 "$build/tests/generate" "$work/cluster" hosts=4 links=5 rounds=10
 cp "$work"/real/* "$corpus/process_file"

@@ -285,7 +285,9 @@ def test_nginx_in_front_of_a_slow_upstream(lab):
         lab.finish(server, status=None)
     path = path_of(lab)
     top = path["causes"][0]
-    assert (top["host"], top["state"], top["threads"]) == ("upstream", "sleep", 10)
+    assert (top["host"], top["state"]) == ("upstream", "sleep")
+    sleeps = [cause for cause in path["causes"] if cause["name"] == top["name"]]
+    assert sum(cause["ns"] for cause in sleeps) >= 1e9
     assert {step["host"] for step in path["chain"]} == {"client", "front", "upstream"}
 
 

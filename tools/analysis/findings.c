@@ -1,11 +1,15 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "tools/analysis/findings.h"
 
+#include <string.h>
+
+#include "format/checksum.h"
 #include "format/process_file.h"
 #include "tools/analysis/stacks.h"
 #include "tools/analysis/words.h"
 
 #define CAUSES_MAX 3
+#define CAUSES_WORDED 256
 /* Smaller shares of the run are not worth a sentence. */
 #define SHARE_DIVISOR 10
 /* A live job's threads wait for each other all the time. */
@@ -59,25 +63,89 @@ static void tell_of_hang(struct inquiry *inquiry)
 	free(where);
 }
 
-static void tell_of_cause(struct inquiry *inquiry,
-			  const struct eeg_cause *cause)
+/* The causes that one sentence would tell of. */
+struct share {
+	const struct eeg_cause *first;
+	int64_t ns;
+	int64_t uncertain_ns;
+};
+
+typedef EEG_LIST(struct share) shares;
+
+static int compare_shares(const void *left, const void *right)
+{
+	const struct share *a = left, *b = right;
+
+	return a->ns != b->ns ? EEG_ORDER(b->ns, a->ns) :
+				EEG_ORDER(a->first, b->first);
+}
+
+static uint64_t sentence_key(const struct eeg_trace *trace,
+			     const struct eeg_cause *cause)
+{
+	char *words = eeg_cause_words(trace, cause);
+	uint64_t key =
+		eeg_checksum_more(trace->threads.rows[cause->thread].process,
+				  words, strlen(words));
+
+	free(words);
+	return key;
+}
+
+static uint64_t program_key(const struct eeg_trace *trace,
+			    const struct eeg_cause *cause)
+{
+	return eeg_process_of(trace, cause->thread)->name * EEG_STATES +
+	       cause->state;
+}
+
+static shares share_out(const struct inquiry *inquiry,
+			uint64_t (*key_of)(const struct eeg_trace *,
+					   const struct eeg_cause *),
+			size_t limit)
+{
+	const struct eeg_path *path = &inquiry->findings->path;
+	struct eeg_map indexes = { 0 };
+	shares all = { 0 };
+
+	for (size_t i = 0; i < path->causes.count && i < limit; i++) {
+		const struct eeg_cause *cause = &path->causes.items[i];
+		uint64_t key = key_of(inquiry->trace, cause);
+		struct share *share = eeg_list_entry(
+			&all, &indexes, key, (struct share){ .first = cause });
+
+		share->ns += cause->ns;
+		share->uncertain_ns += cause->uncertain_ns;
+	}
+	eeg_map_free(&indexes);
+	eeg_list_sort(&all, compare_shares);
+	return all;
+}
+
+static double percent_of_run(const struct inquiry *inquiry,
+			     const struct share *share)
+{
+	return 100 * (double)share->ns /
+	       (double)inquiry->findings->path.path_ns;
+}
+
+static void tell_of_share(struct inquiry *inquiry, const struct share *share)
 {
 	const struct eeg_trace *trace = inquiry->trace;
-	char *who = eeg_process_words(trace,
-				      eeg_process_of(trace, cause->thread)),
-	     *what = eeg_cause_words(trace, cause);
-	char *doubt =
-		eeg_format(cause->uncertain_ns > cause->ns / SHARE_DIVISOR &&
-					   cause->state != EEG_STATE_UNKNOWN ?
-				   "; %s of that is uncertain" :
-				   "",
-			   eeg_duration_words(cause->uncertain_ns).text);
+	char *who = eeg_process_words(
+		     trace, eeg_process_of(trace, share->first->thread)),
+	     *what = eeg_cause_words(trace, share->first);
+	char *doubt = eeg_format(
+		share->uncertain_ns > share->ns / SHARE_DIVISOR &&
+				share->first->state != EEG_STATE_UNKNOWN ?
+			"; %s of that is uncertain" :
+			"",
+		eeg_duration_words(share->uncertain_ns).text);
 
 	add(inquiry, "path",
 	    eeg_format("%.0f%% of the run (%s) waited on %s, %s%s.",
-		       100 * (double)cause->ns /
-			       (double)inquiry->findings->path.path_ns,
-		       eeg_duration_words(cause->ns).text, who, what, doubt));
+		       percent_of_run(inquiry, share),
+		       eeg_duration_words(share->ns).text, who, what, doubt));
 	free(who);
 	free(what);
 	free(doubt);
@@ -85,24 +153,27 @@ static void tell_of_cause(struct inquiry *inquiry,
 
 static void tell_of_path(struct inquiry *inquiry)
 {
-	const struct eeg_path *path = &inquiry->findings->path;
-	int largest = 0;
+	shares places = share_out(inquiry, sentence_key, CAUSES_WORDED),
+	       programs = share_out(inquiry, program_key, SIZE_MAX);
+	size_t told = 0;
 
-	for (int state = 0; state < EEG_STATES; state++)
-		largest = path->state_ns[state] > path->state_ns[largest] ?
-				  state :
-				  largest;
-	if (path->causes.count &&
-	    path->causes.items->ns < path->path_ns / SHARE_DIVISOR)
+	while (told < places.count && told < CAUSES_MAX &&
+	       places.items[told].ns >=
+		       inquiry->findings->path.path_ns / SHARE_DIVISOR)
+		tell_of_share(inquiry, &places.items[told++]);
+	if (!told && programs.count)
 		add(inquiry, "path",
-		    eeg_format("No one place stands out; %.0f%% of the run was "
-			       "spent %s.",
-			       100 * (double)path->state_ns[largest] /
-				       (double)path->path_ns,
-			       eeg_state_words(largest)));
-	for (size_t i = 0; i < path->causes.count && i < CAUSES_MAX; i++)
-		if (path->causes.items[i].ns >= path->path_ns / SHARE_DIVISOR)
-			tell_of_cause(inquiry, &path->causes.items[i]);
+		    eeg_format("%.0f%% of the run waited on %s, %s in many "
+			       "places.",
+			       percent_of_run(inquiry, programs.items),
+			       eeg_string(inquiry->trace,
+					  eeg_process_of(
+						  inquiry->trace,
+						  programs.items->first->thread)
+						  ->name),
+			       eeg_state_words(programs.items->first->state)));
+	eeg_list_free(&places);
+	eeg_list_free(&programs);
 }
 
 static void tell_of_lock(struct inquiry *inquiry)

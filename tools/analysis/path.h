@@ -39,7 +39,7 @@ struct eeg_cause {
 	enum eeg_basis basis;
 	eeg_ref site; /* a call, span or kernel */
 	eeg_ref stack;
-	eeg_ref rival; /* a string: what had the CPU for the longest stretch */
+	eeg_ref rival; /* a string: what had the CPU most */
 	int64_t ns;
 	int64_t uncertain_ns; /* the part that may belong elsewhere */
 };

@@ -58,12 +58,25 @@ eeg_ref eeg_trim_stack(const struct eeg_trace *trace, eeg_ref stack)
 	return stack;
 }
 
-static char *frame_words(const struct eeg_frame_walk *walk)
+/* It may move the walk on, to a caller that has a name. */
+static char *frame_words(struct eeg_frame_walk *walk)
 {
-	if (!*walk->file)
-		return eeg_format("%s", walk->function);
-	return eeg_format("%s (%s:%" PRIu64 ")", walk->function,
-			  eeg_leaf_name(walk->file), walk->line);
+	char *unnamed, *words;
+
+	if (*walk->file)
+		return eeg_format("%s (%s:%" PRIu64 ")", walk->function,
+				  eeg_leaf_name(walk->file), walk->line);
+	unnamed = eeg_format("%s", walk->function);
+	if (walk->named)
+		return unnamed;
+	while (!walk->named && eeg_frame_next(walk))
+		continue;
+	words = eeg_format(walk->named && !is_system_module(walk->module) ?
+				   "%s under %s" :
+				   "%s",
+			   unnamed, walk->named ? walk->function : "");
+	free(unnamed);
+	return words;
 }
 
 char *eeg_stack_words(const struct eeg_trace *trace, eeg_ref stack)

@@ -21,35 +21,22 @@ static void put_users(const struct eeg_report *report,
 	for (size_t i = 0; i < shown; i++) {
 		const struct eeg_lock_user *user = &users->items[i];
 		char *who = eeg_thread_words(report->trace, user->thread);
+		char *blame =
+			eeg_format(holders ? ", and cost others %s" : "",
+				   eeg_duration_words(user->blamed_ns).text);
 
-		if (holders)
-			eeg_put_line(
-				"    ",
-				eeg_format(
-					"Held %s for %s%s (up to %s, by %s), "
-					"while others waited %s%s",
-					eeg_plural_words(user->count, "time",
-							 "times")
-						.text,
-					user->is_lower_bound ? "at least " : "",
-					eeg_duration_words(user->total_ns).text,
-					eeg_duration_words(user->max_ns).text,
-					who,
-					eeg_duration_words(user->blamed_ns)
-						.text,
-					user->site ? ":" : "."));
-		else
-			eeg_put_line(
-				"    ",
-				eeg_format(
-					"Waited for %s, for %s (up to %s, by "
-					"%s):",
-					eeg_plural_words(user->count, "time",
-							 "times")
-						.text,
-					eeg_duration_words(user->total_ns).text,
-					eeg_duration_words(user->max_ns).text,
-					who));
+		eeg_put_line(
+			"    ",
+			eeg_format("%s took %s%s, the longest %s by %s%s%s",
+				   eeg_plural_words(user->count,
+						    holders ? "hold" : "wait",
+						    holders ? "holds" : "waits")
+					   .text,
+				   user->is_lower_bound ? "at least " : "",
+				   eeg_duration_words(user->total_ns).text,
+				   eeg_duration_words(user->max_ns).text, who,
+				   blame, user->site ? ":" : "."));
+		free(blame);
 		eeg_put_frames(report,
 			       report->trace->sites.rows[user->site].stack,
 			       FRAMES);

@@ -163,8 +163,11 @@ static void add_wait(struct eeg_history *history, const struct eeg_wait *wait)
 		stretch.detail = wait->is_guess;
 		/* The earlier tries tell their own story. */
 		if (stretch.state == EEG_STATE_RUNNING)
-			stretch.from = wait->ts;
+			stretch.from = stretch.woken = wait->ts;
 	}
+	if (stretch.type != EEG_STRETCH_OWN ||
+	    stretch.state != EEG_STATE_RUNNING)
+		life->running_since = wait->end;
 	life->is_blocked |= wait->unfinished;
 	eeg_track_add(&history->spill, &life->calls, &stretch);
 }
@@ -189,6 +192,7 @@ static void add_running(struct eeg_history *history, struct eeg_life *life,
 	eeg_track_add(&history->spill, &life->calls,
 		      &(struct eeg_stretch){ .from = life->told_until,
 					     .to = to,
+					     .woken = life->running_since,
 					     .site = (uint32_t)site,
 					     .basis = site ? basis :
 							     EEG_BASIS_NONE });

@@ -10,7 +10,7 @@
 
 /* Each says what ->other, ->woken and ->detail are. */
 enum eeg_stretch_type {
-	EEG_STRETCH_OWN,
+	EEG_STRETCH_OWN, /* woken: since when the thread has been running */
 	/* A thread, and when it ended the wait. The state is that of the time
 	 * after. */
 	EEG_STRETCH_WOKEN,	/* detail: the waker's site */
@@ -41,6 +41,7 @@ struct eeg_life {
 	struct eeg_track samples;
 	struct eeg_moment creator;
 	int64_t born;
+	int64_t running_since;
 	int64_t told_until; /* by ->calls, or a wait that is yet to be added */
 	EEG_LIST(struct eeg_open_span) spans;
 	eeg_ref routine; /* the site of its start */

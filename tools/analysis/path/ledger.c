@@ -8,6 +8,8 @@
 #define CHAIN_MAX (1 << 22)
 /* Doubts about less of the path than this go unsaid. */
 #define DOUBT_DIVISOR 100
+/* And so does a rival for the CPU with less of a cause than this. */
+#define RIVAL_DIVISOR 5
 
 static void add_step(struct eeg_path *path, struct eeg_path_step step)
 {
@@ -22,6 +24,19 @@ static void add_step(struct eeg_path *path, struct eeg_path_step step)
 		eeg_list_add(&path->chain, step);
 	} else {
 		path->chain_is_cut = true;
+	}
+}
+
+static void add_rival(struct eeg_ledger *ledger, struct eeg_entry *entry,
+		      eeg_ref rival, int64_t ns)
+{
+	uint64_t key = (uint64_t)(entry - ledger->entries.items) << 32 | rival;
+
+	ns += (int64_t)eeg_map_get(&ledger->rival_ns, key);
+	eeg_map_put(&ledger->rival_ns, key, (uint64_t)ns);
+	if (ns > entry->rival_ns) {
+		entry->cause.rival = rival;
+		entry->rival_ns = ns;
 	}
 }
 
@@ -57,10 +72,8 @@ void eeg_ledger_add(struct eeg_ledger *ledger, const struct eeg_piece *piece,
 	entry->cause.ns += ns;
 	if (piece->doubt && piece->doubt != EEG_DOUBT_UNWATCHED)
 		entry->cause.uncertain_ns += doubt_ns;
-	if (piece->rival && ns > entry->rival_ns) {
-		entry->cause.rival = piece->rival;
-		entry->rival_ns = ns;
-	}
+	if (piece->rival)
+		add_rival(ledger, entry, piece->rival, ns);
 	ledger->doubt_ns[piece->doubt] += doubt_ns;
 	ledger->path->state_ns[piece->state] += ns;
 	ledger->path->path_ns += ns;
@@ -125,6 +138,8 @@ static void merge_entries(struct eeg_ledger *ledger)
 
 		blank.cause.ns = blank.cause.uncertain_ns = 0;
 		blank.cause.threads = 0;
+		if (entry->rival_ns < entry->cause.ns / RIVAL_DIVISOR)
+			blank.cause.rival = 0;
 		group = eeg_list_entry(&groups, &by_likeness, key, blank);
 		group->cause.ns += entry->cause.ns;
 		group->cause.uncertain_ns += entry->cause.uncertain_ns;
@@ -260,6 +275,7 @@ void eeg_ledger_close(struct eeg_ledger *ledger)
 	state_doubts(ledger);
 	eeg_list_free(&ledger->entries);
 	eeg_map_free(&ledger->indexes);
+	eeg_map_free(&ledger->rival_ns);
 }
 
 void eeg_path_free(struct eeg_path *path)

@@ -42,6 +42,7 @@ struct eeg_ledger {
 	bool with_chain;
 	EEG_LIST(struct eeg_entry) entries;
 	struct eeg_map indexes;
+	struct eeg_map rival_ns; /* by entry and rival */
 	int64_t doubt_ns[EEG_DOUBTS];
 };
 

@@ -80,19 +80,19 @@ static void apply_gaps(const struct eeg_own_time *own, struct eeg_piece *piece,
 }
 
 static void apply_samples(struct eeg_own_time *own, struct eeg_piece *piece,
-			  struct eeg_interval whole, int64_t *from, int64_t ts)
+			  int64_t running_since, int64_t *from, int64_t ts)
 {
 	const struct eeg_stretch *sample = eeg_track_before(
 		&own->history->spill,
 		&own->history->lives[piece->thread].samples, ts);
 	struct eeg_stretch *later = &own->later_samples[piece->thread];
 
-	if (sample && sample->from >= whole.from) {
+	if (sample && sample->from >= running_since) {
 		*from = EEG_MAX(*from, sample->from);
 		*later = *sample;
+		later->woken = running_since;
 	}
-	if (later->site && later->from >= whole.from &&
-	    later->from <= whole.to) {
+	if (later->site && later->woken == running_since) {
 		piece->site = later->site;
 		piece->basis = EEG_BASIS_SAMPLE;
 	}
@@ -121,7 +121,7 @@ static void book_polled(struct eeg_own_time *own, struct eeg_piece piece,
 
 const struct eeg_stretch *eeg_book_own_time(struct eeg_own_time *own,
 					    struct eeg_piece base,
-					    struct eeg_interval whole,
+					    int64_t running_since,
 					    int64_t limit, int64_t *ts,
 					    bool may_stop)
 {
@@ -146,7 +146,7 @@ const struct eeg_stretch *eeg_book_own_time(struct eeg_own_time *own,
 			apply_gaps(own, &piece, &from, *ts);
 		if (runs && piece.state == EEG_STATE_RUNNING &&
 		    !(off && off->type == EEG_STRETCH_BLOCKED))
-			apply_samples(own, &piece, whole, &from, *ts);
+			apply_samples(own, &piece, running_since, &from, *ts);
 		if (!off) {
 			/* It was on a CPU, as far as anyone knows. */
 		} else if (off->type == EEG_STRETCH_PREEMPTED ||

@@ -16,7 +16,8 @@ struct eeg_own_time {
 	struct eeg_history *history;
 	struct eeg_ledger *ledger;
 	EEG_LIST(struct eeg_interval) * gaps; /* by process */
-	struct eeg_stretch *later_samples; /* by thread: the last one passed */
+	struct eeg_stretch *later_samples;    /* by thread: the last one passed,
+						 and since when it had run */
 };
 
 void eeg_own_time_init(struct eeg_own_time *own, struct eeg_history *history,
@@ -29,9 +30,8 @@ void eeg_own_time_init(struct eeg_own_time *own, struct eeg_history *history,
  */
 const struct eeg_stretch *eeg_book_own_time(struct eeg_own_time *own,
 					    struct eeg_piece piece,
-					    struct eeg_interval whole,
-					    int64_t from, int64_t *ts,
-					    bool may_stop);
+					    int64_t running_since, int64_t from,
+					    int64_t *ts, bool may_stop);
 
 void eeg_own_time_free(struct eeg_own_time *own);
 

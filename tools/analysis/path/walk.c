@@ -56,9 +56,9 @@ static struct eeg_piece piece_of(const struct walker *walker,
 
 static void book(struct walker *walker, struct eeg_piece piece, int64_t from)
 {
-	eeg_book_own_time(
-		&walker->own, piece, (struct eeg_interval){ from, walker->ts },
-		EEG_MAX(from, walker->top->floor), &walker->ts, false);
+	eeg_book_own_time(&walker->own, piece, from,
+			  EEG_MAX(from, walker->top->floor), &walker->ts,
+			  false);
 }
 
 static void book_wait(struct walker *walker, const struct eeg_stretch *wait,
@@ -121,10 +121,13 @@ static void follow_waker(struct walker *walker, eeg_ref waker,
 			 const struct eeg_stretch *wait)
 {
 	take_detour(walker, waker,
-		    (struct detour){ .since = wait->from,
-				     .patience_ns =
-					     PATIENCE * (wait->to - wait->from),
-				     .back_at = INT64_MIN });
+		    (struct detour){
+			    .since = wait->from,
+			    .patience_ns = PATIENCE *
+					   (EEG_MIN(wait->to,
+						    EEG_TIME_LIMIT / PATIENCE) -
+					    wait->from),
+			    .back_at = INT64_MIN });
 }
 
 /* A thread that was idle before anyone waited for it kept no one waiting. */
@@ -135,7 +138,8 @@ static bool leaves_idle_thread(struct walker *walker,
 	     detour++) {
 		if (detour->back_at == INT64_MIN &&
 		    walker->ts <= detour->since &&
-		    walker->ts - idle->from > detour->patience_ns) {
+		    walker->ts - idle->from > detour->patience_ns &&
+		    walker->history->lives[detour->waiter].born < walker->ts) {
 			come_back(walker, detour);
 			return true;
 		}
@@ -154,8 +158,8 @@ static void walk_own(struct walker *walker, const struct eeg_stretch *stretch)
 	blocked = eeg_book_own_time(
 		&walker->own,
 		piece_of(walker, stretch->state, stretch->site, stretch->basis),
-		(struct eeg_interval){ stretch->from, stretch->to },
-		EEG_MAX(stretch->from, walker->top->floor), &walker->ts,
+		stretch->woken, EEG_MAX(stretch->from, walker->top->floor),
+		&walker->ts,
 		walker->top < walker->detours + DETOURS_MAX &&
 			walker->left_at[walker->thread] != walker->ts);
 	if (blocked)
@@ -207,22 +211,28 @@ static eeg_ref stand_in(const struct walker *walker, eeg_ref thread)
 	return of[process].main_thread;
 }
 
-/* The process that is waited for has no record yet. */
+/* The process that is waited for has no record yet, so whoever starts it is
+ * awaited. */
 static void walk_before_start(struct walker *walker,
 			      const struct eeg_stretch *wait)
 {
 	const struct eeg_kin *of = walker->history->kinship.of;
-	eeg_ref process = process_of(walker, wait->other);
 	struct eeg_piece piece =
 		piece_of(walker, EEG_STATE_RUNNING, 0, EEG_BASIS_NONE);
+	eeg_ref starter = process_of(walker, wait->other);
 
-	while (of[process].previous_image)
-		process = of[process].previous_image;
+	while (starter && of[starter].start_ts >= walker->ts)
+		starter = of[starter].previous_image ?
+				  of[starter].previous_image :
+				  of[starter].parent;
 	piece.thread = wait->other;
-	if (of[process].parent == process_of(walker, walker->thread))
+	if (!starter)
+		skip_idle(walker, wait->from);
+	else if (starter == process_of(walker, walker->thread) ||
+		 !may_leave(walker))
 		book(walker, piece, wait->from);
 	else
-		skip_idle(walker, wait->from);
+		follow_waker(walker, of[starter].main_thread, wait);
 }
 
 static void walk_wait(struct walker *walker, const struct eeg_stretch *wait)
@@ -430,6 +440,7 @@ static void step(struct walker *walker)
 			 &(struct eeg_stretch){
 				 .from = stretch.to,
 				 .to = walker->ts,
+				 .woken = stretch.to,
 				 .site = found ? stretch.site :
 						 (uint32_t)life->routine,
 				 .basis = found ? EEG_BASIS_AFTER :

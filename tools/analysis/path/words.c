@@ -85,8 +85,8 @@ char *eeg_cause_words(const struct eeg_trace *trace,
 				  place ? place : "an unknown function"),
 	     *whole;
 
-	whole = eeg_format(cause->rival ? "%s, while %s had it" : "%s", words,
-			   eeg_string(trace, cause->rival));
+	whole = eeg_format(cause->rival ? "%s, much of it taken by %s" : "%s",
+			   words, eeg_string(trace, cause->rival));
 	free(words);
 	free(place);
 	return whole;

@@ -185,6 +185,13 @@ static eeg_ref partner_in(const struct eeg_wake_linker *linker,
 	return peer && first != wait->thread ? first : 0;
 }
 
+/* A child may use its end through stdio, which no hook sees, or not at all. */
+static bool may_lead_to_child(const struct eeg_channel *channel)
+{
+	return channel->type == EEG_CHANNEL_PIPE ||
+	       channel->origin == EEG_ORIGIN_PAIRED;
+}
+
 static void explain_unfinished(struct eeg_wake_linker *linker,
 			       struct eeg_wait *wait)
 {
@@ -197,8 +204,7 @@ static void explain_unfinished(struct eeg_wake_linker *linker,
 	}
 	wait->awaited = partner_in(linker, wait);
 	if (!wait->awaited &&
-	    linker->trace->channels.rows[wait->channel].type ==
-		    EEG_CHANNEL_PIPE &&
+	    may_lead_to_child(&linker->trace->channels.rows[wait->channel]) &&
 	    !wait->outward)
 		eeg_explain_by_child(linker, wait);
 }
@@ -311,8 +317,7 @@ void eeg_conversations_explain(struct eeg_wake_linker *linker,
 		wait->is_guess = true;
 		if (peer != linker->conversations->ends)
 			note_starved(linker, wait->channel, wait);
-		/* Its bytes came through stdio, which no hook sees. */
-		if (!partner && channel->type == EEG_CHANNEL_PIPE)
+		if (!partner && may_lead_to_child(channel))
 			eeg_explain_by_child(linker, wait);
 	}
 }
