@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* One or two process files; a second starts at the next magic. */
-#include "format/process_file.h"
 
 #include <string.h>
 
@@ -9,7 +8,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
 	const uint8_t *second =
-		size ? memmem(bytes + 1, size - 1, EEG_PROCESS_MAGIC, 8) : NULL;
+		size ? memmem(bytes + 1, size - 1, "\211EEG", 4) : NULL;
 	size_t first_size = second ? (size_t)(second - bytes) : size;
 	eeg_inputs inputs = { 0 };
 

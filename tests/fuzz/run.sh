@@ -19,12 +19,13 @@ LD_LIBRARY_PATH=$build LD_PRELOAD=libeegpre.so EEG_DIR=$work/real OCL_ICD_VENDOR
 	POCL_CACHE_DIR=$build/tests/pocl EEG_DISABLE=pthread,memcpy,file \
 	"$build/tests/programs/opencl" >/dev/null
 LD_LIBRARY_PATH=$build LD_PRELOAD=libeegpre.so EEG_DIR=$work/real "$build/tests/programs/wakeups"
-EEG_MAX_SIZE=64K "$build/eeg-record" -o "$work/real" sh -c 'sleep 0.01; :'
+EEG_MAX_SIZE=64K "$build/eeg-record" -o "$work/viewed" sleep 0.01
 "$build/tests/generate" "$work/pair" rounds=20
 "$build/tests/generate" "$work/cluster" hosts=4 links=5 rounds=10
 cp "$work"/real/* "$corpus/process_file"
 cat "$work"/pair/* >"$corpus/process_file/pair"
-for trace in real pair cluster; do
+cat "$work"/viewed/* >"$corpus/process_file/viewed"
+for trace in real pair cluster viewed; do
 	"$build/eeg-merge" -q -o "$corpus/merged_file/$trace" "$work/$trace" 2>/dev/null
 done
 printf '1.5GiB' >"$corpus/text/size"

@@ -139,7 +139,7 @@ static void tell_of_share(struct inquiry *inquiry, const struct share *share)
 		share->uncertain_ns > share->ns / SHARE_DIVISOR &&
 				share->first->state != EEG_STATE_UNKNOWN ?
 			"; %s of that is uncertain" :
-			"",
+			"%.0s",
 		eeg_duration_words(share->uncertain_ns).text);
 
 	add(inquiry, "path",

@@ -269,8 +269,8 @@ static void add_call(struct eeg_history *history, const struct eeg_event *event)
 	int64_t end = event->ts + event->dur;
 
 	history->processes[history->trace->threads.rows[event->thread].process]
-		.listens |=
-		call == EEG_CALL_listen || event->kind == EEG_KIND_ACCEPT;
+		.listens |= call == EEG_CALL_listen || call == EEG_CALL_bind ||
+			    event->kind == EEG_KIND_ACCEPT;
 	life->has_ended |= call == EEG_CALL_pthread_exit;
 	life->last_site = event->site;
 	if (event->is_wait || end - life->told_until >= GRAIN_NS)

@@ -127,6 +127,8 @@ const struct eeg_stretch *eeg_book_own_time(struct eeg_own_time *own,
 {
 	struct eeg_history *history = own->history;
 	bool runs = base.state == EEG_STATE_RUNNING;
+	/* In a call, a soft interrupt is mostly the call's own work. */
+	bool is_interruptible = runs && base.basis != EEG_BASIS_INSIDE;
 
 	if (runs && !base.doubt &&
 	    !(eeg_process_of(history->trace, base.thread)->remarks &
@@ -150,7 +152,8 @@ const struct eeg_stretch *eeg_book_own_time(struct eeg_own_time *own,
 		if (!off) {
 			/* It was on a CPU, as far as anyone knows. */
 		} else if (off->type == EEG_STRETCH_PREEMPTED ||
-			   (off->type == EEG_STRETCH_INTERRUPTED && runs)) {
+			   (off->type == EEG_STRETCH_INTERRUPTED &&
+			    is_interruptible)) {
 			wait_for_cpu(&piece, off);
 		} else if (off->type == EEG_STRETCH_BLOCKED &&
 			   off->woken < *ts) {

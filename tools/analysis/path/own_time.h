@@ -24,9 +24,9 @@ void eeg_own_time_init(struct eeg_own_time *own, struct eeg_history *history,
 		       struct eeg_ledger *ledger);
 
 /*
- * Books time back from *ts towards `from`, and moves *ts. `whole` is the
- * stretch that it lies in. Stops early, and returns the switch, at a block that
- * was in no recorded call and that another thread ended.
+ * Books time back from *ts to `from`, and moves *ts. Samples from
+ * `running_since` on may name it. Stops early, and returns the switch, at a
+ * block that was in no recorded call and that another thread ended.
  */
 const struct eeg_stretch *eeg_book_own_time(struct eeg_own_time *own,
 					    struct eeg_piece piece,
