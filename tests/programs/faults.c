@@ -304,9 +304,11 @@ static void *parse_requests(void *unused)
 
 static void *answer_requests(void *unused)
 {
-	for (int i = 0; !unused; i++) {
+	int count = 0;
+
+	while (!unused) {
 		sem_wait(&parsed);
-		if (hangs && i == 10)
+		if (hangs && count++ == 10)
 			planted_step(600000);
 		else if (!hangs)
 			planted_step(20);

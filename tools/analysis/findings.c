@@ -135,12 +135,11 @@ static void tell_of_share(struct inquiry *inquiry, const struct share *share)
 	char *who = eeg_process_words(
 		     trace, eeg_process_of(trace, share->first->thread)),
 	     *what = eeg_cause_words(trace, share->first);
-	char *doubt = eeg_format(
-		share->uncertain_ns > share->ns / SHARE_DIVISOR &&
-				share->first->state != EEG_STATE_UNKNOWN ?
-			"; %s of that is uncertain" :
-			"%.0s",
-		eeg_duration_words(share->uncertain_ns).text);
+	char *doubt =
+		eeg_format_if(share->uncertain_ns > share->ns / SHARE_DIVISOR &&
+				      share->first->state != EEG_STATE_UNKNOWN,
+			      "; %s of that is uncertain",
+			      eeg_duration_words(share->uncertain_ns).text);
 
 	add(inquiry, "path",
 	    eeg_format("%.0f%% of the run (%s) waited on %s, %s%s.",

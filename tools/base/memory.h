@@ -20,4 +20,8 @@ void *eeg_resize(void *old, size_t count, size_t size)
 char *eeg_format(const char *format, ...)
 	__attribute__((format(printf, 1, 2), returns_nonnull));
 
+/* The same, or a new empty one. */
+#define eeg_format_if(wanted, ...) \
+	((wanted) ? eeg_format(__VA_ARGS__) : eeg_format("%s", ""))
+
 #endif

@@ -35,11 +35,12 @@ static char *command_for(const struct eeg_report *report, const char *section)
 	if (!out)
 		return eeg_format("eeg-report %s", section);
 	fprintf(out, "eeg-report %s", section);
-	fprintf(out, selection->from_ns ? " --from %" PRId64 "ns" : "",
-		selection->from_ns);
-	fprintf(out, selection->to_ns ? " --to %" PRId64 "ns" : "",
-		selection->to_ns);
-	fprintf(out, selection->run ? " --run %" PRIu64 : "", selection->run);
+	if (selection->from_ns)
+		fprintf(out, " --from %" PRId64 "ns", selection->from_ns);
+	if (selection->to_ns)
+		fprintf(out, " --to %" PRId64 "ns", selection->to_ns);
+	if (selection->run)
+		fprintf(out, " --run %" PRIu64, selection->run);
 	eeg_for_each(pid, &selection->pids)
 		fprintf(out, " --pid %" PRIu64, *pid);
 	eeg_for_each(host, &selection->hosts) {

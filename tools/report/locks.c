@@ -22,8 +22,8 @@ static void put_users(const struct eeg_report *report,
 		const struct eeg_lock_user *user = &users->items[i];
 		char *who = eeg_thread_words(report->trace, user->thread);
 		char *blame =
-			eeg_format(holders ? ", and cost others %s" : "",
-				   eeg_duration_words(user->blamed_ns).text);
+			eeg_format_if(holders, ", and cost others %s",
+				      eeg_duration_words(user->blamed_ns).text);
 
 		eeg_put_line(
 			"    ",
@@ -54,12 +54,10 @@ static void put_lock(const struct eeg_report *report,
 				    lock->made_at);
 	char *process = eeg_process_words(
 		report->trace, &report->trace->processes.rows[lock->process]);
-	char *failed =
-		eeg_format(lock->time_outs + lock->unfinished ?
-				   ", of which %" PRIu64
-				   " timed out and %" PRIu64 " never ended" :
-				   "",
-			   lock->time_outs, lock->unfinished);
+	char *failed = eeg_format_if(lock->time_outs + lock->unfinished,
+				     ", of which %" PRIu64
+				     " timed out and %" PRIu64 " never ended",
+				     lock->time_outs, lock->unfinished);
 
 	putchar('\n');
 	eeg_put_line(

@@ -47,14 +47,13 @@ static void put_cause(const struct eeg_report *report,
 	char *who = eeg_thread_words(report->trace, cause->thread),
 	     *what = eeg_cause_words(report->trace, cause);
 	char *others =
-		eeg_format(cause->threads > 1 ? " and %s" : "",
-			   eeg_plural_words(cause->threads - 1, "like thread",
-					    "like threads")
-				   .text);
-	char *doubt = eeg_format(
-		cause->uncertain_ns > cause->ns / SMALLEST_SHARE_DIVISOR ?
-			" Up to %s of this is uncertain." :
-			"",
+		eeg_format_if(cause->threads > 1, " and %s",
+			      eeg_plural_words(cause->threads - 1,
+					       "like thread", "like threads")
+				      .text);
+	char *doubt = eeg_format_if(
+		cause->uncertain_ns > cause->ns / SMALLEST_SHARE_DIVISOR,
+		" Up to %s of this is uncertain.",
 		eeg_duration_words(cause->uncertain_ns).text);
 
 	putchar('\n');

@@ -51,16 +51,16 @@ static void put_thread(const struct eeg_report *report,
 		thread->awaited ?
 			eeg_thread_words(trace, thread->awaited->thread) :
 			NULL;
-	char *on = eeg_format(object ? ", on %s" : "", object);
-	char *whom =
-		eeg_format(!awaited	    ? "" :
-			   thread->is_guess ? ", probably for %s" :
-			   thread->wait.kind == EEG_KIND_LOCK ? ", held by %s" :
-								", for %s",
-			   awaited);
-	char *since = eeg_format(
-		thread->ns && !thread->has_ended ? " (at least %s)" : "",
-		eeg_duration_words(thread->ns).text);
+	char *on = eeg_format_if(object, ", on %s", object);
+	char *whom = eeg_format_if(awaited,
+				   thread->is_guess ? ", probably for %s" :
+				   thread->wait.kind == EEG_KIND_LOCK ?
+						      ", held by %s" :
+						      ", for %s",
+				   awaited);
+	char *since = eeg_format_if(thread->ns && !thread->has_ended,
+				    " (at least %s)",
+				    eeg_duration_words(thread->ns).text);
 
 	putchar('\n');
 	eeg_put_line("  ", eeg_format("%s%s: %s%s%s%s.", who, others, where,
@@ -116,8 +116,8 @@ static void put_groups(const struct eeg_report *report,
 			     "\nThreads");
 	for (size_t i = 0; groups.items && i < shown; i++) {
 		const struct group *group = &groups.items[i];
-		char *others = eeg_format(
-			group->count > 1 ? " and %" PRIu64 " more%s" : "",
+		char *others = eeg_format_if(
+			group->count > 1, " and %" PRIu64 " more%s",
 			group->count - 1,
 			group->spans_processes ? " in several processes" : "");
 
