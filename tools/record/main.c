@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "format/calls.h"
@@ -235,11 +236,13 @@ static void watch(struct recorder *recorder)
 		if (recorder->perf) {
 			eeg_perf_read(recorder->perf, now_ns - SETTLING_NS);
 		} else {
+			clock_t before = clock();
+
 			eeg_poll_schedstat(&recorder->poller, &recorder->tasks);
-			pause_ms =
-				(int)EEG_MAX(READ_EVERY_MS,
-					     (eeg_now_ns() - now_ns) *
-						     POLLING_DIVISOR / 1000000);
+			pause_ms = (int)EEG_MAX(
+				READ_EVERY_MS, (clock() - before) *
+						       POLLING_DIVISOR /
+						       (CLOCKS_PER_SEC / 1000));
 		}
 		if (now_ns - flushed_ns > FLUSH_EVERY_NS)
 			eeg_tasks_flush(&recorder->tasks,

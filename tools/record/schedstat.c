@@ -44,10 +44,11 @@ static void poll_thread(const struct eeg_poller *poller,
 		thread = eeg_watch_thread(
 			tasks, process, tid,
 			eeg_read_status(tid, &status) ? status.name : "");
-	/* Waiting is counted only when it ends, so a stretch lasts until the
-	 * thread has run. */
 	thread->poll = poller->polls;
-	if (thread->polled_ns && running_ns == thread->running_ns)
+	/* Waiting is counted only when it ends, so a stretch with time missing
+	 * stays open. */
+	if (thread->polled_ns && ready_ns == thread->ready_ns &&
+	    running_ns - thread->running_ns < (ns - thread->polled_ns) / 10 * 9)
 		return;
 	if (thread->polled_ns && running_ns > thread->running_ns &&
 	    ready_ns >= thread->ready_ns &&

@@ -47,8 +47,9 @@ static bool is_seen_in(const struct eeg_trace *trace,
 		return false;
 	if (view->remarks & (EEG_REMARK_ATTACHED | EEG_REMARK_SCHEDSTAT))
 		return process->start_jiffies == self->start_jiffies &&
-		       process->start_ns <=
-			       (int64_t)view->last_anchor.monotonic_ns;
+		       ((process->remarks & EEG_REMARK_KERNEL_ONLY) ||
+			process->start_ns <=
+				(int64_t)view->last_anchor.monotonic_ns);
 	return process->start_ns >= from_ns &&
 	       process->start_ns <= (int64_t)view->last_anchor.monotonic_ns;
 }
@@ -106,10 +107,12 @@ void eeg_account_for_kernel_view(struct eeg_process_input *input,
 	process->remarks |= header->remarks & KERNEL_REMARKS;
 	if (!input->is_joined)
 		process->remarks |= EEG_REMARK_KERNEL_ONLY;
-	if (process->remarks & EEG_REMARK_KERNEL_ONLY)
+	if (process->remarks & EEG_REMARK_KERNEL_ONLY) {
+		process->start_ns = EEG_MIN(process->start_ns, period.from_ns);
 		process->end_ns = input->is_joined ? EEG_MAX(process->end_ns,
 							     period.to_ns) :
 						     period.to_ns;
+	}
 	input->end_ns = period.to_ns;
 	eeg_table_intern(&input->trace->periods.any, &period);
 }
