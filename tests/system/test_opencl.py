@@ -69,6 +69,7 @@ def test_times_are_those_that_the_program_is_told(lab):
     assert len(told) == 3
 
 
+@pytest.mark.slow
 def test_clpeak_has_all_its_kernels_on_the_timeline(lab):
     out = lab.run(
         need("clpeak"), "--kernel-latency", EEG_DISABLE="pthread,memcpy", **POCL

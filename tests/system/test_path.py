@@ -139,6 +139,25 @@ def test_a_window_a_thread_or_an_event_ends_the_path(lab):
         )
 
 
+def test_a_slow_reader_on_another_host(lab):
+    port = free_port()
+    reader = f"""if 1:
+        import socket, time
+        connection = socket.create_server(("127.0.0.1", {port})).accept()[0]
+        while connection.recv(1 << 20, socket.MSG_WAITALL):
+            time.sleep(0.02)
+            connection.send(b".")
+    """
+    lab.start(PYTHON, "-Sc", reader, EEG_HOST="reader")
+    wait_for_port(port)
+    lab.python(f"""
+        import socket
+        socket.create_connection(("127.0.0.1", {port}), timeout=60).sendall(bytes(60 << 20))
+    """)
+    top = path_of(lab)["causes"][0]
+    assert (top["host"], top["state"]) == ("reader", "sleep")
+
+
 def test_a_shell_script_leads_into_its_commands(lab):
     lab.run(
         "sh",

@@ -218,6 +218,7 @@ def gdb_counts(names, output):
     return Counter({names[int(number) - 2]: int(count) for number, count in hits})
 
 
+@pytest.mark.slow
 def test_all_of_zlib_under_pigz_counts_as_gdb_does(lab):
     pigz = need("pigz")
     zlib = re.search(

@@ -89,6 +89,14 @@ def test_samples_name_running_time_on_the_path(lab):
     assert lab.report("path", "twice.eeg")["causes"][0] == top
 
 
+def test_a_killed_wait_lasts_until_the_kill(lab):
+    need_perf(lab)
+    lab.record("timeout", "--foreground", "-s", "KILL", "1", "sleep", "60", status=137)
+    (sleep,) = lab.dump().named("nanosleep", "clock_nanosleep")
+    assert sleep["unfinished"] and sleep["ts"] + sleep["dur"] >= 1e9
+    assert path_of(lab)["causes"][0]["pid"] == sleep["pid"]
+
+
 def test_a_cpu_hog_is_named(lab):
     need_tracepoints(lab)
     lab.record(FAULTS, "cpu_hog")

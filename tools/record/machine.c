@@ -55,6 +55,9 @@ bool eeg_read_status(uint32_t tid, struct eeg_task_status *status)
 	for (int number = 3; field && number <= 22; number++)
 		field = strchr(field + 1, ' ');
 	status->start_jiffies = field ? strtoull(field, NULL, 10) : 0;
+	for (int number = 23; field && number <= 39; number++)
+		field = strchr(field + 1, ' ');
+	status->last_cpu = field ? (uint32_t)strtoul(field, NULL, 10) : 0;
 	return true;
 }
 

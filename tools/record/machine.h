@@ -14,6 +14,7 @@ struct eeg_task_status {
 	char name[16];
 	char state;
 	uint32_t parent_pid;
+	uint32_t last_cpu;
 	uint64_t start_jiffies;
 };
 

@@ -193,7 +193,7 @@ static void add_threads(struct recorder *recorder,
 		    status.state != 'R')
 			eeg_view_begin(process->view, &thread->events,
 				       eeg_bare_site(EEG_CALL_blocked),
-				       start_ns, 0);
+				       start_ns, status.last_cpu);
 	}
 	eeg_list_free(&tids);
 }

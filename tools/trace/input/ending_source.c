@@ -5,8 +5,18 @@
 /* For a main thread that recorded nothing. */
 #define SILENT_SERIAL (1ULL << 61)
 
+struct ending_source {
+	struct eeg_source source;
+	const struct eeg_trace *trace;
+};
+
+/* A kernel view may have moved the end since the source was made. */
 static bool next_mark(struct eeg_source *source)
 {
+	const struct eeg_trace *trace = ((struct ending_source *)source)->trace;
+
+	source->event.start_ns =
+		eeg_process_of(trace, source->event.thread)->end_ns;
 	return !source->started;
 }
 
@@ -37,23 +47,24 @@ void eeg_add_ending_source(struct eeg_process_input *input, size_t first_thread,
 	const struct eeg_process *process =
 		&input->trace->processes.rows[input->process];
 	eeg_ref thread = main_thread(input, first_thread);
-	struct eeg_source *source;
+	struct ending_source *ending;
 
 	if (process->ending != EEG_ENDING_EXIT &&
 	    process->ending != EEG_ENDING_NONE)
 		return;
-	source = eeg_alloc(1, sizeof(*source));
-	*source = (struct eeg_source){
+	ending = eeg_alloc(1, sizeof(*ending));
+	ending->trace = input->trace;
+	ending->source = (struct eeg_source){
 		.host = process->host,
 		.first_ns = process->end_ns,
 		.next = next_mark,
 		.free = free_source,
 		.event = {
-			.start_ns = process->end_ns,
+			
 			.thread = thread,
 			.site = eeg_known_site(input, eeg_bare_site(EEG_CALL_process_end)) >> EEG_KIND_BITS,
 			.kind = EEG_KIND_LIFE,
 		},
 	};
-	eeg_list_add(sources, source);
+	eeg_list_add(sources, &ending->source);
 }

@@ -113,7 +113,10 @@ void eeg_account_for_kernel_view(struct eeg_process_input *input,
 							     period.to_ns) :
 						     period.to_ns;
 	}
-	input->end_ns = period.to_ns;
+	/* The library cannot say when it was killed. */
+	if (process->ending == EEG_ENDING_NONE && !process->stop_reason)
+		process->end_ns = EEG_MAX(process->end_ns, period.to_ns);
+	input->view_end_ns = period.to_ns;
 	eeg_table_intern(&input->trace->periods.any, &period);
 }
 

@@ -131,7 +131,7 @@ static void add_accounts(struct eeg_process_input *input,
 
 	process->start_ns = (int64_t)scale->anchors.items[0].monotonic_ns;
 	process->end_ns = eeg_ticks_moment(scale, last);
-	input->end_ns = process->end_ns;
+
 	process->ending = header->ending;
 	if (header->ending == EEG_ENDING_EXEC)
 		process->exec_target = FIELD(input->trace, header->exec_target);

@@ -63,7 +63,7 @@ struct eeg_process_input {
 	eeg_ref process;
 	uint64_t net_namespace;
 	uint64_t last_ticks;
-	int64_t end_ns;		/* of calls in flight */
+	int64_t view_end_ns;	/* of a kernel view; else 0 */
 	uint64_t running_ticks; /* not 0: it was alive then */
 	struct eeg_kernel_joiner
 		*joiner; /* while a kernel view is being added */

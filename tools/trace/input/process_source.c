@@ -142,7 +142,8 @@ set_outcome(struct stream *stream, const struct eeg_record *record,
 					 record->start_ticks + outcome->ticks);
 	else if (!outcome->returned &&
 		 (in_flight || eeg_kind_encloses(event->kind)))
-		end_ns = input->end_ns;
+		end_ns = input->view_end_ns ? input->view_end_ns :
+					      process_of(stream)->end_ns;
 	event->duration_ns = EEG_MAX(end_ns - event->start_ns, 0);
 	event->unfinished = !outcome->returned;
 	event->contended = outcome->contended;
