@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Thread creation, exit and names. */
+/* Thread creation, exit and names; and _Fork(). */
 #include "hooks/hook.h"
 
 #include <pthread.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "hooks/threads.h"
 #include "preload/probe/probe.h"
@@ -133,4 +134,18 @@ EEG_EXPORT int pthread_setname_np(pthread_t thread, const char *name)
 	if (strnlen(name, 16) < 16)
 		eeg_note_thread_name(thread, name);
 	return EEG_REAL(pthread_setname_np)(thread, name);
+}
+
+/* Unlike fork(), it runs no handlers. */
+#if !__GLIBC_PREREQ(2, 34)
+pid_t _Fork(void);
+#endif
+EEG_DECLARE_REAL(_Fork, "_Fork");
+EEG_EXPORT pid_t _Fork(void)
+{
+	pid_t child = EEG_REAL(_Fork)();
+
+	if (!child)
+		eeg_process_forked();
+	return child;
 }

@@ -222,7 +222,7 @@ bool eeg_process_is_running(void)
 	return eeg_gate.phase == EEG_PHASE_RUNNING;
 }
 
-static void after_fork_in_child(void)
+void eeg_process_forked(void)
 {
 	/* Where the kernel is too old to have wiped the gate. */
 	if (eeg_gate.generation && eeg_process_is_borrowed())
@@ -238,7 +238,7 @@ static void finish_starting(void *running)
 	eeg_real_find_all();
 	if (!running)
 		return;
-	pthread_atfork(NULL, NULL, after_fork_in_child);
+	pthread_atfork(NULL, NULL, eeg_process_forked);
 	if (!eeg_rules_load_unwinder())
 		eeg_process_remark(EEG_REMARK_NO_UNWINDER);
 	eeg_modules_start();

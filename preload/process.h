@@ -58,4 +58,10 @@ void eeg_process_lose_call(void);
 void eeg_process_exec_begin(const char *path, char *const environment[]);
 void eeg_process_exec_failed(void);
 
+/*
+ * First thing in a child. Otherwise, if a signal handler made it, it would go
+ * back to a record that it shares with its parent.
+ */
+void eeg_process_forked(void);
+
 #endif

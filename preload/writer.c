@@ -120,6 +120,9 @@ static void replace_event_block(void *argument)
 	struct eeg_block_header *block;
 	uint32_t size;
 
+	/* A signal handler has forked, and this writer is the parent's. */
+	if (writer->generation != eeg_gate.generation)
+		return;
 	if (writer->events.block)
 		seal_events(writer);
 	block = take_event_block(writer, &size);

@@ -258,6 +258,7 @@ def test_loopback_ends_in_different_namespaces_are_strangers(lab):
     ],
     ids=["1000-hosts", "an-hour"],
 )
+@pytest.mark.slow
 def test_generated_clusters(lab, settings, limit):
     lab.run(
         BUILD / "tests/generate", lab.trace, "truth=1", *settings.split(), traced=False
