@@ -106,6 +106,11 @@ static inline bool eeg_channel_is_stream(uint64_t type)
 	       type == EEG_CHANNEL_PIPE;
 }
 
+static inline bool eeg_channel_is_networked(uint64_t type)
+{
+	return type == EEG_CHANNEL_TCP || type == EEG_CHANNEL_UDP;
+}
+
 /* The second half of a call. */
 struct eeg_outcome {
 	uint64_t ticks;

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "preload/text.h"
 
+#include <string.h>
+
 struct eeg_text eeg_text_in(char *buffer, size_t size)
 {
 	buffer[0] = '\0';
@@ -43,4 +45,9 @@ void eeg_text_numbered(char *buffer, size_t size, const char *before,
 	eeg_text_add(&text, before);
 	eeg_text_add_number(&text, number, 10);
 	eeg_text_add(&text, after);
+}
+
+bool eeg_starts_with(const char *text, const char *prefix)
+{
+	return !strncmp(text, prefix, strlen(prefix));
 }

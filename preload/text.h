@@ -26,4 +26,6 @@ void eeg_text_copy(char *buffer, size_t size, const char *source);
 void eeg_text_numbered(char *buffer, size_t size, const char *before,
 		       uint64_t number, const char *after);
 
+bool eeg_starts_with(const char *text, const char *prefix);
+
 #endif

@@ -7,6 +7,7 @@
 #include "preload/arena.h"
 #include "preload/notices.h"
 #include "preload/redirect.h"
+#include "preload/text.h"
 
 static const struct eeg_api *const apis[] = { &eeg_cuda_driver,
 					      &eeg_cuda_runtime, &eeg_nccl,
@@ -146,21 +147,16 @@ static void wrap_library(struct wrapping *wrapping, bool all_relocated)
 			   "the system forbids changing its tables");
 }
 
-static bool starts_with(const char *text, const char *prefix)
-{
-	return !strncmp(text, prefix, strlen(prefix));
-}
-
 static void examine(const struct dl_phdr_info *info, const char *name,
 		    bool all_relocated)
 {
 	struct wrapping wrapping = { .name = name };
 
 	for (size_t i = 0; i < EEG_COUNT_OF(apis); i++)
-		if (starts_with(name, apis[i]->file) &&
+		if (eeg_starts_with(name, apis[i]->file) &&
 		    !(eeg_settings.disabled & apis[i]->family))
 			wrapping.description.api = apis[i];
-	if (!wrapping.description.api && !starts_with(name, "libcupti."))
+	if (!wrapping.description.api && !eeg_starts_with(name, "libcupti."))
 		return;
 	eeg_elf_describe(&wrapping.image, info->dlpi_addr, info->dlpi_phdr,
 			 info->dlpi_phnum);

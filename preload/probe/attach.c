@@ -249,19 +249,14 @@ static void patch_all(struct module *module)
 	}
 }
 
-static bool starts_with(const char *text, const char *prefix)
-{
-	return !strncmp(text, prefix, strlen(prefix));
-}
-
 static bool serves_recorder(const struct module *module)
 {
 	uintptr_t own_code = (uintptr_t)eeg_probes_attach;
 
 	return (own_code >= module->image->start &&
 		own_code < module->image->end) ||
-	       starts_with(module->name, "libcapstone.") ||
-	       starts_with(module->name, "libunwind") ||
+	       eeg_starts_with(module->name, "libcapstone.") ||
+	       eeg_starts_with(module->name, "libunwind") ||
 	       module->image->start == getauxval(AT_SYSINFO_EHDR);
 }
 
@@ -270,8 +265,8 @@ static void probe_module(struct module *module, const char *path)
 	size_t size = PATCHES_MAX * sizeof(*module->patches);
 
 	module->name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-	module->is_libc = starts_with(module->name, "libc.so.") ||
-			  starts_with(module->name, "libc-2.");
+	module->is_libc = eeg_starts_with(module->name, "libc.so.") ||
+			  eeg_starts_with(module->name, "libc-2.");
 	if (serves_recorder(module))
 		return;
 	module->patches = eeg_map_memory(size);

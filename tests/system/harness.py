@@ -46,6 +46,10 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def redis_server(port):
+    return need("redis-server"), "--bind", "127.0.0.1", "--port", port, "--save", ""
+
+
 def wait_until(condition, what, limit=60):
     deadline = time.monotonic() + limit
     while not condition():

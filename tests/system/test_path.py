@@ -13,6 +13,7 @@ from harness import (
     free_port,
     functions,
     need,
+    redis_server,
     wait_for_port,
     wait_until,
 )
@@ -234,13 +235,7 @@ def test_a_long_path_goes_through_a_temporary_file(lab):
 def test_redis_held_up_by_debug_sleep(lab):
     port = free_port()
     server = lab.start(
-        need("redis-server"),
-        "--bind",
-        "127.0.0.1",
-        "--port",
-        port,
-        "--save",
-        "",
+        *redis_server(port),
         "--enable-debug-command",
         "yes",
         EEG_HOST="node2",

@@ -14,6 +14,7 @@ from harness import (
     free_port,
     functions,
     need,
+    redis_server,
     wait_for_port,
 )
 
@@ -245,15 +246,7 @@ def test_all_of_zlib_under_pigz_counts_as_gdb_does(lab):
 def test_a_dozen_of_redis_count_as_gdb_does(lab):
     def serve(wrap, **settings):
         port = free_port()
-        command = (
-            need("redis-server"),
-            "--bind",
-            "127.0.0.1",
-            "--port",
-            port,
-            "--save",
-            "",
-        )
+        command = redis_server(port)
         server = lab.start(*wrap(*command), **settings)
         wait_for_port(port)
         script = 'for i in $(seq 200); do echo "set k$((i%50)) $i"; echo "get k$((i%70))"; done'

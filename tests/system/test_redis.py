@@ -5,7 +5,7 @@ import re
 from collections import Counter
 
 import pytest
-from harness import BUILD, ROOT, free_port, functions, need, wait_for_port
+from harness import BUILD, ROOT, free_port, functions, need, redis_server, wait_for_port
 
 pytestmark = pytest.mark.tools
 
@@ -32,13 +32,7 @@ def run_pair(lab, wrap=lambda host: []):
     server = lab.start(
         *command(
             "server",
-            need("redis-server"),
-            "--bind",
-            "127.0.0.1",
-            "--port",
-            port,
-            "--save",
-            "",
+            *redis_server(port),
         ),
         traced=False,
     )

@@ -2,64 +2,10 @@
 #include "tools/record/machine.h"
 
 #include <dirent.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
-#include <time.h>
 #include <unistd.h>
-
-#include "tools/base/files.h"
-
-uint64_t eeg_now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
-
-bool eeg_read_text(char *text, size_t size, const char *path_format, ...)
-{
-	char path[PATH_MAX];
-	va_list arguments;
-	int fd;
-
-	va_start(arguments, path_format);
-	vsnprintf(path, sizeof(path), path_format, arguments);
-	va_end(arguments);
-	fd = open(path, O_RDONLY | O_CLOEXEC);
-	text[fd < 0 ? 0 : eeg_read_at(fd, text, size - 1, 0)] = '\0';
-	if (fd >= 0)
-		close(fd);
-	return *text;
-}
-
-bool eeg_read_status(uint32_t tid, struct eeg_task_status *status)
-{
-	const char *name, *field;
-	char line[1024];
-
-	eeg_read_text(line, sizeof(line), "/proc/%u/stat", tid);
-	name = strchr(line, '(');
-	field = strrchr(line, ')');
-	if (!name || !field || strlen(field) < strlen(") S 1"))
-		return false;
-	snprintf(status->name, sizeof(status->name), "%.*s",
-		 (int)(field - name - 1), name + 1);
-	status->state = field[2];
-	status->parent_pid = (uint32_t)strtoul(field + 3, NULL, 10);
-	for (int number = 3; field && number <= 22; number++)
-		field = strchr(field + 1, ' ');
-	status->start_jiffies = field ? strtoull(field, NULL, 10) : 0;
-	for (int number = 23; field && number <= 39; number++)
-		field = strchr(field + 1, ' ');
-	status->last_cpu = field ? (uint32_t)strtoul(field, NULL, 10) : 0;
-	return true;
-}
 
 eeg_numbers eeg_list_tasks(uint32_t pid)
 {

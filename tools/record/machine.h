@@ -1,33 +1,13 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* What /proc and the clock say of this machine and its tasks. */
+/* This machine's identity, processors and tasks. */
 #ifndef EEG_TOOLS_RECORD_MACHINE_H
 #define EEG_TOOLS_RECORD_MACHINE_H
 
-#include <stdbool.h>
-
 #include "format/process_file.h"
 #include "tools/base/list.h"
+#include "tools/base/proc.h"
 
 typedef EEG_LIST(uint32_t) eeg_numbers;
-
-struct eeg_task_status {
-	char name[16];
-	char state;
-	uint32_t parent_pid;
-	uint32_t last_cpu;
-	uint64_t start_jiffies;
-};
-
-/* Monotonic, as perf events are stamped. */
-uint64_t eeg_now_ns(void);
-
-/* A short file, as a string; "" if it cannot be read. Returns whether it had
- * any. */
-bool eeg_read_text(char *text, size_t size, const char *path_format, ...)
-	__attribute__((format(printf, 3, 4)));
-
-/* False if there is no such task. */
-bool eeg_read_status(uint32_t tid, struct eeg_task_status *status);
 
 /* With pid 0, the machine's processes; else that one's threads. The caller
  * frees it. */

@@ -54,7 +54,7 @@ bool eeg_rings_add(struct eeg_rings *rings, struct perf_event_attr event,
 
 static const uint8_t *data_of(const struct eeg_ring *ring)
 {
-	return (const uint8_t *)ring->page + page_size();
+	return (const uint8_t *)ring->page + ring->page->data_offset;
 }
 
 static void copy_out(const struct eeg_ring *ring, uint64_t at, void *to,

@@ -36,12 +36,6 @@ struct eeg_history *eeg_history_new(struct eeg_trace *trace,
 	return history;
 }
 
-static bool travels(const struct eeg_channel *channel)
-{
-	return channel->type == EEG_CHANNEL_TCP ||
-	       channel->type == EEG_CHANNEL_UDP;
-}
-
 /* Of a wait that leads to no other thread. */
 static enum eeg_state own_state(const struct eeg_trace *trace,
 				const struct eeg_wait *wait)
@@ -64,10 +58,13 @@ static enum eeg_state own_state(const struct eeg_trace *trace,
 	if (waited_ns < UNBLOCKED_NS && !wait->unfinished)
 		return EEG_STATE_RUNNING;
 	if (wait->kind == EEG_KIND_CONNECT)
-		return travels(channel) || !wait->channel ? EEG_STATE_NETWORK :
-							    EEG_STATE_RUNNING;
+		return eeg_channel_is_networked(channel->type) ||
+				       !wait->channel ?
+			       EEG_STATE_NETWORK :
+			       EEG_STATE_RUNNING;
 	if (wait->was_sent)
-		return travels(channel) && waited_ns >= NETWORK_NS ?
+		return eeg_channel_is_networked(channel->type) &&
+				       waited_ns >= NETWORK_NS ?
 			       EEG_STATE_NETWORK :
 			       EEG_STATE_RUNNING;
 	return !wait->awaited &&
@@ -89,7 +86,8 @@ static void set_waker(const struct eeg_trace *trace,
 	stretch->woken = waker->ts;
 	stretch->detail = waker->site;
 	stretch->state = wait->relock.thread ? EEG_STATE_LOCK :
-			 travels(&trace->channels.rows[wait->channel]) ?
+			 eeg_channel_is_networked(
+				 trace->channels.rows[wait->channel].type) ?
 					       EEG_STATE_NETWORK :
 					       EEG_STATE_CPU;
 	if (wait->nap) {

@@ -168,6 +168,14 @@ void eeg_conversations_feed(struct eeg_wake_linker *linker,
 	}
 }
 
+/* End 0 if it is not known. */
+static struct end *far_end(const struct eeg_wake_linker *linker,
+			   const struct eeg_wait *wait)
+{
+	return &linker->conversations
+			->ends[linker->conversations->peers[wait->channel]];
+}
+
 /* Who would act at the other end. */
 static eeg_ref partner_in(const struct eeg_wake_linker *linker,
 			  const struct eeg_wait *wait)
@@ -215,8 +223,7 @@ static void weigh_send(struct eeg_wait *wait, const struct eeg_channel *channel,
 		       struct eeg_moment send)
 {
 	int64_t waited_ns = wait->end - wait->since;
-	bool travels = channel->type == EEG_CHANNEL_TCP ||
-		       channel->type == EEG_CHANNEL_UDP;
+	bool travels = eeg_channel_is_networked(channel->type);
 
 	wait->was_sent = send.ts < wait->since;
 	wait->waker = (struct eeg_moment){ 0 };
@@ -231,9 +238,7 @@ static bool explain_by_send(struct eeg_wake_linker *linker,
 {
 	const struct eeg_channel *channel =
 		&linker->trace->channels.rows[wait->channel];
-	const struct end *peer =
-		&linker->conversations
-			 ->ends[linker->conversations->peers[wait->channel]];
+	struct end *peer = far_end(linker, wait);
 	struct eeg_moment send = wait->waker;
 
 	if (wait->kind == EEG_KIND_POLL)
@@ -248,10 +253,7 @@ static bool explain_by_send(struct eeg_wake_linker *linker,
 	    eeg_offer_waker(wait, &peer->sent)) {
 		/* A receive that had to wait has taken that one. */
 		if (wait->kind == EEG_KIND_RECEIVE)
-			linker->conversations
-				->ends[linker->conversations
-					       ->peers[wait->channel]]
-				.first_unread.thread = 0;
+			peer->first_unread.thread = 0;
 		return true;
 	}
 	return false;
@@ -286,9 +288,7 @@ void eeg_conversations_explain(struct eeg_wake_linker *linker,
 {
 	const struct eeg_channel *channel =
 		&linker->trace->channels.rows[wait->channel];
-	const struct end *peer =
-		&linker->conversations
-			 ->ends[linker->conversations->peers[wait->channel]];
+	struct end *peer = far_end(linker, wait);
 	eeg_ref partner = partner_in(linker, wait);
 
 	if (wait->unfinished) {
