@@ -30,7 +30,8 @@ COMMANDS := $(patsubst tools/%/main.c,%,$(wildcard tools/*/main.c))
 LIB_SOURCES := $(wildcard preload/*.c preload/*/*.c hooks/*.c hooks/*/*.c) \
 	format/checksum.c format/quantity.c
 SHARED_SOURCES := $(wildcard format/*.c tools/base/*.c tools/trace/*.c \
-	tools/trace/*/*.c tools/analysis/*.c tools/analysis/*/*.c tools/common/*.c)
+	tools/trace/*/*.c tools/analysis/*.c tools/analysis/*/*.c tools/common/*.c \
+	tools/common/*/*.c)
 objects = $(patsubst %.c,$(B)/obj/%.o,$(1))
 
 .PHONY: all tools deps demo install uninstall clean

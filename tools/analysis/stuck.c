@@ -2,7 +2,9 @@
 #include "tools/analysis/stuck.h"
 
 #include "format/process_file.h"
+#include "tools/analysis/locks.h"
 #include "tools/analysis/stacks.h"
+#include "tools/analysis/words.h"
 #include "tools/trace/kinship.h"
 
 #define HAND_OFFS_MAX 8
@@ -285,4 +287,18 @@ void eeg_stuck_free(struct eeg_stuck *stuck)
 	eeg_list_free(&stuck->culprits);
 	eeg_list_free(&stuck->threads);
 	free(stuck->by_row);
+}
+
+char *eeg_object_words(struct eeg_trace *trace, const struct eeg_wait *wait)
+{
+	char *name, *words;
+
+	if (wait->kind != EEG_KIND_LOCK)
+		return wait->channel ? eeg_channel_words(trace, wait->channel) :
+				       NULL;
+	name = eeg_lock_words(trace, trace->threads.rows[wait->thread].process,
+			      wait->subject, wait->made_at);
+	words = eeg_format("the lock %s", name);
+	free(name);
+	return words;
 }

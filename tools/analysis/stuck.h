@@ -57,6 +57,9 @@ void eeg_stuck_finish(struct eeg_stuck *stuck);
 char *eeg_stuck_words(const struct eeg_trace *trace,
 		      const struct eeg_stuck_thread *thread);
 
+/* "the lock table"; NULL if it waits on nothing that has a name. Likewise. */
+char *eeg_object_words(struct eeg_trace *trace, const struct eeg_wait *wait);
+
 void eeg_stuck_free(struct eeg_stuck *stuck);
 
 #endif

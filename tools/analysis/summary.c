@@ -1,14 +1,20 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "tools/analysis/summary.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "format/checksum.h"
+#include "tools/analysis/words.h"
 #include "tools/trace/reader.h"
 
-struct summariser {
+struct eeg_summariser {
 	struct eeg_summary *summary;
 	struct eeg_trace *trace;
+	const struct eeg_selection *selection;
+	int64_t from_ts;
+	int64_t to_ts;
+	size_t thread_count;
 	/* Each gives an index, plus one. */
 	struct eeg_map calls;
 	struct eeg_map stacks;
@@ -23,7 +29,8 @@ static uint64_t key_of(const void *words, size_t size, eeg_ref process)
 	return eeg_checksum_more(process, words, size);
 }
 
-static size_t call_index(struct summariser *s, eeg_ref process, eeg_ref site)
+static size_t call_index(struct eeg_summariser *s, eeg_ref process,
+			 eeg_ref site)
 {
 	const char *name = eeg_site_name(s->trace, site);
 	uint64_t key = key_of(name, strlen(name), process);
@@ -37,7 +44,7 @@ static size_t call_index(struct summariser *s, eeg_ref process, eeg_ref site)
 	return eeg_map_get(&s->calls, key) - 1;
 }
 
-static struct eeg_stack_total *stack_total(struct summariser *s,
+static struct eeg_stack_total *stack_total(struct eeg_summariser *s,
 					   eeg_ref process,
 					   const struct eeg_event *event)
 {
@@ -65,7 +72,8 @@ static eeg_ref peer_process_of(struct eeg_trace *trace, uint64_t side)
 		.peer_process;
 }
 
-static uint64_t new_peer(struct summariser *s, eeg_ref process, uint64_t side)
+static uint64_t new_peer(struct eeg_summariser *s, eeg_ref process,
+			 uint64_t side)
 {
 	const struct eeg_channel *channel = &s->trace->channels.rows[side / 2];
 	eeg_ref peer = peer_process_of(s->trace, side);
@@ -90,7 +98,7 @@ static uint64_t new_peer(struct summariser *s, eeg_ref process, uint64_t side)
 	return eeg_map_get(&s->peers, key);
 }
 
-static void add_traffic(struct summariser *s, eeg_ref process,
+static void add_traffic(struct eeg_summariser *s, eeg_ref process,
 			const struct eeg_event *event)
 {
 	uint64_t type = s->trace->channels.rows[event->subject].type;
@@ -109,72 +117,54 @@ static void add_traffic(struct summariser *s, eeg_ref process,
 	total->matched += event->matched_bytes;
 }
 
-static enum eeg_activity activity_of(const struct eeg_trace *trace,
-				     const struct eeg_event *event)
+/* A trace that is being followed gains threads meanwhile. */
+static struct eeg_thread_total *thread_total(struct eeg_summariser *s,
+					     eeg_ref row)
 {
-	uint64_t type = eeg_subject_is_channel(event->kind) ?
-				trace->channels.rows[event->subject].type :
-				EEG_CHANNEL_OTHER_SOCKET;
+	size_t count = s->trace->threads.count;
 
-	/* That thread ran the routine itself. */
-	if (trace->sites.rows[event->site].call == EEG_CALL_pthread_once &&
-	    !event->contended)
-		return EEG_ACTIVITY_OUTSIDE;
-	if (eeg_kind_calls_device(event->kind))
-		return EEG_ACTIVITY_DEVICES;
-	switch (event->kind) {
-	case EEG_KIND_LOCK:
-	case EEG_KIND_UNLOCK:
-	case EEG_KIND_WAKE:
-		return EEG_ACTIVITY_LOCKS;
-	case EEG_KIND_WAIT:
-	case EEG_KIND_JOIN:
-	case EEG_KIND_CHILD:
-		return EEG_ACTIVITY_WAITING;
-	case EEG_KIND_SLEEP:
-		return EEG_ACTIVITY_SLEEPING;
-	case EEG_KIND_POLL:
-		return EEG_ACTIVITY_POLLING;
-	case EEG_KIND_COPY:
-		return EEG_ACTIVITY_COPYING;
-	case EEG_KIND_UNKNOWN:
-	case EEG_KIND_THREAD:
-	case EEG_KIND_INIT:
-	case EEG_KIND_SIGNAL:
-		return EEG_ACTIVITY_OUTSIDE;
-	default:
-		return type == EEG_CHANNEL_FILE || type == EEG_CHANNEL_OTHER ?
-			       EEG_ACTIVITY_FILES :
-			       EEG_ACTIVITY_MESSAGES;
+	if (row >= s->thread_count) {
+		s->summary->threads = eeg_resize(s->summary->threads, count,
+						 sizeof(*s->summary->threads));
+		memset(s->summary->threads + s->thread_count, 0,
+		       (count - s->thread_count) *
+			       sizeof(*s->summary->threads));
+		s->thread_count = count;
 	}
+	return &s->summary->threads[row];
 }
 
 /* A call inside another, as in a signal handler, adds no time of its own. */
-static void add_to_thread(struct summariser *s, const struct eeg_event *event)
+static void add_to_thread(struct eeg_summariser *s,
+			  const struct eeg_event *event)
 {
-	struct eeg_thread_total *thread = &s->summary->threads[event->thread];
-	int64_t end =
-		event->ts + (event->kind == EEG_KIND_SPAN ? 0 : event->dur);
+	struct eeg_thread_total *thread = thread_total(s, event->thread);
+	int64_t start = EEG_MAX(event->ts, s->from_ts);
+	int64_t end = EEG_MIN(
+		event->ts + (event->kind == EEG_KIND_SPAN ? 0 : event->dur),
+		s->to_ts);
 
 	if (!thread->seen) {
 		thread->seen = true;
-		thread->first_ts = thread->last_ts = event->ts;
+		thread->first_ts = thread->last_ts = start;
 	}
-	if (event->ts > thread->last_ts) {
+	if (start > thread->last_ts) {
 		thread->activity_ns[EEG_ACTIVITY_OUTSIDE] +=
-			event->ts - thread->last_ts;
-		thread->last_ts = event->ts;
+			start - thread->last_ts;
+		thread->last_ts = start;
 	}
 	if (end > thread->last_ts) {
-		thread->activity_ns[activity_of(s->trace, event)] +=
+		thread->activity_ns[eeg_activity_of(
+			s->trace, event,
+			s->trace->sites.rows[event->site].call)] +=
 			end - thread->last_ts;
 		thread->last_ts = end;
 	}
 	thread->calls += eeg_kind_is_call(event->kind);
 }
 
-static void add_event(struct summariser *s, const struct eeg_event *event,
-		      const eeg_links *links)
+void eeg_summariser_add(struct eeg_summariser *s, const struct eeg_event *event,
+			const eeg_links *links)
 {
 	eeg_ref process = s->trace->threads.rows[event->thread].process;
 	struct eeg_stack_total *stack;
@@ -194,6 +184,9 @@ static void add_event(struct summariser *s, const struct eeg_event *event,
 	stack = stack_total(s, process, event);
 	stack->count++;
 	stack->total_ns += event->dur;
+	stack->within_ns += EEG_MAX(EEG_MIN(event->ts + event->dur, s->to_ts) -
+					    EEG_MAX(event->ts, s->from_ts),
+				    0);
 	stack->max_ns = EEG_MAX(stack->max_ns, event->dur);
 	eeg_histogram_add(
 		&s->summary->process_calls.items[stack->call_index].durations,
@@ -205,21 +198,12 @@ static void add_event(struct summariser *s, const struct eeg_event *event,
 		eeg_map_put(&s->unseen_pids, (uint64_t)event->result, 1);
 }
 
-static void add_folds(struct summariser *s,
-		      const struct eeg_selection *selection)
+void eeg_summariser_fold(struct eeg_summariser *s, const struct eeg_fold *fold)
 {
-	eeg_for_each_row(fold, &s->trace->folds) {
-		size_t index;
+	size_t index = call_index(s, fold->process, fold->site);
 
-		if (eeg_selection_has_window(selection) ||
-		    !eeg_selects_process(
-			    selection, s->trace,
-			    &s->trace->processes.rows[fold->process]))
-			continue;
-		index = call_index(s, fold->process, fold->site);
-		s->summary->process_calls.items[index].count += fold->count;
-		s->summary->process_calls.items[index].folded += fold->count;
-	}
+	s->summary->process_calls.items[index].count += fold->count;
+	s->summary->process_calls.items[index].folded += fold->count;
 }
 
 static void add_up_calls(struct eeg_summary *summary,
@@ -231,6 +215,8 @@ static void add_up_calls(struct eeg_summary *summary,
 
 		call->count += stack->count;
 		call->total_ns += stack->total_ns;
+		call->within_ns += stack->within_ns;
+		call->unfinished += stack->unfinished ? stack->count : 0;
 		call->unfinished_ns += stack->unfinished ? stack->total_ns : 0;
 		if (trace->sites.rows[stack->site].stack_end != EEG_STACK_WHOLE)
 			summary->cut_stacks += stack->count;
@@ -323,23 +309,61 @@ static int compare_processes(const void *left, const void *right, void *rows)
 				 processes[b->process].pid);
 }
 
+struct eeg_summariser *eeg_summariser_new(struct eeg_summary *summary,
+					  struct eeg_trace *trace,
+					  const struct eeg_selection *selection)
+{
+	struct eeg_summariser *s = eeg_alloc(1, sizeof(*s));
+
+	*summary = (struct eeg_summary){ 0 };
+	s->summary = summary;
+	s->trace = trace;
+	s->selection = selection;
+	s->from_ts = selection->from_ns ? selection->from_ns : INT64_MIN;
+	s->to_ts = selection->to_ns ? selection->to_ns : INT64_MAX;
+	eeg_for_each_row(process, &trace->processes)
+		eeg_map_put(&s->traced_pids, process->pid, 1);
+	eeg_devices_init(&summary->devices, trace);
+	return s;
+}
+
+void eeg_summariser_finish(struct eeg_summariser *s)
+{
+	struct eeg_summary *summary = s->summary;
+
+	thread_total(s, s->trace->threads.count - 1);
+	eeg_devices_finish(&summary->devices);
+	eeg_span_totals_finish(&summary->spans);
+	summary->unseen_children = s->unseen_pids.count;
+	add_up_calls(summary, s->trace);
+	add_up_processes(summary, s->trace, s->selection);
+	eeg_list_sort(&summary->stacks, compare_stacks);
+	eeg_list_sort(&summary->calls, compare_calls);
+	eeg_list_sort(&summary->process_calls, compare_calls);
+	eeg_list_sort(&summary->peers, compare_peers);
+	eeg_list_sort_with(&summary->processes, compare_processes,
+			   s->trace->processes.rows);
+	eeg_map_free(&s->calls);
+	eeg_map_free(&s->stacks);
+	eeg_map_free(&s->peers);
+	eeg_map_free(&s->peers_by_use);
+	eeg_map_free(&s->traced_pids);
+	eeg_map_free(&s->unseen_pids);
+	free(s);
+}
+
 void eeg_summarise(struct eeg_summary *summary, struct eeg_trace *trace,
 		   const struct eeg_selection *selection, eeg_observer *observe,
 		   void *context)
 {
 	struct eeg_reader *reader = eeg_reader_new(trace, selection);
-	struct summariser s = { .summary = summary, .trace = trace };
+	struct eeg_summariser *s =
+		eeg_summariser_new(summary, trace, selection);
 	const eeg_links *links = eeg_reader_links(reader);
 	const struct eeg_event *event;
 
-	*summary = (struct eeg_summary){ .threads = eeg_alloc(
-						 trace->threads.count,
-						 sizeof(*summary->threads)) };
-	eeg_for_each_row(process, &trace->processes)
-		eeg_map_put(&s.traced_pids, process->pid, 1);
-	eeg_devices_init(&summary->devices, trace);
 	while ((event = eeg_reader_next(reader))) {
-		add_event(&s, event, links);
+		eeg_summariser_add(s, event, links);
 		if (observe)
 			observe(context, reader, event);
 		eeg_for_each(link, links) {
@@ -352,24 +376,12 @@ void eeg_summarise(struct eeg_summary *summary, struct eeg_trace *trace,
 	if (observe)
 		observe(context, reader, NULL);
 	eeg_reader_free(reader);
-	eeg_devices_finish(&summary->devices);
-	eeg_span_totals_finish(&summary->spans);
-	summary->unseen_children = s.unseen_pids.count;
-	add_folds(&s, selection);
-	add_up_calls(summary, trace);
-	add_up_processes(summary, trace, selection);
-	eeg_list_sort(&summary->stacks, compare_stacks);
-	eeg_list_sort(&summary->calls, compare_calls);
-	eeg_list_sort(&summary->process_calls, compare_calls);
-	eeg_list_sort(&summary->peers, compare_peers);
-	eeg_list_sort_with(&summary->processes, compare_processes,
-			   trace->processes.rows);
-	eeg_map_free(&s.calls);
-	eeg_map_free(&s.stacks);
-	eeg_map_free(&s.peers);
-	eeg_map_free(&s.peers_by_use);
-	eeg_map_free(&s.traced_pids);
-	eeg_map_free(&s.unseen_pids);
+	eeg_for_each_row(fold, &trace->folds)
+		if (!eeg_selection_has_window(selection) &&
+		    eeg_selects_process(selection, trace,
+					&trace->processes.rows[fold->process]))
+			eeg_summariser_fold(s, fold);
+	eeg_summariser_finish(s);
 }
 
 const struct eeg_call_total *eeg_calls_of(const struct eeg_summary *summary,
@@ -405,4 +417,26 @@ void eeg_summary_free(struct eeg_summary *summary)
 	eeg_devices_free(&summary->devices);
 	eeg_span_totals_free(&summary->spans);
 	free(summary->threads);
+}
+
+char *eeg_peer_words(const struct eeg_trace *trace,
+		     const struct eeg_peer_total *peer)
+{
+	const struct eeg_channel *channel =
+		&trace->channels.rows[peer->channel];
+
+	if (peer->peer_process == peer->process)
+		return eeg_format("itself");
+	if (peer->peer_process)
+		return eeg_format(
+			"%s %" PRIu64,
+			eeg_string(
+				trace,
+				trace->processes.rows[peer->peer_process].name),
+			trace->processes.rows[peer->peer_process].pid);
+	if (channel->type == EEG_CHANNEL_TCP &&
+	    channel->origin == EEG_ORIGIN_ACCEPTED)
+		return eeg_format("tcp from %s",
+				  eeg_string(trace, channel->peer));
+	return eeg_channel_words(trace, peer->channel);
 }

@@ -5,21 +5,8 @@
 
 #include "tools/analysis/devices.h"
 #include "tools/analysis/spans.h"
+#include "tools/trace/activity.h"
 #include "tools/trace/reader.h"
-
-/* What a thread's time went on. */
-enum eeg_activity {
-	EEG_ACTIVITY_OUTSIDE, /* of any recorded call */
-	EEG_ACTIVITY_LOCKS,
-	EEG_ACTIVITY_WAITING,
-	EEG_ACTIVITY_SLEEPING,
-	EEG_ACTIVITY_POLLING,
-	EEG_ACTIVITY_MESSAGES,
-	EEG_ACTIVITY_FILES,
-	EEG_ACTIVITY_COPYING,
-	EEG_ACTIVITY_DEVICES,
-	EEG_ACTIVITY_COUNT,
-};
 
 struct eeg_call_total {
 	eeg_ref process; /* 0 for the whole trace */
@@ -27,9 +14,11 @@ struct eeg_call_total {
 	uint64_t count; /* with the folded calls; times cover the others */
 	uint64_t folded;
 	int64_t total_ns;
-	int64_t unfinished_ns; /* of a process only; it does not count for order
-				*/
-	struct eeg_histogram durations; /* of a process only */
+	/* Of a process only. */
+	int64_t within_ns; /* the part of the total that lies in the window */
+	uint64_t unfinished;
+	int64_t unfinished_ns; /* it does not count for order */
+	struct eeg_histogram durations;
 };
 
 struct eeg_stack_total {
@@ -38,6 +27,7 @@ struct eeg_stack_total {
 	bool unfinished;
 	uint64_t count;
 	int64_t total_ns;
+	int64_t within_ns;
 	int64_t max_ns;
 	size_t call_index;
 };
@@ -96,9 +86,25 @@ void eeg_summarise(struct eeg_summary *summary, struct eeg_trace *trace,
 		   const struct eeg_selection *selection, eeg_observer *observe,
 		   void *context);
 
+/* The same in steps. Each thread's events come in order, and so do a device's.
+ */
+struct eeg_summariser *
+eeg_summariser_new(struct eeg_summary *summary, struct eeg_trace *trace,
+		   const struct eeg_selection *selection);
+void eeg_summariser_add(struct eeg_summariser *summariser,
+			const struct eeg_event *event, const eeg_links *links);
+void eeg_summariser_fold(struct eeg_summariser *summariser,
+			 const struct eeg_fold *fold);
+/* Frees the summariser. */
+void eeg_summariser_finish(struct eeg_summariser *summariser);
+
 /* One process's part of ->process_calls. */
 const struct eeg_call_total *eeg_calls_of(const struct eeg_summary *summary,
 					  eeg_ref process, size_t *count);
+
+/* Who is at the other end. The caller frees it. */
+char *eeg_peer_words(const struct eeg_trace *trace,
+		     const struct eeg_peer_total *peer);
 
 void eeg_summary_free(struct eeg_summary *summary);
 

@@ -5,9 +5,9 @@
 
 #include "tools/analysis/words.h"
 #include "tools/common/command.h"
+#include "tools/common/event.h"
 #include "tools/common/show.h"
 #include "tools/common/text.h"
-#include "tools/dump/attributes.h"
 #include "tools/trace/frames.h"
 #include "tools/trace/reader.h"
 
@@ -45,22 +45,6 @@ struct dumper {
 	size_t cached_bytes;
 };
 
-static const char *kind_name(enum eeg_kind kind)
-{
-	static const char *const names[] = {
-		[EEG_KIND_DEVICE_WORK] = "device",
-		[EEG_KIND_SPAN] = "span",
-		[EEG_KIND_LIFE] = "mark",
-		[EEG_KIND_OFF_CPU] = "offcpu",
-		[EEG_KIND_SAMPLE] = "sample",
-		[EEG_KIND_INTERRUPT] = "interrupt",
-		[EEG_KIND_KERNEL_WAKE] = "mark",
-		[EEG_KIND_SCHEDULE] = "mark",
-	};
-
-	return kind < EEG_COUNT_OF(names) && names[kind] ? names[kind] : "call";
-}
-
 static void put_stack_json(struct dumper *dumper, eeg_ref site)
 {
 	eeg_ref stack = dumper->trace->sites.rows[site].stack;
@@ -82,26 +66,7 @@ static void put_stack_json(struct dumper *dumper, eeg_ref site)
 
 static void put_event_json(struct dumper *dumper, const struct eeg_event *event)
 {
-	const struct eeg_trace *trace = dumper->trace;
-	const struct eeg_thread *thread = &trace->threads.rows[event->thread];
-	const struct eeg_process *process =
-		eeg_process_of(trace, event->thread);
-
-	printf("{\"id\":%" PRIu64 ",\"kind\":\"%s\",\"name\":", event->id,
-	       kind_name(event->kind));
-	eeg_put_json(stdout, eeg_site_name(trace, event->site));
-	fputs(",\"host\":", stdout);
-	eeg_put_json(stdout, eeg_host_name(trace, process->host));
-	printf(",\"pid\":%" PRIu64 ",\"tid\":%" PRIu64 ",\"thread\":",
-	       process->pid, thread->tid);
-	eeg_put_json(stdout, eeg_string(trace, thread->name));
-	printf(",\"ts\":%" PRId64 ",\"dur\":%" PRId64, event->ts, event->dur);
-	eeg_put_particulars(trace, event, true);
-	if (trace->sites.rows[event->site].stack_end != EEG_STACK_WHOLE &&
-	    !thread->device && event->kind != EEG_KIND_LIFE &&
-	    (event->kind == EEG_KIND_SAMPLE ||
-	     !eeg_kind_is_kernels(event->kind)))
-		fputs(",\"stack_cut\":true", stdout);
+	eeg_begin_event_json(stdout, dumper->trace, event);
 	fputs(",\"stack\":", stdout);
 	put_stack_json(dumper, event->site);
 	fputs("}\n", stdout);
@@ -122,11 +87,11 @@ static void put_event(struct dumper *dumper, const struct eeg_event *event)
 	printf(" %" PRIu64 "/%" PRIu64 "  #%" PRIu64 " ", process->pid,
 	       trace->threads.rows[event->thread].tid, event->id);
 	if (!eeg_kind_is_call(event->kind) &&
-	    strcmp(kind_name(event->kind), eeg_site_name(trace, event->site)) !=
-		    0)
-		printf("%s ", kind_name(event->kind));
+	    strcmp(eeg_kind_name(event->kind),
+		   eeg_site_name(trace, event->site)) != 0)
+		printf("%s ", eeg_kind_name(event->kind));
 	eeg_put_text(stdout, eeg_site_name(trace, event->site));
-	eeg_put_particulars(trace, event, false);
+	eeg_put_particulars(stdout, trace, event, false);
 	if (!dumper->stacks && eeg_frame_next(&walk)) {
 		fputs(" in ", stdout);
 		eeg_put_text(stdout, walk.function);

@@ -8,10 +8,11 @@
 #include "format/quantity.h"
 #include "tools/analysis/words.h"
 #include "tools/common/command.h"
+#include "tools/common/output.h"
 #include "tools/common/remote.h"
 #include "tools/common/show.h"
-#include "tools/merge/output.h"
 #include "tools/trace/cut.h"
+#include "tools/trace/merged_file.h"
 
 #define PROGRESS_INTERVAL_NS 100000000
 
@@ -102,9 +103,10 @@ static bool make_trace(struct eeg_trace *trace, eeg_inputs *inputs)
 static bool merge(struct eeg_trace *trace, eeg_inputs *inputs, const char *name)
 {
 	struct eeg_output output;
-	bool merged = eeg_output_open(&output, name, inputs) &&
-		      make_trace(trace, inputs) &&
-		      eeg_output_save(&output, trace);
+	bool merged =
+		eeg_output_open(&output, name, inputs) &&
+		make_trace(trace, inputs) &&
+		eeg_output_commit(&output, eeg_merged_save(trace, output.fd));
 
 	eeg_output_close(&output);
 	eeg_inputs_free(inputs);

@@ -189,7 +189,7 @@ bool eeg_report_devices(const struct eeg_report *report)
 	lacks = eeg_find_lacks(report->trace, report->selection, &summary);
 	if (report->json) {
 		putchar('{');
-		eeg_put_devices_json(report->trace, &summary.devices);
+		eeg_put_devices_json(stdout, report->trace, &summary.devices);
 		eeg_end_json(&lacks);
 	} else {
 		puts(summary.devices.any ?

@@ -100,7 +100,7 @@ static void put_changes_json(const char *name, const eeg_changes *changes,
 		const struct eeg_trace *trace = change->trace;
 
 		eeg_put_field(
-			i ? ",{" : "{", "process",
+			stdout, i ? ",{" : "{", "process",
 			eeg_string(
 				trace,
 				trace->processes.rows[change->process].name));
@@ -109,14 +109,14 @@ static void put_changes_json(const char *name, const eeg_changes *changes,
 		       change->ns[0], change->ns[1],
 		       change->ns[1] - change->ns[0]);
 		if (are_causes) {
-			eeg_put_cause_fields(trace, &change->example);
+			eeg_put_cause_fields(stdout, trace, &change->example);
 		} else {
 			printf(",\"a_count\":%" PRIu64 ",\"b_count\":%" PRIu64,
 			       change->counts[0], change->counts[1]);
 			eeg_put_field(
-				",", "name",
+				stdout, ",", "name",
 				eeg_site_name(trace, change->example.site));
-			eeg_put_stack_field(trace, "stack",
+			eeg_put_stack_field(stdout, trace, "stack",
 					    change->example.stack);
 		}
 		putchar('}');

@@ -74,15 +74,3 @@ void eeg_put_findings(const struct eeg_report *report,
 		free(command);
 	}
 }
-
-void eeg_put_findings_json(const struct eeg_findings *findings)
-{
-	fputs(",\"findings\":[", stdout);
-	for (size_t i = 0; i < findings->all.count; i++) {
-		eeg_put_field(i ? ",{" : "{", "section",
-			      findings->all.items[i].section);
-		eeg_put_field(",", "text", findings->all.items[i].text);
-		putchar('}');
-	}
-	putchar(']');
-}

@@ -87,65 +87,17 @@ static void put_text(const struct eeg_report *report,
 	eeg_put_rest(2, locks->all.count - shown, "more lock", "more locks");
 }
 
-static void put_users_json(const struct eeg_trace *trace, const char *role,
-			   const eeg_lock_users *users, bool holders)
-{
-	printf(",\"%ss\":[", role);
-	for (size_t i = 0; i < users->count; i++) {
-		const struct eeg_lock_user *user = &users->items[i];
-
-		eeg_begin_with_thread(i, trace, user->thread);
-		printf(",\"count\":%" PRIu64 ",\"total_ns\":%" PRId64
-		       ",\"max_ns\":%" PRId64,
-		       user->count, user->total_ns, user->max_ns);
-		if (holders)
-			printf(",\"wait_ns\":%" PRId64 ",\"is_lower_bound\":%s",
-			       user->blamed_ns,
-			       user->is_lower_bound ? "true" : "false");
-		eeg_put_stack_field(trace, "stack",
-				    trace->sites.rows[user->site].stack);
-		putchar('}');
-	}
-	putchar(']');
-	eeg_put_stack_field(
-		trace, holders ? "holder_stack" : "waiter_stack",
-		users->count ? trace->sites.rows[users->items->site].stack : 0);
-}
-
-static void put_json(struct eeg_trace *trace, const struct eeg_locks *locks)
-{
-	fputs("{\"locks\":[", stdout);
-	for (size_t i = 0; i < locks->all.count; i++) {
-		const struct eeg_lock *lock = &locks->all.items[i];
-		char *name = eeg_lock_words(trace, lock->process, lock->address,
-					    lock->made_at);
-
-		eeg_begin_with_process(i, trace, lock->process);
-		eeg_put_field(",", "name", name);
-		printf(",\"object\":\"0x%" PRIx64 "\",\"wait_ns\":%" PRId64
-		       ",\"max_wait_ns\":%" PRId64 ",\"waits\":%" PRIu64
-		       ",\"time_outs\":%" PRIu64 ",\"unfinished\":%" PRIu64,
-		       lock->address, lock->wait_ns, lock->max_wait_ns,
-		       lock->waits, lock->time_outs, lock->unfinished);
-		eeg_put_stack_field(trace, "creation_stack",
-				    trace->sites.rows[lock->made_at].stack);
-		put_users_json(trace, "waiter", &lock->waiters, false);
-		put_users_json(trace, "holder", &lock->holders, true);
-		putchar('}');
-		free(name);
-	}
-	putchar(']');
-}
-
 bool eeg_report_locks(const struct eeg_report *report)
 {
 	struct eeg_locks locks;
 
 	eeg_find_locks(&locks, report->trace, report->selection);
-	if (report->json)
-		put_json(report->trace, &locks);
-	else
+	if (report->json) {
+		putchar('{');
+		eeg_put_locks_json(stdout, report->trace, &locks);
+	} else {
 		put_text(report, &locks);
+	}
 	eeg_end_section(report);
 	eeg_locks_free(&locks);
 	return true;

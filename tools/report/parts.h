@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "tools/analysis/histogram.h"
+#include "tools/common/json.h"
 #include "tools/report/sections.h"
 
 /* How many of `count` the text form shows. */
@@ -21,25 +21,6 @@ void eeg_put_frames(const struct eeg_report *report, eeg_ref stack,
 		    unsigned limit);
 
 void eeg_put_lacks(const eeg_lacks *lacks);
-
-/* `before` is a comma, a brace or nothing. */
-void eeg_put_field(const char *before, const char *name, const char *text);
-
-/* Opens the object at this place in a list, with its host and pid. */
-void eeg_begin_with_process(size_t index, const struct eeg_trace *trace,
-			    eeg_ref process);
-
-void eeg_begin_with_thread(size_t index, const struct eeg_trace *trace,
-			   eeg_ref thread);
-
-/* Further fields. */
-void eeg_put_stack_field(const struct eeg_trace *trace, const char *name,
-			 eeg_ref stack);
-void eeg_put_lacks_field(const char *name, const eeg_lacks *lacks);
-
-/* Three more fields, such as "delay_p50_ns"; null if there are no values. */
-void eeg_put_percentiles(const char *prefix,
-			 const struct eeg_histogram *histogram);
 
 /* The last field, and the end of the report. */
 void eeg_end_json(const eeg_lacks *lacks);

@@ -189,58 +189,6 @@ static void put_text(const struct eeg_report *report,
 	free(who);
 }
 
-void eeg_put_cause_fields(const struct eeg_trace *trace,
-			  const struct eeg_cause *cause)
-{
-	static const char *const bases[] = { "inside", "before", "after",
-					     "sample", "none" };
-	char *text = eeg_cause_words(trace, cause);
-
-	eeg_put_field(",", "state", eeg_state_name(cause->state));
-	eeg_put_field(",", "name",
-		      cause->site ? eeg_site_name(trace, cause->site) : "");
-	eeg_put_field(",", "basis", bases[cause->basis]);
-	if (cause->rival)
-		eeg_put_field(",", "rival", eeg_string(trace, cause->rival));
-	eeg_put_field(",", "text", text);
-	eeg_put_stack_field(trace, "stack", cause->stack);
-	free(text);
-}
-
-static void put_json(const struct eeg_trace *trace, const struct eeg_path *path,
-		     const eeg_lacks *lacks)
-{
-	printf("{\"path_ns\":%" PRId64 ",\"idle_ns\":%" PRId64
-	       ",\"start_ts\":%" PRId64 ",\"end_ts\":%" PRId64 ",\"states\":",
-	       path->path_ns, path->idle_ns, path->start_ts, path->end_ts);
-	for (int state = 0; state < EEG_STATES; state++)
-		printf("%s\"%s\":%" PRId64, state ? "," : "{",
-		       eeg_state_name(state), path->state_ns[state]);
-	fputs("},\"causes\":[", stdout);
-	for (size_t i = 0; i < path->causes.count; i++) {
-		const struct eeg_cause *cause = &path->causes.items[i];
-
-		eeg_begin_with_thread(i, trace, cause->thread);
-		printf(",\"threads\":%" PRIu64 ",\"ns\":%" PRId64
-		       ",\"uncertain_ns\":%" PRId64,
-		       cause->threads, cause->ns, cause->uncertain_ns);
-		eeg_put_cause_fields(trace, cause);
-		putchar('}');
-	}
-	fputs("],\"chain\":[", stdout);
-	for (size_t i = 0; i < path->chain.count; i++) {
-		const struct eeg_path_step *step = &path->chain.items[i];
-
-		eeg_begin_with_thread(i, trace, step->thread);
-		printf(",\"ts\":%" PRId64 ",\"dur\":%" PRId64
-		       ",\"cause\":%" PRIu32 "}",
-		       step->ts, step->dur, step->cause);
-	}
-	printf("],\"chain_is_cut\":%s", path->chain_is_cut ? "true" : "false");
-	eeg_put_lacks_field("uncertainty", &path->doubts);
-	eeg_end_json(lacks);
-}
-
 bool eeg_report_path(const struct eeg_report *report)
 {
 	struct eeg_path_query query = report->path;
@@ -251,10 +199,12 @@ bool eeg_report_path(const struct eeg_report *report)
 	query.with_chain = true;
 	found = eeg_find_path(&path, report->trace, report->selection, query);
 	lacks = eeg_find_lacks(report->trace, report->selection, NULL);
-	if (found && report->json)
-		put_json(report->trace, &path, &lacks);
-	else if (found)
+	if (found && report->json) {
+		eeg_put_path_json(stdout, report->trace, &path);
+		eeg_end_json(&lacks);
+	} else if (found) {
 		put_text(report, &path, &lacks);
+	}
 	eeg_lacks_free(&lacks);
 	eeg_path_free(&path);
 	return found;

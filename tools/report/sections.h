@@ -27,22 +27,7 @@ bool eeg_report_diff(const struct eeg_report *report);
 void eeg_put_findings(const struct eeg_report *report,
 		      const struct eeg_findings *findings);
 
-/* Further fields of an object. */
-void eeg_put_findings_json(const struct eeg_findings *findings);
-void eeg_put_cause_fields(const struct eeg_trace *trace,
-			  const struct eeg_cause *cause);
-
 void eeg_put_devices(const struct eeg_report *report,
 		     const struct eeg_devices *devices);
-/* Fields of an object, without its braces. */
-void eeg_put_devices_json(const struct eeg_trace *trace,
-			  const struct eeg_devices *devices);
-/* Leaves the object open. */
-void eeg_put_summary_json(const struct eeg_trace *trace,
-			  const struct eeg_summary *summary);
-
-/* Who is at the other end. The caller frees it. */
-char *eeg_peer_words(const struct eeg_trace *trace,
-		     const struct eeg_peer_total *peer);
 
 #endif

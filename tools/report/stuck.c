@@ -24,21 +24,6 @@ struct group {
 	bool spans_processes;
 };
 
-/* NULL if it waits on nothing that has a name. */
-static char *object_words(struct eeg_trace *trace, const struct eeg_wait *wait)
-{
-	char *name, *words;
-
-	if (wait->kind != EEG_KIND_LOCK)
-		return wait->channel ? eeg_channel_words(trace, wait->channel) :
-				       NULL;
-	name = eeg_lock_words(trace, trace->threads.rows[wait->thread].process,
-			      wait->subject, wait->made_at);
-	words = eeg_format("the lock %s", name);
-	free(name);
-	return words;
-}
-
 static void put_thread(const struct eeg_report *report,
 		       const struct eeg_stuck_thread *thread,
 		       const char *others)
@@ -46,7 +31,7 @@ static void put_thread(const struct eeg_report *report,
 	struct eeg_trace *trace = report->trace;
 	char *who = eeg_thread_words(trace, thread->thread),
 	     *where = eeg_stuck_words(trace, thread),
-	     *object = object_words(trace, &thread->wait);
+	     *object = eeg_object_words(trace, &thread->wait);
 	char *awaited =
 		thread->awaited ?
 			eeg_thread_words(trace, thread->awaited->thread) :
@@ -166,65 +151,17 @@ static void put_text(const struct eeg_report *report,
 	put_groups(report, stuck, culprits);
 }
 
-static void put_threads_json(struct eeg_trace *trace,
-			     const eeg_stuck_threads *threads)
-{
-	putchar('[');
-	for (size_t i = 0; i < threads->count; i++) {
-		const struct eeg_stuck_thread *thread = threads->items[i];
-		char *object = object_words(trace, &thread->wait);
-
-		eeg_begin_with_thread(i, trace, thread->thread);
-		eeg_put_field(
-			",", "thread",
-			eeg_string(trace,
-				   trace->threads.rows[thread->thread].name));
-		eeg_put_field(",", "name",
-			      thread->is_in_call ?
-				      eeg_site_name(trace, thread->site) :
-				      "");
-		eeg_put_field(",", "object", object ? object : "");
-		printf(",\"ns\":%" PRId64 ",\"waiters\":%" PRIu64
-		       ",\"ended\":%s,\"waits_for\":%s",
-		       thread->ns, thread->sure_waiters,
-		       thread->has_ended ? "true" : "false",
-		       thread->awaited ? "" : "null");
-		if (thread->awaited) {
-			eeg_begin_with_thread(0, trace,
-					      thread->awaited->thread);
-			printf(",\"is_guess\":%s}",
-			       thread->is_guess ? "true" : "false");
-		}
-		eeg_put_stack_field(trace, "stack",
-				    trace->sites.rows[thread->site].stack);
-		putchar('}');
-		free(object);
-	}
-	putchar(']');
-}
-
-static void put_json(struct eeg_trace *trace, const struct eeg_stuck *stuck)
-{
-	fputs("{\"threads\":", stdout);
-	put_threads_json(trace, &stuck->threads);
-	fputs(",\"cycles\":[", stdout);
-	for (size_t i = 0; i < stuck->cycles.count; i++) {
-		fputs(i ? "," : "", stdout);
-		put_threads_json(trace, &stuck->cycles.items[i]);
-	}
-	fputs("],\"culprits\":", stdout);
-	put_threads_json(trace, &stuck->culprits);
-}
-
 bool eeg_report_stuck(const struct eeg_report *report)
 {
 	struct eeg_stuck stuck;
 
 	eeg_find_stuck(&stuck, report->trace, report->selection);
-	if (report->json)
-		put_json(report->trace, &stuck);
-	else
+	if (report->json) {
+		putchar('{');
+		eeg_put_stuck_json(stdout, report->trace, &stuck);
+	} else {
 		put_text(report, &stuck);
+	}
 	eeg_end_section(report);
 	eeg_stuck_free(&stuck);
 	return true;

@@ -106,17 +106,7 @@ static thread_groups group_threads(const struct printer *printer,
 static void put_activities(const struct eeg_trace *trace,
 			   struct thread_group *group)
 {
-	static const char *const names[EEG_ACTIVITY_COUNT] = {
-		[EEG_ACTIVITY_OUTSIDE] = "outside recorded calls",
-		[EEG_ACTIVITY_LOCKS] = "on locks",
-		[EEG_ACTIVITY_WAITING] = "waiting for others",
-		[EEG_ACTIVITY_SLEEPING] = "asleep",
-		[EEG_ACTIVITY_POLLING] = "polling for input",
-		[EEG_ACTIVITY_MESSAGES] = "on sockets and pipes",
-		[EEG_ACTIVITY_FILES] = "on files",
-		[EEG_ACTIVITY_COPYING] = "copying",
-		[EEG_ACTIVITY_DEVICES] = "in accelerator calls",
-	};
+
 	char *text = eeg_format(
 		group->threads > 1 ? "threads %s (%" PRIu64 "):" : "thread %s:",
 		eeg_string(trace, group->name), group->threads);
@@ -136,7 +126,8 @@ static void put_activities(const struct eeg_trace *trace,
 			break;
 		text = eeg_format("%s%s %.0f%% %s", before, parts ? "," : "",
 				  100 * (double)*largest / whole,
-				  names[largest - group->activity_ns]);
+				  eeg_activity_words((enum eeg_activity)(
+					  largest - group->activity_ns)));
 		*largest = 0;
 		free(before);
 	}
@@ -276,28 +267,6 @@ static void put_stacks(const struct printer *printer, bool unfinished,
 	eeg_put_rest(2, left_out, "more stack", "more stacks");
 }
 
-char *eeg_peer_words(const struct eeg_trace *trace,
-		     const struct eeg_peer_total *peer)
-{
-	const struct eeg_channel *channel =
-		&trace->channels.rows[peer->channel];
-
-	if (peer->peer_process == peer->process)
-		return eeg_format("itself");
-	if (peer->peer_process)
-		return eeg_format(
-			"%s %" PRIu64,
-			eeg_string(
-				trace,
-				trace->processes.rows[peer->peer_process].name),
-			trace->processes.rows[peer->peer_process].pid);
-	if (channel->type == EEG_CHANNEL_TCP &&
-	    channel->origin == EEG_ORIGIN_ACCEPTED)
-		return eeg_format("tcp from %s",
-				  eeg_string(trace, channel->peer));
-	return eeg_channel_words(trace, peer->channel);
-}
-
 static void put_peers(const struct printer *printer)
 {
 	const struct eeg_trace *trace = printer->trace;
@@ -377,8 +346,8 @@ bool eeg_report_summary(const struct eeg_report *report)
 	lacks = eeg_find_lacks(report->trace, report->selection,
 			       &printer.summary);
 	if (report->json) {
-		eeg_put_summary_json(report->trace, &printer.summary);
-		eeg_put_findings_json(&findings);
+		eeg_put_summary_json(stdout, report->trace, &printer.summary);
+		eeg_put_findings_json(stdout, &findings);
 		eeg_end_json(&lacks);
 	} else {
 		eeg_put_findings(report, &findings);

@@ -162,6 +162,7 @@ static void take_work(struct eeg_device_linker *linker,
 					       (uint32_t)launch->thread,
 					       (uint32_t)launch->site },
 				     .to = event->id,
+				     .to_thread = (uint32_t)event->thread,
 				     .is_first = !launch->was_linked,
 				     .delay_ns = event->ts - launch->ts });
 		launch->was_linked = true;

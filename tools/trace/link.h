@@ -31,8 +31,10 @@ struct eeg_link {
 	enum eeg_link_type type;
 	struct eeg_moment from;
 	uint64_t to;
-	uint32_t to_thread; /* of a message, or a wait for a device */
-	bool is_first;	    /* of a launch; a graph's leads to many events */
+	uint32_t to_thread;
+	bool was_queued; /* of a message: it was sent before the receive began
+			  */
+	bool is_first;	 /* of a launch; a graph's leads to many events */
 	/* From the start of one to the end of the other; of a launch, its
 	 * start. */
 	int64_t delay_ns;

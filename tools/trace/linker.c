@@ -13,6 +13,7 @@ struct piece {
 	uint64_t start;
 	uint64_t end;
 	struct eeg_moment call; /* a receive's has the time of its end */
+	int64_t start_ts;
 	uint32_t next;
 	bool receiving;
 };
@@ -104,12 +105,13 @@ static void link_pieces(const struct piece *send, const struct piece *receive,
 		    links->items[i].to == receive->call.id)
 			return;
 	eeg_list_add(links,
-		     (struct eeg_link){ .type = EEG_LINK_MESSAGE,
-					.from = send->call,
-					.to = receive->call.id,
-					.to_thread = receive->call.thread,
-					.delay_ns = receive->call.ts -
-						    send->call.ts });
+		     (struct eeg_link){
+			     .type = EEG_LINK_MESSAGE,
+			     .from = send->call,
+			     .to = receive->call.id,
+			     .to_thread = receive->call.thread,
+			     .was_queued = send->call.ts < receive->start_ts,
+			     .delay_ns = receive->call.ts - send->call.ts });
 }
 
 static void meet(struct eeg_linker *linker, struct queue *queue,
@@ -180,6 +182,7 @@ static uint64_t feed_side(struct eeg_linker *linker,
 				     .start = from - view->position,
 				     .end = to - view->position,
 				     .call = call,
+				     .start_ts = event->ts,
 				     .receiving = side & 1,
 			     },
 			     links);

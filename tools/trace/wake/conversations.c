@@ -84,7 +84,7 @@ static bool feeds_starved(struct eeg_wake_linker *linker, uint64_t key,
 		return false;
 	wait->is_amended = true;
 	wait->waker = *now;
-	eeg_add_wakeup(linker, now, wait->id, wait->end);
+	eeg_add_wakeup(linker, now, wait->id, wait->thread, wait->end);
 	eeg_list_add(&linker->results->waits, *wait);
 	return true;
 }

@@ -103,7 +103,8 @@ static void take_life(struct eeg_wake_linker *linker,
 	eeg_ref process = eeg_owner(linker, event->thread), other;
 
 	if (call == EEG_CALL_thread_start && thread->created_by.thread)
-		eeg_add_wakeup(linker, &thread->created_by, now->id, now->ts);
+		eeg_add_wakeup(linker, &thread->created_by, now->id,
+			       now->thread, now->ts);
 	if (call == EEG_CALL_thread_end || call == EEG_CALL_pthread_exit)
 		thread->has_ended = true;
 	if (call == EEG_CALL_process_end)

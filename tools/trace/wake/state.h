@@ -149,6 +149,7 @@ const struct eeg_streak *eeg_streak_at(const struct eeg_thread_state *thread,
 				       int64_t ts);
 
 void eeg_add_wakeup(struct eeg_wake_linker *linker,
-		    const struct eeg_moment *from, uint64_t to, int64_t end);
+		    const struct eeg_moment *from, uint64_t to, eeg_ref thread,
+		    int64_t end);
 
 #endif

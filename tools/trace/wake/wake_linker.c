@@ -33,13 +33,15 @@ struct eeg_wake_linker *eeg_wake_linker_new(struct eeg_trace *trace,
 }
 
 void eeg_add_wakeup(struct eeg_wake_linker *linker,
-		    const struct eeg_moment *from, uint64_t to, int64_t end)
+		    const struct eeg_moment *from, uint64_t to, eeg_ref thread,
+		    int64_t end)
 {
 	if (from->id && to)
 		eeg_list_add(&linker->results->links,
 			     (struct eeg_link){ .type = EEG_LINK_WAKEUP,
 						.from = *from,
 						.to = to,
+						.to_thread = (uint32_t)thread,
 						.delay_ns = end - from->ts });
 }
 
@@ -79,7 +81,8 @@ static void settle(struct eeg_wake_linker *linker, uint32_t index)
 
 	explain(linker, wait);
 	if (wait->waker.thread && wait->waker.id != linked)
-		eeg_add_wakeup(linker, &wait->waker, wait->id, wait->end);
+		eeg_add_wakeup(linker, &wait->waker, wait->id, wait->thread,
+			       wait->end);
 	if (wait->waker.thread && wait->kind != EEG_KIND_LOCK &&
 	    wait->kind != EEG_KIND_OFF_CPU &&
 	    eeg_owner(linker, wait->waker.thread) ==

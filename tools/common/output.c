@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "tools/merge/output.h"
+#include "tools/common/output.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,7 +11,6 @@
 #include "format/process_file.h"
 #include "tools/base/files.h"
 #include "tools/common/command.h"
-#include "tools/trace/merged_file.h"
 
 static bool fail(const struct eeg_output *output, const char *why)
 {
@@ -55,7 +54,7 @@ static int open_beside(struct eeg_output *output)
 			 open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
 
 	if (fd < 0) {
-		output->temporary = eeg_format("%s/.eeg-merge-XXXXXX", folder);
+		output->temporary = eeg_format("%s/.eeg-output-XXXXXX", folder);
 		fd = mkostemp(output->temporary, O_CLOEXEC);
 	}
 	free(folder);
@@ -79,8 +78,7 @@ bool eeg_output_open(struct eeg_output *output, const char *name,
 		return fail(output, "is a process's own trace, and will not be "
 				    "overwritten");
 	if (to_stdout && isatty(STDOUT_FILENO))
-		return fail(output,
-			    "will not write a binary file to a terminal");
+		return fail(output, "will not write such a file to a terminal");
 	if (to_stdout) {
 		output->fd = dup(STDOUT_FILENO);
 	} else if (exists && !S_ISREG(info.st_mode)) {
@@ -101,7 +99,7 @@ static bool give_name(struct eeg_output *output)
 
 	if (!output->temporary) {
 		output->temporary =
-			eeg_format("%.*s.eeg-merge-%d",
+			eeg_format("%.*s.eeg-output-%d",
 				   slash ? (int)(slash + 1 - output->path) : 0,
 				   output->path, getpid());
 		snprintf(link, sizeof(link), "/proc/self/fd/%d", output->fd);
@@ -113,9 +111,9 @@ static bool give_name(struct eeg_output *output)
 	return !rename(output->temporary, output->path);
 }
 
-bool eeg_output_save(struct eeg_output *output, struct eeg_trace *trace)
+bool eeg_output_commit(struct eeg_output *output, bool written)
 {
-	return (eeg_merged_save(trace, output->fd) &&
+	return (written &&
 		(!output->path || (!fsync(output->fd) && give_name(output)))) ||
 	       fail(output, strerror(errno));
 }
