@@ -65,6 +65,10 @@ $(B)/libeegtools.a: $(call objects,$(SHARED_SOURCES))
 	$(call say,AR)
 	$(Q)rm -f $@ && $(AR) qcs $@ $^
 
+$(B)/eeg-top: TOOL_LIBS += -lncursesw -ltinfo -ljansson
+$(B)/eeg-view: TOOL_LIBS += -lmicrohttpd
+$(B)/obj/tools/view/assets.o: $(wildcard tools/view/web/*)
+
 $(B)/eeg-%: $$(call objects,$$(wildcard tools/$$*/*.c)) $(B)/libeegtools.a
 	$(call say,LD)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $^ $(TOOL_LIBS) -o $@

@@ -2,8 +2,8 @@
 /*
  * The file that eeg-merge writes: a header, then sections, each compressed and
  * checksummed by itself. The tables come first, so that a file that was cut
- * short still opens, and then the events in order of time. eeg-format(5) is
- * the specification.
+ * short still opens, then the events in order of time, and then their zoom
+ * summaries. eeg-format(5) is the specification.
  */
 #ifndef EEG_FORMAT_MERGED_FILE_H
 #define EEG_FORMAT_MERGED_FILE_H
@@ -25,11 +25,16 @@ struct eeg_merged_header {
 	uint32_t header_size;
 };
 
+#define EEG_ZOOM_LEVELS 8
+/* How many summaries one of the next level covers. */
+#define EEG_ZOOM_FAN 16
+
 /* Readers skip types that they do not know. */
 enum eeg_section_type {
 	EEG_SECTION_END = 1,
 	EEG_SECTION_EVENTS = 2,
 	EEG_SECTION_STRINGS = 3,
+	EEG_SECTION_FIRST_ZOOM = 4,   /* plus its level, less one */
 	EEG_SECTION_FIRST_TABLE = 16, /* plus the table's number */
 };
 

@@ -61,6 +61,12 @@ fi
 "$venv/bin/ruff" format --no-cache --quiet --diff --config tests/ruff.toml tests tools
 "$venv/bin/mypy" --strict --cache-dir "$build/mypy" --no-error-summary -p tools.signatures
 
+# Debian's packages of these look for their modules there.
+export NODE_PATH=/usr/share/nodejs
+eslint --format unix --no-eslintrc --config tests/eslint.json tools/view/web
+tsc --allowJs --checkJs --noEmit --strict --target es2020 --lib es2020,dom,dom.iterable \
+	--typeRoots tools/view/web tools/view/web/*.js
+
 tidy() {
 	xargs -P "$(nproc)" -I FILE clang-tidy --quiet FILE -- "$@" 2>&1 |
 		{ grep -v 'warnings\? generated' || true; }

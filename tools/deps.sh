@@ -9,13 +9,14 @@ set -eu
 packages="gcc g++ make binutils pkg-config libc6-dev libunwind-dev libcapstone-dev
 libdw-dev libelf-dev libzstd-dev libxxhash-dev check python3 python3-pytest
 redis-server redis-tools strace uftrace libjemalloc2 iproute2 util-linux vde2
-gdb pigz clpeak pocl-opencl-icd ocl-icd-opencl-dev"
+libncurses-dev libjansson-dev libmicrohttpd-dev tmux gdb pigz clpeak pocl-opencl-icd ocl-icd-opencl-dev"
 
 if [ "$1" = all ]; then
 	packages="$packages clang clang-format clang-tidy libclang-rt-dev shellcheck
 mandoc python3-venv nginx-light postgresql memcached
 default-jdk-headless nodejs rustc openmpi-bin libopenmpi-dev libgoogle-perftools4
-nftables openssh-client openssh-server debuginfod"
+nftables openssh-client openssh-server debuginfod chromium chromium-driver
+python3-selenium fonts-dejavu-core eslint node-typescript"
 	packages="$packages $(/usr/bin/python3 -c \
 		'import sys; print("libpython%d.%d-testsuite" % sys.version_info[:2])' \
 		2>/dev/null || echo libpython3-testsuite)"

@@ -53,7 +53,7 @@ void eeg_compare_runs(struct eeg_diff *diff, struct eeg_run runs[2],
 		struct eeg_trace *trace = runs[run].trace;
 
 		eeg_investigate(&runs[run].findings, &runs[run].summary, trace,
-				selection);
+				selection, (struct eeg_inquiry){ 0 });
 		eeg_for_each(cause, &runs[run].findings.path.causes)
 			add(&diff->causes, &causes, run,
 			    (struct eeg_change){

@@ -18,15 +18,17 @@
 struct inquiry {
 	struct eeg_findings *findings;
 	struct eeg_trace *trace;
+	struct eeg_inquiry wishes;
 	struct eeg_history *history;
 	struct eeg_locks locks;
 	struct eeg_stuck stuck;
 };
 
-static void add(struct inquiry *inquiry, const char *section, char *text)
+static void add(struct inquiry *inquiry, const char *section,
+		struct eeg_episode example, char *text)
 {
 	eeg_list_add(&inquiry->findings->all,
-		     (struct eeg_finding){ section, text });
+		     (struct eeg_finding){ section, text, example });
 }
 
 static void tell_of_hang(struct inquiry *inquiry)
@@ -36,6 +38,7 @@ static void tell_of_hang(struct inquiry *inquiry)
 		stuck->cycles.count   ? stuck->cycles.items->items[0] :
 		stuck->culprits.count ? stuck->culprits.items[0] :
 					NULL;
+	struct eeg_episode example;
 	char *who, *where;
 
 	if (!worst ||
@@ -43,17 +46,20 @@ static void tell_of_hang(struct inquiry *inquiry)
 	     eeg_process_of(inquiry->trace, worst->thread)->ending ==
 		     EEG_ENDING_STILL_RUNNING))
 		return;
+	example.thread = worst->thread;
+	example.dur = EEG_MAX(worst->ns, worst->longest_wait_ns);
+	example.ts = worst->end_ts - example.dur;
 	who = eeg_thread_words(inquiry->trace, worst->thread);
 	where = eeg_stuck_words(inquiry->trace, worst);
 	if (worst->is_in_cycle)
-		add(inquiry, "stuck",
+		add(inquiry, "stuck", example,
 		    eeg_format("%s deadlocked; %s is %s.",
 			       eeg_plural_words(stuck->cycles.items->count,
 						"thread is", "threads are")
 				       .text,
 			       who, where));
 	else
-		add(inquiry, "stuck",
+		add(inquiry, "stuck", example,
 		    eeg_format("At the end, %s waiting on %s, which was %s.",
 			       eeg_plural_words(worst->sure_waiters,
 						"thread was", "threads were")
@@ -141,7 +147,7 @@ static void tell_of_share(struct inquiry *inquiry, const struct share *share)
 			      "; %s of that is uncertain",
 			      eeg_duration_words(share->uncertain_ns).text);
 
-	add(inquiry, "path",
+	add(inquiry, "path", share->first->longest,
 	    eeg_format("%.0f%% of the run (%s) waited on %s, %s%s.",
 		       percent_of_run(inquiry, share),
 		       eeg_duration_words(share->ns).text, who, what, doubt));
@@ -161,7 +167,7 @@ static void tell_of_path(struct inquiry *inquiry)
 		       inquiry->findings->path.path_ns / SHARE_DIVISOR)
 		tell_of_share(inquiry, &places.items[told++]);
 	if (!told && programs.count)
-		add(inquiry, "path",
+		add(inquiry, "path", programs.items->first->longest,
 		    eeg_format("%.0f%% of the run waited on %s, %s in many "
 			       "places.",
 			       percent_of_run(inquiry, programs.items),
@@ -194,6 +200,8 @@ static void tell_of_lock(struct inquiry *inquiry)
 					.stack) :
 			NULL;
 	add(inquiry, "locks",
+	    (struct eeg_episode){ lock->max_wait_thread, lock->max_wait_ts,
+				  lock->max_wait_ns },
 	    eeg_format(place ? "Threads waited %s in all for the lock %s, "
 			       "mostly while %s held it." :
 			       "Threads waited %s in all for the lock %s.",
@@ -207,6 +215,8 @@ static void observe(void *context, const struct eeg_reader *reader,
 {
 	struct inquiry *inquiry = context;
 
+	if (inquiry->wishes.observe)
+		inquiry->wishes.observe(inquiry->wishes.context, reader, event);
 	eeg_locks_add(&inquiry->locks, inquiry->trace, reader);
 	if (!inquiry->history)
 		return;
@@ -216,15 +226,18 @@ static void observe(void *context, const struct eeg_reader *reader,
 
 void eeg_investigate(struct eeg_findings *findings, struct eeg_summary *summary,
 		     struct eeg_trace *trace,
-		     const struct eeg_selection *selection)
+		     const struct eeg_selection *selection,
+		     struct eeg_inquiry wishes)
 {
-	struct inquiry inquiry = { .findings = findings, .trace = trace };
+	struct inquiry inquiry = { .findings = findings,
+				   .trace = trace,
+				   .wishes = wishes };
 	bool walked;
 
 	*findings = (struct eeg_findings){ 0 };
 	if (eeg_selection_is_all(selection)) {
-		inquiry.history = eeg_history_new(trace, selection,
-						  (struct eeg_path_query){ 0 });
+		inquiry.history =
+			eeg_history_new(trace, selection, wishes.path);
 		eeg_stuck_init(&inquiry.stuck, trace, selection);
 	}
 	eeg_summarise(summary, trace, selection, observe, &inquiry);
@@ -234,7 +247,7 @@ void eeg_investigate(struct eeg_findings *findings, struct eeg_summary *summary,
 		eeg_stuck_finish(&inquiry.stuck);
 	} else {
 		walked = eeg_find_path(&findings->path, trace, selection,
-				       (struct eeg_path_query){ 0 });
+				       wishes.path);
 		/* Waits that a window's end cuts through are no hang. */
 		if (!selection->to_ns)
 			eeg_find_stuck(&inquiry.stuck, trace, selection);

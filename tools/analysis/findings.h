@@ -10,6 +10,7 @@
 struct eeg_finding {
 	const char *section; /* of eeg-report, which shows more */
 	char *text;	     /* a sentence, with names from the trace in it */
+	struct eeg_episode example;
 };
 
 struct eeg_findings {
@@ -17,10 +18,18 @@ struct eeg_findings {
 	struct eeg_path path;
 };
 
+/* Zeroed asks for no more than the findings need. */
+struct eeg_inquiry {
+	struct eeg_path_query path;
+	eeg_observer *observe;
+	void *context;
+};
+
 /* Summarises the trace too, in the same pass where it can. */
 void eeg_investigate(struct eeg_findings *findings, struct eeg_summary *summary,
 		     struct eeg_trace *trace,
-		     const struct eeg_selection *selection);
+		     const struct eeg_selection *selection,
+		     struct eeg_inquiry wishes);
 
 void eeg_findings_free(struct eeg_findings *findings);
 

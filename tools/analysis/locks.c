@@ -42,7 +42,11 @@ static void add_wait(struct eeg_locks *locks, const struct eeg_trace *trace,
 	lock->time_outs += wait->fruitless;
 	lock->unfinished += wait->unfinished;
 	lock->wait_ns += ns;
-	lock->max_wait_ns = EEG_MAX(lock->max_wait_ns, ns);
+	if (ns >= lock->max_wait_ns) {
+		lock->max_wait_ns = ns;
+		lock->max_wait_ts = wait->ts;
+		lock->max_wait_thread = wait->thread;
+	}
 	add_use(locks, &lock->waiters,
 		(uint64_t)wait->object << 33 | wait->site << 1,
 		(struct eeg_lock_user){ .site = wait->site,

@@ -28,6 +28,8 @@ struct eeg_lock {
 	uint64_t unfinished;
 	int64_t wait_ns;
 	int64_t max_wait_ns;
+	int64_t max_wait_ts;
+	eeg_ref max_wait_thread;
 	eeg_lock_users waiters; /* both are worst first */
 	eeg_lock_users holders; /* of the holds that made another thread wait */
 };

@@ -31,6 +31,13 @@ enum eeg_basis {
 	EEG_BASIS_NONE,
 };
 
+/* Where to look. */
+struct eeg_episode {
+	eeg_ref thread;
+	int64_t ts;
+	int64_t dur;
+};
+
 struct eeg_cause {
 	eeg_ref thread; /* of a process's threads with this cause, the one with
 			   most of it */
@@ -42,6 +49,7 @@ struct eeg_cause {
 	eeg_ref rival; /* a string: what had the CPU most */
 	int64_t ns;
 	int64_t uncertain_ns; /* the part that may belong elsewhere */
+	struct eeg_episode longest;
 };
 
 struct eeg_path_step {
@@ -60,7 +68,8 @@ struct eeg_path {
 	int64_t state_ns[EEG_STATES];
 	EEG_LIST(struct eeg_cause) causes;    /* worst first */
 	EEG_LIST(struct eeg_path_step) chain; /* in order of time */
-	bool chain_is_cut; /* its earliest steps are missing */
+	bool chain_is_cut;	/* its earliest steps are missing */
+	int64_t chain_grain_ns; /* not 0: the chain is sampled this often */
 	eeg_lacks doubts;
 };
 
@@ -69,6 +78,9 @@ struct eeg_path_query {
 	uint64_t tid;
 	uint64_t event;
 	bool with_chain;
+	size_t chain_max; /* not 0: a longer chain is sampled, rather than cut
+			   */
+	int64_t read_until_ts; /* not 0: what happens later is not consulted */
 };
 
 /* False, with the trace's error, if there is no such thread or event. Free it

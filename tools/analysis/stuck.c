@@ -72,6 +72,7 @@ static void settle(struct eeg_stuck *stuck, const struct eeg_kinship *kinship,
 	/* It was cancelled in that call, and joined. */
 	thread->has_ended |= thread->was_waiting && !thread->wait.thread;
 	thread->is_in_call &= !thread->has_ended;
+	thread->end_ts = end;
 	thread->ns = EEG_MAX(end - thread->ns, 0);
 	if (!thread->wait.thread)
 		return;

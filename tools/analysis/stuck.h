@@ -10,7 +10,8 @@ struct eeg_stuck_thread {
 	eeg_ref site; /* the call in flight, or else its last */
 	bool is_in_call;
 	bool has_ended;
-	int64_t ns;	      /* how long it is known to have been so */
+	int64_t ns; /* how long it is known to have been so */
+	int64_t end_ts;
 	struct eeg_wait wait; /* blank unless it is blocked */
 	struct eeg_stuck_thread *awaited;
 	bool is_guess;

@@ -34,3 +34,8 @@ char *eeg_format(const char *format, ...)
 	va_end(arguments);
 	return checked(text);
 }
+
+FILE *eeg_open_text(char **text, size_t *size)
+{
+	return checked(open_memstream(text, size));
+}

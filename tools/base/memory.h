@@ -4,6 +4,7 @@
 #define EEG_TOOLS_BASE_MEMORY_H
 
 #include <stddef.h>
+#include <stdio.h>
 
 #define EEG_COUNT_OF(array) (sizeof(array) / sizeof(*(array)))
 #define EEG_MIN(a, b) ((a) < (b) ? (a) : (b))
@@ -23,5 +24,8 @@ char *eeg_format(const char *format, ...)
 /* The same, or a new empty one. */
 #define eeg_format_if(wanted, ...) \
 	((wanted) ? eeg_format(__VA_ARGS__) : eeg_format("%s", ""))
+
+/* As open_memstream(). */
+FILE *eeg_open_text(char **text, size_t *size) __attribute__((returns_nonnull));
 
 #endif

@@ -2,6 +2,7 @@
 #include "tools/common/command.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <locale.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -99,7 +100,7 @@ void eeg_usage_error(const char *format, ...)
 	exit(EEG_EXIT_USAGE);
 }
 
-static int64_t take_time(const char *option, const char *text)
+int64_t eeg_take_time(const char *option, const char *text)
 {
 	uint64_t ns;
 
@@ -109,46 +110,55 @@ static int64_t take_time(const char *option, const char *text)
 	return (int64_t)ns;
 }
 
-static uint64_t take_number(const char *option, const char *whole,
-			    const char **text)
+uint64_t eeg_take_number(const char *option, const char *text, uint64_t least,
+			 uint64_t most)
 {
+	const char *digits = text + strspn(text, " ");
 	uint64_t number;
 	char *end;
 
-	*text += strspn(*text, " ");
-	number = strtoull(*text, &end, 10);
-	end += strspn(end, " ");
-	if (**text < '0' || **text > '9' || !number || number > UINT32_MAX ||
-	    (*end && *end != ','))
-		eeg_usage_error("%s %s: not a positive number", option, whole);
-	*text = end;
+	errno = 0;
+	number = strtoull(digits, &end, 10);
+	if (*digits < '0' || *digits > '9' || errno || end[strspn(end, " ")] ||
+	    number < least || number > most)
+		eeg_usage_error(least == 1 && most >= UINT32_MAX ?
+					"%s %s: not a positive number" :
+					"%s %s: not a number from %" PRIu64
+					" to %" PRIu64,
+				option, text, least, most);
 	return number;
+}
+
+static void take_pids(struct eeg_selection *selection, const char *list)
+{
+	char *copy = eeg_format("%s", list), *rest = copy;
+
+	while (rest)
+		eeg_list_add(&selection->pids,
+			     eeg_take_number("--pid", strsep(&rest, ","), 1,
+					     UINT32_MAX));
+	free(copy);
 }
 
 static void take_selection(struct eeg_selection *selection, int option,
 			   const char *value)
 {
-	const char *rest = value;
-
 	if (option == FROM)
-		selection->from_ns = take_time("--from", value);
+		selection->from_ns = eeg_take_time("--from", value);
 	if (option == TO)
-		selection->to_ns = take_time("--to", value);
+		selection->to_ns = eeg_take_time("--to", value);
 	if ((option == TO || selection->to_ns) &&
 	    selection->to_ns <= selection->from_ns)
 		eeg_usage_error("--to must be later than --from, which is 0 by "
 				"default");
 	if (option == HOST)
 		eeg_list_add(&selection->hosts, eeg_format("%s", value));
-	if (option == RUN)
-		selection->run = take_number("--run", value, &rest);
-	if (option == RUN && *rest)
+	if (option == RUN && strchr(value, ','))
 		eeg_usage_error("--run %s: one run at a time", value);
+	if (option == RUN)
+		selection->run = eeg_take_number("--run", value, 1, UINT32_MAX);
 	if (option == PID)
-		do
-			eeg_list_add(&selection->pids,
-				     take_number("--pid", value, &rest));
-		while (*rest++);
+		take_pids(selection, value);
 }
 
 static void take_sysroot(struct eeg_command *command, const char *folder)

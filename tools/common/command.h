@@ -35,6 +35,11 @@ void eeg_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void eeg_usage_error(const char *format, ...)
 	__attribute__((format(printf, 1, 2), noreturn));
 
+/* An option's value, or else a usage error. */
+uint64_t eeg_take_number(const char *option, const char *text, uint64_t least,
+			 uint64_t most);
+int64_t eeg_take_time(const char *option, const char *text);
+
 /* No arguments stand for the default folder. Prints the error, if any. */
 bool eeg_gather_inputs(struct eeg_command *command, struct eeg_trace *trace,
 		       char **arguments, int count, eeg_inputs *inputs);

@@ -149,6 +149,7 @@ int main(int argc, char **argv)
 	/* A file size limit then gives an error that we can report. */
 	signal(SIGXFSZ, SIG_IGN);
 	eeg_trace_init(&trace);
+	trace.wants_summaries = !serving;
 	done = serving ? serve(&trace) :
 			 eeg_gather_inputs(&command, &trace, argv + optind,
 					   argc - optind, &inputs) &&

@@ -69,20 +69,6 @@ struct recorder {
 	struct eeg_poller poller;
 };
 
-static uint64_t take_number(const char *option, uint64_t least, uint64_t most)
-{
-	const char *digits = optarg + strspn(optarg, " ");
-	char *end;
-	uint64_t number = strtoull(digits, &end, 10);
-
-	if (*digits < '0' || *digits > '9' || end[strspn(end, " ")] ||
-	    number < least || number > most)
-		eeg_usage_error("%s %s: not a number from %lu to %lu", option,
-				optarg, (unsigned long)least,
-				(unsigned long)most);
-	return number;
-}
-
 static void take_options(struct recorder *recorder, int argc, char **argv)
 {
 	struct eeg_perf_options *target = &recorder->target;
@@ -92,11 +78,11 @@ static void take_options(struct recorder *recorder, int argc, char **argv)
 		if (option == 'o')
 			recorder->folder = optarg;
 		if (option == 'p')
-			target->pid =
-				(uint32_t)take_number("--pid", 1, INT32_MAX);
+			target->pid = (uint32_t)eeg_take_number("--pid", optarg,
+								1, INT32_MAX);
 		if (option == 'F')
-			target->frequency =
-				take_number("--frequency", 0, FREQUENCY_MAX);
+			target->frequency = eeg_take_number(
+				"--frequency", optarg, 0, FREQUENCY_MAX);
 		if (option == DURATION &&
 		    (!eeg_parse_duration(optarg, &recorder->duration_ns) ||
 		     !recorder->duration_ns))

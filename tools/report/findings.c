@@ -30,10 +30,8 @@ static char *command_for(const struct eeg_report *report, const char *section)
 	const struct eeg_selection *selection = report->selection;
 	char *text = NULL;
 	size_t size;
-	FILE *out = open_memstream(&text, &size);
+	FILE *out = eeg_open_text(&text, &size);
 
-	if (!out)
-		return eeg_format("eeg-report %s", section);
 	fprintf(out, "eeg-report %s", section);
 	if (selection->from_ns)
 		fprintf(out, " --from %" PRId64 "ns", selection->from_ns);

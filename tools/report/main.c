@@ -1,5 +1,4 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -75,17 +74,8 @@ static const struct section *take_section(int argc, char **argv)
 /* The dump's text writes an id after a '#'. */
 static uint64_t take_id(const char *option, const char *text)
 {
-	const char *digits = text + strspn(text, " ");
-	uint64_t number;
-	char *end;
-
-	digits += *digits == '#';
-	errno = 0;
-	number = strtoull(digits, &end, 10);
-	if (*digits < '0' || *digits > '9' || !number || errno ||
-	    end[strspn(end, " ")])
-		eeg_usage_error("%s %s: not a positive number", option, text);
-	return number;
+	text += strspn(text, " ");
+	return eeg_take_number(option, text + (*text == '#'), 1, UINT64_MAX);
 }
 
 static const struct section *take_options(struct eeg_report *report, int argc,

@@ -342,7 +342,7 @@ bool eeg_report_summary(const struct eeg_report *report)
 	eeg_lacks lacks;
 
 	eeg_investigate(&findings, &printer.summary, report->trace,
-			report->selection);
+			report->selection, (struct eeg_inquiry){ 0 });
 	lacks = eeg_find_lacks(report->trace, report->selection,
 			       &printer.summary);
 	if (report->json) {

@@ -8,6 +8,15 @@ struct eeg_open_block {
 	uint8_t raw[];
 };
 
+struct eeg_block_file eeg_block_file_of(struct eeg_trace *trace,
+					struct eeg_unpacker *unpacker)
+{
+	return (struct eeg_block_file){
+		trace, trace->path ? trace->path : "temporary file", trace->fd,
+		eeg_block_context_of(trace), unpacker
+	};
+}
+
 static void note_damage(struct eeg_block_stream *stream)
 {
 	eeg_add_note(stream->file->notes_to,

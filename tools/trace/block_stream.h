@@ -15,6 +15,10 @@ struct eeg_block_file {
 	struct eeg_unpacker *unpacker;
 };
 
+/* The trace's own. The caller frees ->context.kinds. */
+struct eeg_block_file eeg_block_file_of(struct eeg_trace *trace,
+					struct eeg_unpacker *unpacker);
+
 /* Set ->file and ->blocks, and zero the rest. */
 struct eeg_block_stream {
 	struct eeg_block_file *file;

@@ -10,8 +10,15 @@
 #include "tools/base/files.h"
 #include "tools/trace/event_block.h"
 #include "tools/trace/section.h"
+#include "tools/trace/zoom/builder.h"
 
 #define QUEUE 8
+
+struct output {
+	struct eeg_packer packer;
+	eeg_blocks blocks;
+	int error;
+};
 
 struct eeg_block_writer {
 	struct eeg_trace *trace;
@@ -24,33 +31,47 @@ struct eeg_block_writer {
 	sem_t full, empty;
 	pthread_t thread;
 	bool threaded;
+	struct eeg_zoom_builder *zoom; /* may be NULL */
+	struct output summaries;
 
 	/* The other thread's, until it is joined. */
-	struct eeg_packer packer;
-	eeg_blocks blocks;
+	struct output events;
 	uint64_t file_size; /* in the first */
 	int fd;
-	int error;
 
 	struct eeg_block_encoder queue[QUEUE];
 };
 
-static void write_block(struct eeg_block_writer *writer,
-			struct eeg_block_encoder *encoder)
+static void write_section(struct eeg_block_writer *writer,
+			  struct output *output, struct eeg_section *section,
+			  const uint8_t *raw, size_t split)
 {
-	struct eeg_section *section = &encoder->section;
-	bool packed = eeg_section_pack(&writer->packer, section, encoder->raw,
-				       eeg_block_finish(encoder));
+	bool packed = eeg_section_pack(&output->packer, section, raw, split);
 	size_t size = sizeof(*section) + section->stored_size;
 	uint64_t offset = __atomic_fetch_add(&writer->first->file_size, size,
 					     __ATOMIC_RELAXED);
 
-	if (!writer->error &&
+	if (!output->error &&
 	    (!packed ||
-	     !eeg_write_at(writer->fd, writer->packer.buffer, size, offset)))
-		writer->error = errno;
-	eeg_list_add(&writer->blocks, (struct eeg_block){ *section, offset });
+	     !eeg_write_at(writer->fd, output->packer.buffer, size, offset)))
+		output->error = errno;
+	eeg_list_add(&output->blocks, (struct eeg_block){ *section, offset });
+}
+
+static void write_block(struct eeg_block_writer *writer,
+			struct eeg_block_encoder *encoder)
+{
+	write_section(writer, &writer->events, &encoder->section, encoder->raw,
+		      eeg_block_finish(encoder));
 	eeg_block_restart(encoder);
+}
+
+static void write_summary(void *context, struct eeg_section *section,
+			  const uint8_t *raw)
+{
+	struct eeg_block_writer *writer = context;
+
+	write_section(writer, &writer->summaries, section, raw, 0);
 }
 
 static void wait_for(sem_t *semaphore)
@@ -89,6 +110,9 @@ static struct eeg_block_writer *start_writer(struct eeg_trace *trace, int fd,
 	writer->first = first ? first : writer;
 	writer->fd = fd;
 	writer->current = writer->queue;
+	if (trace->wants_summaries)
+		writer->zoom =
+			eeg_zoom_builder_new(trace, write_summary, writer);
 	sem_init(&writer->full, 0, 0);
 	sem_init(&writer->empty, 0, QUEUE - 1);
 	writer->threaded =
@@ -125,6 +149,8 @@ static void flush(struct eeg_block_writer *writer)
 	section->host = writer->host;
 	section->first = writer->host_events;
 	writer->host_events += section->count;
+	if (writer->zoom)
+		eeg_zoom_end_block(writer->zoom, section);
 	if (!writer->threaded) {
 		write_block(writer, writer->current);
 		return;
@@ -134,14 +160,23 @@ static void flush(struct eeg_block_writer *writer)
 	writer->current = &writer->queue[++writer->handed_over % QUEUE];
 }
 
+static void end_host(struct eeg_block_writer *writer)
+{
+	flush(writer);
+	if (writer->zoom)
+		eeg_zoom_end_host(writer->zoom);
+}
+
 void eeg_block_writer_add(struct eeg_block_writer *writer, eeg_ref host,
 			  const struct eeg_event *event)
 {
 	if (host != writer->host) {
-		flush(writer);
+		end_host(writer);
 		writer->host = host;
 		writer->host_events = 0;
 	}
+	if (writer->zoom)
+		eeg_zoom_add_event(writer->zoom, event);
 	if (eeg_block_add(writer->current, event))
 		flush(writer);
 }
@@ -172,6 +207,15 @@ static int compare_blocks(const void *left, const void *right)
 		       EEG_ORDER(a->offset, b->offset);
 }
 
+static void collect(struct output *output, eeg_blocks *all, int *error)
+{
+	*error = *error ? *error : output->error;
+	eeg_for_each(block, &output->blocks)
+		eeg_list_add(all, *block);
+	eeg_list_free(&output->blocks);
+	eeg_packer_free(&output->packer);
+}
+
 bool eeg_block_writer_finish(struct eeg_block_writer *first)
 {
 	struct eeg_trace *trace = first->trace;
@@ -179,7 +223,7 @@ bool eeg_block_writer_finish(struct eeg_block_writer *first)
 
 	for (struct eeg_block_writer *writer = first; writer;
 	     writer = writer->next) {
-		flush(writer);
+		end_host(writer);
 		sem_post(&writer->full);
 		if (writer->threaded)
 			pthread_join(writer->thread, NULL);
@@ -187,15 +231,14 @@ bool eeg_block_writer_finish(struct eeg_block_writer *first)
 	if (trace->fd >= 0)
 		close(trace->fd);
 	trace->fd = first->fd;
-	trace->blocks.count = 0;
+	trace->blocks.count = trace->summaries.count = 0;
 	for (struct eeg_block_writer *writer = first, *next; writer;
 	     writer = next) {
 		next = writer->next;
-		error = error ? error : writer->error;
-		eeg_for_each(block, &writer->blocks)
-			eeg_list_add(&trace->blocks, *block);
-		eeg_list_free(&writer->blocks);
-		eeg_packer_free(&writer->packer);
+		collect(&writer->events, &trace->blocks, &error);
+		collect(&writer->summaries, &trace->summaries, &error);
+		if (writer->zoom)
+			eeg_zoom_builder_free(writer->zoom);
 		free(writer);
 	}
 	eeg_list_sort(&trace->blocks, compare_blocks);

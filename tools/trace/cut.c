@@ -92,8 +92,7 @@ bool eeg_trace_cut(struct eeg_trace *trace,
 	struct cutter cutter = {
 		.trace = trace,
 		.selection = selection,
-		.file = { trace, "temporary file", trace->fd,
-			  eeg_block_context_of(trace), &unpacker },
+		.file = eeg_block_file_of(trace, &unpacker),
 		.timelines = eeg_timelines_of(trace),
 		.used_sides =
 			eeg_alloc(2 * trace->channels.count, sizeof(bool)),

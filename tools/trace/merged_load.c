@@ -135,6 +135,8 @@ static bool load_section(struct loader *loader, const struct eeg_block *block,
 
 	if (type == EEG_SECTION_EVENTS)
 		eeg_list_add(&loader->trace->blocks, *block);
+	else if (type - EEG_SECTION_FIRST_ZOOM < EEG_ZOOM_LEVELS)
+		eeg_list_add(&loader->trace->summaries, *block);
 	else if ((type == EEG_SECTION_STRINGS || id < EEG_TABLE_COUNT) &&
 		 !load_piece(loader, id, block))
 		eeg_list_add(found,
@@ -177,14 +179,15 @@ static bool load_sections(struct loader *loader, uint64_t offset,
 	return true;
 }
 
-static void drop_stray_blocks(struct eeg_trace *trace, damages *found)
+static void drop_stray_blocks(struct eeg_trace *trace, eeg_blocks *blocks,
+			      damages *found)
 {
 	size_t kept = 0;
 
-	eeg_for_each(block, &trace->blocks) {
+	eeg_for_each(block, blocks) {
 		if (block->section.host &&
 		    block->section.host < trace->hosts.count)
-			trace->blocks.items[kept++] = *block;
+			blocks->items[kept++] = *block;
 		else
 			eeg_list_add(
 				found,
@@ -192,7 +195,7 @@ static void drop_stray_blocks(struct eeg_trace *trace, damages *found)
 					block->offset,
 					"events of an unknown host skipped" });
 	}
-	trace->blocks.count = kept;
+	blocks->count = kept;
 }
 
 static bool check_header(struct eeg_trace *trace,
@@ -238,7 +241,8 @@ bool eeg_merged_load(struct eeg_trace *trace, int fd, const char *path)
 			(struct damage){
 				sizeof(header),
 				"its tables refer to rows that are missing" });
-	drop_stray_blocks(trace, &found);
+	drop_stray_blocks(trace, &trace->blocks, &found);
+	drop_stray_blocks(trace, &trace->summaries, &found);
 	/* Only now, since notes take rows and strings of their own. */
 	eeg_for_each(damage, &found)
 		eeg_add_note(trace, "%s: byte %" PRIu64 ": %s", path,

@@ -78,14 +78,11 @@ static int compare_blocks(const void *left, const void *right, void *timelines)
 		       EEG_ORDER(a->offset, b->offset);
 }
 
-static bool save_events(struct saver *saver)
+static bool copy_sections(struct saver *saver, const eeg_blocks *blocks)
 {
 	struct eeg_trace *trace = saver->trace;
-	struct eeg_timeline *timelines = eeg_timelines_of(trace);
 
-	eeg_list_sort_with(&trace->blocks, compare_blocks, timelines);
-	free(timelines);
-	eeg_for_each(block, &trace->blocks) {
+	eeg_for_each(block, blocks) {
 		size_t size =
 			sizeof(block->section) + block->section.stored_size;
 
@@ -96,6 +93,17 @@ static bool save_events(struct saver *saver)
 			return false;
 	}
 	return true;
+}
+
+static bool save_events(struct saver *saver)
+{
+	struct eeg_trace *trace = saver->trace;
+	struct eeg_timeline *timelines = eeg_timelines_of(trace);
+
+	eeg_list_sort_with(&trace->blocks, compare_blocks, timelines);
+	free(timelines);
+	return copy_sections(saver, &trace->blocks) &&
+	       copy_sections(saver, &trace->summaries);
 }
 
 bool eeg_merged_save(struct eeg_trace *trace, int fd)

@@ -81,13 +81,7 @@ struct eeg_reader *eeg_reader_new(struct eeg_trace *trace,
 	reader->selection = selection;
 	reader->host_count = trace->hosts.count;
 	reader->origin_ns = eeg_overview(trace)->origin_ns;
-	reader->file = (struct eeg_block_file){
-		.notes_to = trace,
-		.path = trace->path ? trace->path : "temporary file",
-		.fd = trace->fd,
-		.context = eeg_block_context_of(trace),
-		.unpacker = &reader->unpacker,
-	};
+	reader->file = eeg_block_file_of(trace, &reader->unpacker);
 	reader->timelines = eeg_timelines_of(trace);
 	reader->streams =
 		eeg_alloc(trace->hosts.count, sizeof(*reader->streams));

@@ -57,7 +57,9 @@ struct eeg_trace {
 	EEG_LIST(char *) strings;
 	struct eeg_map strings_by_hash;
 
-	eeg_blocks blocks; /* each host's are in order */
+	eeg_blocks blocks;    /* each host's are in order */
+	eeg_blocks summaries; /* of the blocks, for zooming */
+	bool wants_summaries; /* whenever its blocks are written */
 	int fd;
 	char *path; /* for messages */
 	char *error;

@@ -412,7 +412,8 @@ bool eeg_find_path(struct eeg_path *path, struct eeg_trace *trace,
 {
 	/* The rest of the selection says where the path ends, not where it may
 	 * lead. */
-	struct eeg_selection wide = { .from_ns = selection->from_ns };
+	struct eeg_selection wide = { .from_ns = selection->from_ns,
+				      .to_ns = query.read_until_ts };
 	struct eeg_history *history = eeg_history_new(trace, selection, query);
 	struct eeg_reader *reader = eeg_reader_new(trace, &wide);
 	const struct eeg_event *event;

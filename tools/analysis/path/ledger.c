@@ -27,6 +27,46 @@ static void add_step(struct eeg_path *path, struct eeg_path_step step)
 	}
 }
 
+/* Each grain of time goes to the step that it ends in. */
+static void add_sampled_step(struct eeg_path *path, struct eeg_path_step step)
+{
+	int64_t grain = path->chain_grain_ns, end = step.ts + step.dur;
+
+	if (grain) {
+		step.ts -= step.ts % grain;
+		step.dur = end - end % grain - step.ts;
+	}
+	if (step.dur)
+		add_step(path, step);
+}
+
+static void coarsen_chain(struct eeg_path *path)
+{
+	size_t count = path->chain.count;
+	int64_t usual_ns =
+		(path->chain.items->ts - eeg_list_last(&path->chain)->ts) /
+		(int64_t)count;
+
+	for (path->chain_grain_ns = EEG_MAX(2 * path->chain_grain_ns, 1);
+	     path->chain_grain_ns < usual_ns / 4;)
+		path->chain_grain_ns *= 2;
+	path->chain.count = 0;
+	for (size_t i = 0; i < count; i++)
+		add_sampled_step(path, path->chain.items[i]);
+}
+
+static void add_episode(struct eeg_entry *entry, int64_t from, int64_t to)
+{
+	struct eeg_episode *latest = &entry->latest;
+
+	*latest = (struct eeg_episode){
+		entry->cause.thread, from,
+		to - from + (latest->ts == to ? latest->dur : 0)
+	};
+	if (latest->dur > entry->cause.longest.dur)
+		entry->cause.longest = *latest;
+}
+
 static void add_rival(struct eeg_ledger *ledger, struct eeg_entry *entry,
 		      eeg_ref rival, int64_t ns)
 {
@@ -77,11 +117,16 @@ void eeg_ledger_add(struct eeg_ledger *ledger, const struct eeg_piece *piece,
 	ledger->doubt_ns[piece->doubt] += doubt_ns;
 	ledger->path->state_ns[piece->state] += ns;
 	ledger->path->path_ns += ns;
-	if (ledger->with_chain)
-		add_step(ledger->path,
-			 (struct eeg_path_step){
-				 from, ns, (uint32_t)piece->thread,
-				 (uint32_t)(entry - ledger->entries.items) });
+	add_episode(entry, from, to);
+	if (ledger->query->chain_max &&
+	    ledger->path->chain.count >= ledger->query->chain_max)
+		coarsen_chain(ledger->path);
+	if (ledger->query->with_chain)
+		add_sampled_step(
+			ledger->path,
+			(struct eeg_path_step){
+				from, ns, (uint32_t)piece->thread,
+				(uint32_t)(entry - ledger->entries.items) });
 }
 
 static int compare_entries(const void *left, const void *right, void *entries)
@@ -142,6 +187,8 @@ static void merge_entries(struct eeg_ledger *ledger)
 			blank.cause.rival = 0;
 		group = eeg_list_entry(&groups, &by_likeness, key, blank);
 		group->cause.ns += entry->cause.ns;
+		if (entry->cause.longest.dur > group->cause.longest.dur)
+			group->cause.longest = entry->cause.longest;
 		group->cause.uncertain_ns += entry->cause.uncertain_ns;
 		group->cause.threads +=
 			!eeg_map_get(&members, key + entry->cause.thread);

@@ -32,6 +32,7 @@ struct eeg_piece {
 struct eeg_entry {
 	struct eeg_cause cause;
 	int64_t rival_ns;
+	struct eeg_episode latest;
 	uint32_t merged; /* an index into the path's causes */
 };
 
@@ -39,7 +40,7 @@ struct eeg_entry {
 struct eeg_ledger {
 	const struct eeg_trace *trace;
 	struct eeg_path *path;
-	bool with_chain;
+	const struct eeg_path_query *query;
 	EEG_LIST(struct eeg_entry) entries;
 	struct eeg_map indexes;
 	struct eeg_map rival_ns; /* by entry and rival */

@@ -2,12 +2,11 @@
 #include "tools/analysis/path/own_time.h"
 
 #include "format/process_file.h"
-#include "tools/trace/timeline.h"
 
 static void add_gap(struct eeg_own_time *own, eeg_ref process, int64_t from,
 		    int64_t to)
 {
-	eeg_list_add(&own->gaps[process], (struct eeg_interval){ from, to });
+	eeg_list_add(&own->gaps[process], (struct eeg_gap){ from, to, "" });
 }
 
 void eeg_own_time_init(struct eeg_own_time *own, struct eeg_history *history,
@@ -15,23 +14,12 @@ void eeg_own_time_init(struct eeg_own_time *own, struct eeg_history *history,
 {
 	const struct eeg_trace *trace = history->trace;
 
-	*own = (struct eeg_own_time){
-		history, ledger,
-		eeg_alloc(trace->processes.count, sizeof(*own->gaps)),
-		eeg_alloc(trace->threads.count, sizeof(*own->later_samples))
-	};
+	*own = (struct eeg_own_time){ history, ledger, eeg_find_gaps(trace),
+				      eeg_alloc(trace->threads.count,
+						sizeof(*own->later_samples)) };
 	for (eeg_ref row = 1; row < trace->processes.count; row++) {
 		const struct eeg_process *process = &trace->processes.rows[row];
 
-		if (process->stop_reason)
-			add_gap(own, row,
-				eeg_trace_time(trace, process->host,
-					       process->stop_ns),
-				INT64_MAX);
-		if (process->overwritten_calls)
-			add_gap(own, row, INT64_MIN,
-				eeg_trace_time(trace, process->host,
-					       process->complete_from_ns));
 		if ((process->remarks & EEG_REMARK_DELAYED) ||
 		    eeg_overview(trace)->is_cut_in_time)
 			add_gap(own, row, INT64_MIN,
@@ -48,14 +36,6 @@ void eeg_own_time_init(struct eeg_own_time *own, struct eeg_history *history,
 		      (EEG_FAMILY_PTHREAD | EEG_FAMILY_SOCKET |
 		       EEG_FAMILY_FILE))))
 			add_gap(own, row, INT64_MIN, INT64_MAX);
-	}
-	eeg_for_each_row(period, &trace->periods) {
-		eeg_ref host = trace->processes.rows[period->process].host;
-
-		if (period->type == EEG_PERIOD_PAUSED)
-			add_gap(own, period->process,
-				eeg_trace_time(trace, host, period->from_ns),
-				eeg_trace_time(trace, host, period->to_ns));
 	}
 }
 
@@ -178,8 +158,6 @@ const struct eeg_stretch *eeg_book_own_time(struct eeg_own_time *own,
 
 void eeg_own_time_free(struct eeg_own_time *own)
 {
-	for (size_t row = 0; row < own->history->trace->processes.count; row++)
-		eeg_list_free(&own->gaps[row]);
-	free(own->gaps);
+	eeg_gaps_free(own->gaps, own->history->trace);
 	free(own->later_samples);
 }

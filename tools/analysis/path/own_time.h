@@ -4,20 +4,16 @@
 #ifndef EEG_TOOLS_ANALYSIS_PATH_OWN_TIME_H
 #define EEG_TOOLS_ANALYSIS_PATH_OWN_TIME_H
 
+#include "tools/analysis/gaps.h"
 #include "tools/analysis/path/history.h"
 #include "tools/analysis/path/ledger.h"
-
-struct eeg_interval {
-	int64_t from;
-	int64_t to;
-};
 
 struct eeg_own_time {
 	struct eeg_history *history;
 	struct eeg_ledger *ledger;
-	EEG_LIST(struct eeg_interval) * gaps; /* by process */
-	struct eeg_stretch *later_samples;    /* by thread: the last one passed,
-						 and since when it had run */
+	eeg_gaps *gaps;			   /* by process */
+	struct eeg_stretch *later_samples; /* by thread: the last one passed,
+					      and since when it had run */
 };
 
 void eeg_own_time_init(struct eeg_own_time *own, struct eeg_history *history,

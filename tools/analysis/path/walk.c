@@ -487,10 +487,9 @@ static bool walk_from_end(struct eeg_path *path, struct walker *walker)
 
 	if (!eeg_choose_ends(history, &walker->ends))
 		return false;
-	walker->ledger =
-		(struct eeg_ledger){ .trace = history->trace,
-				     .path = path,
-				     .with_chain = history->query.with_chain };
+	walker->ledger = (struct eeg_ledger){ .trace = history->trace,
+					      .path = path,
+					      .query = &history->query };
 	walker->left_at =
 		eeg_alloc(history->trace->threads.count, sizeof(int64_t));
 	walker->top = walker->detours;

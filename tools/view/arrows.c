@@ -1,0 +1,220 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "tools/view/arrows.h"
+
+#include <inttypes.h>
+
+#define ARROWS_MAX 250
+#define WINDOW_CHUNKS 8
+#define EVENT_CHUNKS 128
+#define EVENT_LINKS_MAX 20
+#define DELAYS 8
+/* A stay that is a smaller part of the window gets no arrow. */
+#define DELAY_DIVISOR 100
+
+void eeg_put_arrow(FILE *out, size_t index, const struct eeg_link *link)
+{
+	fprintf(out,
+		"%s{\"type\":\"%s\",\"from\":%" PRIu64 ",\"to\":%" PRIu64
+		",\"from_thread\":%" PRIu32 ",\"to_thread\":%" PRIu32
+		",\"ts\":%" PRId64 ",\"dur\":%" PRId64 "}",
+		index ? "," : "",
+		link->was_queued ? "queued" : eeg_link_name(link->type),
+		link->from.id, link->to, link->from.thread, link->to_thread,
+		link->from.ts, link->delay_ns);
+}
+
+static bool lies_in(const struct eeg_link *link, enum eeg_link_end end,
+		    int64_t from, int64_t to)
+{
+	return eeg_link_ts(link, end) >= from && eeg_link_ts(link, end) <= to;
+}
+
+/* False if there are too many. */
+static bool gather(eeg_links *arrows, struct eeg_link_file *links,
+		   const bool *threads, int64_t from, int64_t to)
+{
+	size_t arriving = 0, leaving = 0;
+
+	eeg_for_each(chunk, &links->chunks) {
+		if (eeg_chunk_reaches(chunk, EEG_LINK_ARRIVAL, from, to))
+			arriving++;
+		else if (!eeg_chunk_reaches(chunk, EEG_LINK_DEPARTURE, from,
+					    to) ||
+			 ++leaving > WINDOW_CHUNKS)
+			continue;
+		if (arriving > WINDOW_CHUNKS || arrows->count > ARROWS_MAX)
+			return false;
+		eeg_link_file_read(links, chunk);
+		eeg_for_each(link, &links->links)
+			if ((threads[link->from.thread] ||
+			     threads[link->to_thread]) &&
+			    (lies_in(link, EEG_LINK_ARRIVAL, from, to) ||
+			     lies_in(link, EEG_LINK_DEPARTURE, from, to)))
+				eeg_list_add(arrows, *link);
+	}
+	return arrows->count <= ARROWS_MAX;
+}
+
+void eeg_put_arrows(FILE *out, struct eeg_link_file *links,
+		    const struct eeg_scene *scene,
+		    const struct eeg_tile_query *query)
+{
+	bool *threads = eeg_alloc(scene->trace->threads.count, sizeof(bool));
+	eeg_links arrows = { 0 };
+
+	eeg_for_each(row, &query->rows)
+		if (row->type == EEG_ROW_THREAD)
+			threads[row->id] = true;
+	if (gather(&arrows, links, threads, query->from_ts,
+		   eeg_tile_end(query))) {
+		fputs(",\"arrows\":[", out);
+		eeg_for_each(link, &arrows)
+			eeg_put_arrow(out, (size_t)(link - arrows.items), link);
+		fputc(']', out);
+	} else {
+		fputs(",\"arrows\":null", out);
+	}
+	eeg_list_free(&arrows);
+	free(threads);
+}
+
+/* The path stays on one thread from ->since, leaves it at ->ts, and is under
+ * way for ->dur. */
+struct delay {
+	int64_t since;
+	int64_t ts;
+	int64_t dur;
+	uint32_t from_thread;
+	uint32_t to_thread;
+	int64_t weight; /* how much of that is in the window */
+};
+
+static void rank_delay(struct delay *longest, struct delay delay)
+{
+	for (size_t i = 0; i < DELAYS; i++) {
+		struct delay other = longest[i];
+
+		if (delay.weight > other.weight) {
+			longest[i] = delay;
+			delay = other;
+		}
+	}
+}
+
+static bool is_transit(const struct eeg_path_step *step)
+{
+	return (uint8_t)step->cause == EEG_ACTIVITY_MESSAGES ||
+	       (uint8_t)step->cause == EEG_ACTIVITY_READY;
+}
+
+void eeg_put_delays(FILE *out, const struct eeg_tile_query *query)
+{
+	const struct eeg_path_step *steps = query->path->chain.items;
+	size_t first = eeg_step_after(query->path, query->from_ts),
+	       count = query->path->chain.count;
+	int64_t end = eeg_tile_end(query), since;
+	int64_t least_ns = EEG_MAX((end - query->from_ts) / DELAY_DIVISOR,
+				   4 * query->path->grain_ns);
+	struct delay longest[DELAYS] = { 0 };
+
+	while (first && first < count &&
+	       steps[first - 1].thread == steps[first].thread)
+		first--;
+	since = first < count ? steps[first].ts : 0;
+	for (size_t i = first + 1; i < count && steps[i].ts < end; i++) {
+		bool is_joined =
+			steps[i - 1].ts + steps[i - 1].dur == steps[i].ts;
+		struct delay delay = { since,
+				       steps[i].ts,
+				       is_transit(&steps[i]) ? steps[i].dur : 0,
+				       steps[i - 1].thread,
+				       steps[i].thread,
+				       0 };
+
+		delay.weight = EEG_MIN(delay.ts + delay.dur, end) -
+			       EEG_MAX(since, query->from_ts);
+		if (is_joined && delay.from_thread == delay.to_thread)
+			continue;
+		if (is_joined && delay.weight > least_ns)
+			rank_delay(longest, delay);
+		since = delay.ts + delay.dur;
+	}
+	fputs(",\"delays\":[", out);
+	for (size_t i = 0; i < DELAYS && longest[i].weight; i++)
+		fprintf(out,
+			"%s{\"type\":\"delay\",\"since\":%" PRId64
+			",\"ts\":%" PRId64 ",\"dur\":%" PRId64
+			",\"from_thread\":%" PRIu32 ",\"to_thread\":%" PRIu32
+			"}",
+			i ? "," : "", longest[i].since, longest[i].ts,
+			longest[i].dur, longest[i].from_thread,
+			longest[i].to_thread);
+	fputc(']', out);
+}
+
+/* A link joins events at their starts or their ends. */
+static bool may_touch(const struct eeg_link_chunk *chunk, enum eeg_link_end end,
+		      const struct eeg_event *event)
+{
+	return eeg_chunk_reaches(chunk, end, event->ts, event->ts) ||
+	       eeg_chunk_reaches(chunk, end, event->ts + event->dur,
+				 event->ts + event->dur);
+}
+
+void eeg_put_links_of(FILE *out, struct eeg_link_file *links,
+		      const struct eeg_event *event)
+{
+	size_t listed = 0;
+
+	fputs(",\"links\":[", out);
+	for (int end = EEG_LINK_ARRIVAL; end >= 0; end--) {
+		size_t chunks = 0, limit = listed + EVENT_LINKS_MAX;
+
+		eeg_for_each(chunk, &links->chunks) {
+			if (!may_touch(chunk, end, event) ||
+			    chunks++ >= EVENT_CHUNKS)
+				continue;
+			eeg_link_file_read(links, chunk);
+			eeg_for_each(link, &links->links)
+				if ((end == EEG_LINK_ARRIVAL ?
+					     link->to :
+					     link->from.id) == event->id &&
+				    listed < limit)
+					eeg_put_arrow(out, listed++, link);
+		}
+	}
+	fputc(']', out);
+}
+
+static bool is_better(const struct eeg_link *link, const struct eeg_link *best,
+		      const struct eeg_event *event)
+{
+	if (link->to != event->id &&
+	    (link->to_thread != event->thread || link->to > event->id ||
+	     eeg_link_ts(link, EEG_LINK_ARRIVAL) > event->ts))
+		return false;
+	return link->to != best->to ? link->to > best->to :
+				      link->from.ts > best->from.ts;
+}
+
+bool eeg_find_last_link(struct eeg_link_file *links,
+			const struct eeg_event *event, struct eeg_link *found)
+{
+	*found = (struct eeg_link){ 0 };
+	for (size_t i = links->chunks.count; i--;) {
+		const struct eeg_link_chunk *chunk = &links->chunks.items[i];
+
+		if (!may_touch(chunk, EEG_LINK_ARRIVAL, event) &&
+		    !eeg_chunk_reaches(
+			    chunk, EEG_LINK_ARRIVAL,
+			    found->to ? eeg_link_ts(found, EEG_LINK_ARRIVAL) :
+					INT64_MIN,
+			    event->ts))
+			continue;
+		eeg_link_file_read(links, chunk);
+		eeg_for_each(link, &links->links)
+			if (is_better(link, found, event))
+				*found = *link;
+	}
+	return found->to;
+}

@@ -1,0 +1,225 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "tools/view/page.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "tools/common/show.h"
+#include "tools/view/arrows.h"
+#include "tools/view/assets.h"
+#include "tools/view/routes.h"
+
+/* A window with more events keeps only those that can be seen singly. */
+#define EVENTS_MAX 100000
+#define CELLS_MAX 200000
+#define COLUMNS_MIN 100
+#define BUDGET 20000000
+
+static const char policy[] =
+	"<meta http-equiv=\"Content-Security-Policy\" content=\"default-src "
+	"'none'; script-src data: 'unsafe-inline'; style-src data:; img-src "
+	"data:\">\n";
+
+static eeg_rows all_rows(const struct eeg_scene *scene)
+{
+	const struct eeg_trace *trace = scene->trace;
+	struct eeg_map listed = { 0 };
+	eeg_rows rows = { 0 };
+
+	eeg_list_add(&rows, (struct eeg_row){ EEG_ROW_PATH, 0, 0 });
+	for (eeg_ref row = 1; row < trace->threads.count; row++) {
+		eeg_ref process = trace->threads.rows[row].process;
+
+		if (!scene->threads[row].is_shown)
+			continue;
+		eeg_list_add(&rows, (struct eeg_row){ EEG_ROW_THREAD, row, 0 });
+		eeg_list_entry(&rows, &listed, process,
+			       (struct eeg_row){ EEG_ROW_PROCESS, process, 0 })
+			->cpu = 0;
+	}
+	for (eeg_ref host = 1; host < trace->hosts.count; host++) {
+		eeg_list_add(&rows, (struct eeg_row){ EEG_ROW_HOST, host, 0 });
+		for (unsigned cpu = 0; cpu < scene->cpus[host]; cpu++)
+			eeg_list_add(&rows, (struct eeg_row){ EEG_ROW_CPU, host,
+							      cpu });
+	}
+	eeg_map_free(&listed);
+	return rows;
+}
+
+struct census {
+	const struct eeg_scene *scene;
+	uint64_t events;
+};
+
+static void count_shape(void *context, const struct eeg_shape *shape)
+{
+	struct census *census = context;
+
+	if (census->scene->threads[shape->thread].is_shown &&
+	    shape->lane < EEG_CPU_LANES)
+		census->events += eeg_shape_count(shape);
+}
+
+static bool holds_every_event(struct eeg_scene *scene)
+{
+	struct census census = { scene, 0 };
+
+	return !eeg_zoom_into(scene->zoom,
+			      &(struct eeg_zoom_query){
+				      scene->from_ts, scene->to_ts, NULL,
+				      BUDGET, count_shape, &census }) &&
+	       census.events <= EVENTS_MAX;
+}
+
+static int compare_ids(const void *left, const void *right)
+{
+	return EEG_ORDER(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+static void put_events(FILE *out, struct eeg_scene *scene, eeg_ids *ids,
+		       struct eeg_map *kept)
+{
+	const struct eeg_trace *trace = scene->trace;
+	bool *sites = eeg_alloc(trace->sites.count, sizeof(bool));
+	size_t listed = 0;
+
+	eeg_list_sort(ids, compare_ids);
+	fputs(",\"events\":[", out);
+	eeg_for_each(id, ids) {
+		const struct eeg_event *event =
+			eeg_seeker_find(&scene->seeker, *id);
+
+		if (!event || eeg_map_get(kept, *id))
+			continue;
+		fputs(kept->count ? ",\n" : "", out);
+		eeg_begin_viewed_event(out, trace, event);
+		fputc('}', out);
+		sites[event->site] = true;
+		eeg_map_put(kept, *id, 1);
+	}
+	fputs("],\"stacks\":{", out);
+	for (eeg_ref site = 0; site < trace->sites.count; site++) {
+		if (!sites[site])
+			continue;
+		fprintf(out, "%s\"%" PRIu64 "\":", listed++ ? ",\n" : "", site);
+		eeg_put_stack_json(out, trace, trace->sites.rows[site].stack);
+	}
+	fputc('}', out);
+	free(sites);
+}
+
+static void put_links(FILE *out, struct eeg_link_file *links,
+		      const struct eeg_map *kept)
+{
+	size_t listed = 0;
+
+	fputs(",\"links\":[", out);
+	eeg_for_each(chunk, &links->chunks) {
+		eeg_link_file_read(links, chunk);
+		eeg_for_each(link, &links->links)
+			if (eeg_map_get(kept, link->to) &&
+			    eeg_map_get(kept, link->from.id))
+				eeg_put_arrow(out, listed++, link);
+	}
+	fputc(']', out);
+}
+
+static void put_data(FILE *out, struct eeg_scene *scene,
+		     struct eeg_study *study)
+{
+	eeg_ids ids = { 0 };
+	struct eeg_tile_query query = { .from_ts = scene->from_ts,
+					.rows = all_rows(scene),
+					.budget = BUDGET,
+					.path = study,
+					.ids = &ids };
+	bool is_whole = holds_every_event(scene);
+	struct eeg_map kept = { 0 };
+
+	query.columns =
+		EEG_MAX(COLUMNS_MIN,
+			EEG_MIN(CELLS_MAX / query.rows.count, EEG_COLUMNS_MAX));
+	query.column_ns =
+		(scene->to_ts - scene->from_ts) / (int64_t)query.columns + 1;
+	query.columns =
+		(size_t)((scene->to_ts - scene->from_ts) / query.column_ns) + 1;
+	query.lane_limit = is_whole ? SIZE_MAX : EVENTS_MAX / query.rows.count;
+	fprintf(out,
+		"{\"is_whole\":%s,\"outline\":", is_whole ? "true" : "false");
+	eeg_put_outline(out, scene);
+	fputs(",\"study\":", out);
+	eeg_put_study(out, study);
+	fputs(",\"tile\":", out);
+	eeg_put_tile(out, scene, &query);
+	eeg_put_delays(out, &query);
+	fputc('}', out);
+	put_events(out, scene, &ids, &kept);
+	put_links(out, &study->links, &kept);
+	fputc('}', out);
+	eeg_list_free(&query.rows);
+	eeg_list_free(&ids);
+	eeg_map_free(&kept);
+}
+
+/* A '<' can only be in a string, where its escape means the same to JSON. */
+static void put_data_element(FILE *out, struct eeg_scene *scene,
+			     struct eeg_study *study)
+{
+	char *json;
+	size_t size;
+	FILE *text = eeg_open_text(&json, &size);
+
+	put_data(text, scene, study);
+	fclose(text);
+	fputs("<script id=\"data\" type=\"application/json\">", out);
+	for (const char *at = json; *at; at++) {
+		if (*at == '<')
+			fputs("\\u003c", out);
+		else
+			putc_unlocked(*at, out);
+	}
+	fputs("</script>\n", out);
+	free(json);
+}
+
+/* A data: URL has no folder, so imports lose their "./" and go by the map. */
+static void put_url(FILE *out, const struct eeg_asset *asset)
+{
+	fprintf(out, "\"data:%s;charset=utf-8,", eeg_asset_type(asset));
+	for (const char *at = asset->text; *at; at++) {
+		if (at > asset->text && !strncmp(at - 1, "\"./", 3))
+			at += 2;
+		fprintf(out,
+			*at < ' ' || *at > '~' || strchr("\"#%&<>?\\", *at) ?
+				"%%%02x" :
+				"%c",
+			(unsigned char)*at);
+	}
+	fputc('"', out);
+}
+
+void eeg_put_page(FILE *out, struct eeg_scene *scene, struct eeg_study *study)
+{
+	const char *html = eeg_find_asset("index.html")->text;
+	const char *style = strstr(html, "<link rel=\"stylesheet\""),
+		   *body = strstr(html, "</head>");
+	size_t listed = 0;
+
+	fprintf(out,
+		"%.*s%s<link rel=\"stylesheet\" href=", (int)(style - html),
+		html, policy);
+	put_url(out, eeg_find_asset("style.css"));
+	fputs(">\n<script type=\"importmap\">{\"imports\":{", out);
+	for (const struct eeg_asset *asset = eeg_assets; asset->name; asset++) {
+		if (!strstr(asset->name, ".js"))
+			continue;
+		fprintf(out, "%s\"%s\":", listed++ ? ",\n" : "", asset->name);
+		put_url(out, asset);
+	}
+	fputs("}}</script>\n<script type=\"module\">import "
+	      "\"main.js\";</script>\n",
+	      out);
+	put_data_element(out, scene, study);
+	fputs(body, out);
+}

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* A trace that is open for viewing, and its tracks. */
+#ifndef EEG_TOOLS_VIEW_SCENE_H
+#define EEG_TOOLS_VIEW_SCENE_H
+
+#include <stdio.h>
+
+#include "tools/trace/selection.h"
+#include "tools/trace/zoom/zoom.h"
+
+struct eeg_extent_of_thread {
+	int64_t first_ts;
+	int64_t last_ts;
+	unsigned lanes;	     /* for calls and spans */
+	unsigned tall_lanes; /* that spans and accelerator calls need */
+	bool has_switches;
+	bool is_shown;
+};
+
+struct eeg_scene {
+	struct eeg_trace *trace;
+	const struct eeg_selection *selection;
+	const char *title;
+	struct eeg_seeker seeker;
+	struct eeg_zoom *zoom;
+	struct eeg_extent_of_thread *threads;
+	unsigned *cpus; /* by host: how many have rows */
+	int64_t from_ts;
+	int64_t to_ts;
+	uint64_t events;
+};
+
+/* Set the first three, and zero the rest. False, and needs no closing, if the
+ * trace lacks zoom summaries. */
+bool eeg_scene_open(struct eeg_scene *scene);
+void eeg_scene_close(struct eeg_scene *scene);
+
+/* Hosts, processes and threads, and what the trace lacks. */
+void eeg_put_outline(FILE *out, const struct eeg_scene *scene);
+
+#endif

@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: Apache-2.0
+// The trace as `eeg-view --html` saves it: one tile, its events and their links.
+import { tame } from "./words.js";
+
+const ARROWS_MAX = 250;
+const PARTIAL = {
+  kind: "page",
+  text: "This page holds only the events that are long enough to be seen in it. " +
+    "Save a shorter window, with --from and --to, to keep them all.",
+};
+
+/** @param {string} json @returns {Source} */
+export function embedded(json) {
+  /** @type {{is_whole: boolean, outline: Outline, study: Study, tile: Tile,
+   *   events: TraceEvent[], stacks: Record<number, Frame[]>, links: Arrow[]}} */
+  const data = json.includes("\\u") ? JSON.parse(json, tame) : JSON.parse(json);
+  const events = new Map(data.events.map(event => [event.id, event]));
+  data.events.sort((one, other) => one.ts - other.ts || one.id - other.id);
+  if (!data.is_whole) data.study.lacks.unshift(PARTIAL);
+
+  return {
+    outline: async () => data.outline,
+    study: async range => range ?
+      { failure: "A saved page cannot analyse a range. Open the trace itself with eeg-view." } : data.study,
+    async tile({ from, column_ns, columns }) {
+      const within = (/** @type {number} */ ts) => ts >= from && ts <= from + column_ns * columns;
+      const arrows = data.links.filter(link => within(link.ts) || within(link.ts + link.dur));
+      return { ...data.tile, blur_ns: 0, arrows: arrows.length <= ARROWS_MAX ? arrows : null };
+    },
+    async event(id) {
+      const event = events.get(id);
+      const links = data.links.filter(link => link.from === id || link.to === id);
+      return event ? { ...event, stack: data.stacks[event.site], links } : null;
+    },
+    async cause(id) {
+      const event = events.get(id);
+      const earlier = data.links.filter(link => event && (link.to === id ||
+        (link.to_thread === event.row && link.to < id && link.ts + link.dur <= event.ts)));
+      return earlier.sort((one, other) => one.to - other.to || one.ts - other.ts).pop() || null;
+    },
+    async search({ text, backwards, ts, id }) {
+      const has = (/** @type {string} */ name) => name.toLowerCase().includes(text.toLowerCase());
+      const sites = new Set(Object.keys(data.stacks).map(Number).filter(site =>
+        has(data.tile.sites[site].name) || data.stacks[site].some(frame => has(frame.function))));
+      const beyond = data.events.filter(event => sites.has(event.site) &&
+        Math.sign(event.ts - ts || event.id - id) === (backwards ? -1 : 1));
+      const found = backwards ? beyond.pop() : beyond[0];
+      return { sites: [...sites], id: found ? found.id : 0 };
+    },
+  };
+}
