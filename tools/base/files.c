@@ -3,7 +3,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -88,4 +90,15 @@ int eeg_open_scratch(void)
 	free(path);
 	errno = error;
 	return fd;
+}
+
+char *eeg_beside_program(const char *name)
+{
+	char own[PATH_MAX] = "", *slash;
+
+	if (readlink("/proc/self/exe", own, sizeof(own) - 1) < 0 ||
+	    strchr(own, '\n'))
+		*own = '\0';
+	slash = strrchr(own, '/');
+	return eeg_format("%.*s/%s", slash ? (int)(slash - own) : 0, own, name);
 }

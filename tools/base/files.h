@@ -17,6 +17,9 @@ bool eeg_write_at(int fd, const void *bytes, size_t size, uint64_t offset);
 /* Opens for reading, without blocking on a FIFO. EINVAL if not a plain file. */
 int eeg_open_regular(const char *path);
 
+/* The path of a file in this program's own folder. The caller frees it. */
+char *eeg_beside_program(const char *name);
+
 /* $TMPDIR, or /tmp. */
 const char *eeg_scratch_folder(void);
 

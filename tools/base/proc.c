@@ -63,3 +63,16 @@ bool eeg_read_status(uint32_t tid, struct eeg_task_status *status)
 	status->last_cpu = (uint32_t)field_of(field, 39);
 	return true;
 }
+
+bool eeg_read_schedstat(uint32_t pid, uint32_t tid, uint64_t *running_ns,
+			uint64_t *ready_ns)
+{
+	char line[128], *rest;
+
+	if (!eeg_read_text(line, sizeof(line), "/proc/%u/task/%u/schedstat",
+			   pid, tid))
+		return false;
+	*running_ns = strtoull(line, &rest, 10);
+	*ready_ns = strtoull(rest, NULL, 10);
+	return true;
+}

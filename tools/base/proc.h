@@ -24,6 +24,10 @@ uint64_t eeg_now_ns(void);
 bool eeg_read_text(char *text, size_t size, const char *path_format, ...)
 	__attribute__((format(printf, 3, 4)));
 
+/* The time that a thread has run, and has waited for a CPU. */
+bool eeg_read_schedstat(uint32_t pid, uint32_t tid, uint64_t *running_ns,
+			uint64_t *ready_ns);
+
 /* False if there is no such task. */
 bool eeg_read_status(uint32_t tid, struct eeg_task_status *status);
 

@@ -19,6 +19,8 @@ void eeg_begin_with_process(FILE *out, size_t index,
 			    const struct eeg_trace *trace, eeg_ref process);
 void eeg_begin_with_thread(FILE *out, size_t index,
 			   const struct eeg_trace *trace, eeg_ref thread);
+void eeg_begin_lock_json(FILE *out, size_t index, struct eeg_trace *trace,
+			 const struct eeg_lock *lock);
 
 /* These open an object, and leave it open. */
 void eeg_put_summary_json(FILE *out, const struct eeg_trace *trace,

@@ -18,17 +18,11 @@
 #define NOT_INSTALLED 127
 #define MESSAGE_MAX 1024
 
-/* The first line of input is where our own eeg-merge is; clusters often share
- * it. */
-static char remote_command[] = "sh -c 'IFS= read -r tool; test -x \"$tool\" || "
-			       "tool=eeg-merge; exec \"$tool\" --serve'";
-
-struct fetch {
-	const char *argument;
-	pid_t child;
-	int output;
-	int errors;
-};
+/* The first line of input is where our own copy of the tool is; clusters often
+ * share it. */
+#define REMOTE_COMMAND                                                  \
+	"sh -c 'IFS= read -r tool; test -x \"$tool\" || tool=%s; exec " \
+	"\"$tool\" --serve%s'"
 
 /* The colon that ends MACHINE, which may be an IPv6 address in brackets. */
 static const char *colon_of(const char *argument)
@@ -55,29 +49,25 @@ static char *machine_of(const char *argument)
 	return machine;
 }
 
-static int write_request(const char *argument)
+static int write_request(const struct eeg_remote *remote)
 {
-	char own[PATH_MAX] = "", *slash, *request;
+	char *own = eeg_beside_program(remote->tool),
+	     *request =
+		     eeg_format("%s\n%s", own, colon_of(remote->argument) + 1);
 	int fd = eeg_open_scratch();
 
-	if (readlink("/proc/self/exe", own, sizeof(own) - 1) < 0 ||
-	    strchr(own, '\n'))
-		*own = '\0';
-	slash = strrchr(own, '/');
-	request =
-		eeg_format("%.*s/eeg-merge\n%s", slash ? (int)(slash - own) : 0,
-			   own, colon_of(argument) + 1);
 	if (fd >= 0 && (!eeg_write_all(fd, request, strlen(request)) ||
 			lseek(fd, 0, SEEK_SET))) {
 		close(fd);
 		fd = -1;
 	}
 	free(request);
+	free(own);
 	return fd;
 }
 
-static int spawn_ssh(struct fetch *fetch, const char *ssh, char *machine,
-		     int request)
+static int spawn_ssh(struct eeg_remote *remote, const char *ssh, char *machine,
+		     char *remote_command, int request)
 {
 	char *words = eeg_format("%s", ssh ? ssh : "ssh"), *rest = NULL;
 	posix_spawn_file_actions_t files;
@@ -93,9 +83,9 @@ static int spawn_ssh(struct fetch *fetch, const char *ssh, char *machine,
 	eeg_list_add(&argv, NULL);
 	posix_spawn_file_actions_init(&files);
 	posix_spawn_file_actions_adddup2(&files, request, STDIN_FILENO);
-	posix_spawn_file_actions_adddup2(&files, fetch->output, STDOUT_FILENO);
-	posix_spawn_file_actions_adddup2(&files, fetch->errors, STDERR_FILENO);
-	error = posix_spawnp(&fetch->child, argv.items[0], &files, NULL,
+	posix_spawn_file_actions_adddup2(&files, remote->output, STDOUT_FILENO);
+	posix_spawn_file_actions_adddup2(&files, remote->errors, STDERR_FILENO);
+	error = posix_spawnp(&remote->child, argv.items[0], &files, NULL,
 			     argv.items, environ);
 	posix_spawn_file_actions_destroy(&files);
 	eeg_list_free(&argv);
@@ -103,43 +93,45 @@ static int spawn_ssh(struct fetch *fetch, const char *ssh, char *machine,
 	return error;
 }
 
-static bool start(struct eeg_trace *trace, const char *ssh, struct fetch *fetch)
+char *eeg_start_remote(struct eeg_remote *remote, const char *ssh,
+		       const char *options)
 {
 	static const char allowed[] =
 		"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 		"0123456789._-@:%+";
-	char *machine = machine_of(fetch->argument);
-	int request = write_request(fetch->argument), error;
+	char *machine = machine_of(remote->argument), *failure = NULL;
+	char *command = eeg_format(REMOTE_COMMAND, remote->tool, options);
+	int request = write_request(remote), error;
 
-	fetch->output = eeg_open_scratch();
-	fetch->errors = eeg_open_scratch();
+	remote->errors = eeg_open_scratch();
 	/* ssh would take it for an option, or hand it to a ProxyCommand's
 	 * shell. */
 	if (*machine == '-' || !*machine || machine[strspn(machine, allowed)])
-		eeg_fail(trace,
-			 "%s: no such file, and \"%s\" is not a machine's name",
-			 fetch->argument, machine);
-	else if (request < 0 || fetch->output < 0 || fetch->errors < 0)
-		eeg_fail(trace,
-			 "%s: cannot write a temporary file: %s (set TMPDIR)",
-			 eeg_scratch_folder(), strerror(errno));
-	else if ((error = spawn_ssh(fetch, ssh, machine, request)))
-		eeg_fail(trace, "%s: cannot run %s: %s", fetch->argument,
-			 ssh ? ssh : "ssh", strerror(error));
+		failure = eeg_format(
+			"%s: no such file, and \"%s\" is not a machine's name",
+			remote->argument, machine);
+	else if (request < 0 || remote->output < 0 || remote->errors < 0)
+		failure = eeg_format(
+			"%s: cannot write a temporary file: %s (set TMPDIR)",
+			eeg_scratch_folder(), strerror(errno));
+	else if ((error = spawn_ssh(remote, ssh, machine, command, request)))
+		failure = eeg_format("%s: cannot run %s: %s", remote->argument,
+				     ssh ? ssh : "ssh", strerror(error));
 	if (request >= 0)
 		close(request);
+	free(command);
 	free(machine);
-	return !trace->error;
+	return failure;
 }
 
-/* The last line that ssh or the remote command wrote to stderr. */
-static void fail_with_message(struct eeg_trace *trace,
-			      const struct fetch *fetch, int status)
+/* The last line that ssh or the tool wrote to stderr. */
+static char *message_of(const struct eeg_remote *remote, int status,
+			bool is_local)
 {
-	off_t size = lseek(fetch->errors, 0, SEEK_END);
+	off_t size = lseek(remote->errors, 0, SEEK_END);
 	char message[MESSAGE_MAX + 1];
 	size_t length = eeg_read_at(
-		fetch->errors, message, MESSAGE_MAX,
+		remote->errors, message, MESSAGE_MAX,
 		size > MESSAGE_MAX ? (uint64_t)size - MESSAGE_MAX : 0);
 	const char *line;
 
@@ -148,23 +140,45 @@ static void fail_with_message(struct eeg_trace *trace,
 	message[length] = '\0';
 	line = strrchr(message, '\n') ? strrchr(message, '\n') + 1 : message;
 	if (WIFEXITED(status) && WEXITSTATUS(status) == NOT_INSTALLED)
-		line = "eeg-merge is not installed there; install it, or copy "
-		       "the folder here";
-	eeg_fail(trace, "%s: %s", fetch->argument, *line ? line : "ssh failed");
+		return eeg_format("%s: %s is not installed there; install it, "
+				  "or copy the folder here",
+				  remote->argument, remote->tool);
+	if (is_local && !strncmp(line, remote->tool, strlen(remote->tool)) &&
+	    strchr(line, ' '))
+		return eeg_format("%s", strchr(line, ' ') + 1);
+	return eeg_format("%s: %s", remote->argument,
+			  *line		      ? line :
+			  WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) :
+			  is_local	      ? "cannot be read" :
+						"ssh failed");
 }
 
-static void finish(struct eeg_trace *trace, struct fetch *fetch,
-		   eeg_inputs *inputs)
+char *eeg_finish_remote(struct eeg_remote *remote, bool is_local)
 {
+	char *failure;
 	int status = 0;
 
-	while (fetch->child && waitpid(fetch->child, &status, 0) < 0 &&
+	while (remote->child && waitpid(remote->child, &status, 0) < 0 &&
 	       errno == EINTR)
 		continue;
-	if (status && !trace->error)
-		fail_with_message(trace, fetch, status);
-	if (fetch->errors >= 0)
-		close(fetch->errors);
+	failure = status ? message_of(remote, status, is_local) : NULL;
+	if (remote->errors >= 0)
+		close(remote->errors);
+	return failure;
+}
+
+static void keep_first(struct eeg_trace *trace, char *failure)
+{
+	if (trace->error)
+		free(failure);
+	else
+		trace->error = failure;
+}
+
+static void finish(struct eeg_trace *trace, struct eeg_remote *fetch,
+		   eeg_inputs *inputs)
+{
+	keep_first(trace, eeg_finish_remote(fetch, false));
 	eeg_list_add(
 		inputs,
 		(struct eeg_input){
@@ -187,7 +201,7 @@ static void allow_many_descriptors(void)
 bool eeg_fetch_remotes(struct eeg_trace *trace, const char *ssh,
 		       char **arguments, int count, eeg_inputs *inputs)
 {
-	struct fetch *fetches = eeg_alloc((size_t)count, sizeof(*fetches));
+	struct eeg_remote *fetches = eeg_alloc((size_t)count, sizeof(*fetches));
 	size_t started = 0, finished = 0;
 
 	for (int i = 0; i < count && !trace->error; i++) {
@@ -195,9 +209,13 @@ bool eeg_fetch_remotes(struct eeg_trace *trace, const char *ssh,
 			continue;
 		if (!started)
 			allow_many_descriptors();
-		fetches[started].argument = arguments[i];
-		if (start(trace, ssh, &fetches[started++]) &&
-		    started - finished == AT_ONCE)
+		fetches[started] =
+			(struct eeg_remote){ .tool = "eeg-merge",
+					     .argument = arguments[i],
+					     .output = eeg_open_scratch() };
+		keep_first(trace,
+			   eeg_start_remote(&fetches[started++], ssh, ""));
+		if (!trace->error && started - finished == AT_ONCE)
 			finish(trace, &fetches[finished++], inputs);
 	}
 	while (finished < started)

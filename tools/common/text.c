@@ -69,8 +69,7 @@ char *eeg_escape(const char *text)
 	return escaped;
 }
 
-/* How many bytes fit these columns. */
-static size_t fitting(const char *text, size_t columns)
+size_t eeg_fitting_bytes(const char *text, size_t columns)
 {
 	const char *at = text;
 	uint32_t code;
@@ -104,9 +103,10 @@ char *eeg_escape_within(const char *text, size_t columns)
 
 	if (eeg_columns(escaped) <= columns)
 		return escaped;
-	cut = eeg_format("%.*s...",
-			 (int)fitting(escaped, EEG_MAX(columns, 4) - 3),
-			 escaped);
+	cut = eeg_format(
+		"%.*s...",
+		(int)eeg_fitting_bytes(escaped, EEG_MAX(columns, 4) - 3),
+		escaped);
 	free(escaped);
 	return cut;
 }
@@ -159,7 +159,7 @@ void eeg_put_paragraph(FILE *out, const char *lead, const char *text)
 	char *escaped = eeg_escape(text);
 
 	for (const char *line = escaped; *line;) {
-		size_t length = fitting(line, room);
+		size_t length = eeg_fitting_bytes(line, room);
 		const char *space =
 			line[length] ? memrchr(line, ' ', length + 1) : NULL;
 

@@ -18,6 +18,8 @@ char *eeg_escape_within(const char *text, size_t columns);
 
 /* Of escaped text. */
 size_t eeg_columns(const char *text);
+/* How many of its bytes fit these columns. */
+size_t eeg_fitting_bytes(const char *text, size_t columns);
 
 void eeg_put_text(FILE *out, const char *text);
 

@@ -12,6 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "tools/base/files.h"
 #include "tools/common/command.h"
 
 #define LIBRARY "libeegpre.so"
@@ -27,15 +28,10 @@ enum {
  * and colons. */
 static char *find_library(void)
 {
-	static const char *const places[] = { "", "/../lib" };
-	char own[PATH_MAX] = "", *slash;
+	static const char *const places[] = { LIBRARY, "../lib/" LIBRARY };
 
-	slash = readlink("/proc/self/exe", own, sizeof(own) - 1) > 0 ?
-			strrchr(own, '/') :
-			NULL;
-	for (size_t i = 0; slash && i < EEG_COUNT_OF(places); i++) {
-		char *path = eeg_format("%.*s%s/" LIBRARY, (int)(slash - own),
-					own, places[i]),
+	for (size_t i = 0; i < EEG_COUNT_OF(places); i++) {
+		char *path = eeg_beside_program(places[i]),
 		     *real = realpath(path, NULL);
 
 		free(path);

@@ -33,13 +33,10 @@ static void poll_thread(const struct eeg_poller *poller,
 	struct eeg_watched_thread *thread = eeg_watched(tasks, tid);
 	uint64_t running_ns, ready_ns, ns = eeg_now_ns();
 	struct eeg_task_status status;
-	char line[128], *rest;
 
-	if (!eeg_read_text(line, sizeof(line), "/proc/%u/task/%u/schedstat",
-			   process->view->header.identity.pid, tid))
+	if (!eeg_read_schedstat(process->view->header.identity.pid, tid,
+				&running_ns, &ready_ns))
 		return;
-	running_ns = strtoull(line, &rest, 10);
-	ready_ns = strtoull(rest, NULL, 10);
 	if (!thread)
 		thread = eeg_watch_thread(
 			tasks, process, tid,

@@ -33,3 +33,10 @@ void eeg_renumber_strings(struct eeg_event *event, const struct eeg_map *rows,
 	event->details = buffer->items;
 	event->details_size = (uint32_t)buffer->count;
 }
+
+void eeg_append_bytes(eeg_bytes *to, const uint8_t *bytes, size_t size)
+{
+	eeg_list_reserve(to, size + 1);
+	memcpy(to->items + to->count, bytes, size);
+	to->count += size;
+}

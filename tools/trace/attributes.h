@@ -37,6 +37,8 @@ static inline uint64_t eeg_event_queue(const struct eeg_event *event)
 
 typedef EEG_LIST(uint8_t) eeg_bytes;
 
+void eeg_append_bytes(eeg_bytes *to, const uint8_t *bytes, size_t size);
+
 /* Points the event at a copy in `buffer` whose strings have the trace's rows.
  */
 void eeg_renumber_strings(struct eeg_event *event, const struct eeg_map *rows,

@@ -32,6 +32,8 @@ struct eeg_reader {
 	struct eeg_wake_linker *wakes;
 	struct eeg_wake_results found;
 	bool has_ended;
+	eeg_events *given;
+	size_t next_given;
 };
 
 static bool advance(const struct eeg_reader *reader, struct host_stream *stream)
@@ -109,10 +111,23 @@ struct eeg_reader *eeg_reader_new(struct eeg_trace *trace,
 	return reader;
 }
 
+struct eeg_reader *eeg_reader_over(struct eeg_trace *trace, eeg_events *events)
+{
+	static const struct eeg_selection everything;
+	struct eeg_reader *reader = eeg_reader_new(trace, &everything);
+
+	reader->given = events;
+	return reader;
+}
+
 static struct eeg_event *next_of_any(struct eeg_reader *reader)
 {
 	eeg_heap *heap = &reader->heap;
 
+	if (reader->given)
+		return reader->next_given < reader->given->count ?
+			       &reader->given->items[reader->next_given++] :
+			       NULL;
 	if (reader->top_was_read && heap->count) {
 		struct host_stream *top = heap->items[0].owner;
 

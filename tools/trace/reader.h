@@ -12,6 +12,12 @@ struct eeg_reader;
 struct eeg_reader *eeg_reader_new(struct eeg_trace *trace,
 				  const struct eeg_selection *selection);
 
+typedef EEG_LIST(struct eeg_event) eeg_events;
+
+/* Reads these, which are in order, in place of the trace's own. One with an id
+ * of 0 is only background: it is given, but gets no wait and no link. */
+struct eeg_reader *eeg_reader_over(struct eeg_trace *trace, eeg_events *events);
+
 /* Includes the recorder's marks. Valid until the next call; NULL at the end. */
 const struct eeg_event *eeg_reader_next(struct eeg_reader *reader);
 

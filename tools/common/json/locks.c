@@ -32,29 +32,34 @@ static void put_users_json(FILE *out, const struct eeg_trace *trace,
 		users->count ? trace->sites.rows[users->items->site].stack : 0);
 }
 
+void eeg_begin_lock_json(FILE *out, size_t index, struct eeg_trace *trace,
+			 const struct eeg_lock *lock)
+{
+	eeg_begin_with_process(out, index, trace, lock->process);
+	eeg_put_words_field(out, "name",
+			    eeg_lock_words(trace, lock->process, lock->address,
+					   lock->made_at));
+	fprintf(out,
+		",\"object\":\"0x%" PRIx64 "\",\"wait_ns\":%" PRId64
+		",\"max_wait_ns\":%" PRId64 ",\"waits\":%" PRIu64
+		",\"time_outs\":%" PRIu64 ",\"unfinished\":%" PRIu64,
+		lock->address, lock->wait_ns, lock->max_wait_ns, lock->waits,
+		lock->time_outs, lock->unfinished);
+	eeg_put_stack_field(out, trace, "creation_stack",
+			    trace->sites.rows[lock->made_at].stack);
+	put_users_json(out, trace, "waiter", &lock->waiters, false);
+	put_users_json(out, trace, "holder", &lock->holders, true);
+}
+
 void eeg_put_locks_json(FILE *out, struct eeg_trace *trace,
 			const struct eeg_locks *locks)
 {
 	fputs("\"locks\":[", out);
 	for (size_t i = 0; i < locks->all.count; i++) {
 		const struct eeg_lock *lock = &locks->all.items[i];
-		char *name = eeg_lock_words(trace, lock->process, lock->address,
-					    lock->made_at);
 
-		eeg_begin_with_process(out, i, trace, lock->process);
-		eeg_put_field(out, ",", "name", name);
-		fprintf(out,
-			",\"object\":\"0x%" PRIx64 "\",\"wait_ns\":%" PRId64
-			",\"max_wait_ns\":%" PRId64 ",\"waits\":%" PRIu64
-			",\"time_outs\":%" PRIu64 ",\"unfinished\":%" PRIu64,
-			lock->address, lock->wait_ns, lock->max_wait_ns,
-			lock->waits, lock->time_outs, lock->unfinished);
-		eeg_put_stack_field(out, trace, "creation_stack",
-				    trace->sites.rows[lock->made_at].stack);
-		put_users_json(out, trace, "waiter", &lock->waiters, false);
-		put_users_json(out, trace, "holder", &lock->holders, true);
+		eeg_begin_lock_json(out, i, trace, lock);
 		fputc('}', out);
-		free(name);
 	}
 	fputc(']', out);
 }

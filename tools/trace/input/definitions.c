@@ -152,13 +152,6 @@ void eeg_define_named_site(struct eeg_process_input *input,
 		add_site(input, number, &site);
 }
 
-static void append(eeg_bytes *to, const uint8_t *bytes, size_t size)
-{
-	eeg_list_reserve(to, size + 1);
-	memcpy(to->items + to->count, bytes, size);
-	to->count += size;
-}
-
 void eeg_define_bundle(struct eeg_process_input *input,
 		       struct eeg_cursor *fields)
 {
@@ -169,7 +162,7 @@ void eeg_define_bundle(struct eeg_process_input *input,
 		return;
 	eeg_map_put(&input->bundles, number,
 		    input->bundle_bytes.count << 16 | bytes.left);
-	append(&input->bundle_bytes, bytes.next, bytes.left);
+	eeg_append_bytes(&input->bundle_bytes, bytes.next, bytes.left);
 }
 
 void eeg_unbundle(const struct eeg_process_input *input,
@@ -185,9 +178,10 @@ void eeg_unbundle(const struct eeg_process_input *input,
 	bundle = eeg_map_get(&input->bundles, first.numbers[0]);
 	buffer->count = 0;
 	if (bundle)
-		append(buffer, input->bundle_bytes.items + (bundle >> 16),
-		       (uint16_t)bundle);
-	append(buffer, rest.next, rest.left);
+		eeg_append_bytes(buffer,
+				 input->bundle_bytes.items + (bundle >> 16),
+				 (uint16_t)bundle);
+	eeg_append_bytes(buffer, rest.next, rest.left);
 	event->details = buffer->items;
 	event->details_size = (uint32_t)buffer->count;
 }

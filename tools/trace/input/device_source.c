@@ -134,17 +134,13 @@ static int compare_starts(const void *left, const void *right)
 	return EEG_ORDER(start_of(left), start_of(right));
 }
 
-static void load(struct device_source *source)
+static void load(struct device_source *source, size_t size)
 {
-	struct eeg_record_decoder decoder = { 0 };
+	struct eeg_record_decoder decoder = { .cur = eeg_cursor_over(
+						      source->bytes, size) };
 	struct eeg_record record;
 	struct work work = { 0 };
 
-	/* The stream of this block's calls says so if it is gone. */
-	if (eeg_read_scanned_block(source->input, source->block,
-				   &source->bytes))
-		decoder.cur =
-			eeg_cursor_over(source->bytes, source->block->size);
 	source->block = NULL;
 	while (eeg_decode_record(&decoder, &record))
 		if (record.type == EEG_RECORD_DEVICE &&
@@ -184,8 +180,13 @@ static bool next_work(struct eeg_source *any)
 {
 	struct device_source *source = (struct device_source *)any;
 
+	/* The stream of this block's calls says so if it is gone. */
 	if (source->block)
-		load(source);
+		load(source,
+		     eeg_read_scanned_block(source->input, source->block,
+					    &source->bytes) ?
+			     source->block->size :
+			     0);
 	while (source->next < source->works.count)
 		if (set_event(source, &source->works.items[source->next++]))
 			return true;
@@ -201,6 +202,32 @@ static void free_source(struct eeg_source *any)
 	eeg_list_free(&source->details);
 	free(source->bytes);
 	free(source);
+}
+
+static struct device_source *new_source(struct eeg_process_input *input)
+{
+	struct device_source *source = eeg_alloc(1, sizeof(*source));
+
+	source->input = input;
+	source->source = (struct eeg_source){
+		.host = input->trace->processes.rows[input->process].host,
+		.next = next_work,
+		.free = free_source,
+	};
+	input->users++;
+	return source;
+}
+
+struct eeg_source *eeg_device_source_over(struct eeg_process_input *input,
+					  eeg_bytes *records)
+{
+	struct device_source *source = new_source(input);
+
+	define_queues(input);
+	source->bytes = records->items;
+	load(source, records->count);
+	*records = (eeg_bytes){ 0 };
+	return &source->source;
 }
 
 void eeg_add_device_sources(struct eeg_process_input *input,
@@ -220,17 +247,9 @@ void eeg_add_device_sources(struct eeg_process_input *input,
 				first_ns,
 				eeg_ticks_moment(&input->scale,
 						 block->first_launch_ticks));
-		source = eeg_alloc(1, sizeof(*source));
-		source->input = input;
+		source = new_source(input);
 		source->block = block;
-		source->source = (struct eeg_source){
-			.host = input->trace->processes.rows[input->process]
-					.host,
-			.first_ns = within_limit(first_ns),
-			.next = next_work,
-			.free = free_source,
-		};
-		input->users++;
+		source->source.first_ns = within_limit(first_ns);
 		eeg_list_add(sources, &source->source);
 	}
 }

@@ -11,8 +11,8 @@
 
 #define FIELD(trace, array) eeg_intern_bytes(trace, array, sizeof(array))
 
-static bool read_header(struct eeg_process_input *input,
-			struct eeg_process_header *header)
+bool eeg_read_process_header(struct eeg_process_input *input,
+			     struct eeg_process_header *header)
 {
 	const char *name = input->file.name;
 	size_t got = eeg_read_at(eeg_input_fd(&input->file), header,
@@ -53,8 +53,8 @@ static eeg_ref add_host(struct eeg_trace *trace,
 	return eeg_add_host(trace, &host);
 }
 
-static bool add_process(struct eeg_process_input *input,
-			const struct eeg_process_header *header)
+bool eeg_add_process(struct eeg_process_input *input,
+		     const struct eeg_process_header *header)
 {
 	const struct eeg_identity *self = &header->identity;
 	struct eeg_trace *trace = input->trace;
@@ -93,6 +93,7 @@ static void add_pauses(struct eeg_process_input *input,
 		count < EEG_SWITCH_LOG ? 1 : (count - EEG_SWITCH_LOG + 1) | 1;
 
 	process->pauses = (count + 1) / 2;
+	process->paused_ns = 0;
 	for (uint64_t i = first; i - first < EEG_SWITCH_LOG && i <= count;
 	     i += 2) {
 		int64_t from =
@@ -117,8 +118,8 @@ static void add_pauses(struct eeg_process_input *input,
 	}
 }
 
-static void add_accounts(struct eeg_process_input *input,
-			 const struct eeg_process_header *header)
+void eeg_account_for_process(struct eeg_process_input *input,
+			     const struct eeg_process_header *header)
 {
 	struct eeg_process *process =
 		&input->trace->processes.rows[input->process];
@@ -145,6 +146,7 @@ static void add_accounts(struct eeg_process_input *input,
 			header->stop_ticks ?
 				eeg_ticks_moment(scale, header->stop_ticks) :
 				process->end_ns;
+	process->lost_calls = 0;
 	for (int i = 0; i < EEG_LOST_SHARDS; i++)
 		process->lost_calls += header->lost[i].calls;
 	process->overwritten_calls = header->overwritten_calls;
@@ -184,11 +186,11 @@ static bool take_in(struct eeg_process_input *input, eeg_sources *sources)
 	       first_thread = trace->threads.count;
 	struct eeg_process_header header;
 
-	if (!read_header(input, &header))
+	if (!eeg_read_process_header(input, &header))
 		return false;
 	if (input->joiner && !eeg_join_kernel_view(input, &header))
 		return false;
-	if (!input->process && !add_process(input, &header))
+	if (!input->process && !eeg_add_process(input, &header))
 		return false;
 	if (header.ending == EEG_ENDING_NONE &&
 	    eeg_is_running(&header.identity))
@@ -207,7 +209,7 @@ static bool take_in(struct eeg_process_input *input, eeg_sources *sources)
 			offsetof(struct eeg_process_header, identity.anchors));
 	}
 	if (!input->is_joined)
-		add_accounts(input, &header);
+		eeg_account_for_process(input, &header);
 	if (input->joiner)
 		eeg_account_for_kernel_view(input, &header);
 	time_mappings(input, first_mapping);
@@ -241,6 +243,7 @@ void eeg_process_input_release(struct eeg_process_input *input)
 	eeg_input_close(&input->file);
 	eeg_list_free(&input->scale.anchors);
 	eeg_map_free(&input->sites);
+	eeg_map_free(&input->modules);
 	eeg_map_free(&input->channels);
 	eeg_map_free(&input->threads);
 	eeg_map_free(&input->strings);

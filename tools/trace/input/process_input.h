@@ -95,6 +95,34 @@ static inline uint64_t eeg_call_key(uint64_t site, uint64_t start_ticks)
 	return start_ticks ^ site << 40 ^ site >> 24;
 }
 
+static inline bool eeg_decode_anchor(struct eeg_cursor *fields,
+				     struct eeg_anchor *anchor)
+{
+	anchor->ticks = eeg_cursor_varint(fields);
+	anchor->monotonic_ns = eeg_cursor_varint(fields);
+	anchor->wall_ns = eeg_cursor_varint(fields);
+	return !fields->failed;
+}
+
+/* In this order; the last may be repeated, once there is a scale. */
+bool eeg_read_process_header(struct eeg_process_input *input,
+			     struct eeg_process_header *header);
+bool eeg_add_process(struct eeg_process_input *input,
+		     const struct eeg_process_header *header);
+void eeg_account_for_process(struct eeg_process_input *input,
+			     const struct eeg_process_header *header);
+
+/* False if there is no sound one at that offset. */
+bool eeg_read_block_header(struct eeg_input_file *file, uint64_t offset,
+			   struct eeg_block_header *header);
+
+/* A definition may use those of earlier passes, from any thread's blocks. */
+#define EEG_DEFINITION_PASSES 3
+
+/* False if some are malformed. */
+bool eeg_take_definitions(struct eeg_process_input *input,
+			  struct eeg_cursor records, int pass);
+
 /* Takes in what the blocks hold. */
 void eeg_scan_blocks(struct eeg_process_input *input,
 		     const struct eeg_process_header *header);
@@ -157,6 +185,10 @@ void eeg_add_process_sources(struct eeg_process_input *input,
 			     eeg_sources *sources);
 void eeg_add_device_sources(struct eeg_process_input *input,
 			    eeg_sources *sources);
+
+/* Of device records that have been scanned. Takes over the bytes. */
+struct eeg_source *eeg_device_source_over(struct eeg_process_input *input,
+					  eeg_bytes *records);
 
 void eeg_process_input_release(struct eeg_process_input *input);
 

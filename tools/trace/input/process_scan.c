@@ -57,12 +57,12 @@ static bool header_is_sound(const struct eeg_block_header *header)
 	       header->used <= header->size - sizeof(*header);
 }
 
-static bool read_header(struct scan *scan, uint64_t offset,
-			struct eeg_block_header *header)
+bool eeg_read_block_header(struct eeg_input_file *file, uint64_t offset,
+			   struct eeg_block_header *header)
 {
 	*header = (struct eeg_block_header){ 0 };
-	return eeg_read_at(eeg_input_fd(&scan->input->file), header,
-			   sizeof(*header), offset) == sizeof(*header) &&
+	return eeg_read_at(eeg_input_fd(file), header, sizeof(*header),
+			   offset) == sizeof(*header) &&
 	       header_is_sound(header);
 }
 
@@ -82,7 +82,8 @@ static bool read_bytes(struct scan *scan, uint64_t offset)
 	if (header->checksum == eeg_seal_of(header, scan->checksum))
 		return true;
 	/* A flight recorder may have taken the block back meanwhile. */
-	if (!read_header(scan, offset, &again) || again.check != header->check)
+	if (!eeg_read_block_header(&scan->input->file, offset, &again) ||
+	    again.check != header->check)
 		return false;
 	if (header->checksum)
 		note_damage(scan, offset, "damaged block skipped");
@@ -114,10 +115,7 @@ static void add_anchor(struct eeg_process_input *input,
 {
 	struct eeg_anchor anchor;
 
-	anchor.ticks = eeg_cursor_varint(fields);
-	anchor.monotonic_ns = eeg_cursor_varint(fields);
-	anchor.wall_ns = eeg_cursor_varint(fields);
-	if (!fields->failed)
+	if (eeg_decode_anchor(fields, &anchor))
 		eeg_ticks_add(&input->scale, &anchor);
 }
 
@@ -223,7 +221,8 @@ static void scan_range(struct scan *scan, uint64_t offset, uint64_t end,
 	bool lost_track = false;
 
 	while (offset < end) {
-		if (!read_header(scan, offset, &scan->header)) {
+		if (!eeg_read_block_header(&scan->input->file, offset,
+					   &scan->header)) {
 			/* A kill, or a reuse, can leave a block unannounced. */
 			if (!lost_track &&
 			    (scan->header.magic ||
@@ -248,7 +247,8 @@ static void scan_range(struct scan *scan, uint64_t offset, uint64_t end,
 static void load_kept_blocks(struct scan *scan)
 {
 	eeg_for_each(block, &scan->kept) {
-		if (!read_header(scan, block->offset, &scan->header) ||
+		if (!eeg_read_block_header(&scan->input->file, block->offset,
+					   &scan->header) ||
 		    !read_bytes(scan, block->offset))
 			continue;
 		block->type = scan->header.type;
@@ -257,9 +257,6 @@ static void load_kept_blocks(struct scan *scan)
 				      block->size);
 	}
 }
-
-/* A definition may use those of earlier passes, from any thread's blocks. */
-#define PASSES 3
 
 static const struct definer {
 	enum eeg_record_type type;
@@ -277,27 +274,31 @@ static const struct definer {
 	{ EEG_RECORD_NAMED_SITE, 2, eeg_define_named_site },
 };
 
+bool eeg_take_definitions(struct eeg_process_input *input,
+			  struct eeg_cursor records, int pass)
+{
+	struct eeg_record_decoder decoder = { .cur = records };
+	struct eeg_record record;
+
+	while (eeg_decode_record(&decoder, &record))
+		for (size_t i = 0; i < EEG_COUNT_OF(definers); i++)
+			if (definers[i].type == record.type &&
+			    definers[i].pass == pass)
+				definers[i].define(input, &record.fields);
+	return !decoder.cur.failed;
+}
+
 static void take_definitions(struct scan *scan, int pass)
 {
-	eeg_for_each(block, &scan->kept) {
-		struct eeg_record_decoder decoder = {
-			.cur = eeg_cursor_over(block->bytes, block->size)
-		};
-		struct eeg_record record;
-
-		if (block->type != EEG_BLOCK_DEFINITIONS)
-			continue;
-		while (eeg_decode_record(&decoder, &record))
-			for (size_t i = 0; i < EEG_COUNT_OF(definers); i++)
-				if (definers[i].type == record.type &&
-				    definers[i].pass == pass)
-					definers[i].define(scan->input,
-							   &record.fields);
-		if (decoder.cur.failed && !pass)
+	eeg_for_each(block, &scan->kept)
+		if (block->type == EEG_BLOCK_DEFINITIONS &&
+		    !eeg_take_definitions(
+			    scan->input,
+			    eeg_cursor_over(block->bytes, block->size), pass) &&
+		    !pass)
 			note_damage(scan, block->offset,
 				    "malformed definition; some stacks are "
 				    "missing");
-	}
 }
 
 static void take_counters(struct eeg_process_input *input,
@@ -360,7 +361,8 @@ static uint64_t end_of_blocks(struct scan *scan, uint64_t claimed)
 			    "the file is cut short; later events are missing");
 	if (claimed >= EEG_PAGE && claimed <= scan->size &&
 	    claimed % EEG_PAGE == 0 &&
-	    (scan->may_change || !read_header(scan, claimed, &header)))
+	    (scan->may_change ||
+	     !eeg_read_block_header(&scan->input->file, claimed, &header)))
 		return claimed;
 	/* A sparse tail holds nothing, however long it is. */
 	hole = lseek(fd, 0, SEEK_HOLE);
@@ -386,7 +388,7 @@ void eeg_scan_blocks(struct eeg_process_input *input,
 	if (end_now != header->end)
 		scan_range(scan, end, end_of_blocks(scan, end_now), false);
 	load_kept_blocks(scan);
-	for (int pass = 0; pass < PASSES; pass++)
+	for (int pass = 0; pass < EEG_DEFINITION_PASSES; pass++)
 		take_definitions(scan, pass);
 	eeg_for_each(block, &scan->kept) {
 		if (block->type == EEG_BLOCK_COUNTERS)

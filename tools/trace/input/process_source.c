@@ -4,8 +4,7 @@
 
 #include "format/checksum.h"
 #include "tools/base/files.h"
-#include "tools/trace/attributes.h"
-#include "tools/trace/input/process_input.h"
+#include "tools/trace/input/event_maker.h"
 
 struct stream {
 	struct eeg_source source;
@@ -15,16 +14,12 @@ struct stream {
 	const struct eeg_record *in_flight; /* follows the block in ->bytes */
 	uint8_t *bytes;
 	struct eeg_record_decoder decoder;
-	struct eeg_tick_piece piece;
-	eeg_ref thread;
-	uint64_t undefined_calls;
+	struct eeg_event_maker maker;
 	/* By its call's offset, an index into ->near_returns, plus one. */
 	struct eeg_map near_indexes;
 	EEG_LIST(struct eeg_outcome)
 	near_returns; /* their ticks are their ends */
 	bool near_returns_read;
-	eeg_bytes details;
-	eeg_bytes unbundled;
 };
 
 static struct eeg_process *process_of(const struct stream *stream)
@@ -127,62 +122,6 @@ static void find_return(struct stream *stream, struct eeg_record *record,
 		record->outcome = input->returns.items[index - 1];
 }
 
-static inline __attribute__((always_inline)) void
-set_outcome(struct stream *stream, const struct eeg_record *record,
-	    bool in_flight)
-{
-	struct eeg_process_input *input = stream->input;
-	const struct eeg_outcome *outcome = &record->outcome;
-	struct eeg_event *event = &stream->source.event;
-	int64_t end_ns = event->start_ns;
-
-	/* One that was left behind, as by longjmp(), has no known length. */
-	if (outcome->returned && outcome->ticks)
-		end_ns = eeg_ticks_to_ns(&input->scale, &stream->piece,
-					 record->start_ticks + outcome->ticks);
-	else if (!outcome->returned &&
-		 (in_flight || eeg_kind_encloses(event->kind)))
-		end_ns = input->view_end_ns ? input->view_end_ns :
-					      process_of(stream)->end_ns;
-	event->duration_ns = EEG_MAX(end_ns - event->start_ns, 0);
-	event->unfinished = !outcome->returned;
-	event->contended = outcome->contended;
-	event->result = outcome->result;
-	event->extra = outcome->extra;
-	event->details = outcome->details;
-	event->details_size = outcome->details_size;
-}
-
-static inline __attribute__((always_inline)) void
-set_event(struct stream *stream, const struct eeg_record *record,
-	  bool in_flight)
-{
-	struct eeg_process_input *input = stream->input;
-	struct eeg_event *event = &stream->source.event;
-	int64_t start_ns = eeg_ticks_to_ns(&input->scale, &stream->piece,
-					   record->start_ticks);
-	uint64_t site = eeg_map_get(&input->sites, record->site);
-
-	event->start_ns = EEG_MAX(event->start_ns, start_ns);
-	event->thread = stream->thread;
-	if (!site) {
-		site = eeg_known_site(input, record->site);
-		stream->undefined_calls += !site;
-	}
-	event->site = site >> EEG_KIND_BITS;
-	event->kind = site & ((1 << EEG_KIND_BITS) - 1);
-	event->subject = record->subject;
-	set_outcome(stream, record, in_flight);
-	if (eeg_subject_is_channel(event->kind))
-		event->subject = eeg_map_get(&input->channels, event->subject);
-	if (eeg_extra_is_channel(event->kind))
-		event->extra = eeg_map_get(&input->channels, event->extra);
-	if (event->details_size) {
-		eeg_unbundle(input, event, &stream->unbundled);
-		eeg_renumber_strings(event, &input->strings, &stream->details);
-	}
-}
-
 static bool next_event(struct eeg_source *source)
 {
 	struct stream *stream = (struct stream *)source;
@@ -195,13 +134,14 @@ static bool next_event(struct eeg_source *source)
 			if (record.type == EEG_RECORD_CALL) {
 				if (!record.outcome.returned)
 					find_return(stream, &record, start);
-				set_event(stream, &record, false);
+				eeg_make_event(&stream->maker, &record, false,
+					       &source->event);
 				return true;
 			}
 			if (record.type == EEG_RECORD_THREAD) {
 				struct eeg_cursor fields = record.fields;
 
-				stream->thread =
+				stream->maker.thread =
 					eeg_map_get(&stream->input->threads,
 						    eeg_cursor_varint(&fields));
 			}
@@ -209,8 +149,9 @@ static bool next_event(struct eeg_source *source)
 		if (stream->in_flight) {
 			record = *stream->in_flight;
 			find_return(stream, &record, NULL);
-			set_event(stream, &record,
-				  stream->block == stream->end);
+			eeg_make_event(&stream->maker, &record,
+				       stream->block == stream->end,
+				       &source->event);
 			stream->in_flight = NULL;
 			return true;
 		}
@@ -224,7 +165,7 @@ static void free_stream(struct eeg_source *source)
 {
 	struct stream *stream = (struct stream *)source;
 
-	if (stream->undefined_calls)
+	if (stream->maker.undefined_calls)
 		eeg_add_note(stream->input->trace,
 			     "%s: definitions are missing, so some calls show "
 			     "as \"unknown\"",
@@ -232,8 +173,7 @@ static void free_stream(struct eeg_source *source)
 	eeg_process_input_release(stream->input);
 	eeg_map_free(&stream->near_indexes);
 	eeg_list_free(&stream->near_returns);
-	eeg_list_free(&stream->details);
-	eeg_list_free(&stream->unbundled);
+	eeg_event_maker_free(&stream->maker);
 	free(stream->bytes);
 	free(stream);
 }
@@ -276,7 +216,7 @@ void eeg_add_process_sources(struct eeg_process_input *input,
 		}
 		check_sequence(input, block, 1);
 		stream = eeg_alloc(1, sizeof(*stream));
-		stream->input = input;
+		stream->input = stream->maker.input = input;
 		stream->block = block;
 		stream->end = block + 1;
 		stream->source.host = process_of(stream)->host;

@@ -276,14 +276,14 @@ static void grant(struct eeg_trace *trace, struct eeg_binary binary,
 	free(debug_path);
 }
 
-static void wish_for_variables(const struct eeg_trace *trace,
+static void wish_for_variables(const struct eeg_trace *trace, eeg_ref first_row,
 			       struct wishes *by_module)
 {
 	/* Each process's unnamed ones, as a chain. */
 	eeg_ref *first = eeg_alloc(trace->processes.count, sizeof(eeg_ref));
 	eeg_ref *next = eeg_alloc(trace->variables.count, sizeof(eeg_ref));
 
-	for (eeg_ref row = 1; row < trace->variables.count; row++) {
+	for (eeg_ref row = first_row; row < trace->variables.count; row++) {
 		if (trace->variables.rows[row].name)
 			continue;
 		next[row] = first[trace->variables.rows[row].process];
@@ -305,16 +305,18 @@ static void wish_for_variables(const struct eeg_trace *trace,
 	free(next);
 }
 
-void eeg_symbolise(struct eeg_trace *trace, const char *sysroot)
+void eeg_symbolise_from(struct eeg_trace *trace, const char *sysroot,
+			eeg_ref first_place, eeg_ref first_variable)
 {
 	struct wishes *by_module =
 		eeg_alloc(trace->modules.count, sizeof(*by_module));
 
 	eeg_for_each_row(place, &trace->places)
-		if (!place->frame)
+		if (!place->frame &&
+		    eeg_row_number(&trace->places, place) >= first_place)
 			eeg_list_add(&by_module[place->module].places,
 				     eeg_row_number(&trace->places, place));
-	wish_for_variables(trace, by_module);
+	wish_for_variables(trace, first_variable, by_module);
 	for (eeg_ref row = 0; row < trace->modules.count; row++) {
 		struct eeg_module *module = &trace->modules.rows[row];
 		struct wishes *wishes = &by_module[row];
@@ -333,4 +335,9 @@ void eeg_symbolise(struct eeg_trace *trace, const char *sysroot)
 		eeg_list_free(&wishes->variables);
 	}
 	free(by_module);
+}
+
+void eeg_symbolise(struct eeg_trace *trace, const char *sysroot)
+{
+	eeg_symbolise_from(trace, sysroot, 1, 1);
 }

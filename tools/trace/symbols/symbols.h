@@ -10,6 +10,10 @@
 /* Places that have names keep them. `sysroot` may be NULL. */
 void eeg_symbolise(struct eeg_trace *trace, const char *sysroot);
 
+/* Only the places and the variables from these rows on. */
+void eeg_symbolise_from(struct eeg_trace *trace, const char *sysroot,
+			eeg_ref first_place, eeg_ref first_variable);
+
 /* The rest is shared by the files that do that. */
 
 struct eeg_binary {

@@ -8,19 +8,26 @@
 
 #define SEVERAL UINT64_MAX
 
-static uint64_t key_of(const struct eeg_trace *trace,
-		       const struct eeg_channel *channel, bool reversed)
+static uint64_t end_key(const struct eeg_trace *trace, eeg_ref address,
+			uint64_t port)
+{
+	return eeg_checksum_more(port, eeg_string(trace, address),
+				 strlen(eeg_string(trace, address)));
+}
+
+uint64_t eeg_connection_key(const struct eeg_trace *trace,
+			    const struct eeg_channel *channel, bool reversed)
 {
 	const char *address = eeg_string(trace, channel->local);
 	bool is_loopback = !strncmp(address, "127.", strlen("127.")) ||
 			   !strcmp(address, "::1");
-	uint64_t words[6] = { [4] = is_loopback ? channel->boot_id : 0,
-			      is_loopback ? channel->net_namespace : 0 };
+	uint64_t words[3] = { [2] = is_loopback ?
+					    end_key(trace, channel->boot_id,
+						    channel->net_namespace) :
+					    0 };
 
-	words[reversed ? 2 : 0] = channel->local;
-	words[reversed ? 3 : 1] = channel->local_port;
-	words[reversed ? 0 : 2] = channel->peer;
-	words[reversed ? 1 : 3] = channel->peer_port;
+	words[reversed] = end_key(trace, channel->local, channel->local_port);
+	words[!reversed] = end_key(trace, channel->peer, channel->peer_port);
 	return eeg_checksum(words, sizeof(words));
 }
 
@@ -38,10 +45,11 @@ static void pair_by_address(struct eeg_trace *trace, eeg_ref *peers)
 			if (peers[row] || channel->type != EEG_CHANNEL_TCP ||
 			    !channel->peer_port)
 				continue;
-			key = key_of(trace, channel, false);
+			key = eeg_connection_key(trace, channel, false);
 			other = eeg_map_get(
-				&by_ends,
-				pass ? key_of(trace, channel, true) : key);
+				&by_ends, pass ? eeg_connection_key(
+							 trace, channel, true) :
+						 key);
 			if (!pass)
 				eeg_map_put(&by_ends, key,
 					    other ? SEVERAL : row);

@@ -10,4 +10,8 @@
  */
 eeg_ref *eeg_find_peers(struct eeg_trace *trace);
 
+/* A TCP connection has the same in any trace; reversed, that of its far end. */
+uint64_t eeg_connection_key(const struct eeg_trace *trace,
+			    const struct eeg_channel *channel, bool reversed);
+
 #endif

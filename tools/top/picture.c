@@ -1,0 +1,263 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "tools/top/picture.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "format/checksum.h"
+#include "tools/analysis/stacks.h"
+#include "tools/common/json.h"
+#include "tools/trace/wake/peers.h"
+
+#define LOCKS_MAX 200
+
+void eeg_put_rate(FILE *out, const struct eeg_glance *glance, const char *name,
+		  double amount)
+{
+	fprintf(out, ",\"%s_per_s\":%.6g", name,
+		amount * 1e9 / (double)glance->interval_ns);
+}
+
+void eeg_put_program(FILE *out, const struct eeg_trace *trace, eeg_ref process)
+{
+	eeg_put_field(out, ",", "program",
+		      eeg_string(trace, trace->processes.rows[process].name));
+}
+
+void eeg_put_ends(FILE *out, const struct eeg_trace *trace, eeg_ref row,
+		  bool reversed)
+{
+	const struct eeg_channel *channel = &trace->channels.rows[row];
+
+	if (channel->type == EEG_CHANNEL_TCP && channel->peer_port)
+		fprintf(out, ",\"ends\":\"%" PRIx64 "\"",
+			eeg_connection_key(trace, channel, reversed));
+}
+
+static void put_function(FILE *out, const struct eeg_trace *trace,
+			 const char *name, eeg_ref site)
+{
+	eeg_put_words_field(
+		out, name,
+		eeg_stack_words(trace, trace->sites.rows[site].stack));
+}
+
+static uint64_t call_key(eeg_ref process, const char *name)
+{
+	return eeg_checksum_more(process, name, strlen(name));
+}
+
+static void put_rates(FILE *out, const struct eeg_glance *glance)
+{
+	const struct eeg_trace *trace = glance->trace;
+	struct eeg_map worst_sites = { 0 };
+	size_t listed = 0;
+
+	for (size_t i = glance->summary.stacks.count; i--;) {
+		const struct eeg_stack_total *stack =
+			&glance->summary.stacks.items[i];
+
+		eeg_map_put(&worst_sites,
+			    call_key(stack->process,
+				     eeg_site_name(trace, stack->site)),
+			    stack->site);
+	}
+	fputs(",\"rates\":[", out);
+	eeg_for_each(call, &glance->summary.process_calls) {
+		eeg_ref site = eeg_map_get(&worst_sites,
+					   call_key(call->process, call->name));
+
+		eeg_begin_with_process(out, listed++, trace, call->process);
+		eeg_put_program(out, trace, call->process);
+		eeg_put_field(out, ",", "name", call->name);
+		eeg_put_rate(out, glance, "calls",
+			     (double)(call->count - call->unfinished));
+		eeg_put_rate(out, glance, "folded", (double)call->folded);
+		fprintf(out,
+			",\"in_flight\":%" PRIu64 ",\"threads_inside\":%.4f",
+			call->unfinished,
+			(double)call->within_ns / (double)glance->interval_ns);
+		eeg_put_percentiles(out, "", &call->durations);
+		put_function(out, trace, "function", site);
+		eeg_put_stack_field(out, trace, "stack",
+				    trace->sites.rows[site].stack);
+		fputc('}', out);
+	}
+	fputc(']', out);
+	eeg_map_free(&worst_sites);
+}
+
+/* Whoever holds it now, if someone is waiting; or else who kept most waiting.
+ */
+static eeg_ref holder_of(const struct eeg_glance *glance,
+			 const struct eeg_lock *lock)
+{
+	eeg_for_each(thread, &glance->stuck.threads)
+		if ((*thread)->wait.object == lock->object &&
+		    (*thread)->awaited)
+			return (*thread)->awaited->thread;
+	return lock->holders.count ? lock->holders.items->thread : 0;
+}
+
+static void put_locks(FILE *out, struct eeg_glance *glance)
+{
+	struct eeg_trace *trace = glance->trace;
+
+	fputs(",\"locks\":[", out);
+	for (size_t i = 0; i < EEG_MIN(glance->locks.all.count, LOCKS_MAX);
+	     i++) {
+		const struct eeg_lock *lock = &glance->locks.all.items[i];
+		eeg_ref holder = holder_of(glance, lock);
+
+		eeg_begin_lock_json(out, i, trace, lock);
+		eeg_put_program(out, trace, lock->process);
+		eeg_put_rate(out, glance, "waits",
+			     (double)(lock->waits - lock->unfinished));
+		put_function(out, trace, "waiter_function",
+			     lock->waiters.items->site);
+		put_function(out, trace, "holder_function",
+			     lock->holders.count ? lock->holders.items->site :
+						   0);
+		if (holder)
+			fprintf(out, ",\"holder_tid\":%" PRIu64,
+				trace->threads.rows[holder].tid);
+		fputc('}', out);
+	}
+	fputc(']', out);
+}
+
+static void put_peers(FILE *out, const struct eeg_glance *glance)
+{
+	fputs(",\"peers\":[", out);
+	for (size_t i = 0; i < glance->summary.peers.count; i++) {
+		const struct eeg_peer_total *peer =
+			&glance->summary.peers.items[i];
+
+		eeg_begin_with_process(out, i, glance->trace, peer->process);
+		eeg_put_program(out, glance->trace, peer->process);
+		eeg_put_words_field(out, "peer",
+				    eeg_peer_words(glance->trace, peer));
+		eeg_put_rate(out, glance, "sent", (double)peer->sent);
+		eeg_put_rate(out, glance, "received", (double)peer->received);
+		eeg_put_rate(out, glance, "bytes",
+			     (double)peer->sent + (double)peer->received);
+		if (!peer->peer_process)
+			eeg_put_ends(out, glance->trace, peer->channel, false);
+		fputc('}', out);
+	}
+	fputc(']', out);
+}
+
+/* For a reader that has the far ends from another machine. */
+static void put_loose_ends(FILE *out, const struct eeg_trace *trace)
+{
+	size_t listed = 0;
+
+	fputs(",\"loose_ends\":[", out);
+	eeg_for_each_row(flow, &trace->flows) {
+		if (!flow->receiving || flow->peer_process || !flow->process ||
+		    trace->channels.rows[flow->channel].type != EEG_CHANNEL_TCP)
+			continue;
+		eeg_begin_with_process(out, listed++, trace, flow->process);
+		eeg_put_program(out, trace, flow->process);
+		eeg_put_ends(out, trace, flow->channel, true);
+		fputc('}', out);
+	}
+	fputc(']', out);
+}
+
+static void begin_device_row(FILE *out, const struct eeg_glance *glance,
+			     size_t index, const char *type, const char *name)
+{
+	eeg_put_field(out, index ? ",{" : "{", "type", type);
+	eeg_put_field(out, ",", "name", name);
+	if (glance->trace->hosts.count == 2)
+		eeg_put_field(out, ",", "host",
+			      eeg_host_name(glance->trace, 1));
+}
+
+static void put_busy(FILE *out, const struct eeg_glance *glance, bool is_known,
+		     int64_t ns)
+{
+	fprintf(out, is_known ? ",\"busy\":%.4f}" : ",\"busy\":null}",
+		(double)ns / (double)glance->interval_ns);
+}
+
+static void put_device_users(FILE *out, const struct eeg_glance *glance,
+			     size_t *listed)
+{
+	const struct eeg_trace *trace = glance->trace;
+
+	eeg_for_each(device, &glance->summary.devices.devices) {
+		eeg_begin_with_process(out, (*listed)++, trace,
+				       device->process);
+		eeg_put_field(out, ",", "type", "device");
+		eeg_put_field(out, ",", "name",
+			      eeg_string(trace, device->name));
+		put_busy(out, glance, true, device->busy_ns);
+	}
+	eeg_for_each(wait, &glance->summary.devices.waits) {
+		eeg_begin_with_process(out, (*listed)++, trace, wait->process);
+		eeg_put_field(out, ",", "type", "wait");
+		eeg_put_field(out, ",", "name",
+			      eeg_site_name(trace, wait->site));
+		put_function(out, trace, "function", wait->site);
+		eeg_put_stack_field(out, trace, "stack",
+				    trace->sites.rows[wait->site].stack);
+		eeg_put_rate(out, glance, "calls", (double)wait->count);
+		put_busy(out, glance, true, wait->total_ns);
+	}
+}
+
+static void put_devices(FILE *out, const struct eeg_glance *glance)
+{
+	const struct eeg_devices *devices = &glance->summary.devices;
+	size_t listed = 0;
+
+	fputs(",\"devices\":[", out);
+	put_device_users(out, glance, &listed);
+	eeg_for_each(kernel, &devices->kernels) {
+		begin_device_row(out, glance, listed++, "kernel",
+				 eeg_string(glance->trace, kernel->name));
+		eeg_put_rate(out, glance, "calls",
+			     (double)EEG_MAX(kernel->launches,
+					     kernel->durations.count));
+		eeg_put_percentiles(out, "", &kernel->durations);
+		put_busy(out, glance, kernel->durations.count,
+			 kernel->total_ns);
+	}
+	for (int direction = 0; direction < EEG_DIRECTIONS; direction++) {
+		const struct eeg_transfer_total *total =
+			&devices->transfers[direction];
+
+		if (!total->calls && !total->runs)
+			continue;
+		begin_device_row(out, glance, listed++, "transfer",
+				 eeg_direction_name((uint64_t)direction));
+		eeg_put_rate(out, glance, "calls",
+			     (double)EEG_MAX(total->calls, total->runs));
+		eeg_put_rate(out, glance, "bytes",
+			     (double)EEG_MAX(total->bytes, total->timed_bytes));
+		put_busy(out, glance, total->runs, total->total_ns);
+	}
+	fputc(']', out);
+}
+
+void eeg_put_picture(FILE *out, struct eeg_glance *glance,
+		     struct eeg_meter *meter)
+{
+	fputc('{', out);
+	eeg_put_calls_json(out, glance->totals.items, glance->totals.count);
+	fprintf(out,
+		",\"live\":%s,\"interval_ns\":%" PRId64 ",\"ended\":%" PRIu64,
+		meter ? "true" : "false", glance->interval_ns,
+		glance->follower ? glance->follower->ended : 0);
+	eeg_put_tasks(out, glance, meter);
+	put_rates(out, glance);
+	put_locks(out, glance);
+	put_peers(out, glance);
+	put_devices(out, glance);
+	put_loose_ends(out, glance->trace);
+	eeg_put_lacks_field(out, "lacks", &glance->lacks);
+	fputs("}\n", out);
+}

@@ -1,0 +1,218 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* A picture's processes and threads. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "format/process_file.h"
+#include "tools/analysis/gaps.h"
+#include "tools/analysis/stacks.h"
+#include "tools/common/json.h"
+#include "tools/top/picture.h"
+
+struct process_view {
+	const struct eeg_stuck_thread *foremost;
+	int64_t activity_ns[EEG_ACTIVITY_COUNT];
+	double run_queue;
+	bool has_run_queue;
+	uint64_t threads;
+	const char *gap; /* why it is not recording now */
+};
+
+struct lister {
+	FILE *out;
+	struct eeg_glance *glance;
+	struct eeg_trace *trace;
+	struct eeg_meter *meter;
+	struct process_view *processes;
+};
+
+static bool is_running(const struct eeg_process *process)
+{
+	return process->ending == EEG_ENDING_STILL_RUNNING;
+}
+
+static void put_share(FILE *out, const char *name, double share)
+{
+	fprintf(out, share < 0 ? ",\"%s\":null" : ",\"%s\":%.4f", name, share);
+}
+
+static void put_shares(const struct lister *lister, eeg_ref process,
+		       const int64_t *activity_ns)
+{
+	const char *before = "";
+	double whole = 0;
+
+	for (int i = 0; i < EEG_ACTIVITY_COUNT; i++)
+		whole += (double)activity_ns[i];
+	fputs(",\"shares\":{", lister->out);
+	for (int i = 0; i < EEG_ACTIVITY_COUNT && whole > 0 &&
+			!lister->processes[process].gap;
+	     i++) {
+		if (activity_ns[i] <= 0)
+			continue;
+		fprintf(lister->out, "%s\"%s\":%.4f", before,
+			eeg_activity_name(i), (double)activity_ns[i] / whole);
+		before = ",";
+	}
+	fputc('}', lister->out);
+}
+
+static void put_whereabouts(const struct lister *lister,
+			    const struct eeg_stuck_thread *thread)
+{
+	struct eeg_trace *trace = lister->trace;
+	FILE *out = lister->out;
+
+	eeg_put_stuck_fields(out, trace, thread);
+	eeg_put_field(out, ",", "last", eeg_site_name(trace, thread->site));
+	eeg_put_words_field(
+		out, "function",
+		eeg_stack_words(trace, trace->sites.rows[thread->site].stack));
+	fprintf(out, ",\"deadlocked\":%s",
+		thread->is_in_cycle ? "true" : "false");
+	if (!thread->awaited)
+		eeg_put_ends(out, trace, thread->wait.channel, false);
+}
+
+/* The one that says most about its process. They come worst first. */
+static bool outranks(const struct lister *lister,
+		     const struct eeg_stuck_thread *thread,
+		     const struct eeg_stuck_thread *other)
+{
+	const struct eeg_thread_total *totals = lister->glance->summary.threads;
+
+	if (!other || other->is_in_cycle || other->sure_waiters)
+		return !other;
+	return totals[thread->thread].calls != totals[other->thread].calls ?
+		       totals[thread->thread].calls >
+			       totals[other->thread].calls :
+		       thread->thread < other->thread;
+}
+
+static void put_thread(const struct lister *lister, size_t index,
+		       const struct eeg_stuck_thread *thread)
+{
+	const struct eeg_thread *row =
+		&lister->trace->threads.rows[thread->thread];
+	const struct eeg_process *process =
+		eeg_process_of(lister->trace, thread->thread);
+	const struct eeg_thread_total *total =
+		&lister->glance->summary.threads[thread->thread];
+	struct process_view *view = &lister->processes[row->process];
+	struct eeg_usage usage = { -1, -1 };
+
+	if (lister->meter && is_running(process))
+		usage = eeg_thread_usage(lister->meter, (uint32_t)process->pid,
+					 (uint32_t)row->tid);
+	view->run_queue += EEG_MAX(usage.run_queue, 0);
+	view->has_run_queue |= usage.run_queue >= 0;
+	view->threads += !thread->has_ended;
+	view->foremost = outranks(lister, thread, view->foremost) ?
+				 thread :
+				 view->foremost;
+	eeg_begin_with_thread(lister->out, index, lister->trace,
+			      thread->thread);
+	eeg_put_program(lister->out, lister->trace, row->process);
+	put_whereabouts(lister, thread);
+	put_share(lister->out, "cpu", usage.cpu);
+	put_share(lister->out, "run_queue", usage.run_queue);
+	put_shares(lister, row->process, total->activity_ns);
+	fputc('}', lister->out);
+}
+
+static const char *state_of(const struct lister *lister, eeg_ref row)
+{
+	const struct eeg_follower *follower = lister->glance->follower;
+
+	if (is_running(&lister->trace->processes.rows[row]))
+		return lister->processes[row].gap ? "unrecorded" : "running";
+	return follower && !eeg_follower_has_done_with(follower, row) ?
+		       "unknown" :
+		       "ended";
+}
+
+static double cpu_of(const struct lister *lister,
+		     const struct eeg_process *process)
+{
+	if (lister->meter && is_running(process))
+		return eeg_process_cpu(lister->meter, (uint32_t)process->pid);
+	/* Its total is for its whole life, which must lie within the glance. */
+	return process->cpu_ns && process->start_ns >=
+					  lister->glance->window.from_ns ?
+		       (double)process->cpu_ns /
+			       (double)lister->glance->interval_ns :
+		       -1;
+}
+
+static void put_process(const struct lister *lister, size_t index,
+			const struct eeg_process_total *total)
+{
+	const struct eeg_process *process =
+		&lister->trace->processes.rows[total->process];
+	const struct process_view *view = &lister->processes[total->process];
+	FILE *out = lister->out;
+	size_t count;
+	const struct eeg_call_total *calls =
+		eeg_calls_of(&lister->glance->summary, total->process, &count);
+	uint64_t made = total->calls;
+
+	for (size_t i = 0; i < count; i++)
+		made -= calls[i].unfinished;
+	eeg_begin_with_process(out, index, lister->trace, total->process);
+	eeg_put_program(out, lister->trace, total->process);
+	eeg_put_field(out, ",", "state", state_of(lister, total->process));
+	eeg_put_tags_field(out, eeg_string(lister->trace, process->tags));
+	fprintf(out, ",\"execs\":%" PRIu64 ",\"threads\":%" PRIu64,
+		process->exec_count,
+		view->threads ? view->threads : total->threads);
+	put_share(out, "cpu", cpu_of(lister, process));
+	put_share(out, "run_queue", view->has_run_queue ? view->run_queue : -1);
+	put_shares(lister, total->process, view->activity_ns);
+	eeg_put_rate(out, lister->glance, "calls", (double)made);
+	if (view->foremost) {
+		fprintf(out, ",\"tid\":%" PRIu64,
+			lister->trace->threads.rows[view->foremost->thread]
+				.tid);
+		put_whereabouts(lister, view->foremost);
+	}
+	fputc('}', out);
+}
+
+static void survey_processes(struct lister *lister)
+{
+	const struct eeg_trace *trace = lister->trace;
+	eeg_gaps *gaps = eeg_find_gaps(trace);
+
+	for (eeg_ref row = 1; row < trace->threads.count; row++)
+		for (int i = 0; i < EEG_ACTIVITY_COUNT; i++)
+			lister->processes[trace->threads.rows[row].process]
+				.activity_ns[i] +=
+				lister->glance->summary.threads[row]
+					.activity_ns[i];
+	for (eeg_ref row = 1; lister->meter && row < trace->processes.count;
+	     row++)
+		eeg_for_each(gap, &gaps[row])
+			if (gap->from != INT64_MIN &&
+			    gap->to >= lister->glance->window.to_ns -
+					       lister->glance->interval_ns / 2)
+				lister->processes[row].gap = gap->why;
+	eeg_gaps_free(gaps, trace);
+}
+
+void eeg_put_tasks(FILE *out, struct eeg_glance *glance,
+		   struct eeg_meter *meter)
+{
+	struct lister lister = { out, glance, glance->trace, meter,
+				 eeg_alloc(glance->trace->processes.count,
+					   sizeof(*lister.processes)) };
+
+	survey_processes(&lister);
+	fputs(",\"threads\":[", out);
+	for (size_t i = 0; i < glance->stuck.threads.count; i++)
+		put_thread(&lister, i, glance->stuck.threads.items[i]);
+	fputs("],\"processes\":[", out);
+	for (size_t i = 0; i < glance->summary.processes.count; i++)
+		put_process(&lister, i, &glance->summary.processes.items[i]);
+	fputc(']', out);
+	free(lister.processes);
+}
