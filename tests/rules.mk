@@ -65,4 +65,4 @@ lint:
 	$(Q)bash tests/lint.sh $(B) $(BASE_FLAGS)
 
 bench: all test-programs
-	$(Q)EEG_BUILD=$(B) /usr/bin/python3 tests/bench/bench.py $(BENCH)
+	$(Q)EEG_BUILD=$(B) PYTHONPATH=tests/system /usr/bin/python3 -B tests/bench/bench.py $(BENCH)

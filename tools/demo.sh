@@ -59,3 +59,5 @@ echo "\$ eeg-merge -o $out/run.eeg $out/server $out/client"
 echo
 echo "\$ eeg-report $out/run.eeg"
 "$build/eeg-report" "$out/run.eeg"
+echo
+echo "For the timeline: $build/eeg-view $out/run.eeg"

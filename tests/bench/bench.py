@@ -1,8 +1,11 @@
 # SPDX-License-Identifier: Apache-2.0
 """Speed and size, beside a peer in the same run. Arguments pick benchmarks."""
 
+import contextlib
 import json
 import os
+import random
+import re
 import shutil
 import subprocess
 import sys
@@ -10,8 +13,11 @@ import tempfile
 import time
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
-BUILD = ROOT / os.environ.get("EEG_BUILD", "build")
+import browser
+import harness
+import test_clocks
+from harness import BUILD, ROOT
+
 REPEATS = 7
 PAIRS = 1_000_000
 missed = []
@@ -205,6 +211,115 @@ def reports(work):
     show("  peak memory", f"{memory:.0f} MiB", "under 512", memory < 512)
 
 
+def family_of(pid):
+    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    return [pid, *map(int, children)]
+
+
+def peak_mib(pids):
+    texts = [Path(f"/proc/{pid}/status").read_text() for pid in pids]
+    return sum(int(kib) for kib in re.findall(r"VmHWM:\s*(\d+)", "".join(texts))) / 1024
+
+
+def cpu_seconds(pids):
+    return (
+        sum(int(Path(f"/proc/{p}/schedstat").read_text().split()[0]) for p in pids)
+        / 1e9
+    )
+
+
+def timed(action, *arguments, **settings):
+    start = time.monotonic()
+    action(*arguments, **settings)
+    return time.monotonic() - start
+
+
+def zoom_times(server, outline):
+    """Windows from the whole trace down to 20 ns, each 700 columns by 60 rows."""
+    rows = ["k0", *(f"t{thread['id']}" for thread in outline["threads"][:60])]
+    choice, times, length = random.Random(0), [], outline["to"]
+    while length > 20:
+        for _ in range(3):
+            start = choice.randrange(outline["to"] - length + 1)
+            times.append(timed(server.tile, rows, start, start + length, columns=700))
+        length //= 2
+    return times
+
+
+def view(work):
+    if not shutil.which("chromedriver"):
+        print("skipped eeg-view, which needs Chromium (sh tools/deps.sh all)")
+        return
+    lab, trace = harness.Lab(work), work / "generated"
+    sizes = "hosts=8", "links=20", "locks=3", "rounds=500000", "seconds=100"
+    output(BUILD / "tests/generate", trace, *sizes)
+    output(BUILD / "eeg-merge", "-q", "-o", work / "run.eeg", trace)
+    shutil.rmtree(trace)
+    page = browser.Page()
+    try:
+        start = time.monotonic()
+        server = browser.Server(lab, "run.eeg")
+        page.driver.get(server.url)
+        page.wait_for('#stage[aria-busy="false"]')
+        paint = time.monotonic() - start
+    finally:
+        page.driver.quit()
+    outline, memory = server.ask("outline"), 0
+    assert outline["events"] >= 100_000_000
+    times = zoom_times(server, outline)
+    while "progress" in server.ask("study"):
+        with contextlib.suppress(OSError):
+            memory = max(memory, peak_mib(family_of(server.process.pid)))
+        time.sleep(0.05)
+    found = time.monotonic() - start
+    times += zoom_times(server, outline)
+    memory = max(memory, peak_mib([server.process.pid]))
+    server.stop()
+    show(
+        "eeg-view, 100 M events: first paint", f"{paint:.2f} s", "within 1", paint <= 1
+    )
+    show("  findings and arrows", f"{found:.0f} s")
+    worst = max(times) * 1000
+    show(
+        f"  slowest of {len(times)} zooms",
+        f"{worst:.0f} ms",
+        "within 100",
+        worst <= 100,
+    )
+    show(
+        "  peak memory, with its analysis",
+        f"{memory:.0f} MiB",
+        "under 256",
+        memory < 256,
+    )
+
+
+def top(work):
+    lab, port, seconds = harness.Lab(work), harness.free_port(), 20
+    tmux = "tmux", "-f", "/dev/null", "-S", work / "tmux"
+    try:
+        server = lab.start(*harness.redis_server(port))
+        harness.wait_for_port(port)
+        lab.start(
+            "redis-benchmark", "-p", port, "-l", "-q", "-t", "set,get", traced=False
+        )
+        output(*tmux, "new-session", "-d", BUILD / "eeg-top", lab.trace)
+        time.sleep(5)
+        ours = family_of(int(output(*tmux, "display", "-p", "#{pane_pid}")))
+        before = cpu_seconds(ours), cpu_seconds([server.pid]), peak_mib(ours)
+        time.sleep(seconds)
+        after = cpu_seconds(ours), cpu_seconds([server.pid]), peak_mib(ours)
+        output(*tmux, "kill-server")
+    finally:
+        lab.end_processes()
+    cpu, peer = ((after[i] - before[i]) / seconds * 100 for i in range(2))
+    show("eeg-top following Redis under load", f"{cpu:.1f}% CPU", "under 5", cpu < 5)
+    show("  Redis itself", f"{peer:.1f}% CPU")
+    growth = after[2] - before[2]
+    show("  its memory", f"{after[2]:.1f} MiB")
+    show(f"  growth in {seconds} s", f"{growth:.1f} MiB", "under 1", growth < 1)
+
+
 def record(work):
     trace, program = work / "trace", (BUILD / "tests/bench/turns", 800_000)
     library = f"LD_PRELOAD={BUILD}/libeegpre.so", f"EEG_DIR={trace}"
@@ -229,10 +344,6 @@ def record(work):
 
 
 def clocks(work):
-    sys.path.insert(0, str(ROOT / "tests/system"))
-    import harness
-    import test_clocks
-
     def judge(what, host, report, errors, target):
         error, bound = errors[host] / 1000, report.host(host)["error_bound_ns"] / 1000
         show(
@@ -272,7 +383,17 @@ def clocks(work):
 def main():
     benchmarks = {
         benchmark.__name__: benchmark
-        for benchmark in (mutex, calls, merge, redis, reports, record, clocks)
+        for benchmark in (
+            mutex,
+            calls,
+            merge,
+            redis,
+            reports,
+            view,
+            top,
+            record,
+            clocks,
+        )
     }
     unknown = set(sys.argv[1:]) - set(benchmarks)
     if unknown:

@@ -4,6 +4,23 @@
 #include <string.h>
 
 #include "tests/fuzz/trace_file.h"
+#include "tools/analysis/glance.h"
+
+static void follow(int fd)
+{
+	char *path = eeg_format("/proc/self/fd/%d", fd);
+	struct eeg_follower follower = { .paths = &path,
+					 .path_count = 1,
+					 .wants_history = true };
+	struct eeg_glance glance = { 0 };
+
+	for (int look = 0; look < 2; look++)
+		eeg_glance_at_news(&glance, &follower);
+	eeg_glance_free(&glance);
+	eeg_follower_free(&follower);
+	eeg_inputs_leave_thread();
+	free(path);
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
@@ -13,6 +30,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	eeg_inputs inputs = { 0 };
 
 	add_input(&inputs, file_of(bytes, first_size));
+	follow(inputs.items->file.fd);
 	if (second)
 		add_input(&inputs, file_of(second, size - first_size));
 	read_inputs(&inputs, true);

@@ -11,6 +11,7 @@
 #include "tools/base/files.h"
 #include "tools/common/show.h"
 #include "tools/trace/merge.h"
+#include "tools/trace/zoom/zoom.h"
 
 static inline void report_on(struct eeg_trace *trace)
 {
@@ -22,7 +23,8 @@ static inline void report_on(struct eeg_trace *trace)
 
 	if (!nowhere)
 		nowhere = fopen("/dev/null", "w");
-	eeg_investigate(&findings, &summary, trace, &all);
+	eeg_investigate(&findings, &summary, trace, &all,
+			(struct eeg_inquiry){ 0 });
 	lacks = eeg_find_lacks(trace, &all, &summary);
 	eeg_put_hosts(nowhere, trace, 0, 20);
 	for (size_t i = 0; i < summary.stacks.count && i < 4; i++)
@@ -33,6 +35,33 @@ static inline void report_on(struct eeg_trace *trace)
 	eeg_lacks_free(&lacks);
 	eeg_findings_free(&findings);
 	eeg_summary_free(&summary);
+}
+
+static inline void take_shape(void *context, const struct eeg_shape *shape)
+{
+	const struct eeg_trace *trace = context;
+
+	if (shape->thread >= trace->threads.count ||
+	    (!shape->is_crowd && shape->site >= trace->sites.count))
+		abort();
+}
+
+static inline void zoom_into(struct eeg_trace *trace)
+{
+	struct eeg_zoom_query query = { .to_ts = EEG_TIME_LIMIT,
+					.take = take_shape,
+					.context = trace };
+	struct eeg_seeker seeker;
+	struct eeg_zoom *zoom;
+
+	eeg_seeker_init(&seeker, trace);
+	zoom = eeg_zoom_new(&seeker);
+	for (; zoom && query.budget < 200000; query.budget += 100000)
+		eeg_zoom_into(zoom, &query);
+	eeg_seeker_find(&seeker, 5);
+	if (zoom)
+		eeg_zoom_free(zoom);
+	eeg_seeker_free(&seeker);
 }
 
 static inline int file_of(const uint8_t *bytes, size_t size)
@@ -58,9 +87,12 @@ static inline void read_inputs(eeg_inputs *inputs, bool merge_again)
 	struct eeg_trace trace;
 
 	eeg_trace_init(&trace);
+	trace.wants_summaries = true;
 	if ((merge_again ? eeg_trace_merge : eeg_trace_open)(&trace, inputs,
-							     &options))
+							     &options)) {
 		report_on(&trace);
+		zoom_into(&trace);
+	}
 	eeg_trace_free(&trace);
 }
 

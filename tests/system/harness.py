@@ -200,7 +200,9 @@ class Lab:
         shutil.copy(BUILD / "eeg-record", self.folder)
 
     def end_processes(self):
-        for process in self.started:
-            if process.returncode is None:
-                os.killpg(process.pid, signal.SIGKILL)
-                process.communicate()
+        """All are killed first: the pipes of one may stay open until another ends."""
+        running = [process for process in self.started if process.returncode is None]
+        for process in running:
+            os.killpg(process.pid, signal.SIGKILL)
+        for process in running:
+            process.communicate()

@@ -196,6 +196,8 @@ def test_names_from_the_program_stay_text(lab):
         ["dump", "--stacks"],
         ["dump", "--json"],
         ["report", "--json"],
+        ["top", "--once"],
+        ["top", "--once", "--json"],
     ]:
         result = lab.tool(*tool, lab.trace)
         assert (result.stdout + result.stderr).replace("\n", "").isprintable()

@@ -17,6 +17,7 @@ int main(void)
 	add_text_tests(tests);
 	add_seccomp_tests(tests);
 	add_plain_name_tests(tests);
+	add_zoom_tests(tests);
 	suite_add_tcase(suite, tests);
 	runner = srunner_create(suite);
 	srunner_run_all(runner, CK_ENV);

@@ -4,6 +4,10 @@
 #include "tools/base/list.h"
 
 #define PRECISION_BITS 7
+#define MANY 4096
+#define SMALL_BITS 24
+#define SMALL_BUCKETS \
+	((SMALL_BITS - PRECISION_BITS + 2) << (PRECISION_BITS - 1))
 
 /* How many low bits of a value its bucket ignores. */
 static unsigned coarseness(uint64_t value)
@@ -13,18 +17,29 @@ static unsigned coarseness(uint64_t value)
 	return bits > PRECISION_BITS ? bits - PRECISION_BITS : 0;
 }
 
+static uint64_t bucket_of_small(size_t index)
+{
+	unsigned ignored =
+		(unsigned)EEG_MAX(index >> (PRECISION_BITS - 1), 1) - 1;
+
+	return (index - ((size_t)ignored << (PRECISION_BITS - 1))) << ignored;
+}
+
 void eeg_histogram_add(struct eeg_histogram *histogram, int64_t value)
 {
 	uint64_t size = (uint64_t)EEG_MAX(value, 0);
-	uint64_t bucket = size >> coarseness(size) << coarseness(size);
-	struct eeg_map_entry *entry =
-		histogram->count ? eeg_map_probe(&histogram->buckets, bucket) :
-				   NULL;
+	unsigned ignored = coarseness(size);
+	uint64_t bucket = size >> ignored << ignored;
 
-	if (entry && entry->value)
-		entry->value++;
+	if (histogram->count == MANY)
+		histogram->small =
+			eeg_alloc(SMALL_BUCKETS, sizeof(*histogram->small));
+	if (histogram->small && !(size >> SMALL_BITS))
+		histogram->small[(ignored << (PRECISION_BITS - 1)) +
+				 (size >> ignored)]++;
 	else
-		eeg_map_put(&histogram->buckets, bucket, 1);
+		eeg_map_put(&histogram->buckets, bucket,
+			    eeg_map_get(&histogram->buckets, bucket) + 1);
 	histogram->min =
 		histogram->count++ ? EEG_MIN(histogram->min, value) : value;
 	histogram->max = EEG_MAX(histogram->max, value);
@@ -48,6 +63,11 @@ int64_t eeg_percentile(const struct eeg_histogram *histogram, unsigned percent)
 	for (size_t i = 0; i <= histogram->buckets.mask; i++)
 		if (histogram->buckets.entries[i].value)
 			eeg_list_add(&buckets, histogram->buckets.entries[i]);
+	for (size_t i = 0; histogram->small && i < SMALL_BUCKETS; i++)
+		if (histogram->small[i])
+			eeg_list_add(&buckets, (struct eeg_map_entry){
+						       bucket_of_small(i),
+						       histogram->small[i] });
 	eeg_list_sort(&buckets, compare_buckets);
 	eeg_for_each(bucket, &buckets) {
 		value = (int64_t)(bucket->key +
@@ -63,4 +83,5 @@ int64_t eeg_percentile(const struct eeg_histogram *histogram, unsigned percent)
 void eeg_histogram_free(struct eeg_histogram *histogram)
 {
 	eeg_map_free(&histogram->buckets);
+	free(histogram->small);
 }

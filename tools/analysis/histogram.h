@@ -8,6 +8,8 @@
 /* Zeroed is empty. */
 struct eeg_histogram {
 	struct eeg_map buckets;
+	uint64_t *small; /* in place of the map for short times, once there are
+			    many */
 	uint64_t count;
 	int64_t min;
 	int64_t max;

@@ -138,7 +138,10 @@ static struct eeg_thread_total *thread_total(struct eeg_summariser *s,
 static void add_to_thread(struct eeg_summariser *s,
 			  const struct eeg_event *event)
 {
-	struct eeg_thread_total *thread = thread_total(s, event->thread);
+	struct eeg_thread_total *thread =
+		event->thread < s->thread_count ?
+			&s->summary->threads[event->thread] :
+			thread_total(s, event->thread);
 	int64_t start = EEG_MAX(event->ts, s->from_ts);
 	int64_t end = EEG_MIN(
 		event->ts + (event->kind == EEG_KIND_SPAN ? 0 : event->dur),
@@ -319,6 +322,7 @@ struct eeg_summariser *eeg_summariser_new(struct eeg_summary *summary,
 	s->summary = summary;
 	s->trace = trace;
 	s->selection = selection;
+	s->stacks.is_sparse = s->peers_by_use.is_sparse = true;
 	s->from_ts = selection->from_ns ? selection->from_ns : INT64_MIN;
 	s->to_ts = selection->to_ns ? selection->to_ns : INT64_MAX;
 	eeg_for_each_row(process, &trace->processes)

@@ -5,6 +5,8 @@
 
 #include "tools/base/memory.h"
 
+#define SPARSE_MAX 1024
+
 static void grow(struct eeg_map *map)
 {
 	struct eeg_map old = *map;
@@ -24,7 +26,10 @@ void eeg_map_put(struct eeg_map *map, uint64_t key, uint64_t value)
 
 	if (!value)
 		return;
-	if (!map->entries || map->count * 8 >= map->mask * 5)
+	if (!map->entries ||
+	    map->count * 8 >=
+		    map->mask *
+			    (map->is_sparse && map->count < SPARSE_MAX ? 1 : 5))
 		grow(map);
 	entry = eeg_map_probe(map, key);
 	map->count += !entry->value;

@@ -3,6 +3,7 @@
 #ifndef EEG_TOOLS_BASE_MAP_H
 #define EEG_TOOLS_BASE_MAP_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -15,6 +16,8 @@ struct eeg_map {
 	struct eeg_map_entry *entries;
 	size_t mask;
 	size_t count;
+	bool is_sparse; /* it spends memory, so that a probe seldom has to go on
+			 */
 };
 
 static inline struct eeg_map_entry *eeg_map_probe(const struct eeg_map *map,

@@ -14,6 +14,7 @@
 #define BAR_WIDTH 8
 #define HISTORY_WIDTH 12
 #define NUMBER_MAX 9e18
+#define SHORTEST_WAIT_NS 100000
 
 bool eeg_has_utf8(void)
 {
@@ -85,6 +86,9 @@ static char *awaited_text(const json_t *row)
 	const json_t *other = json_object_get(row, "waits_for");
 	const char *host = eeg_text_in(other, "host");
 
+	/* A call that has only just begun is not waiting yet. */
+	if (eeg_number_in(row, "ns") < SHORTEST_WAIT_NS)
+		return eeg_format("%s", "");
 	if (!json_is_object(other))
 		return eeg_format("%s", eeg_text_in(row, "object"));
 	return eeg_format(
@@ -104,8 +108,7 @@ static char *tags_text(json_t *tags)
 	size_t size;
 	FILE *out = eeg_open_text(&text, &size);
 
-	json_object_foreach(tags, name, value)
-	{
+	json_object_foreach(tags, name, value) {
 		fprintf(out, "%s%s=%s", before, name, eeg_text_in(tags, name));
 		before = " ";
 	}
@@ -183,8 +186,7 @@ char *eeg_headline(const json_t *picture)
 	json_t *process;
 	size_t index;
 
-	json_array_foreach(processes, index, process)
-	{
+	json_array_foreach(processes, index, process) {
 		calls += eeg_number_in(process, "calls_per_s");
 		cpu += eeg_number_in(process, "cpu");
 	}

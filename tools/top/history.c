@@ -74,8 +74,7 @@ void eeg_pasts_add(struct eeg_pasts *pasts, const json_t *picture,
 	for (const struct eeg_view *view = eeg_views;
 	     view < eeg_views + EEG_VIEWS; view++) {
 		json_array_foreach(json_object_get(picture, view->list), index,
-				   row)
-		{
+				   row) {
 			const json_t *value =
 				json_object_get(row, view->measure);
 

@@ -97,19 +97,18 @@ static void name_awaited(json_t *row, const json_t *owner,
 	json_t *process;
 	size_t index;
 
-	json_array_foreach(
-		processes, index,
-		process) if (json_equal(json_object_get(process, "pid"),
-					json_object_get(owner, "pid")) &&
-			     json_equal(json_object_get(process, "host"),
-					json_object_get(owner, "host")))
-		json_object_set_new(
-			row, "waits_for",
-			json_pack("{sO?sO?sO?sb}", "host",
-				  json_object_get(owner, "host"), "pid",
-				  json_object_get(owner, "pid"), "tid",
-				  json_object_get(process, "tid"), "is_guess",
-				  true));
+	json_array_foreach(processes, index, process)
+		if (json_equal(json_object_get(process, "pid"),
+			       json_object_get(owner, "pid")) &&
+		    json_equal(json_object_get(process, "host"),
+			       json_object_get(owner, "host")))
+			json_object_set_new(
+				row, "waits_for",
+				json_pack("{sO?sO?sO?sb}", "host",
+					  json_object_get(owner, "host"), "pid",
+					  json_object_get(owner, "pid"), "tid",
+					  json_object_get(process, "tid"),
+					  "is_guess", true));
 }
 
 static void name_peer(json_t *row, const json_t *owner)
@@ -127,8 +126,7 @@ static void join_list(json_t *whole, const char *name, const json_t *owners)
 	json_t *rows = list_in(whole, name), *row;
 	size_t index;
 
-	json_array_foreach(rows, index, row)
-	{
+	json_array_foreach(rows, index, row) {
 		const json_t *owner =
 			json_object_get(owners, eeg_text_in(row, "ends"));
 
@@ -151,9 +149,9 @@ void eeg_join_ends(json_t *whole)
 	size_t index;
 
 	list_in(whole, "calls");
-	json_array_foreach(list_in(whole, "loose_ends"), index,
-			   end) if (*eeg_text_in(end, "ends"))
-		json_object_set(owners, eeg_text_in(end, "ends"), end);
+	json_array_foreach(list_in(whole, "loose_ends"), index, end)
+		if (*eeg_text_in(end, "ends"))
+			json_object_set(owners, eeg_text_in(end, "ends"), end);
 	for (size_t i = 0; i < EEG_COUNT_OF(lists); i++)
 		join_list(whole, lists[i], owners);
 	json_object_del(whole, "loose_ends");

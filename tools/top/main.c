@@ -150,9 +150,9 @@ static void print_picture(eeg_feeds *feeds, const struct wishes *wishes)
 	}
 	if (wishes->sampling.once && is_empty)
 		advise(wishes->json ? stderr : stdout, picture, wishes->folder);
-	json_array_foreach(json_object_get(picture, "lacks"), index,
-			   lack) if (wishes->sampling.once)
-		eeg_warn("warning: %s", eeg_text_in(lack, "text"));
+	json_array_foreach(json_object_get(picture, "lacks"), index, lack)
+		if (wishes->sampling.once)
+			eeg_warn("warning: %s", eeg_text_in(lack, "text"));
 	json_decref(picture);
 }
 

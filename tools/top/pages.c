@@ -23,8 +23,7 @@ static void put_stack(FILE *out, const char *title, const json_t *stack)
 
 	if (json_array_size(stack))
 		fprintf(out, "\n%s\n", title);
-	json_array_foreach(stack, index, frame)
-	{
+	json_array_foreach(stack, index, frame) {
 		const char *file = eeg_text_in(frame, "file");
 
 		put_line(out, eeg_format(*file ? "  %s (%s:%.0f)" : "  %s (%s)",
@@ -43,8 +42,7 @@ static void put_awaited(FILE *out, const json_t *picture, const json_t *row)
 	json_t *thread;
 	size_t index;
 
-	json_array_foreach(json_object_get(picture, "threads"), index, thread)
-	{
+	json_array_foreach(json_object_get(picture, "threads"), index, thread) {
 		char *title;
 
 		if (!json_is_object(awaited) ||

@@ -21,12 +21,26 @@ static void put(enum eeg_style style, char *text)
 	free(text);
 }
 
+static bool has_deadlock(const json_t *picture)
+{
+	json_t *thread;
+	size_t index;
+
+	json_array_foreach(json_object_get(picture, "threads"), index, thread)
+		if (json_is_true(json_object_get(thread, "deadlocke"
+							 "d")))
+			return true;
+	return false;
+}
+
 static void draw_head(const struct eeg_screen *screen)
 {
 	eeg_terminal_move(0);
 	eeg_terminal_put(EEG_STYLE_BOLD, "eeg-top  ");
 	if (screen->is_paused)
 		eeg_terminal_put(EEG_STYLE_WARNING, "PAUSED  ");
+	if (has_deadlock(screen->picture))
+		eeg_terminal_put(EEG_STYLE_WARNING, "DEADLOCK  ");
 	if (json_object_get(screen->picture, "live"))
 		put(EEG_STYLE_PLAIN, eeg_headline(screen->picture));
 	eeg_terminal_move(1);
@@ -54,10 +68,10 @@ static void draw_keys(const struct eeg_screen *screen)
 		return;
 	}
 	for (size_t i = 0; i < (screen->page ? 1 : EEG_COUNT_OF(keys)); i++) {
-		eeg_terminal_put(EEG_STYLE_PLAIN,
-				 screen->page ? "Esc" : keys[i][0]);
+		put(EEG_STYLE_BOLD,
+		    eeg_format(" %s", screen->page ? "Esc" : keys[i][0]));
 		put(EEG_STYLE_CHOSEN,
-		    eeg_format("%-7s", screen->page ? "Back" : keys[i][1]));
+		    eeg_format(" %s ", screen->page ? "Back" : keys[i][1]));
 	}
 	eeg_terminal_pad(EEG_STYLE_CHOSEN);
 }
@@ -211,8 +225,7 @@ static char *lacks_page(const json_t *lacks)
 	char *page;
 	FILE *out = eeg_open_text(&page, &size);
 
-	json_array_foreach(lacks, index, lack)
-	{
+	json_array_foreach(lacks, index, lack) {
 		char *text = eeg_showable(
 			eeg_format("- %s", eeg_text_in(lack, "text")));
 

@@ -8,7 +8,6 @@
 
 #define PLAIN_THREADS 100
 #define PLAIN_ROWS 8
-#define PREFIX "pthread_"
 
 static bool matches(const struct eeg_top_table *table, const json_t *row)
 {
@@ -79,8 +78,9 @@ void eeg_table_fill(struct eeg_top_table *table)
 	size_t index;
 
 	json_array_foreach(json_object_get(table->picture, table->view->list),
-			   index, row) if (matches(table, row))
-		eeg_list_add(&table->rows, row);
+			   index, row)
+		if (matches(table, row))
+			eeg_list_add(&table->rows, row);
 	eeg_list_sort_with(&table->rows, compare_rows, table);
 }
 
@@ -90,11 +90,11 @@ static bool has_several_hosts(const json_t *picture)
 	json_t *process;
 	size_t index;
 
-	json_array_foreach(
-		processes, index,
-		process) if (strcmp(eeg_text_in(process, "host"),
-				    eeg_text_in(json_array_get(processes, 0),
-						"host")) != 0) return true;
+	json_array_foreach(processes, index, process)
+		if (strcmp(eeg_text_in(process, "host"),
+			   eeg_text_in(json_array_get(processes, 0), "host")) !=
+		    0)
+			return true;
 	return false;
 }
 
@@ -173,6 +173,24 @@ void eeg_table_fit(struct eeg_top_table *table, size_t first, size_t count,
 	}
 }
 
+/* Takes out what says least, for as long as it is too wide. */
+static void shorten(char *text, const struct eeg_column *column, size_t width)
+{
+	static const char *const fillers[] = { "pthread_", "after " };
+	char *found =
+		strstr(column->field, "function") ? strstr(text, " (") : NULL;
+
+	if (found && eeg_columns(text) > width)
+		*found = '\0';
+	for (size_t i = 0;
+	     column->format == EEG_FORMAT_CALL && i < EEG_COUNT_OF(fillers);
+	     i++)
+		if (eeg_columns(text) > width &&
+		    (found = strstr(text, fillers[i])))
+			memmove(found, found + strlen(fillers[i]),
+				strlen(found) - strlen(fillers[i]) + 1);
+}
+
 char *eeg_table_cell(const struct eeg_top_table *table, const json_t *row,
 		     size_t index)
 {
@@ -182,13 +200,10 @@ char *eeg_table_cell(const struct eeg_top_table *table, const json_t *row,
 			   eeg_format("%s", column->title),
 	     *cell;
 	size_t width = table->widths[index];
-	char *prefix =
-		column->format == EEG_FORMAT_CALL ? strstr(text, PREFIX) : NULL;
+
 	int padding;
 
-	if (prefix && eeg_columns(text) > width)
-		memmove(prefix, prefix + strlen(PREFIX),
-			strlen(prefix) - strlen(PREFIX) + 1);
+	shorten(text, column, width);
 	if (eeg_columns(text) > width) {
 		cell = eeg_format(
 			"%.*s~", (int)eeg_fitting_bytes(text, width - 1), text);

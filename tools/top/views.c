@@ -26,7 +26,7 @@ const struct eeg_view eeg_views[EEG_VIEWS] = {
 		  COLUMN("CALL", "name", CALL, 10, 0),
 		  COLUMN("FOR", "ns", DURATION, 0, 0),
 		  COLUMN("WAITS FOR", "waits_for", AWAITED, 9, 1),
-		  COLUMN("FUNCTION", "function", TEXT, 10, 0),
+		  COLUMN("FUNCTION", "function", TEXT, 14, 0),
 	  } },
 	{ "processes",
 	  "processes",

@@ -53,6 +53,7 @@ static bool add_input(struct eeg_followed *process, struct eeg_trace *trace)
 					       .reopenable = true,
 					       .fd = -1 };
 	input->users = 1;
+	input->sites.is_sparse = input->channels.is_sparse = true;
 	process->input = process->maker.input = input;
 	if (!eeg_read_process_header(input, &process->header) ||
 	    !eeg_add_process(input, &process->header))

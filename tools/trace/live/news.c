@@ -103,7 +103,8 @@ static void turn_to_thread(struct reading *reading, uint64_t serial)
 		eeg_map_get(&reading->input->threads, serial);
 }
 
-static void take_call(struct reading *reading, const struct eeg_record *record)
+static inline __attribute__((always_inline)) void
+take_call(struct reading *reading, const struct eeg_record *record)
 {
 	struct eeg_followed *process = reading->process;
 	struct eeg_event *event = &reading->event;
@@ -347,16 +348,25 @@ static void add_open_calls(struct eeg_followed *process)
  */
 static void mark_threads(struct reading *reading, int64_t ts)
 {
-	eeg_for_each(thread, &reading->process->recall.threads)
-		if (!thread->has_ended && reading->process->is_running)
-			reading->sink->take_event(
-				reading->sink->context,
-				&(struct eeg_event){
-					.thread = eeg_map_get(
-						&reading->input->threads,
-						thread->serial),
-					.kind = EEG_KIND_MARK,
-					.ts = ts });
+	struct eeg_event event;
+
+	eeg_for_each(thread, &reading->process->recall.threads) {
+		if (thread->has_ended || !reading->process->is_running ||
+		    !thread->calls ||
+		    !make_recalled(reading->process,
+				   &thread->latest[(thread->calls - 1) %
+						   EEG_RECALLED_CALLS],
+				   &event))
+			continue;
+		/* A look takes time, so the last one may have read past its
+		 * end. */
+		reading->sink->take_event(
+			reading->sink->context,
+			&(struct eeg_event){
+				.thread = event.thread,
+				.kind = EEG_KIND_MARK,
+				.ts = EEG_MAX(ts, event.ts + event.dur) });
+	}
 }
 
 static void rename_threads(struct reading *reading)

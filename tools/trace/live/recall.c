@@ -18,6 +18,11 @@ struct eeg_recalled_thread *eeg_recalled_thread(struct eeg_recall *recall,
 struct eeg_recalled_channel *eeg_recalled_channel(struct eeg_recall *recall,
 						  uint64_t number)
 {
+	uint64_t index = eeg_map_get(&recall->channel_indexes, number);
+
+	if (index)
+		return &recall->channels.items[index - 1];
+	recall->channel_indexes.is_sparse = true;
 	return eeg_list_entry(
 		&recall->channels, &recall->channel_indexes, number,
 		(struct eeg_recalled_channel){ .number = number });
