@@ -54,8 +54,11 @@ static void draw_keys(const struct eeg_screen *screen)
 	static const char *const keys[][2] = {
 		{ "?", "Help" },  { "Tab", "View" }, { "Enter", "Stack" },
 		{ "<>", "Sort" }, { "/", "Filter" }, { "p", "Pause" },
-		{ "q", "Quit" }
+		{ "q", "Quit" },  { NULL }
 	};
+	static const char *const page_keys[][2] = { { "Esc", "Back" },
+						    { "Up Down", "Scroll" },
+						    { NULL } };
 
 	eeg_terminal_move(LINES - 1);
 	if (screen->is_typing || (*screen->filter && !screen->page)) {
@@ -67,11 +70,10 @@ static void draw_keys(const struct eeg_screen *screen)
 			    screen->is_typing ? "Enter keeps it, " : "")));
 		return;
 	}
-	for (size_t i = 0; i < (screen->page ? 1 : EEG_COUNT_OF(keys)); i++) {
-		put(EEG_STYLE_BOLD,
-		    eeg_format(" %s", screen->page ? "Esc" : keys[i][0]));
-		put(EEG_STYLE_CHOSEN,
-		    eeg_format(" %s ", screen->page ? "Back" : keys[i][1]));
+	for (const char *const(*key)[2] = screen->page ? page_keys : keys;
+	     **key; key++) {
+		put(EEG_STYLE_BOLD, eeg_format(" %s", (*key)[0]));
+		put(EEG_STYLE_CHOSEN, eeg_format(" %s ", (*key)[1]));
 	}
 	eeg_terminal_pad(EEG_STYLE_CHOSEN);
 }
