@@ -32,7 +32,9 @@
 	ATTRIBUTE(64, kernel, STRING)      \
 	ATTRIBUTE(65, domain, STRING)      \
 	ATTRIBUTE(66, rival, STRING)       \
-	ATTRIBUTE(67, waker, STRING)
+	ATTRIBUTE(67, waker, STRING)       \
+	ATTRIBUTE(68, op_type, STRING)     \
+	ATTRIBUTE(69, device, STRING)
 
 enum eeg_attribute_type {
 #define EEG_ATTRIBUTE_TYPE(type, name, shape) EEG_ATTRIBUTE_##name = (type),

@@ -55,6 +55,11 @@ enum eeg_kind {
 	EEG_KIND_INTERRUPT,
 	EEG_KIND_KERNEL_WAKE, /* subject: the tid that was woken */
 	EEG_KIND_SCHEDULE, /* subject: ns on a CPU; extra: ns waiting for one */
+	/* Frameworks and parallel runtimes; see format/calls/work.def. */
+	EEG_KIND_ASYNC, /* a span that goes on beside its thread's other work */
+	EEG_KIND_MEETING, /* a call that waits for other threads or ranks to
+			     make it */
+	EEG_KIND_LIBRARY, /* any other call of such a library */
 };
 
 enum eeg_call_id {
@@ -112,10 +117,30 @@ static inline bool eeg_kind_is_kernels(enum eeg_kind kind)
 	return kind >= EEG_KIND_OFF_CPU && kind <= EEG_KIND_SCHEDULE;
 }
 
+static inline bool eeg_kind_is_span(enum eeg_kind kind)
+{
+	return kind == EEG_KIND_SPAN || kind == EEG_KIND_ASYNC;
+}
+
+static inline bool eeg_call_is_op(uint64_t id)
+{
+	return id >= EEG_CALL_op && id <= EEG_CALL_collective_op;
+}
+
+/* The subject of a TensorFlow collective. */
+#define EEG_GROUP_KEY_MASK ((1U << 27) - 1)
+
+static inline uint64_t eeg_collective_key(uint32_t group, uint32_t instance)
+{
+	return (uint64_t)(EEG_GROUP_KEY_MASK + 1 + (group & EEG_GROUP_KEY_MASK))
+		       << 32 |
+	       instance;
+}
+
 static inline bool eeg_kind_is_call(enum eeg_kind kind)
 {
 	return eeg_kind_is_shown(kind) && kind != EEG_KIND_DEVICE_WORK &&
-	       kind != EEG_KIND_SPAN && kind != EEG_KIND_LIFE &&
+	       !eeg_kind_is_span(kind) && kind != EEG_KIND_LIFE &&
 	       !eeg_kind_is_kernels(kind);
 }
 
@@ -140,7 +165,8 @@ static inline bool eeg_call_waits_for_device(uint64_t id)
 /* Others begin inside these, so one can be in flight without being the last. */
 static inline bool eeg_kind_encloses(enum eeg_kind kind)
 {
-	return kind == EEG_KIND_SPAN || eeg_kind_calls_device(kind);
+	return eeg_kind_is_span(kind) || eeg_kind_calls_device(kind) ||
+	       kind == EEG_KIND_MEETING || kind == EEG_KIND_LIBRARY;
 }
 
 /* Whether the subject of an accelerator call is a queue's handle. */

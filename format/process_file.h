@@ -86,11 +86,17 @@ enum eeg_family {
 	EEG_FAMILY_NVTX = 1 << 5,
 	EEG_FAMILY_NCCL = 1 << 6,
 	EEG_FAMILY_OPENCL = 1 << 7,
+	EEG_FAMILY_PYTHON = 1 << 8,
+	EEG_FAMILY_TORCH = 1 << 9,
+	EEG_FAMILY_TENSORFLOW = 1 << 10,
+	EEG_FAMILY_OPENMP = 1 << 11,
+	EEG_FAMILY_MPI = 1 << 12,
 };
 
 /* Their names in EEG_DISABLE, in the order of the bits. */
-#define EEG_FAMILY_NAMES \
-	"pthread", "socket", "file", "memcpy", "cuda", "nvtx", "nccl", "opencl"
+#define EEG_FAMILY_NAMES                                               \
+	"pthread", "socket", "file", "memcpy", "cuda", "nvtx", "nccl", \
+		"opencl", "python", "torch", "tensorflow", "openmp", "mpi"
 
 /* Written once, before the magic. */
 struct eeg_identity {

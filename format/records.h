@@ -31,6 +31,9 @@ enum eeg_record_type {
 	EEG_RECORD_DEVICE = 13,
 	EEG_RECORD_NOTICE = 14,
 	EEG_RECORD_BUNDLE = 15,
+	EEG_RECORD_SCRIPT_FRAME = 16,
+	EEG_RECORD_SCRIPT_STACK = 17,
+	EEG_RECORD_SCRIPT_SITE = 18,
 };
 
 /* What a notice says of its subject. */
@@ -40,7 +43,13 @@ enum eeg_notice_topic {
 	EEG_NOTICE_PROBE_WANTED = 3, /* a pattern */
 	EEG_NOTICE_PROBE_MATCHED = 4,
 	EEG_NOTICE_PROBE_REFUSED = 5, /* a symbol; the reason names its file */
+	EEG_NOTICE_HOOKED = 6,
 };
+
+/* Subjects of which a reader expects some notice, once their library is loaded.
+ */
+#define EEG_SUBJECT_TORCH "PyTorch's ops"
+#define EEG_SUBJECT_TENSORFLOW "TensorFlow's ops"
 
 /* The low bits of a call's second half; its duration is above them. */
 enum eeg_outcome_bit {

@@ -8,6 +8,9 @@
 #include <unistd.h>
 
 #include "hooks/device/libraries.h"
+#include "hooks/libraries.h"
+#include "hooks/python/python.h"
+#include "hooks/work/frameworks.h"
 #include "preload/modules.h"
 #include "preload/probe/probe.h"
 
@@ -19,13 +22,15 @@ void __gmon_start__(void);
 EEG_EXPORT void __gmon_start__(void)
 {
 	eeg_modules_notice_load();
-	eeg_wrap_device_libraries(true);
+	eeg_survey_libraries(true);
+	eeg_torch_notice_init(EEG_CALLER());
 	eeg_probes_attach();
 }
 
 __attribute__((constructor)) static void attach_to_first_modules(void)
 {
-	eeg_wrap_device_libraries(true);
+	eeg_survey_libraries(true);
+	eeg_torch_notice_init(0);
 	eeg_probes_start();
 }
 
@@ -50,7 +55,7 @@ void *eeg_before_dlsym(void *library, const char *name)
 	}
 	if (library != RTLD_DEFAULT && library != RTLD_NEXT && name &&
 	    names_device_function(name))
-		eeg_wrap_device_libraries(false);
+		eeg_survey_libraries(false);
 	return next;
 }
 
@@ -63,9 +68,11 @@ EEG_EXPORT int dladdr(const void *address, Dl_info *info)
 	int found = EEG_REAL(dladdr)(binding ? binding->real : address, info);
 
 	if (found && binding && !info->dli_sname) {
-		info->dli_sname =
-			((const struct eeg_signature *)binding->signature)
-				->name;
+		info->dli_sname = binding->library ?
+					  ((const struct eeg_signature *)
+						   binding->signature)
+						  ->name :
+					  eeg_wrap_of(binding)->symbol;
 		info->dli_saddr = (void *)address;
 	}
 	return found;
@@ -77,6 +84,7 @@ EEG_EXPORT int dlclose(void *library)
 	int ret = EEG_REAL(dlclose)(library);
 
 	eeg_modules_notice_unload();
+	eeg_python_notice_unload();
 	return ret;
 }
 

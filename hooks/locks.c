@@ -3,6 +3,7 @@
 #include "hooks/hook.h"
 
 #include "hooks/glibc_sync.h"
+#include "hooks/python/python.h"
 #include "preload/held.h"
 #include "preload/rules.h"
 
@@ -76,13 +77,13 @@ EEG_INLINE void end_wait(const struct eeg_call *call, unsigned id,
 }
 
 static void end_release(const struct eeg_call *call, int64_t result,
-			bool shared)
+			bool shared, bool wakes)
 {
 	struct eeg_outcome outcome = eeg_call_outcome(call);
 
 	outcome.result = result;
 	outcome.extra = shared ? EEG_EXTRA_SHARED : 0;
-	outcome.contended = true;
+	outcome.contended = wakes;
 	eeg_call_end(call, &outcome);
 }
 
@@ -167,6 +168,26 @@ static void end_release(const struct eeg_call *call, int64_t result,
 #undef CALL
 
 /*
+ * Python signals a condition whenever it takes or drops its lock. After a long
+ * silence that call is recorded in full, so that its line names the time.
+ */
+EEG_INLINE bool shows_python_line(const struct eeg_writer *writer, unsigned id,
+				  const volatile void *object)
+{
+	return id == EEG_CALL_pthread_cond_signal &&
+	       eeg_is_gil_condition((uintptr_t)object) &&
+	       eeg_python_has_been_quiet(writer);
+}
+
+EEG_INLINE unsigned id_of_release(unsigned id, const volatile void *object)
+{
+	return id == EEG_CALL_pthread_cond_signal &&
+			       (uintptr_t)object == eeg_python_runtime.gil ?
+		       EEG_CALL_gil_release :
+		       id;
+}
+
+/*
  * A release is stamped before it happens, so that it precedes the next
  * acquire. The object is not touched afterwards, since it may be freed.
  */
@@ -178,7 +199,7 @@ static void end_release(const struct eeg_call *call, int64_t result,
 		struct eeg_writer *writer =                                  \
 			eeg_writer_for(EEG_FAMILY_PTHREAD);                  \
 		struct eeg_call call;                                        \
-		bool known, shared;                                          \
+		bool known, shared, wakes;                                   \
 		uint64_t ticks;                                              \
 		int ret;                                                     \
                                                                              \
@@ -186,7 +207,10 @@ static void end_release(const struct eeg_call *call, int64_t result,
 			return EEG_REAL(hook)(object);                       \
 		known = EEG_KIND_##kind == EEG_KIND_UNLOCK &&                \
 			eeg_held_remove(&writer->held, object);              \
-		if (likely(!(has_waiters))) {                                \
+		wakes = has_waiters;                                         \
+		if (likely(!wakes &&                                         \
+			   !shows_python_line(writer, EEG_CALL_##name,       \
+					      object))) {                    \
 			if (!known &&                                        \
 			    eeg_fold(writer, EEG_CALL_##name, EEG_CALLER())) \
 				return EEG_REAL(hook)(object);               \
@@ -203,11 +227,12 @@ static void end_release(const struct eeg_call *call, int64_t result,
 		shared = eeg_is_shared(object);                              \
 		if (EEG_KIND_##kind == EEG_KIND_UNLOCK)                      \
 			eeg_held_watch(&writer->held, object);               \
-		if (!eeg_call_begin(&call, writer, EEG_CALL_##name,          \
+		if (!eeg_call_begin(&call, writer,                           \
+				    id_of_release(EEG_CALL_##name, object),  \
 				    (uintptr_t)object, EEG_FRAME()))         \
 			return EEG_REAL(hook)(object);                       \
 		ret = EEG_REAL(hook)(object);                                \
-		end_release(&call, result_, shared);                         \
+		end_release(&call, result_, shared, wakes);                  \
 		return ret;                                                  \
 	}
 #define CALL(id, name, ...) ALIAS(name, name, #name, __VA_ARGS__)

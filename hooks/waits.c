@@ -8,10 +8,17 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "hooks/python/python.h"
 #include "preload/held.h"
 
 __asm__(".symver eeg_old_cond_wait, pthread_cond_wait@GLIBC_2.2.5");
 __asm__(".symver eeg_old_cond_timedwait, pthread_cond_timedwait@GLIBC_2.2.5");
+
+EEG_INLINE bool waits_for_gil(unsigned id, uintptr_t subject)
+{
+	return id == EEG_CALL_pthread_cond_timedwait &&
+	       eeg_is_gil_condition(subject);
+}
 
 /* `mutex` is 0 unless the call lets go of one while it waits. */
 EEG_INLINE bool begin_wait(struct eeg_call *call, unsigned id,
@@ -26,6 +33,10 @@ EEG_INLINE bool begin_wait(struct eeg_call *call, unsigned id,
 	eeg_before_blocking(writer);
 	if (mutex)
 		eeg_held_add(&writer->held, (void *)mutex, 0);
+	if (waits_for_gil(id, subject)) {
+		eeg_note_gil_holder(writer, subject);
+		id = EEG_CALL_gil_wait;
+	}
 	return eeg_call_begin(call, writer, id, subject, EEG_FRAME());
 }
 
@@ -48,6 +59,8 @@ EEG_INLINE bool begin_wait(struct eeg_call *call, unsigned id,
 		outcome = eeg_call_outcome(&call);                            \
 		outcome.result = result_;                                     \
 		outcome.extra = (uintptr_t)(extra_);                          \
+		outcome.contended =                                           \
+			waits_for_gil(EEG_CALL_##name, (uintptr_t)(subject)); \
 		eeg_call_end(&call, &outcome);                                \
 		return ret;                                                   \
 	}

@@ -2,6 +2,7 @@
 #include "preload/call.h"
 
 #include "preload/halves.h"
+#include "preload/script.h"
 #include "preload/sites.h"
 
 static __attribute__((noinline)) bool give_up(struct eeg_writer *writer)
@@ -13,8 +14,8 @@ static __attribute__((noinline)) bool give_up(struct eeg_writer *writer)
 	return false;
 }
 
-EEG_INLINE bool begin(struct eeg_call *call, struct eeg_writer *writer,
-		      uint32_t site, uint64_t subject)
+EEG_INLINE bool begin_at(struct eeg_call *call, struct eeg_writer *writer,
+			 uint32_t site, uint64_t subject)
 {
 	uint64_t now;
 
@@ -31,6 +32,20 @@ EEG_INLINE bool begin(struct eeg_call *call, struct eeg_writer *writer,
 	eeg_call_open(call, writer, site, subject, now);
 	eeg_writer_put(writer);
 	return true;
+}
+
+EEG_INLINE bool begin(struct eeg_call *call, struct eeg_writer *writer,
+		      uint32_t site, uint64_t subject)
+{
+	if (unlikely(eeg_interpreter))
+		site = eeg_site_with_script(writer, site);
+	return begin_at(call, writer, site, subject);
+}
+
+bool eeg_call_begin_at(struct eeg_call *call, struct eeg_writer *writer,
+		       uint32_t site, uint64_t subject)
+{
+	return begin_at(call, writer, site, subject);
 }
 
 bool eeg_call_begin_taken(struct eeg_call *call, struct eeg_writer *writer,
@@ -71,6 +86,8 @@ bool eeg_call_begin_renamed(struct eeg_call *call, struct eeg_writer *writer,
 	if (unlikely(!writer))
 		return give_up(NULL);
 	site = eeg_site_of(writer, id, NULL, frame);
+	if (unlikely(eeg_interpreter) && eeg_script_is_admitted(site))
+		eeg_script_admit_site(eeg_named_site(writer, site, name), id);
 	return begin(call, writer, eeg_named_site(writer, site, name), subject);
 }
 

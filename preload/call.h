@@ -40,6 +40,10 @@ bool eeg_call_begin_taken(struct eeg_call *call, struct eeg_writer *writer,
 			  unsigned id, uint64_t subject,
 			  const uintptr_t *frame);
 
+/* And at a site that is known already. */
+bool eeg_call_begin_at(struct eeg_call *call, struct eeg_writer *writer,
+		       uint32_t site, uint64_t subject);
+
 /* The same under a name, where few names share one stack. */
 bool eeg_call_begin_named(struct eeg_call *call, struct eeg_writer *writer,
 			  unsigned id, const struct eeg_name *name,

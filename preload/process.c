@@ -18,6 +18,7 @@
 #include "preload/real.h"
 #include "preload/ring.h"
 #include "preload/rules.h"
+#include "preload/script.h"
 #include "preload/settings.h"
 #include "preload/sites.h"
 #include "preload/text.h"
@@ -168,6 +169,7 @@ static bool start_child(void)
 	eeg_threads_disinherit();
 	eeg_sites_disinherit();
 	eeg_names_disinherit();
+	eeg_script_disinherit();
 	eeg_notices_disinherit();
 	eeg_ring_disinherit();
 	eeg_modules_disinherit();

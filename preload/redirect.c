@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "preload/redirect.h"
 
+#include <string.h>
+
 #include "preload/protect.h"
 
 struct relocations {
@@ -85,6 +87,12 @@ const char *eeg_soname(const struct eeg_elf_image *image)
 		       "";
 }
 
+static const uint32_t *buckets_of(const uint32_t *gnu_hash)
+{
+	return gnu_hash + 4 +
+	       gnu_hash[2] * (sizeof(ElfW(Addr)) / sizeof(*gnu_hash));
+}
+
 /* Only the hash tables tell; in GNU's, the last chain ends at the last one. */
 static uint32_t count_symbols(const struct dynamic *dynamic)
 {
@@ -93,8 +101,7 @@ static uint32_t count_symbols(const struct dynamic *dynamic)
 
 	if (!header)
 		return dynamic->hash ? dynamic->hash[1] : 0;
-	buckets =
-		header + 4 + header[2] * (sizeof(ElfW(Addr)) / sizeof(*header));
+	buckets = buckets_of(header);
 	chains = buckets + header[0];
 	for (uint32_t i = 0; i < header[0]; i++)
 		last = buckets[i] > last ? buckets[i] : last;
@@ -103,6 +110,49 @@ static uint32_t count_symbols(const struct dynamic *dynamic)
 	while (!(chains[last - header[1]] & 1))
 		last++;
 	return last + 1;
+}
+
+static bool defines(const struct dynamic *dynamic, uint32_t index,
+		    const char *name)
+{
+	const ElfW(Sym) *symbol = &dynamic->symbols[index];
+
+	return symbol->st_shndx != SHN_UNDEF &&
+	       !strcmp(dynamic->strings + symbol->st_name, name);
+}
+
+const ElfW(Sym) *
+	eeg_find_symbol(const struct eeg_elf_image *image, const char *name)
+{
+	const uint32_t *header, *buckets;
+	struct dynamic dynamic;
+	uint32_t hash = 5381;
+
+	if (!read_dynamic(image, &dynamic))
+		return NULL;
+	header = dynamic.gnu_hash;
+	for (uint32_t i = 0; !header && i < count_symbols(&dynamic); i++)
+		if (defines(&dynamic, i, name))
+			return &dynamic.symbols[i];
+	if (!header || !header[0])
+		return NULL;
+	for (const char *c = name; *c; c++)
+		hash = hash * 33 + (uint8_t)*c;
+	buckets = buckets_of(header);
+	for (uint32_t i = buckets[hash % header[0]]; i && i >= header[1]; i++) {
+		if (defines(&dynamic, i, name))
+			return &dynamic.symbols[i];
+		if (buckets[header[0] + i - header[1]] & 1)
+			break;
+	}
+	return NULL;
+}
+
+void *eeg_find_export(const struct eeg_elf_image *image, const char *name)
+{
+	const ElfW(Sym) *symbol = eeg_find_symbol(image, name);
+
+	return symbol ? (void *)(image->base + symbol->st_value) : NULL;
 }
 
 static bool holds(const struct eeg_elf_image *image, uintptr_t address)

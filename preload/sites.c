@@ -6,6 +6,7 @@
 #include "format/checksum.h"
 #include "preload/modules.h"
 #include "preload/rules.h"
+#include "preload/script.h"
 
 /* A frame reads its frame pointer, CFA and return address at most. */
 #define MAX_STEPS (EEG_STACK_MAX + 16)
@@ -22,6 +23,8 @@ struct walk {
 	uintptr_t fp_slot; /* where fp is, if it has not been read yet */
 	bool fp_lost;
 	bool settled;
+	bool in_interpreter;
+	bool in_signal_handler;
 	unsigned depth;
 };
 
@@ -116,12 +119,18 @@ static struct eeg_frame frame_at(uintptr_t address, const struct eeg_rule *rule)
 
 static enum eeg_stack_end unwind(struct walk *walk)
 {
+	const struct eeg_interpreter *interpreter = eeg_load(&eeg_interpreter);
+
 	for (int i = 0; i < MAX_STEPS && walk->depth < EEG_STACK_MAX; i++) {
 		struct eeg_rule rule;
 
+		walk->in_interpreter |= interpreter &&
+					walk->address >= interpreter->start &&
+					walk->address < interpreter->end;
 		if (walk->address == UINTPTR_MAX)
 			return EEG_STACK_WHOLE;
 		eeg_rule_for(walk->writer, walk->address, &rule);
+		walk->in_signal_handler |= rule.flags & EEG_RULE_SIGNAL;
 		if (!(rule.flags & EEG_RULE_RECORDER))
 			walk->writer->frames[walk->depth++] =
 				frame_at(walk->address, &rule);
@@ -193,6 +202,8 @@ uint32_t eeg_site_unwind(struct eeg_writer *writer, unsigned call,
 	way.site = intern(writer, call, end, walk.depth);
 	if (name)
 		way.site = eeg_named_site(writer, way.site, name);
+	if (walk.in_interpreter && !walk.in_signal_handler)
+		eeg_script_admit_site(way.site, call);
 	if (!walk.settled)
 		return way.site;
 	way.checks =
@@ -212,4 +223,9 @@ uint32_t eeg_site_at(struct eeg_writer *writer, unsigned call,
 	eeg_rule_for(writer, address, &rule);
 	writer->frames[0] = frame_at(address, &rule);
 	return intern(writer, call, EEG_STACK_CALLER_ONLY, 1);
+}
+
+uint32_t eeg_site_without_stack(struct eeg_writer *writer, unsigned call)
+{
+	return intern(writer, call, EEG_STACK_WHOLE, 0);
 }

@@ -72,6 +72,9 @@ EEG_INLINE uint32_t eeg_site_of(struct eeg_writer *writer, unsigned call,
 uint32_t eeg_site_at(struct eeg_writer *writer, unsigned call,
 		     uintptr_t address);
 
+/* One that is meant to have none. */
+uint32_t eeg_site_without_stack(struct eeg_writer *writer, unsigned call);
+
 uint32_t eeg_new_site_number(void);
 void eeg_sites_disinherit(void);
 

@@ -51,3 +51,16 @@ bool eeg_starts_with(const char *text, const char *prefix)
 {
 	return !strncmp(text, prefix, strlen(prefix));
 }
+
+void eeg_text_add_character(struct eeg_text *text, uint32_t character)
+{
+	uint32_t c = character & 0x1fffff;
+	int more = (c >= 0x80) + (c >= 0x800) + (c >= 0x10000);
+	char bytes[5] = { (char)(more ? 0xff80 >> more | c >> 6 * more : c) };
+
+	text->cut |= text->length + (size_t)more + 1 >= text->size;
+	for (int i = 1; i <= more; i++)
+		bytes[i] = (char)(0x80 | (c >> 6 * (more - i) & 0x3f));
+	if (!text->cut)
+		eeg_text_add(text, bytes);
+}

@@ -18,6 +18,8 @@ struct eeg_text {
 struct eeg_text eeg_text_in(char *buffer, size_t size);
 void eeg_text_add(struct eeg_text *text, const char *more);
 void eeg_text_add_number(struct eeg_text *text, uint64_t number, unsigned base);
+/* In UTF-8. */
+void eeg_text_add_character(struct eeg_text *text, uint32_t character);
 
 /* Copies as much as fits. */
 void eeg_text_copy(char *buffer, size_t size, const char *source);

@@ -55,6 +55,16 @@ struct eeg_frame {
 	uint64_t offset;
 };
 
+/* See preload/script.h. */
+struct eeg_script_frame {
+	uint64_t identity; /* of its code, whose address may be reused */
+	const void *code;
+	uint32_t position;
+};
+
+#define EEG_SCRIPT_DEPTH 128
+#define EEG_SCRIPT_TEXT 1024
+
 #define EEG_HELD_MAX 16
 
 /* See preload/held.h. */
@@ -95,7 +105,13 @@ struct eeg_writer {
 	uint8_t details[EEG_DETAILS_MAX];
 
 	/* The rest is touched only as far as the thread needs it. */
-	struct eeg_frame frames[EEG_STACK_MAX];
+	union {
+		struct eeg_frame frames[EEG_STACK_MAX];
+		struct {
+			struct eeg_script_frame frames[EEG_SCRIPT_DEPTH];
+			char text[EEG_SCRIPT_TEXT];
+		} script;
+	};
 	struct eeg_memo_way memo[1 << EEG_MEMO_SET_BITS][EEG_MEMO_WAYS]
 		__attribute__((aligned(64)));
 	struct eeg_fold_entry folds[(1 << EEG_FOLD_BITS) + EEG_FOLD_PROBES];

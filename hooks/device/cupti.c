@@ -10,6 +10,7 @@
 #include "format/calls.h"
 #include "hooks/device/cupti_abi.h"
 #include "hooks/device/libraries.h"
+#include "hooks/libraries.h"
 #include "preload/clock.h"
 #include "preload/device.h"
 #include "preload/modules.h"
@@ -328,6 +329,6 @@ void eeg_cupti_start(int driver_version)
 	if (eeg_swap(&tried, true))
 		return;
 	eeg_run_inside(start, &driver_version, NULL);
-	eeg_wrap_device_libraries(false);
+	eeg_survey_libraries(false);
 	eeg_notices_record();
 }

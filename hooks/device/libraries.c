@@ -25,11 +25,6 @@ struct wrapping {
 	bool complete;
 };
 
-struct survey {
-	bool all_relocated;
-	bool begun;
-};
-
 static bool is_in(const struct eeg_library *library, uintptr_t address)
 {
 	return address >= library->start && address < library->end;
@@ -147,8 +142,8 @@ static void wrap_library(struct wrapping *wrapping, bool all_relocated)
 			   "the system forbids changing its tables");
 }
 
-static void examine(const struct dl_phdr_info *info, const char *name,
-		    bool all_relocated)
+void eeg_examine_device_library(const struct dl_phdr_info *info,
+				const char *name, bool all_relocated)
 {
 	struct wrapping wrapping = { .name = name };
 
@@ -168,29 +163,7 @@ static void examine(const struct dl_phdr_info *info, const char *name,
 		cupti = wrapping.description;
 }
 
-/* The loader's lock, which these run under, keeps other threads out. */
-static int visit(struct dl_phdr_info *info, size_t size, void *context)
+void eeg_forget_device_libraries(void)
 {
-	static unsigned long long loads_seen;
-	struct survey *survey = context;
-	const char *slash = strrchr(info->dlpi_name, '/');
-
-	(void)size;
-	if (!survey->begun && info->dlpi_adds == loads_seen)
-		return 1;
-	if (!survey->begun)
-		cupti.end = 0;
-	loads_seen = info->dlpi_adds;
-	survey->begun = true;
-	examine(info, slash ? slash + 1 : info->dlpi_name,
-		survey->all_relocated);
-	return 0;
-}
-
-void eeg_wrap_device_libraries(bool all_relocated)
-{
-	struct survey survey = { .all_relocated = all_relocated };
-
-	if (!eeg_thread.inside && eeg_process_is_running())
-		dl_iterate_phdr(visit, &survey);
+	cupti.end = 0;
 }

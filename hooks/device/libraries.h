@@ -5,6 +5,7 @@
 
 #include "hooks/device/signature.h"
 #include "preload/binding.h"
+#include "preload/elf_image.h"
 
 #define EEG_HELPERS_MAX 8
 
@@ -32,11 +33,10 @@ struct eeg_library {
 	void *helpers[EEG_HELPERS_MAX]; /* the real ones, or NULL */
 };
 
-/*
- * Wraps those that are new. `all_relocated` holds while the loader runs
- * initialisers; only then can calls that it has bound already be wrapped too.
- */
-void eeg_wrap_device_libraries(bool all_relocated);
+/* A survey calls the first, and then the second for each library. */
+void eeg_forget_device_libraries(void);
+void eeg_examine_device_library(const struct dl_phdr_info *info,
+				const char *name, bool all_relocated);
 
 /* A stand-in for one of its functions, or else the function. */
 void *eeg_wrap_device_function(const struct eeg_library *library,

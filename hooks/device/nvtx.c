@@ -16,6 +16,7 @@
 #include "preload/arena.h"
 #include "preload/notices.h"
 #include "preload/spans.h"
+#include "preload/text.h"
 
 #define WIDE_NAME_BYTES 256
 
@@ -28,17 +29,11 @@ struct message {
 static struct eeg_pool started = { .item_size = sizeof(struct eeg_span),
 				   .capacity = 1 << 16 };
 
-static void to_utf8(char *out, size_t size, const wchar_t *text)
+static void to_utf8(char *out, size_t size, const wchar_t *wide)
 {
-	for (char *end = out + size - 4; *text && out < end; text++) {
-		uint32_t c = (uint32_t)*text & 0x1fffff;
-		int more = (c >= 0x80) + (c >= 0x800) + (c >= 0x10000);
-
-		*out++ = (char)(more ? 0xff80 >> more | c >> 6 * more : c);
-		while (more--)
-			*out++ = (char)(0x80 | (c >> 6 * more & 0x3f));
-	}
-	*out = '\0';
+	for (struct eeg_text text = eeg_text_in(out, size); *wide && !text.cut;
+	     wide++)
+		eeg_text_add_character(&text, (uint32_t)*wide);
 }
 
 static struct eeg_name name_of(struct message message,

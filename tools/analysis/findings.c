@@ -31,6 +31,28 @@ static void add(struct inquiry *inquiry, const char *section,
 		     (struct eeg_finding){ section, text, example });
 }
 
+static bool tell_of_absence(struct inquiry *inquiry)
+{
+	eeg_for_each(absence, &inquiry->stuck.roll.absences) {
+		const struct eeg_member *first = absence->waiting.items;
+		int64_t ns =
+			inquiry->stuck.by_row[first->arrival.thread].end_ts -
+			first->arrival.ts;
+
+		if (!absence->missing.count ||
+		    (ns < HUNG_NS &&
+		     inquiry->trace->processes.rows[first->process].ending ==
+			     EEG_ENDING_STILL_RUNNING))
+			continue;
+		add(inquiry, "stuck",
+		    (struct eeg_episode){ first->arrival.thread,
+					  first->arrival.ts, ns },
+		    eeg_absence_words(&inquiry->stuck, absence));
+		return true;
+	}
+	return false;
+}
+
 static void tell_of_hang(struct inquiry *inquiry)
 {
 	const struct eeg_stuck *stuck = &inquiry->stuck;
@@ -252,7 +274,13 @@ void eeg_investigate(struct eeg_findings *findings, struct eeg_summary *summary,
 		if (!selection->to_ns)
 			eeg_find_stuck(&inquiry.stuck, trace, selection);
 	}
-	tell_of_hang(&inquiry);
+	if (!tell_of_absence(&inquiry))
+		tell_of_hang(&inquiry);
+	eeg_find_steps(&findings->steps, trace, selection);
+	if (findings->steps.stragglers.count)
+		add(&inquiry, "steps", findings->steps.stragglers.items->worst,
+		    eeg_straggler_words(&findings->steps,
+					findings->steps.stragglers.items));
 	if (walked)
 		tell_of_path(&inquiry);
 	else
@@ -269,4 +297,5 @@ void eeg_findings_free(struct eeg_findings *findings)
 		free(finding->text);
 	eeg_list_free(&findings->all);
 	eeg_path_free(&findings->path);
+	eeg_steps_free(&findings->steps);
 }

@@ -5,6 +5,7 @@
 
 #include "tools/analysis/locks.h"
 #include "tools/analysis/path.h"
+#include "tools/analysis/steps.h"
 #include "tools/analysis/stuck.h"
 
 struct eeg_finding {
@@ -16,6 +17,7 @@ struct eeg_finding {
 struct eeg_findings {
 	EEG_LIST(struct eeg_finding) all;
 	struct eeg_path path;
+	struct eeg_steps steps;
 };
 
 /* Zeroed asks for no more than the findings need. */

@@ -90,6 +90,7 @@ static void add_notices(eeg_lacks *lacks, const struct eeg_trace *trace,
 			notice->topic, notice->reason << 28 ^ notice->subject);
 
 		if (notice->topic == EEG_NOTICE_PROBE_MATCHED ||
+		    notice->topic == EEG_NOTICE_HOOKED ||
 		    eeg_map_get(&said, key) ||
 		    !eeg_selects_process(
 			    selection, trace,
@@ -109,6 +110,60 @@ static void add_notices(eeg_lacks *lacks, const struct eeg_trace *trace,
 	eeg_list_free(&groups);
 	eeg_map_free(&indexes);
 	eeg_map_free(&said);
+}
+
+static bool has_word_of(const struct eeg_trace *trace, const char *subject)
+{
+	eeg_for_each_row(notice, &trace->notices)
+		if (!strcmp(eeg_string(trace, notice->subject), subject))
+			return true;
+	return false;
+}
+
+/* A framework was loaded, but its hook neither attached nor said why not. */
+static void add_silent_frameworks(eeg_lacks *lacks,
+				  const struct eeg_trace *trace,
+				  const struct eeg_selection *selection)
+{
+	static const struct {
+		const char *file, *subject;
+		uint32_t family;
+	} frameworks[] = {
+		{ "libtorch_cpu", EEG_SUBJECT_TORCH, EEG_FAMILY_TORCH },
+		{ "libtensorflow_framework", EEG_SUBJECT_TENSORFLOW,
+		  EEG_FAMILY_TENSORFLOW },
+	};
+
+	for (size_t i = 0; i < EEG_COUNT_OF(frameworks); i++) {
+		bool is_loaded = false;
+
+		eeg_for_each_row(mapping, &trace->mappings) {
+			const struct eeg_process *process =
+				&trace->processes.rows[mapping->process];
+
+			is_loaded |=
+				!strncmp(eeg_leaf_name(eeg_string(
+						 trace,
+						 trace->modules
+							 .rows[mapping->module]
+							 .path)),
+					 frameworks[i].file,
+					 strlen(frameworks[i].file)) &&
+				!(process->disabled & frameworks[i].family) &&
+				eeg_selects_process(selection, trace, process);
+		}
+		if (is_loaded && !has_word_of(trace, frameworks[i].subject))
+			eeg_list_add(
+				lacks,
+				(struct eeg_lack){
+					"unhooked",
+					eeg_format(
+						"The trace leaves out %s: the "
+						"library was loaded, but its "
+						"hook never attached.",
+						frameworks[i].subject),
+					true });
+	}
 }
 
 static void add_untimed(eeg_lacks *lacks, const struct eeg_trace *trace,
@@ -181,6 +236,7 @@ void eeg_find_hook_lacks(eeg_lacks *lacks, const struct eeg_trace *trace,
 			 const struct eeg_devices *devices)
 {
 	add_notices(lacks, trace, selection);
+	add_silent_frameworks(lacks, trace, selection);
 	if (devices && devices->any)
 		add_untimed(lacks, trace, devices);
 }

@@ -81,6 +81,10 @@ struct eeg_path_query {
 	size_t chain_max; /* not 0: a longer chain is sampled, rather than cut
 			   */
 	int64_t read_until_ts; /* not 0: what happens later is not consulted */
+	/* If any, the path is theirs together, each back from its thread. In
+	 * order of time. */
+	const struct eeg_episode *windows;
+	size_t window_count;
 };
 
 /* False, with the trace's error, if there is no such thread or event. Free it

@@ -5,14 +5,15 @@
 
 void eeg_span_totals_add(struct eeg_span_totals *totals,
 			 const struct eeg_trace *trace,
-			 const struct eeg_event *event)
+			 const struct eeg_event *event, int64_t within_ns)
 {
 	const char *name = eeg_site_name(trace, event->site);
-	struct eeg_span_total *total =
-		eeg_list_entry(&totals->all, &totals->indexes, (uintptr_t)name,
-			       (struct eeg_span_total){ .name = name });
+	struct eeg_span_total *total = eeg_list_entry(
+		&totals->all, &totals->indexes, (uintptr_t)name,
+		(struct eeg_span_total){ .name = name, .site = event->site });
 
 	total->total_ns += event->dur;
+	total->within_ns += within_ns;
 	total->unfinished += event->unfinished;
 	eeg_histogram_add(&total->durations, event->dur);
 }

@@ -8,7 +8,9 @@
 
 struct eeg_span_total {
 	const char *name;
+	eeg_ref site; /* one of them */
 	int64_t total_ns;
+	int64_t within_ns; /* the part that lies in the window */
 	uint64_t unfinished;
 	struct eeg_histogram durations;
 };
@@ -21,7 +23,7 @@ struct eeg_span_totals {
 
 void eeg_span_totals_add(struct eeg_span_totals *totals,
 			 const struct eeg_trace *trace,
-			 const struct eeg_event *event);
+			 const struct eeg_event *event, int64_t within_ns);
 void eeg_span_totals_finish(struct eeg_span_totals *totals);
 void eeg_span_totals_free(struct eeg_span_totals *totals);
 

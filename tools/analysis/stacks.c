@@ -79,10 +79,38 @@ static char *frame_words(struct eeg_frame_walk *walk)
 	return words;
 }
 
+static bool is_installed_script(const char *file)
+{
+	return strstr(file, "/site-packages/") ||
+	       strstr(file, "/dist-packages/") ||
+	       strstr(file, "/lib/python3") || strstr(file, "/lib64/python3") ||
+	       *file == '<';
+}
+
+/* The script's own line, rather than a package's that it called; NULL if it has
+ * no frames. */
+static char *script_words(const struct eeg_trace *trace, eeg_ref stack)
+{
+	struct eeg_frame_walk walk = { .trace = trace, .stack = stack },
+			      innermost = { 0 };
+
+	while (eeg_frame_next(&walk)) {
+		if (strcmp(walk.module, EEG_SCRIPT_MODULE) != 0 || !walk.named)
+			continue;
+		if (!is_installed_script(walk.file))
+			return frame_words(&walk);
+		innermost = innermost.trace ? innermost : walk;
+	}
+	return innermost.trace ? frame_words(&innermost) : NULL;
+}
+
 char *eeg_stack_words(const struct eeg_trace *trace, eeg_ref stack)
 {
 	struct eeg_frame_walk walk = { .trace = trace, .stack = stack };
+	char *words = script_words(trace, stack);
 
+	if (words)
+		return words;
 	while (eeg_frame_next(&walk))
 		if (!is_system_module(walk.module) &&
 		    !starts_with(walk.file, "/usr/include/") &&

@@ -15,6 +15,7 @@ void eeg_stuck_init(struct eeg_stuck *stuck, const struct eeg_trace *trace,
 	*stuck =
 		(struct eeg_stuck){ .by_row = eeg_alloc(trace->threads.count,
 							sizeof(*stuck->by_row)),
+				    .roll.trace = trace,
 				    .trace = trace,
 				    .selection = selection };
 }
@@ -36,7 +37,9 @@ static void add_event(struct eeg_stuck *stuck, const struct eeg_event *event)
 	thread->has_ended |=
 		call == EEG_CALL_thread_end || call == EEG_CALL_pthread_exit;
 	thread->site = call == EEG_CALL_thread_end ? thread->site : event->site;
-	thread->is_in_call = event->unfinished && event->kind != EEG_KIND_SPAN;
+	thread->is_in_call =
+		event->unfinished &&
+		(call == EEG_CALL_op || !eeg_kind_is_span(event->kind));
 	/* Until the end, this is when that began. */
 	thread->ns = event->ts + (event->unfinished ? 0 : event->dur);
 	thread->was_waiting = event->is_wait && event->unfinished;
@@ -56,6 +59,7 @@ void eeg_stuck_add(struct eeg_stuck *stuck, const struct eeg_reader *reader,
 		      EEG_REMARK_KERNEL_ONLY)))
 			thread->wait = *wait;
 	}
+	eeg_roll_add(&stuck->roll, reader, event);
 	if (event)
 		add_event(stuck, event);
 }
@@ -211,6 +215,42 @@ static int compare_threads(const void *left, const void *right)
 				EEG_ORDER(a->thread, b->thread);
 }
 
+/* An asynchronous collective holds up whichever thread needs its result; we
+ * take the main one. */
+static void await_missing_ranks(struct eeg_stuck *stuck,
+				const struct eeg_kinship *kinship)
+{
+	for (eeg_ref row = 0; row < stuck->trace->processes.count; row++)
+		eeg_list_add(&stuck->main_threads,
+			     kinship->of[row].main_thread);
+	eeg_roll_finish(&stuck->roll, kinship);
+	for (size_t i = stuck->roll.absences.count; i--;) {
+		const struct eeg_absence *absence =
+			&stuck->roll.absences.items[i];
+
+		eeg_for_each(process, &absence->missing)
+			eeg_main_thread_of(stuck, *process)->thread =
+				stuck->main_threads.items[*process];
+		eeg_for_each(member, &absence->waiting) {
+			struct eeg_wait *wait =
+				&stuck->by_row[member->arrival.thread].wait;
+
+			if (!wait->meeting)
+				wait = &eeg_main_thread_of(stuck,
+							   member->process)
+						->wait;
+			if (absence->missing.count && wait->thread &&
+			    wait->kind != EEG_KIND_SLEEP &&
+			    wait->kind != EEG_KIND_LOCK) {
+				wait->awaited =
+					stuck->main_threads
+						.items[*absence->missing.items];
+				wait->is_guess = false;
+			}
+		}
+	}
+}
+
 void eeg_stuck_finish(struct eeg_stuck *stuck)
 {
 	struct eeg_kinship kinship;
@@ -218,6 +258,7 @@ void eeg_stuck_finish(struct eeg_stuck *stuck)
 	eeg_kinship_init(&kinship, stuck->trace);
 	for (eeg_ref row = 1; row < stuck->trace->threads.count; row++)
 		settle(stuck, &kinship, row);
+	await_missing_ranks(stuck, &kinship);
 	for (eeg_ref row = 1; row < stuck->trace->threads.count; row++)
 		if (is_of_interest(stuck, &kinship, &stuck->by_row[row]))
 			list_with_awaited(stuck, &stuck->by_row[row]);
@@ -280,6 +321,39 @@ char *eeg_stuck_words(const struct eeg_trace *trace,
 	return words;
 }
 
+char *eeg_absence_words(const struct eeg_stuck *stuck,
+			const struct eeg_absence *absence)
+{
+	const struct eeg_trace *trace = stuck->trace;
+	struct eeg_words waiting = eeg_plural_words(absence->waiting.count,
+						    "rank was", "ranks were");
+	const char *name = eeg_site_name(trace, absence->site);
+	char *who, *where, *others, *words;
+	eeg_ref first;
+
+	if (!absence->missing.count)
+		return eeg_format("%s in %s at the end, and no traced rank had "
+				  "yet to enter it.",
+				  waiting.text, name);
+	first = *absence->missing.items;
+	who = eeg_rank_words(&stuck->roll, first);
+	where = trace->processes.rows[first].ending == EEG_ENDING_EXIT ?
+			eeg_format("gone, having exited") :
+			eeg_stuck_words(trace,
+					eeg_main_thread_of(stuck, first));
+	others = eeg_format_if(
+		absence->missing.count > 1, " Nor did %s.",
+		eeg_plural_words(absence->missing.count - 1, "other", "others")
+			.text);
+	words = eeg_format(
+		"%s waiting in %s for %s, which never entered it and was %s.%s",
+		waiting.text, name, who, where, others);
+	free(who);
+	free(where);
+	free(others);
+	return words;
+}
+
 void eeg_stuck_free(struct eeg_stuck *stuck)
 {
 	eeg_for_each(cycle, &stuck->cycles)
@@ -287,6 +361,8 @@ void eeg_stuck_free(struct eeg_stuck *stuck)
 	eeg_list_free(&stuck->cycles);
 	eeg_list_free(&stuck->culprits);
 	eeg_list_free(&stuck->threads);
+	eeg_list_free(&stuck->main_threads);
+	eeg_roll_free(&stuck->roll);
 	free(stuck->by_row);
 }
 

@@ -3,7 +3,7 @@
 #ifndef EEG_TOOLS_ANALYSIS_STUCK_H
 #define EEG_TOOLS_ANALYSIS_STUCK_H
 
-#include "tools/trace/reader.h"
+#include "tools/analysis/ranks.h"
 
 struct eeg_stuck_thread {
 	eeg_ref thread;
@@ -37,6 +37,8 @@ struct eeg_stuck {
 	eeg_stuck_threads
 		culprits; /* waited for, but waiting for no known thread */
 	struct eeg_stuck_thread *by_row;
+	struct eeg_roll roll; /* has the collectives that were never left */
+	EEG_LIST(eeg_ref) main_threads; /* by process */
 	const struct eeg_trace *trace;
 	const struct eeg_selection *selection;
 };
@@ -57,6 +59,16 @@ void eeg_stuck_finish(struct eeg_stuck *stuck);
 /* "blocked in recv from f (a.c:3)". The caller frees it. */
 char *eeg_stuck_words(const struct eeg_trace *trace,
 		      const struct eeg_stuck_thread *thread);
+
+static inline struct eeg_stuck_thread *
+eeg_main_thread_of(const struct eeg_stuck *stuck, eeg_ref process)
+{
+	return &stuck->by_row[stuck->main_threads.items[process]];
+}
+
+/* Who never entered it, and what that rank was doing. Likewise. */
+char *eeg_absence_words(const struct eeg_stuck *stuck,
+			const struct eeg_absence *absence);
 
 /* "the lock table"; NULL if it waits on nothing that has a name. Likewise. */
 char *eeg_object_words(struct eeg_trace *trace, const struct eeg_wait *wait);

@@ -144,7 +144,7 @@ static void add_to_thread(struct eeg_summariser *s,
 			thread_total(s, event->thread);
 	int64_t start = EEG_MAX(event->ts, s->from_ts);
 	int64_t end = EEG_MIN(
-		event->ts + (event->kind == EEG_KIND_SPAN ? 0 : event->dur),
+		event->ts + (eeg_kind_is_span(event->kind) ? 0 : event->dur),
 		s->to_ts);
 
 	if (!thread->seen) {
@@ -166,14 +166,23 @@ static void add_to_thread(struct eeg_summariser *s,
 	thread->calls += eeg_kind_is_call(event->kind);
 }
 
+static int64_t time_within(const struct eeg_summariser *s,
+			   const struct eeg_event *event)
+{
+	return EEG_MAX(EEG_MIN(event->ts + event->dur, s->to_ts) -
+			       EEG_MAX(event->ts, s->from_ts),
+		       0);
+}
+
 void eeg_summariser_add(struct eeg_summariser *s, const struct eeg_event *event,
 			const eeg_links *links)
 {
 	eeg_ref process = s->trace->threads.rows[event->thread].process;
 	struct eeg_stack_total *stack;
 
-	if (event->kind == EEG_KIND_SPAN)
-		eeg_span_totals_add(&s->summary->spans, s->trace, event);
+	if (eeg_kind_is_span(event->kind))
+		eeg_span_totals_add(&s->summary->spans, s->trace, event,
+				    time_within(s, event));
 	if (eeg_kind_calls_device(event->kind) ||
 	    event->kind == EEG_KIND_DEVICE_WORK)
 		eeg_devices_add(&s->summary->devices, s->trace, event, links);
@@ -187,9 +196,7 @@ void eeg_summariser_add(struct eeg_summariser *s, const struct eeg_event *event,
 	stack = stack_total(s, process, event);
 	stack->count++;
 	stack->total_ns += event->dur;
-	stack->within_ns += EEG_MAX(EEG_MIN(event->ts + event->dur, s->to_ts) -
-					    EEG_MAX(event->ts, s->from_ts),
-				    0);
+	stack->within_ns += time_within(s, event);
 	stack->max_ns = EEG_MAX(stack->max_ns, event->dur);
 	eeg_histogram_add(
 		&s->summary->process_calls.items[stack->call_index].durations,

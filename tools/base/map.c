@@ -36,6 +36,26 @@ void eeg_map_put(struct eeg_map *map, uint64_t key, uint64_t value)
 	*entry = (struct eeg_map_entry){ key, value };
 }
 
+void eeg_map_remove(struct eeg_map *map, uint64_t key)
+{
+	struct eeg_map_entry *entry =
+		map->count ? eeg_map_probe(map, key) : NULL;
+
+	if (!entry || !entry->value)
+		return;
+	entry->value = 0;
+	map->count--;
+	/* Those that had probed past it must not be cut off from their homes.
+	 */
+	for (size_t at = (size_t)(entry - map->entries + 1) & map->mask;
+	     map->entries[at].value; at = (at + 1) & map->mask) {
+		struct eeg_map_entry moved = map->entries[at];
+
+		map->entries[at].value = 0;
+		*eeg_map_probe(map, moved.key) = moved;
+	}
+}
+
 void eeg_map_free(struct eeg_map *map)
 {
 	free(map->entries);

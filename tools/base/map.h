@@ -39,6 +39,7 @@ static inline uint64_t eeg_map_get(const struct eeg_map *map, uint64_t key)
 
 /* Putting 0 does nothing. */
 void eeg_map_put(struct eeg_map *map, uint64_t key, uint64_t value);
+void eeg_map_remove(struct eeg_map *map, uint64_t key);
 
 /* The list's item for this key, where the map holds each index plus one. */
 #define eeg_list_entry(list, map, key, ...)                                \

@@ -164,6 +164,35 @@ static void put_kernels_view(FILE *out, const struct eeg_event *event,
 	}
 }
 
+static void put_span(FILE *out, const struct eeg_trace *trace,
+		     const struct eeg_event *event, bool json)
+{
+	uint64_t call = trace->sites.rows[event->site].call;
+
+	put_flag(out, "unwound", event->result == EEG_SPAN_UNWOUND, json);
+	put_flag(out, "async", event->kind == EEG_KIND_ASYNC, json);
+	if (!eeg_call_is_op(call))
+		return;
+	/* PyTorch has one word for both. */
+	if (json && !eeg_attribute_of(event, EEG_ATTRIBUTE_op_type))
+		put_string(out, "op_type",
+			   event->unfinished ?
+				   "" :
+				   eeg_site_name(trace, event->site),
+			   json);
+	/* As text, since it needs all 64 bits. */
+	if (eeg_attribute_of(event, EEG_ATTRIBUTE_device))
+		fprintf(out,
+			json ? ",\"step\":\"%" PRId64 "\"" : " step=%" PRId64,
+			(int64_t)event->extra);
+	if (call == EEG_CALL_collective_op && event->subject) {
+		put_number(out, "group_key",
+			   (int64_t)(event->subject >> 32 & EEG_GROUP_KEY_MASK),
+			   json);
+		put_number(out, "instance_key", (int32_t)event->subject, json);
+	}
+}
+
 void eeg_put_particulars(FILE *out, const struct eeg_trace *trace,
 			 const struct eeg_event *event, bool json)
 {
@@ -173,9 +202,8 @@ void eeg_put_particulars(FILE *out, const struct eeg_trace *trace,
 		put_string(out, "device", eeg_string(trace, track->device),
 			   json);
 		put_number(out, "queue", (int64_t)track->queue, json);
-	} else if (event->kind == EEG_KIND_SPAN) {
-		put_flag(out, "unwound", event->result == EEG_SPAN_UNWOUND,
-			 json);
+	} else if (eeg_kind_is_span(event->kind)) {
+		put_span(out, trace, event, json);
 	} else if (eeg_kind_is_kernels(event->kind)) {
 		put_kernels_view(out, event, json);
 	} else if (!eeg_kind_calls_device(event->kind)) {
@@ -197,6 +225,7 @@ const char *eeg_kind_name(enum eeg_kind kind)
 	static const char *const names[] = {
 		[EEG_KIND_DEVICE_WORK] = "device",
 		[EEG_KIND_SPAN] = "span",
+		[EEG_KIND_ASYNC] = "span",
 		[EEG_KIND_LIFE] = "mark",
 		[EEG_KIND_OFF_CPU] = "offcpu",
 		[EEG_KIND_SAMPLE] = "sample",

@@ -19,6 +19,8 @@ void eeg_begin_with_process(FILE *out, size_t index,
 			    const struct eeg_trace *trace, eeg_ref process);
 void eeg_begin_with_thread(FILE *out, size_t index,
 			   const struct eeg_trace *trace, eeg_ref thread);
+void eeg_begin_with_rank(FILE *out, size_t index, const struct eeg_roll *roll,
+			 eeg_ref process);
 void eeg_begin_lock_json(FILE *out, size_t index, struct eeg_trace *trace,
 			 const struct eeg_lock *lock);
 
@@ -35,6 +37,7 @@ void eeg_put_devices_json(FILE *out, const struct eeg_trace *trace,
 			  const struct eeg_devices *devices);
 void eeg_put_locks_json(FILE *out, struct eeg_trace *trace,
 			const struct eeg_locks *locks);
+void eeg_put_steps_json(FILE *out, const struct eeg_steps *steps);
 void eeg_put_stuck_json(FILE *out, struct eeg_trace *trace,
 			const struct eeg_stuck *stuck);
 

@@ -29,6 +29,8 @@ static struct eeg_command command = {
 		"  path      the critical path, by cause and step by step\n"
 		"  locks     locks by time waited, with waiters and holders\n"
 		"  stuck     what each thread is blocked in, and for whom\n"
+		"  steps     a training job's steps, and the rank that is "
+		"late\n"
 		"  devices   kernels, transfers and idle gaps\n"
 		"  diff      what changed between two runs\n"
 		"\n"
@@ -47,14 +49,10 @@ static const struct section {
 	bool (*print)(
 		const struct eeg_report *report); /* NULL: name reserved */
 } sections[] = {
-	{ "summary", eeg_report_summary },
-	{ "devices", eeg_report_devices },
-	{ "locks", eeg_report_locks },
-	{ "path", eeg_report_path },
-	{ "stuck", eeg_report_stuck },
-	{ "diff", eeg_report_diff },
-	{ "steps", NULL },
-	{ "requests", NULL },
+	{ "summary", eeg_report_summary }, { "devices", eeg_report_devices },
+	{ "locks", eeg_report_locks },	   { "path", eeg_report_path },
+	{ "stuck", eeg_report_stuck },	   { "diff", eeg_report_diff },
+	{ "steps", eeg_report_steps },	   { "requests", NULL },
 };
 
 static const struct section *take_section(int argc, char **argv)

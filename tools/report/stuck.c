@@ -12,6 +12,7 @@
 /* How much is shown without --all. */
 enum {
 	CYCLES = 3,
+	COLLECTIVES = 2,
 	CULPRITS = 3,
 	GROUPS = 12,
 	FRAMES = 6,
@@ -119,6 +120,8 @@ static void put_text(const struct eeg_report *report,
 {
 	size_t cycles = eeg_shown(report, stuck->cycles.count, CYCLES),
 	       culprits = eeg_shown(report, stuck->culprits.count, CULPRITS);
+	size_t collectives =
+		eeg_shown(report, stuck->roll.absences.count, COLLECTIVES);
 	uint64_t blocked = 0;
 
 	eeg_for_each(thread, &stuck->threads)
@@ -131,6 +134,14 @@ static void put_text(const struct eeg_report *report,
 	else
 		puts("No thread is stuck: every process has ended, none of "
 		     "them in a wait.");
+	for (size_t i = 0; i < collectives; i++) {
+		putchar('\n');
+		eeg_put_line("",
+			     eeg_absence_words(stuck,
+					       &stuck->roll.absences.items[i]));
+	}
+	eeg_put_rest(0, stuck->roll.absences.count - collectives,
+		     "more collective", "more collectives");
 	for (size_t i = 0; i < cycles; i++) {
 		printf("\nDeadlock of %s\n",
 		       eeg_plural_words(stuck->cycles.items[i].count, "thread",

@@ -34,6 +34,7 @@ enum eeg_activity eeg_activity_of(const struct eeg_trace *trace,
 		return call == EEG_CALL_pthread_once && !event->contended ?
 			       EEG_ACTIVITY_OUTSIDE :
 			       EEG_ACTIVITY_WAITING;
+	case EEG_KIND_MEETING:
 	case EEG_KIND_JOIN:
 	case EEG_KIND_CHILD:
 		return EEG_ACTIVITY_WAITING;
@@ -46,6 +47,10 @@ enum eeg_activity eeg_activity_of(const struct eeg_trace *trace,
 	case EEG_KIND_CREATE:
 	case EEG_KIND_CONNECT:
 		return EEG_ACTIVITY_MESSAGES;
+	case EEG_KIND_LIBRARY:
+		return call == EEG_CALL_mpi_call ? EEG_ACTIVITY_WAITING :
+						   EEG_ACTIVITY_LOCKS;
+	case EEG_KIND_ASYNC:
 	case EEG_KIND_SPAN:
 		return EEG_ACTIVITY_SPAN;
 	case EEG_KIND_OFF_CPU:

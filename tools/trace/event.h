@@ -54,6 +54,20 @@ static inline const char *eeg_site_name(const struct eeg_trace *trace,
 		      eeg_site_call(trace, site)->name;
 }
 
+/* Gives the lock that it waited for a row, whose name is then sought. */
+static inline void eeg_note_lock(struct eeg_trace *trace,
+				 const struct eeg_event *event)
+{
+	struct eeg_variable lock = {
+		.process = trace->threads.rows[event->thread].process,
+		.address = event->subject
+	};
+
+	if (trace->sites.rows[event->site].call == EEG_CALL_gil_wait)
+		lock.name = eeg_intern(trace, "GIL");
+	eeg_table_intern(&trace->variables.any, &lock);
+}
+
 static inline bool eeg_event_has_position(const struct eeg_event *event)
 {
 	return eeg_kind_transfers(event->kind) ||

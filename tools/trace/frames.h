@@ -8,6 +8,9 @@
 /* A file from elsewhere could chain rows without end. */
 #define EEG_FRAMES_MAX 4096
 
+/* The module of a script's frames. */
+#define EEG_SCRIPT_MODULE "[python]"
+
 /* Set ->trace and ->stack, and zero the rest. */
 struct eeg_frame_walk {
 	const struct eeg_trace *trace;

@@ -43,18 +43,15 @@ static void count_event(struct interleaver *all, struct worker *worker)
 static void note_lock(struct interleaver *all, struct worker *worker,
 		      const struct eeg_event *event)
 {
-	struct eeg_variable lock = {
-		.process = all->trace->threads.rows[event->thread].process,
-		.address = event->subject
-	};
-	uint64_t key = lock.address ^ lock.process << 44;
+	uint64_t key = event->subject ^
+		       all->trace->threads.rows[event->thread].process << 44;
 
 	if (eeg_map_get(&worker->locks, key) ||
 	    worker->locks.count >= VARIABLES_MAX)
 		return;
 	eeg_map_put(&worker->locks, key, 1);
 	eeg_exclusive_begin();
-	eeg_table_intern(&all->trace->variables.any, &lock);
+	eeg_note_lock(all->trace, event);
 	eeg_exclusive_end();
 }
 

@@ -187,7 +187,7 @@ const struct eeg_event *eeg_reader_next(struct eeg_reader *reader)
 	struct eeg_event *event;
 
 	reader->found.links.count = reader->found.waits.count =
-		reader->found.holds.count = 0;
+		reader->found.holds.count = reader->found.members.count = 0;
 	while ((event = next_of_any(reader))) {
 		bool wanted = reader->wanted_threads[event->thread] &&
 			      eeg_selects_time(reader->selection, event->ts,
@@ -221,6 +221,11 @@ const eeg_holds *eeg_reader_holds(const struct eeg_reader *reader)
 	return &reader->found.holds;
 }
 
+const eeg_members *eeg_reader_members(const struct eeg_reader *reader)
+{
+	return &reader->found.members;
+}
+
 void eeg_reader_free(struct eeg_reader *reader)
 {
 	for (size_t host = 0; host < reader->host_count; host++)
@@ -232,6 +237,7 @@ void eeg_reader_free(struct eeg_reader *reader)
 	eeg_list_free(&reader->found.links);
 	eeg_list_free(&reader->found.waits);
 	eeg_list_free(&reader->found.holds);
+	eeg_list_free(&reader->found.members);
 	eeg_list_free(&reader->heap);
 	free(reader->file.context.kinds);
 	free(reader->wanted_threads);

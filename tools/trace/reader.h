@@ -31,6 +31,7 @@ const eeg_links *eeg_reader_links(const struct eeg_reader *reader);
  */
 const eeg_waits *eeg_reader_waits(const struct eeg_reader *reader);
 const eeg_holds *eeg_reader_holds(const struct eeg_reader *reader);
+const eeg_members *eeg_reader_members(const struct eeg_reader *reader);
 
 void eeg_reader_free(struct eeg_reader *reader);
 

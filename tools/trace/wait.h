@@ -26,10 +26,11 @@ struct eeg_wait {
 			    waker after its end */
 
 	eeg_ref channel;
-	bool outward;	 /* it waited for room in the channel */
-	bool was_sent;	 /* what it got was on its way before it began */
-	eeg_ref nap;	 /* the site of a sleep since the last fruitless try */
-	uint32_t object; /* numbers the locks and the like, from 1 */
+	bool outward;	  /* it waited for room in the channel */
+	bool was_sent;	  /* what it got was on its way before it began */
+	eeg_ref nap;	  /* the site of a sleep since the last fruitless try */
+	uint32_t object;  /* numbers the locks and the like, from 1 */
+	uint32_t meeting; /* the wake linker's own */
 	eeg_ref made_at; /* the site that initialised a lock, if it was recorded
 			  */
 
@@ -66,6 +67,18 @@ struct eeg_hold {
 	bool is_lower_bound;
 };
 
+/* One rank's part in a collective. Those of one come together, in order of
+ * arrival. */
+struct eeg_member {
+	struct eeg_moment arrival;
+	uint32_t process;
+	uint32_t place;	      /* from 0 */
+	uint32_t size;	      /* how many came */
+	int64_t end;	      /* INT64_MAX if it never left */
+	int64_t waited_until; /* the last arrival while it was there */
+};
+
+typedef EEG_LIST(struct eeg_member) eeg_members;
 typedef EEG_LIST(struct eeg_wait) eeg_waits;
 typedef EEG_LIST(struct eeg_hold) eeg_holds;
 

@@ -87,7 +87,9 @@ static void set_waker(const struct eeg_trace *trace,
 	stretch->detail = waker->site;
 	stretch->state = wait->relock.thread ? EEG_STATE_LOCK :
 			 eeg_channel_is_networked(
-				 trace->channels.rows[wait->channel].type) ?
+				 trace->channels.rows[wait->channel].type) ||
+					 trace->sites.rows[wait->site].call ==
+						 EEG_CALL_mpi_collective ?
 					       EEG_STATE_NETWORK :
 					       EEG_STATE_CPU;
 	if (wait->nap) {
@@ -260,11 +262,54 @@ static void add_mark(struct eeg_history *history,
 			   EEG_CALL_thread_end;
 }
 
+/* A pool's thread may spin, rather than block, until it is given a task. */
+static void add_task(struct eeg_history *history,
+		     const struct eeg_moment *source,
+		     const struct eeg_event *event)
+{
+	struct eeg_life *life = &history->lives[event->thread];
+	int64_t idle_since = EEG_MAX(life->told_until, life->task_end);
+
+	life->task_end = EEG_MAX(life->task_end, event->ts + event->dur);
+	if (!source || source->thread == event->thread ||
+	    source->ts < idle_since)
+		return;
+	add_running(history, life, idle_since, life->last_site,
+		    EEG_BASIS_AFTER);
+	eeg_track_add(&history->spill, &life->calls,
+		      &(struct eeg_stretch){ .from = idle_since,
+					     .to = event->ts,
+					     .woken = source->ts,
+					     .site = (uint32_t)event->site,
+					     .other = source->thread,
+					     .detail = source->site,
+					     .type = EEG_STRETCH_WOKEN,
+					     .state = EEG_STATE_CPU });
+	life->told_until = life->running_since = event->ts;
+}
+
+/* An op says more about the time inside it than the next call of its library
+ * does. */
+static void add_running_before(struct eeg_history *history,
+			       struct eeg_life *life,
+			       const struct eeg_event *event)
+{
+	eeg_ref around =
+		life->spans.count ? eeg_list_last(&life->spans)->site : 0;
+
+	if (history->trace->sites.rows[around].call == EEG_CALL_op)
+		add_running(history, life, event->ts, around, EEG_BASIS_INSIDE);
+	else
+		add_running(history, life, event->ts, event->site,
+			    EEG_BASIS_BEFORE);
+}
+
 static void add_call(struct eeg_history *history, const struct eeg_event *event)
 {
 	struct eeg_life *life = &history->lives[event->thread];
 	uint64_t call = history->trace->sites.rows[event->site].call;
-	int64_t end = event->ts + event->dur;
+	int64_t dur = event->kind == EEG_KIND_ASYNC ? 0 : event->dur,
+		end = event->ts + dur;
 
 	history->processes[history->trace->threads.rows[event->thread].process]
 		.listens |= call == EEG_CALL_listen || call == EEG_CALL_bind ||
@@ -272,11 +317,10 @@ static void add_call(struct eeg_history *history, const struct eeg_event *event)
 	life->has_ended |= call == EEG_CALL_pthread_exit;
 	life->last_site = event->site;
 	if (event->is_wait || end - life->told_until >= GRAIN_NS)
-		add_running(history, life, event->ts, event->site,
-			    EEG_BASIS_BEFORE);
+		add_running_before(history, life, event);
 	if (event->is_wait)
 		life->told_until = EEG_MAX(life->told_until, end);
-	else if (event->dur >= GRAIN_NS && life->spans.count < SPANS_MAX)
+	else if (dur >= GRAIN_NS && life->spans.count < SPANS_MAX)
 		eeg_list_add(&life->spans,
 			     (struct eeg_open_span){ end, event->site });
 }
@@ -365,6 +409,8 @@ static void add_event(struct eeg_history *history,
 		process->last_event_ts =
 			EEG_MAX(process->last_event_ts, event->ts + event->dur);
 	close_spans(history, life, event->ts);
+	if (history->trace->sites.rows[event->site].call == EEG_CALL_task)
+		add_task(history, source_of(reader, event), event);
 	if (event->kind == EEG_KIND_LIFE)
 		add_mark(history, reader, event);
 	else

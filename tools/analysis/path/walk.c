@@ -481,23 +481,43 @@ static void walk(struct walker *walker)
 	}
 }
 
+static void walk_between(struct walker *walker, struct eeg_path_ends ends)
+{
+	walker->ends = ends;
+	walker->top = walker->detours;
+	walker->top->floor = ends.from;
+	walker->thread = ends.thread;
+	walker->ts = ends.to;
+	walk(walker);
+}
+
+static struct eeg_path_ends ends_of(const struct eeg_episode *window)
+{
+	return (struct eeg_path_ends){ window->thread, window->ts,
+				       window->ts + window->dur, false };
+}
+
 static bool walk_from_end(struct eeg_path *path, struct walker *walker)
 {
 	struct eeg_history *history = walker->history;
+	size_t windows = history->query.window_count;
+	struct eeg_path_ends ends;
 
-	if (!eeg_choose_ends(history, &walker->ends))
+	if (windows)
+		ends = ends_of(&history->query.windows[--windows]);
+	else if (!eeg_choose_ends(history, &ends))
 		return false;
 	walker->ledger = (struct eeg_ledger){ .trace = history->trace,
 					      .path = path,
 					      .query = &history->query };
 	walker->left_at =
 		eeg_alloc(history->trace->threads.count, sizeof(int64_t));
-	walker->top = walker->detours;
-	walker->top->floor = walker->ends.from;
-	walker->thread = path->last_thread = walker->ends.thread;
-	walker->ts = path->end_ts = walker->ends.to;
+	path->last_thread = ends.thread;
+	path->end_ts = ends.to;
 	eeg_own_time_init(&walker->own, history, &walker->ledger);
-	walk(walker);
+	walk_between(walker, ends);
+	while (windows--)
+		walk_between(walker, ends_of(&history->query.windows[windows]));
 	path->start_ts = walker->ts;
 	eeg_own_time_free(&walker->own);
 	eeg_ledger_close(&walker->ledger);

@@ -60,6 +60,9 @@ static char *place_words(const struct eeg_trace *trace,
 					  "%s to start %s" :
 					  "%s in %s",
 				  state, place);
+	if (trace->sites.rows[cause->site].call == EEG_CALL_gil_wait &&
+	    cause->basis == EEG_BASIS_INSIDE)
+		return eeg_format("waiting for the GIL in %s", place);
 	if (cause->basis == EEG_BASIS_BEFORE || cause->basis == EEG_BASIS_AFTER)
 		return eeg_format("%s %s %s in %s", state,
 				  cause->basis == EEG_BASIS_BEFORE ? "before" :
@@ -77,12 +80,31 @@ static char *place_words(const struct eeg_trace *trace,
 			  place, name);
 }
 
+/* A framework's own thread has no frames to name it by. */
+static char *work_words(const struct eeg_trace *trace,
+			const struct eeg_cause *cause)
+{
+	return eeg_format("%s %s %s", states[cause->state].words,
+			  cause->state == EEG_STATE_CPU &&
+					  trace->sites.rows[cause->site].call ==
+						  EEG_CALL_task ?
+				  "to start a" :
+			  cause->basis == EEG_BASIS_BEFORE ? "before" :
+			  cause->basis == EEG_BASIS_AFTER  ? "after" :
+							     "in",
+			  eeg_site_name(trace, cause->site));
+}
+
 char *eeg_cause_words(const struct eeg_trace *trace,
 		      const struct eeg_cause *cause)
 {
 	char *place = eeg_stack_words(trace, cause->stack),
-	     *words = place_words(trace, cause,
-				  place ? place : "an unknown function"),
+	     *words =
+		     !place && trace->sites.rows[cause->site].call >=
+					     EEG_CALL_op ?
+			     work_words(trace, cause) :
+			     place_words(trace, cause,
+					 place ? place : "an unknown function"),
 	     *whole;
 
 	whole = eeg_format(cause->rival ? "%s, much of it taken by %s" : "%s",

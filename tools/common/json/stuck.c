@@ -41,6 +41,30 @@ static void put_threads(FILE *out, struct eeg_trace *trace,
 	fputc(']', out);
 }
 
+static void put_collective(FILE *out, struct eeg_trace *trace,
+			   const struct eeg_stuck *stuck,
+			   const struct eeg_absence *absence)
+{
+	eeg_put_field(out, "{", "name", eeg_site_name(trace, absence->site));
+	fprintf(out, ",\"ts\":%" PRId64 ",\"waiting\":[",
+		absence->waiting.items->arrival.ts);
+	for (size_t i = 0; i < absence->waiting.count; i++) {
+		eeg_begin_with_rank(out, i, &stuck->roll,
+				    absence->waiting.items[i].process);
+		fputc('}', out);
+	}
+	fputs("],\"missing\":[", out);
+	for (size_t i = 0; i < absence->missing.count; i++) {
+		eeg_begin_with_rank(out, i, &stuck->roll,
+				    absence->missing.items[i]);
+		eeg_put_stuck_fields(
+			out, trace,
+			eeg_main_thread_of(stuck, absence->missing.items[i]));
+		fputc('}', out);
+	}
+	fputs("]}", out);
+}
+
 void eeg_put_stuck_json(FILE *out, struct eeg_trace *trace,
 			const struct eeg_stuck *stuck)
 {
@@ -53,4 +77,10 @@ void eeg_put_stuck_json(FILE *out, struct eeg_trace *trace,
 	}
 	fputs("],\"culprits\":", out);
 	put_threads(out, trace, &stuck->culprits);
+	fputs(",\"collectives\":[", out);
+	eeg_for_each(absence, &stuck->roll.absences) {
+		fputs(absence > stuck->roll.absences.items ? "," : "", out);
+		put_collective(out, trace, stuck, absence);
+	}
+	fputc(']', out);
 }

@@ -75,8 +75,8 @@ void eeg_define_unload(struct eeg_process_input *input,
 			(int64_t)eeg_cursor_varint(fields);
 }
 
-static uint64_t add_site(struct eeg_process_input *input, uint64_t number,
-			 const struct eeg_site *site)
+uint64_t eeg_add_site(struct eeg_process_input *input, uint64_t number,
+		      const struct eeg_site *site)
 {
 	uint64_t known = eeg_table_intern(&input->trace->sites.any, site)
 				 << EEG_KIND_BITS |
@@ -118,7 +118,7 @@ void eeg_define_site(struct eeg_process_input *input, struct eeg_cursor *fields)
 
 		site.stack = eeg_table_intern(&trace->stacks.any, &stack);
 	}
-	add_site(input, number, &site);
+	eeg_add_site(input, number, &site);
 }
 
 void eeg_define_string(struct eeg_process_input *input,
@@ -149,7 +149,7 @@ void eeg_define_named_site(struct eeg_process_input *input,
 
 	site.name = eeg_map_get(&input->strings, eeg_cursor_varint(fields));
 	if (plain && !fields->failed)
-		add_site(input, number, &site);
+		eeg_add_site(input, number, &site);
 }
 
 void eeg_define_bundle(struct eeg_process_input *input,
@@ -207,7 +207,7 @@ uint64_t eeg_known_site(struct eeg_process_input *input, uint64_t site)
 	if (known || !(site & 1) || bare.call > UINT16_MAX)
 		return known;
 	eeg_exclusive_begin();
-	known = add_site(input, site, &bare);
+	known = eeg_add_site(input, site, &bare);
 	eeg_exclusive_end();
 	return known;
 }

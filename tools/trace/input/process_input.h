@@ -81,6 +81,12 @@ struct eeg_process_input {
 				   a size */
 	eeg_bytes bundle_bytes;
 
+	struct eeg_map script_frames; /* to places */
+	struct eeg_map script_stacks; /* to an index into the next, plus one */
+	/* For each stack: how it ends, its depth, and its places from the
+	 * innermost. */
+	EEG_LIST(eeg_ref) script_places;
+
 	EEG_LIST(struct eeg_scanned_queue) queues;
 	struct eeg_map queues_by_key; /* to an index, plus one */
 
@@ -117,7 +123,7 @@ bool eeg_read_block_header(struct eeg_input_file *file, uint64_t offset,
 			   struct eeg_block_header *header);
 
 /* A definition may use those of earlier passes, from any thread's blocks. */
-#define EEG_DEFINITION_PASSES 3
+#define EEG_DEFINITION_PASSES 4
 
 /* False if some are malformed. */
 bool eeg_take_definitions(struct eeg_process_input *input,
@@ -142,6 +148,12 @@ void eeg_define_named_site(struct eeg_process_input *input,
 			   struct eeg_cursor *fields);
 void eeg_define_bundle(struct eeg_process_input *input,
 		       struct eeg_cursor *fields);
+void eeg_define_script_frame(struct eeg_process_input *input,
+			     struct eeg_cursor *fields);
+void eeg_define_script_stack(struct eeg_process_input *input,
+			     struct eeg_cursor *fields);
+void eeg_define_script_site(struct eeg_process_input *input,
+			    struct eeg_cursor *fields);
 void eeg_define_notice(struct eeg_process_input *input,
 		       struct eeg_cursor *fields);
 void eeg_define_channel(struct eeg_process_input *input,
@@ -158,6 +170,8 @@ void eeg_unbundle(const struct eeg_process_input *input,
 
 /* Its row, above the bits of its kind. 0 if the site was never defined. */
 uint64_t eeg_known_site(struct eeg_process_input *input, uint64_t site);
+uint64_t eeg_add_site(struct eeg_process_input *input, uint64_t number,
+		      const struct eeg_site *site);
 
 void eeg_scan_device_record(struct eeg_process_input *input,
 			    struct eeg_scanned_block *block,

@@ -272,6 +272,9 @@ static const struct definer {
 	{ EEG_RECORD_BUNDLE, 0, eeg_define_bundle },
 	{ EEG_RECORD_SITE, 1, eeg_define_site },
 	{ EEG_RECORD_NAMED_SITE, 2, eeg_define_named_site },
+	{ EEG_RECORD_SCRIPT_FRAME, 1, eeg_define_script_frame },
+	{ EEG_RECORD_SCRIPT_STACK, 2, eeg_define_script_stack },
+	{ EEG_RECORD_SCRIPT_SITE, 3, eeg_define_script_site },
 };
 
 bool eeg_take_definitions(struct eeg_process_input *input,

@@ -260,13 +260,7 @@ eeg_events eeg_follower_recall(struct eeg_follower *follower)
 			event->id ? (uint64_t)(event - events.items) + 1 : 0;
 		if (event->kind == EEG_KIND_LOCK &&
 		    (event->dur || event->unfinished))
-			eeg_table_intern(
-				&trace->variables.any,
-				&(struct eeg_variable){
-					.process = trace->threads
-							   .rows[event->thread]
-							   .process,
-					.address = event->subject });
+			eeg_note_lock(trace, event);
 	}
 	find_names(follower);
 	return events;

@@ -409,7 +409,7 @@ void eeg_followed_read(struct eeg_followed *process,
 	eeg_for_each(call, &process->in_flight) {
 		if (!make_recalled(process, call, &reading.event))
 			continue;
-		reading.event.nested = reading.event.kind != EEG_KIND_SPAN;
+		reading.event.nested = !eeg_kind_is_span(reading.event.kind);
 		sink->take_event(sink->context, &reading.event);
 	}
 	mark_threads(&reading, follower->to_ts);

@@ -58,6 +58,13 @@ eeg_ref eeg_thread_with_tid(const struct eeg_wake_linker *linker,
 		     0;
 }
 
+eeg_ref eeg_thread_with_handle(const struct eeg_wake_linker *linker,
+			       eeg_ref process, uint64_t handle)
+{
+	return eeg_map_get(&linker->lives->by_handle,
+			   eeg_pair_key(process, handle));
+}
+
 const struct eeg_moment *eeg_ending_of(const struct eeg_wake_linker *linker,
 				       eeg_ref process)
 {

@@ -232,7 +232,8 @@ static void take_wait(struct eeg_wake_linker *linker,
 {
 	uint64_t call = eeg_call_at(linker, event->site);
 
-	if (eeg_call_waits_on_condition(call) && event->extra) {
+	if ((eeg_call_waits_on_condition(call) || call == EEG_CALL_gil_wait) &&
+	    event->extra) {
 		release(linker, event->extra, &now, false);
 		acquire(&linker->threads[event->thread],
 			(struct eeg_held_lock){ event->extra,
@@ -264,8 +265,10 @@ static void take_mark(struct eeg_wake_linker *linker,
 	if (call != EEG_CALL_owner)
 		return;
 	number = find_or_make(linker, event->thread, event->subject);
-	linker->objects->all.items[number].owner = eeg_thread_with_tid(
-		linker, eeg_owner(linker, event->thread), event->extra);
+	linker->objects->all.items[number].owner =
+		(event->extra > INT32_MAX ? eeg_thread_with_handle :
+					    eeg_thread_with_tid)(
+			linker, eeg_owner(linker, event->thread), event->extra);
 	linker->objects->all.items[number].owner_ts = event->ts;
 }
 
@@ -296,8 +299,11 @@ void eeg_objects_feed(struct eeg_wake_linker *linker,
 {
 	uint64_t call = eeg_call_at(linker, event->site);
 
-	if (event->kind == EEG_KIND_LOCK && !event->unfinished &&
-	    (!event->result || event->result == -EOWNERDEAD))
+	/* Waking from a wait for the GIL is not yet having it. */
+	if (call == EEG_CALL_gil_wait)
+		take_wait(linker, event, *now);
+	else if (event->kind == EEG_KIND_LOCK && !event->unfinished &&
+		 (!event->result || event->result == -EOWNERDEAD))
 		acquire(&linker->threads[event->thread],
 			(struct eeg_held_lock){ event->subject,
 						event->ts + event->dur,

@@ -57,6 +57,9 @@ struct eeg_wake_linker {
 	struct eeg_objects *objects;
 	struct eeg_conversations *conversations;
 	struct eeg_lives *lives;
+	struct eeg_meetings *meetings;
+	bool has_meetings;
+	struct eeg_hand_offs *hand_offs;
 };
 
 static inline eeg_ref eeg_owner(const struct eeg_wake_linker *linker,
@@ -137,7 +140,28 @@ const struct eeg_moment *eeg_ending_of(const struct eeg_wake_linker *linker,
 				       eeg_ref process);
 eeg_ref eeg_thread_with_tid(const struct eeg_wake_linker *linker,
 			    eeg_ref process, uint64_t tid);
+eeg_ref eeg_thread_with_handle(const struct eeg_wake_linker *linker,
+			       eeg_ref process, uint64_t handle);
 void eeg_lives_free(struct eeg_lives *lives);
+
+/* Collectives and barriers. Entering gives what a wait keeps as ->meeting. */
+struct eeg_meetings *eeg_meetings_new(void);
+uint32_t eeg_meetings_enter(struct eeg_wake_linker *linker,
+			    const struct eeg_event *event,
+			    const struct eeg_moment *now);
+void eeg_meetings_explain(struct eeg_wake_linker *linker,
+			  struct eeg_wait *wait);
+/* After the waits that end before `ts` have been explained. */
+void eeg_meetings_settle(struct eeg_wake_linker *linker, int64_t ts);
+void eeg_meetings_finish(struct eeg_wake_linker *linker);
+void eeg_meetings_free(struct eeg_meetings *meetings);
+
+/* Tasks, and a graph's Send and Recv. */
+struct eeg_hand_offs *eeg_hand_offs_new(void);
+void eeg_hand_offs_feed(struct eeg_wake_linker *linker,
+			const struct eeg_event *event,
+			const struct eeg_moment *now);
+void eeg_hand_offs_free(struct eeg_hand_offs *hand_offs);
 
 /* Streaks. Taking an event gives the one that it ends, or a blank one. */
 struct eeg_streak eeg_streaks_take(struct eeg_thread_state *thread,

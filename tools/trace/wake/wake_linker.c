@@ -28,6 +28,8 @@ struct eeg_wake_linker *eeg_wake_linker_new(struct eeg_trace *trace,
 	linker->objects = eeg_objects_new();
 	linker->conversations = eeg_conversations_new(trace);
 	linker->lives = eeg_lives_new(trace);
+	linker->meetings = eeg_meetings_new();
+	linker->hand_offs = eeg_hand_offs_new();
 	eeg_list_add(&linker->pending, (struct eeg_wait){ 0 });
 	return linker;
 }
@@ -56,6 +58,8 @@ static void explain(struct eeg_wake_linker *linker, struct eeg_wait *wait)
 		eeg_explain_by_signal(linker, wait);
 	else if (wait->fruitless && wait->kind != EEG_KIND_LOCK)
 		return;
+	else if (wait->meeting)
+		eeg_meetings_explain(linker, wait);
 	else if (uses_object(wait->kind))
 		eeg_objects_explain(linker, wait);
 	else if (wait->channel || wait->kind == EEG_KIND_POLL)
@@ -101,6 +105,8 @@ void eeg_wake_linker_settle(struct eeg_wake_linker *linker, int64_t ts)
 		eeg_heap_pop(&linker->by_end);
 		settle(linker, index);
 	}
+	if (linker->has_meetings)
+		eeg_meetings_settle(linker, ts);
 }
 
 void eeg_wake_linker_learn(struct eeg_wake_linker *linker,
@@ -148,6 +154,7 @@ static bool may_block(const struct eeg_event *event, uint64_t call)
 	case EEG_KIND_RECEIVE:
 	case EEG_KIND_RELAY:
 	case EEG_KIND_SYNC:
+	case EEG_KIND_MEETING:
 		return true;
 	default:
 		return eeg_call_waits_for_device(call) && !event->nested;
@@ -231,7 +238,7 @@ static bool is_made_under(const struct eeg_trace *trace, eeg_ref inner_site,
 }
 
 static void take_call(struct eeg_wake_linker *linker, struct eeg_event *event,
-		      const struct eeg_moment *now)
+		      const struct eeg_moment *now, uint32_t meeting)
 {
 	struct eeg_thread_state *thread = &linker->threads[event->thread];
 	uint64_t call = eeg_call_at(linker, event->site);
@@ -258,6 +265,7 @@ static void take_call(struct eeg_wake_linker *linker, struct eeg_event *event,
 	index = add_wait(linker, event, now->id);
 	wait = &linker->pending.items[index];
 	wait->fruitless = fruitless;
+	wait->meeting = meeting;
 	wait->nested = event->ts < thread->waits_until || thread->in_flight;
 	wait->since = streak.site ? streak.since : wait->ts;
 	wait->nap = streak.nap;
@@ -288,10 +296,26 @@ static void take_switch(struct eeg_wake_linker *linker, struct eeg_event *event,
 	schedule(linker, index);
 }
 
+/* Returns the meeting that it enters, if any. */
+static uint32_t take_work(struct eeg_wake_linker *linker,
+			  const struct eeg_event *event,
+			  const struct eeg_moment *now)
+{
+	if (event->kind == EEG_KIND_MEETING ||
+	    eeg_call_at(linker, event->site) == EEG_CALL_collective_op) {
+		linker->has_meetings = true;
+		return eeg_meetings_enter(linker, event, now);
+	}
+	if (event->subject)
+		eeg_hand_offs_feed(linker, event, now);
+	return 0;
+}
+
 void eeg_wake_linker_feed(struct eeg_wake_linker *linker,
 			  struct eeg_event *event, bool wanted)
 {
 	struct eeg_moment now = eeg_moment_of(event, wanted);
+	uint32_t meeting = 0;
 
 	if (event->ts >= linker->horizon ||
 	    event->kind == EEG_KIND_CHECKPOINT ||
@@ -300,8 +324,10 @@ void eeg_wake_linker_feed(struct eeg_wake_linker *linker,
 	eeg_lives_feed(linker, event, &now);
 	if (event->kind == EEG_KIND_OFF_CPU)
 		take_switch(linker, event, now.id);
+	if (event->kind == EEG_KIND_SPAN || event->kind >= EEG_KIND_ASYNC)
+		meeting = take_work(linker, event, &now);
 	if (eeg_kind_is_call(event->kind))
-		take_call(linker, event, &now);
+		take_call(linker, event, &now, meeting);
 	if (eeg_subject_is_channel(event->kind) ||
 	    event->kind == EEG_KIND_CONNECT)
 		eeg_conversations_feed(linker, event, &now);
@@ -334,6 +360,7 @@ static uint32_t add_spinning_wait(struct eeg_wake_linker *linker, eeg_ref row,
 void eeg_wake_linker_finish(struct eeg_wake_linker *linker)
 {
 	eeg_wake_linker_settle(linker, INT64_MAX);
+	eeg_meetings_finish(linker);
 	for (eeg_ref row = 1; row < linker->trace->threads.count; row++) {
 		struct eeg_thread_state *thread = &linker->threads[row];
 
@@ -371,6 +398,8 @@ void eeg_wake_linker_free(struct eeg_wake_linker *linker)
 	eeg_objects_free(linker->objects);
 	eeg_conversations_free(linker->conversations);
 	eeg_lives_free(linker->lives);
+	eeg_meetings_free(linker->meetings);
+	eeg_hand_offs_free(linker->hand_offs);
 	eeg_list_free(&linker->pending);
 	eeg_list_free(&linker->spare);
 	eeg_list_free(&linker->by_end);

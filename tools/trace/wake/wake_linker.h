@@ -18,6 +18,7 @@ struct eeg_wake_results {
 	eeg_links links;
 	eeg_waits waits;
 	eeg_holds holds;
+	eeg_members members;
 };
 
 /* Calls that last until `horizon`, unless that is 0, count as unfinished. */

@@ -1,0 +1,186 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "hooks/libraries.h"
+
+#include <string.h>
+
+#include "hooks/device/libraries.h"
+#include "hooks/python/python.h"
+#include "hooks/work/frameworks.h"
+#include "preload/notices.h"
+#include "preload/redirect.h"
+#include "preload/text.h"
+
+#define WRAPPED_MAX 160
+
+static const struct examiner {
+	const char *file; /* how its name starts */
+	uint32_t family;
+	void (*examine)(const struct eeg_elf_image *image, const char *file);
+} examiners[] = {
+	{ "libpython", EEG_FAMILY_PYTHON, eeg_python_examine },
+	{ "libtorch_cpu.", EEG_FAMILY_TORCH, eeg_torch_examine },
+	{ "libtensorflow_framework.", EEG_FAMILY_TENSORFLOW,
+	  eeg_tensorflow_examine },
+	{ "libtensorflow_cc.", EEG_FAMILY_TENSORFLOW, eeg_tensorflow_examine },
+	{ "libgomp", EEG_FAMILY_OPENMP, eeg_openmp_examine },
+	{ "libomp.", EEG_FAMILY_OPENMP, eeg_openmp_examine },
+	{ "libiomp5", EEG_FAMILY_OPENMP, eeg_openmp_examine },
+	{ "libmpi.", EEG_FAMILY_MPI, eeg_mpi_examine },
+	{ "libmpich.", EEG_FAMILY_MPI, eeg_mpi_examine },
+	{ "libmpi_", EEG_FAMILY_MPI, eeg_mpi_examine },
+};
+
+struct survey {
+	bool all_relocated;
+	bool begun;
+};
+
+struct wrapping {
+	const struct eeg_elf_image *image;
+	const struct eeg_wrap *rows;
+	size_t row_count;
+	const struct eeg_binding *made[WRAPPED_MAX];
+	size_t count;
+	bool complete;
+};
+
+static bool matches(const char *pattern, const char *symbol)
+{
+	while (*pattern && *pattern == *symbol)
+		pattern++, symbol++;
+	return *pattern == '*' || *pattern == *symbol;
+}
+
+static void *choose_export(const char *symbol, void *function, void *context)
+{
+	struct wrapping *wrapping = context;
+	const struct eeg_wrap *row = wrapping->rows;
+	void *stand_in;
+
+	while (row < wrapping->rows + wrapping->row_count &&
+	       !matches(row->symbol, symbol))
+		row++;
+	if (row == wrapping->rows + wrapping->row_count)
+		return function;
+	stand_in =
+		wrapping->count == WRAPPED_MAX ?
+			function :
+			eeg_bind(&(struct eeg_binding){
+				.handle = row->handle,
+				.real = function,
+				.signature = row,
+				.name = eeg_name_of(row->name ? row->name :
+								row->symbol,
+						    false),
+				.stack_words =
+					row->words > EEG_ARCH_REGISTER_WORDS ?
+						row->words -
+							EEG_ARCH_REGISTER_WORDS :
+						0,
+			});
+	if (stand_in == function)
+		wrapping->complete = false;
+	else
+		wrapping->made[wrapping->count++] = eeg_binding_at(stand_in);
+	return stand_in;
+}
+
+/* By address: a slot that is yet to be bound leads back to the loader. */
+static void *choose_import(const char *symbol, void *function, void *context)
+{
+	const struct wrapping *wrapping = context;
+
+	(void)symbol;
+	for (size_t i = 0; i < wrapping->count; i++)
+		if (wrapping->made[i]->real == function)
+			return eeg_bind(wrapping->made[i]);
+	return function;
+}
+
+static int wrap_imports(struct dl_phdr_info *info, size_t size, void *context)
+{
+	struct wrapping *wrapping = context;
+	struct eeg_elf_image user;
+
+	(void)size;
+	eeg_elf_describe(&user, info->dlpi_addr, info->dlpi_phdr,
+			 info->dlpi_phnum);
+	wrapping->complete &= eeg_redirect_imports(&user, wrapping->image,
+						   choose_import, wrapping);
+	return 0;
+}
+
+int eeg_wrap_library(const struct eeg_elf_image *library, const char *what,
+		     const struct eeg_wrap *rows, size_t count)
+{
+	/* The loader's lock keeps other threads out. */
+	static struct wrapping wrapping;
+	int replaced;
+
+	wrapping = (struct wrapping){ .image = library,
+				      .rows = rows,
+				      .row_count = count,
+				      .complete = true };
+	replaced = eeg_redirect_exports(library, choose_export, &wrapping);
+	if (replaced > 0)
+		dl_iterate_phdr(wrap_imports, &wrapping);
+	if (replaced >= 0 && wrapping.complete)
+		return replaced;
+	eeg_notice(EEG_NOTICE_UNHOOKED, what,
+		   "the system forbids changing its tables");
+	return -1;
+}
+
+bool eeg_is_unwrapped(const struct eeg_elf_image *library, const char *symbol)
+{
+	void *function = eeg_find_export(library, symbol);
+
+	return function && !eeg_binding_at(function);
+}
+
+static void examine(const struct dl_phdr_info *info, const char *file)
+{
+	struct eeg_elf_image image;
+
+	for (const struct examiner *examiner = examiners;
+	     examiner < examiners + EEG_COUNT_OF(examiners); examiner++) {
+		/* The program has no name here, and may be an interpreter. */
+		if (!(*file ? eeg_starts_with(file, examiner->file) :
+			      examiner->family == EEG_FAMILY_PYTHON) ||
+		    (eeg_settings.disabled & examiner->family))
+			continue;
+		eeg_elf_describe(&image, info->dlpi_addr, info->dlpi_phdr,
+				 info->dlpi_phnum);
+		examiner->examine(&image, file);
+	}
+}
+
+/* The loader's lock, which this runs under, keeps other threads out. */
+static int visit(struct dl_phdr_info *info, size_t size, void *context)
+{
+	static unsigned long long loads_seen[2];
+	struct survey *survey = context;
+	const char *slash = strrchr(info->dlpi_name, '/'),
+		   *file = slash ? slash + 1 : info->dlpi_name;
+
+	(void)size;
+	if (!survey->begun &&
+	    info->dlpi_adds == loads_seen[survey->all_relocated])
+		return 1;
+	if (!survey->begun)
+		eeg_forget_device_libraries();
+	loads_seen[false] = loads_seen[survey->all_relocated] = info->dlpi_adds;
+	survey->begun = true;
+	eeg_examine_device_library(info, file, survey->all_relocated);
+	if (survey->all_relocated)
+		examine(info, file);
+	return 0;
+}
+
+void eeg_survey_libraries(bool all_relocated)
+{
+	struct survey survey = { .all_relocated = all_relocated };
+
+	if (!eeg_thread.inside && eeg_process_is_running())
+		dl_iterate_phdr(visit, &survey);
+}

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * The frames of an interpreted language, as a part of a site. Only the calling
+ * thread's own are read, and those cannot change while it is in a hook.
+ */
+#ifndef EEG_PRELOAD_SCRIPT_H
+#define EEG_PRELOAD_SCRIPT_H
+
+#include "preload/names.h"
+
+struct eeg_script_line {
+	struct eeg_name function;
+	struct eeg_name file;
+	uint32_t line;
+};
+
+struct eeg_interpreter {
+	uintptr_t start, end; /* of its code */
+	/* Innermost first. Returns how many. */
+	unsigned (*walk)(struct eeg_script_frame *frames, unsigned room);
+	/* `text` has EEG_SCRIPT_TEXT bytes, which the names may borrow. */
+	void (*describe)(const struct eeg_script_frame *frame, char *text,
+			 struct eeg_script_line *line);
+};
+
+/* NULL if the process has none that can be read. */
+extern const struct eeg_interpreter *eeg_interpreter EEG_HIDDEN;
+
+/* The site's native stack passes through the interpreter, and no signal. */
+void eeg_script_admit_site(uint32_t site, unsigned call);
+bool eeg_script_is_admitted(uint32_t site);
+
+/* The writer is busy for the rest. This gives a number, or 0 for no frames. */
+uint32_t eeg_script_stack(struct eeg_writer *writer);
+
+/* The same site with the thread's script frames, if it was admitted. */
+uint32_t eeg_site_with_script(struct eeg_writer *writer, uint32_t site);
+
+/* A site that has a name and script frames, but no native ones. */
+uint32_t eeg_script_site(struct eeg_writer *writer, unsigned call,
+			 const struct eeg_name *name, uint32_t stack);
+
+void eeg_script_disinherit(void);
+
+#endif

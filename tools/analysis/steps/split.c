@@ -1,0 +1,218 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include <string.h>
+
+#include "tools/analysis/steps/passes.h"
+#include "tools/trace/attributes.h"
+
+/* A sweep through one rank's steps. Events come in order of their start. */
+struct sweep {
+	int64_t from_ts, to_ts;
+	int64_t ts; /* all before this is counted */
+	int64_t until[EEG_PHASES];
+	int64_t idle_since;
+};
+
+struct open_op {
+	int64_t end;
+	size_t total;
+};
+
+typedef EEG_LIST(struct open_op) open_ops;
+
+struct splitter {
+	struct eeg_step_survey *survey;
+	struct sweep *sweeps; /* as the ranks */
+	open_ops *open;	      /* by thread */
+	struct eeg_map totals;
+};
+
+static bool starts_with(const char *text, const char *prefix)
+{
+	return !strncmp(text, prefix, strlen(prefix));
+}
+
+static eeg_ref type_of(const struct eeg_trace *trace,
+		       const struct eeg_event *event)
+{
+	eeg_ref type = eeg_checked_string(
+		trace, eeg_attribute_of(event, EEG_ATTRIBUTE_op_type));
+
+	return type ? type : trace->sites.rows[event->site].name;
+}
+
+static enum eeg_phase phase_of(const struct eeg_trace *trace,
+			       const struct eeg_event *event)
+{
+	uint64_t call = trace->sites.rows[event->site].call;
+	const char *type;
+
+	if (call == EEG_CALL_collective_op || call == EEG_CALL_mpi_collective ||
+	    call == EEG_CALL_mpi_call || call == EEG_CALL_receive_op)
+		return EEG_PHASE_COMMUNICATION;
+	if (event->kind == EEG_KIND_DEVICE_WORK)
+		return starts_with(eeg_site_name(trace, event->site), "nccl") ?
+			       EEG_PHASE_COMMUNICATION :
+			       EEG_PHASE_COMPUTE;
+	if (!eeg_call_is_op(call) && call != EEG_CALL_range)
+		return EEG_PHASE_OTHER;
+	type = eeg_string(trace, type_of(trace, event));
+	if (starts_with(type, "enumerate(DataLoader)") ||
+	    strstr(type, "IteratorGetNext") ||
+	    starts_with(type, "QueueDequeue"))
+		return EEG_PHASE_INPUT;
+	if (starts_with(type, "c10d::") ||
+	    (call == EEG_CALL_async_op &&
+	     (strstr(type, ":send") || strstr(type, ":recv"))))
+		return EEG_PHASE_COMMUNICATION;
+	return call == EEG_CALL_op ? EEG_PHASE_COMPUTE : EEG_PHASE_OTHER;
+}
+
+static void advance(struct sweep *sweep, struct eeg_rank *rank, int64_t ts)
+{
+	for (ts = EEG_MIN(ts, sweep->to_ts); sweep->ts < ts;) {
+		int phase = 0;
+		int64_t to;
+
+		while (phase < EEG_PHASE_OTHER &&
+		       sweep->until[phase] <= sweep->ts)
+			phase++;
+		to = phase == EEG_PHASE_OTHER ?
+			     ts :
+			     EEG_MIN(ts, sweep->until[phase]);
+		rank->phase_ns[phase] += to - sweep->ts;
+		sweep->ts = to;
+		sweep->idle_since =
+			phase == EEG_PHASE_OTHER ? sweep->idle_since : to;
+	}
+}
+
+/* Only now is it known that a task was waiting while nothing else went on. */
+static void add_queueing(struct splitter *splitter, struct sweep *sweep,
+			 struct eeg_rank *rank, int64_t delay_ns)
+{
+	int64_t ns = EEG_MIN(delay_ns, sweep->ts - sweep->idle_since);
+
+	eeg_histogram_add(&splitter->survey->steps->queueing, delay_ns);
+	rank->phase_ns[EEG_PHASE_OTHER] -= ns;
+	rank->phase_ns[EEG_PHASE_QUEUEING] += ns;
+	sweep->idle_since = sweep->ts;
+}
+
+static void add_op(struct splitter *splitter, const struct eeg_event *event)
+{
+	const struct eeg_trace *trace = splitter->survey->trace;
+	struct eeg_steps *steps = splitter->survey->steps;
+	open_ops *open = &splitter->open[event->thread];
+	struct eeg_op_total blank = {
+		.name = trace->sites.rows[event->site].name,
+		.type = type_of(trace, event)
+	};
+	struct eeg_op_total *total =
+		eeg_list_entry(&steps->ops, &splitter->totals,
+			       blank.name << 32 ^ blank.type, blank);
+
+	total->count++;
+	total->total_ns += event->dur;
+	total->self_ns += event->dur;
+	while (open->count && eeg_list_last(open)->end <= event->ts)
+		open->count--;
+	if (open->count)
+		steps->ops.items[eeg_list_last(open)->total].self_ns -= EEG_MIN(
+			event->dur, eeg_list_last(open)->end - event->ts);
+	eeg_list_add(open,
+		     (struct open_op){ event->ts + event->dur,
+				       (size_t)(total - steps->ops.items) });
+}
+
+static void add_event(struct splitter *splitter,
+		      const struct eeg_reader *reader,
+		      const struct eeg_event *event, size_t index)
+{
+	const struct eeg_step_survey *survey = splitter->survey;
+	struct eeg_rank *rank = &survey->steps->ranks.items[index];
+	struct sweep *sweep = &splitter->sweeps[index];
+	uint64_t call = survey->trace->sites.rows[event->site].call;
+	enum eeg_phase phase = phase_of(survey->trace, event);
+	int64_t end = event->ts + event->dur;
+
+	advance(sweep, rank, event->ts);
+	sweep->until[phase] = EEG_MAX(sweep->until[phase], end);
+	if (phase == EEG_PHASE_COMMUNICATION)
+		sweep->until[EEG_PHASE_WAITING] = EEG_MAX(
+			sweep->until[EEG_PHASE_WAITING],
+			(int64_t)eeg_map_get(&survey->waited_until, event->id));
+	if (!event->unfinished &&
+	    eeg_marks_like(survey->trace, event->site, rank->marker) &&
+	    end <= sweep->to_ts &&
+	    end > eeg_end_of(eeg_list_last(&rank->marks)))
+		eeg_list_add(&rank->marks,
+			     (struct eeg_episode){ event->thread, event->ts,
+						   event->dur });
+	if (event->ts < sweep->from_ts || event->ts >= sweep->to_ts)
+		return;
+	if (eeg_call_is_op(call) && event->kind == EEG_KIND_SPAN &&
+	    !event->unfinished)
+		add_op(splitter, event);
+	eeg_for_each(link, eeg_reader_links(reader))
+		if (call == EEG_CALL_task && link->to == event->id)
+			add_queueing(splitter, sweep, rank, link->delay_ns);
+}
+
+static int compare_ops(const void *left, const void *right)
+{
+	const struct eeg_op_total *a = left, *b = right;
+
+	return a->self_ns != b->self_ns ? EEG_ORDER(b->self_ns, a->self_ns) :
+					  EEG_ORDER(a->name, b->name);
+}
+
+static void finish_rank(const struct eeg_steps *steps, struct sweep *sweep,
+			struct eeg_rank *rank)
+{
+	advance(sweep, rank, INT64_MAX);
+	if (eeg_runs_ops(&steps->roll, rank->process))
+		return;
+	rank->phase_ns[EEG_PHASE_COMPUTE] += rank->phase_ns[EEG_PHASE_OTHER];
+	rank->phase_ns[EEG_PHASE_OTHER] = 0;
+}
+
+void eeg_split_steps(struct eeg_step_survey *survey)
+{
+	struct eeg_steps *steps = survey->steps;
+	struct splitter splitter = {
+		.survey = survey,
+		.sweeps = eeg_alloc(steps->ranks.count, sizeof(struct sweep)),
+		.open = eeg_alloc(survey->trace->threads.count,
+				  sizeof(open_ops))
+	};
+	struct eeg_reader *reader =
+		eeg_reader_new(survey->trace, survey->selection);
+
+	for (size_t i = 0; i < steps->ranks.count; i++) {
+		eeg_episodes *marks = &steps->ranks.items[i].marks;
+		int64_t first = eeg_end_of(marks->items);
+
+		splitter.sweeps[i] = (struct sweep){
+			first, eeg_end_of(&marks->items[--marks->count]), first,
+			.idle_since = first
+		};
+	}
+	for (const struct eeg_event *event;
+	     (event = eeg_reader_next(reader));) {
+		uint64_t number = eeg_map_get(
+			&survey->ranks,
+			survey->trace->threads.rows[event->thread].process);
+
+		if (number && survey->trace->sites.rows[event->site].name)
+			add_event(&splitter, reader, event, number - 1);
+	}
+	eeg_reader_free(reader);
+	for (size_t i = 0; i < steps->ranks.count; i++)
+		finish_rank(steps, &splitter.sweeps[i], &steps->ranks.items[i]);
+	eeg_list_sort(&steps->ops, compare_ops);
+	for (size_t row = 0; row < survey->trace->threads.count; row++)
+		eeg_list_free(&splitter.open[row]);
+	free(splitter.open);
+	free(splitter.sweeps);
+	eeg_map_free(&splitter.totals);
+}
