@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "hooks/python/python.h"
 
+#include <limits.h>
 #include <pthread.h>
 #include <string.h>
 
 #include "hooks/python/layouts.h"
 #include "preload/call.h"
-#include "preload/modules.h"
 #include "preload/notices.h"
 #include "preload/redirect.h"
 #include "preload/script.h"
@@ -304,12 +304,23 @@ static unsigned minor_version(const struct eeg_elf_image *image)
 	return eeg_find_export(image, "PyAIter_Check") ? 10 : 9;
 }
 
+/* Readers tell the interpreter's native frames from the rest by the name of its
+ * file. */
+static bool program_is_python(void)
+{
+	static char path[PATH_MAX];
+
+	return eeg_read_link("/proc/self/exe", path, sizeof(path)) &&
+	       strrchr(path, '/') &&
+	       eeg_starts_with(strrchr(path, '/'), "/python");
+}
+
 static const char *take_layout(const struct eeg_elf_image *image,
 			       const char *file)
 {
 	unsigned minor = minor_version(image);
 
-	if (!*file && !eeg_module_path_named("python"))
+	if (!*file && !program_is_python())
 		return "the interpreter is linked into another program";
 	if (eeg_find_export(image, "_Py_DecRefShared"))
 		return "this is a free-threaded build";

@@ -73,6 +73,16 @@ struct eeg_path {
 	eeg_lacks doubts;
 };
 
+/* While a collective runs, what other threads do outside ops is put down to it.
+ */
+struct eeg_label {
+	eeg_ref site;
+	struct eeg_episode when;
+	eeg_ref last_to_come; /* a thread */
+};
+
+typedef EEG_LIST(struct eeg_label) eeg_labels;
+
 /* Where it ends, within a selection. Zeroed is the end of the run. */
 struct eeg_path_query {
 	uint64_t tid;
@@ -85,6 +95,7 @@ struct eeg_path_query {
 	 * order of time. */
 	const struct eeg_episode *windows;
 	size_t window_count;
+	eeg_labels labels;
 };
 
 /* False, with the trace's error, if there is no such thread or event. Free it

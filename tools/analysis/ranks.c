@@ -148,6 +148,19 @@ char *eeg_rank_words(const struct eeg_roll *roll, eeg_ref process)
 	return words;
 }
 
+char *eeg_short_rank_words(const struct eeg_roll *roll, eeg_ref process)
+{
+	const struct eeg_process *row = &roll->trace->processes.rows[process];
+	int64_t number = eeg_rank_number(roll, process);
+
+	if (number >= 0)
+		return eeg_format("rank %" PRId64, number);
+	return eeg_format(roll->trace->hosts.count > 2 ? "pid %" PRIu64
+							 " on %s" :
+							 "pid %" PRIu64,
+			  row->pid, eeg_host_name(roll->trace, row->host));
+}
+
 void eeg_roll_free(struct eeg_roll *roll)
 {
 	eeg_for_each(absence, &roll->absences) {

@@ -36,6 +36,8 @@ int64_t eeg_rank_number(const struct eeg_roll *roll, eeg_ref process);
 
 /* "rank 1, python3 (pid 12)". The caller frees it. */
 char *eeg_rank_words(const struct eeg_roll *roll, eeg_ref process);
+/* "rank 1", or else "pid 12". */
+char *eeg_short_rank_words(const struct eeg_roll *roll, eeg_ref process);
 
 void eeg_roll_free(struct eeg_roll *roll);
 

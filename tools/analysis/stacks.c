@@ -7,6 +7,8 @@
 #include "format/checksum.h"
 #include "tools/trace/frames.h"
 
+#define LONG_NAME 60
+
 static bool starts_with(const char *text, const char *prefix)
 {
 	return !strncmp(text, prefix, strlen(prefix));
@@ -58,15 +60,33 @@ eeg_ref eeg_trim_stack(const struct eeg_trace *trace, eeg_ref stack)
 	return stack;
 }
 
+/* A long C++ name without its parameters, which the stack still has. */
+static int length_in_words(const char *function)
+{
+	const char *end = strrchr(function, ')');
+	size_t length = strlen(function);
+
+	for (int depth = 0; length > LONG_NAME && end && end > function;
+	     end--) {
+		depth += (*end == ')') - (*end == '(');
+		if (!depth)
+			return (int)(end - function);
+	}
+	return (int)length;
+}
+
 /* It may move the walk on, to a caller that has a name. */
 static char *frame_words(struct eeg_frame_walk *walk)
 {
 	char *unnamed, *words;
 
 	if (*walk->file)
-		return eeg_format("%s (%s:%" PRIu64 ")", walk->function,
-				  eeg_leaf_name(walk->file), walk->line);
-	unnamed = eeg_format("%s", walk->function);
+		return eeg_format("%.*s (%s:%" PRIu64 ")",
+				  length_in_words(walk->function),
+				  walk->function, eeg_leaf_name(walk->file),
+				  walk->line);
+	unnamed = eeg_format("%.*s", length_in_words(walk->function),
+			     walk->function);
 	if (walk->named)
 		return unnamed;
 	while (!walk->named && eeg_frame_next(walk))

@@ -83,6 +83,10 @@ bool eeg_may_have_steps(const struct eeg_trace *trace);
 void eeg_find_steps(struct eeg_steps *steps, struct eeg_trace *trace,
 		    const struct eeg_selection *selection);
 
+/* As eeg_find_path(). */
+bool eeg_find_step_path(struct eeg_path *path, struct eeg_trace *trace,
+			const struct eeg_step *step);
+
 enum eeg_marker eeg_marker_of(const struct eeg_trace *trace, eeg_ref site);
 
 /* From the end of its first mark to that of its last. */

@@ -101,12 +101,14 @@ static void put_step(int64_t ts, int64_t dur, char *text)
 	free(lead);
 }
 
-void eeg_put_chain(const struct eeg_report *report, const struct eeg_path *path)
+static void put_chain(const struct eeg_report *report,
+		      const struct eeg_path *path)
 {
 	int64_t shortest = shortest_shown(report, path);
 	size_t left = eeg_shown(report, SIZE_MAX, STEPS), skipped = 0;
 	struct eeg_path_step rest = { 0 };
 
+	puts("\nThe chain, from its start in seconds\n");
 	for (size_t i = 0; i <= path->chain.count; i++) {
 		const struct eeg_path_step *step =
 			i < path->chain.count ? &path->chain.items[i] : NULL;
@@ -177,8 +179,7 @@ static void put_text(const struct eeg_report *report,
 			put_cause(report, path, &path->causes.items[shown++]);
 		eeg_put_rest(2, path->causes.count - shown, "smaller cause",
 			     "smaller causes");
-		puts("\nThe chain, from its start in seconds\n");
-		eeg_put_chain(report, path);
+		put_chain(report, path);
 	}
 	if (path->doubts.count)
 		puts("\nUncertainty\n");

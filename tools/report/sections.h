@@ -28,9 +28,6 @@ bool eeg_report_diff(const struct eeg_report *report);
 void eeg_put_findings(const struct eeg_report *report,
 		      const struct eeg_findings *findings);
 
-void eeg_put_chain(const struct eeg_report *report,
-		   const struct eeg_path *path);
-
 void eeg_put_devices(const struct eeg_report *report,
 		     const struct eeg_devices *devices);
 

@@ -12,6 +12,7 @@ enum {
 	STRAGGLERS = 3,
 	RANKS = 16,
 	OPS = 10,
+	CAUSES = 14,
 	FRAMES = 6,
 };
 
@@ -20,10 +21,8 @@ static void put_overview(const struct eeg_report *report,
 {
 	eeg_put_line(
 		"",
-		eeg_format("%s of %s at the median, and %s at p99. Each ends "
-			   "with %s. "
-			   "Start-up, to the end of the step before them, took "
-			   "%s.",
+		eeg_format("%s: p50 %s, p99 %s. Each ends with %s. Start-up, "
+			   "which includes a first step, took %s.",
 			   eeg_plural_words(steps->steps.count, "step", "steps")
 				   .text,
 			   eeg_duration_words(steps->p50_ns).text,
@@ -50,8 +49,7 @@ static void put_stragglers(const struct eeg_report *report,
 	eeg_put_rest(0, steps->stragglers.count - shown, "more late rank",
 		     "more late ranks");
 	if (!shown && steps->ranks.count > 1)
-		puts("\nNo rank kept the others waiting much more than they "
-		     "did it.");
+		puts("\nNo rank stands out as late.");
 }
 
 static struct eeg_words each_step(const struct eeg_rank *rank, int64_t ns)
@@ -67,17 +65,12 @@ static void put_ranks(const struct eeg_report *report,
 	struct eeg_grid grid = { .alignment = "lrrrrrrr" };
 
 	puts("\nWhere a step's time goes, on average\n");
-	eeg_grid_row(&grid, "rank", "compute", "queueing", "comm.", "input",
+	eeg_grid_row(&grid, "", "compute", "queueing", "comm.", "input",
 		     "waiting", "other", "late by");
 	for (size_t i = 0; i < shown; i++) {
 		const struct eeg_rank *rank = &steps->ranks.items[i];
 		const int64_t *ns = rank->phase_ns;
-		int64_t number = eeg_rank_number(&steps->roll, rank->process);
-		char *who = number < 0 ? eeg_format("pid %" PRIu64,
-						    report->trace->processes
-							    .rows[rank->process]
-							    .pid) :
-					 eeg_format("%" PRId64, number);
+		char *who = eeg_short_rank_words(&steps->roll, rank->process);
 
 		eeg_grid_row(&grid, who,
 			     each_step(rank, ns[EEG_PHASE_COMPUTE]).text,
@@ -127,6 +120,43 @@ static void put_ops(const struct eeg_report *report,
 	eeg_put_rest(2, steps->ops.count - shown, "more op", "more ops");
 }
 
+/* Its largest causes, in the order in which each first comes. */
+static void put_path(const struct eeg_report *report,
+		     const struct eeg_steps *steps, const struct eeg_path *path)
+{
+	size_t shown = eeg_shown(report, path->causes.count, CAUSES);
+	bool *is_told = eeg_alloc(shown, sizeof(*is_told));
+	int64_t rest_ns = path->path_ns;
+
+	eeg_for_each(step, &path->chain) {
+		const struct eeg_cause *cause =
+			&path->causes.items[step->cause];
+		char *lead, *who, *what;
+
+		if (step->cause >= shown || is_told[step->cause])
+			continue;
+		is_told[step->cause] = true;
+		rest_ns -= cause->ns;
+		lead = eeg_format("  %8s  ",
+				  eeg_duration_words(cause->ns).text);
+		who = eeg_short_rank_words(
+			&steps->roll,
+			report->trace->threads.rows[cause->thread].process);
+		what = eeg_cause_words(report->trace, cause);
+		eeg_put_line(lead, eeg_format("%s: %s", who, what));
+		free(lead);
+		free(who);
+		free(what);
+	}
+	if (shown < path->causes.count)
+		printf("  %8s  in %s (--all)\n",
+		       eeg_duration_words(rest_ns).text,
+		       eeg_plural_words(path->causes.count - shown,
+					"smaller cause", "smaller causes")
+			       .text);
+	free(is_told);
+}
+
 static void put_text(const struct eeg_report *report,
 		     const struct eeg_steps *steps,
 		     const struct eeg_path *slowest)
@@ -144,26 +174,21 @@ static void put_text(const struct eeg_report *report,
 	put_ranks(report, steps);
 	put_ops(report, steps);
 	printf("\nThe critical path of the slowest step, number %" PRIu64
-	       " (%s), in seconds\n\n",
+	       " (%s)\n\n",
 	       steps->steps.items->number,
 	       eeg_duration_words(steps->steps.items->when.dur).text);
-	eeg_put_chain(report, slowest);
+	put_path(report, steps, slowest);
 }
 
 bool eeg_report_steps(const struct eeg_report *report)
 {
-	static const struct eeg_selection everything;
 	struct eeg_path slowest = { 0 };
 	struct eeg_steps steps;
 	bool found;
 
 	eeg_find_steps(&steps, report->trace, report->selection);
 	found = !steps.steps.count ||
-		eeg_find_path(&slowest, report->trace, &everything,
-			      (struct eeg_path_query){
-				      .with_chain = true,
-				      .windows = &steps.steps.items->when,
-				      .window_count = 1 });
+		eeg_find_step_path(&slowest, report->trace, steps.steps.items);
 	if (found && report->json) {
 		putchar('{');
 		eeg_put_steps_json(stdout, &steps);

@@ -9,7 +9,7 @@
 
 static const char *const lists[] = { "threads", "processes", "rates",
 				     "locks",	"peers",     "devices",
-				     "lacks",	"loose_ends" };
+				     "spans",	"lacks",     "loose_ends" };
 
 const char *eeg_text_in(const json_t *row, const char *name)
 {

@@ -10,6 +10,7 @@
 #include "tools/trace/wake/peers.h"
 
 #define LOCKS_MAX 200
+#define SPANS_MAX 500
 
 void eeg_put_rate(FILE *out, const struct eeg_glance *glance, const char *name,
 		  double amount)
@@ -166,8 +167,8 @@ static void put_loose_ends(FILE *out, const struct eeg_trace *trace)
 	fputc(']', out);
 }
 
-static void begin_device_row(FILE *out, const struct eeg_glance *glance,
-			     size_t index, const char *type, const char *name)
+static void begin_typed_row(FILE *out, const struct eeg_glance *glance,
+			    size_t index, const char *type, const char *name)
 {
 	eeg_put_field(out, index ? ",{" : "{", "type", type);
 	eeg_put_field(out, ",", "name", name);
@@ -217,8 +218,8 @@ static void put_devices(FILE *out, const struct eeg_glance *glance)
 	fputs(",\"devices\":[", out);
 	put_device_users(out, glance, &listed);
 	eeg_for_each(kernel, &devices->kernels) {
-		begin_device_row(out, glance, listed++, "kernel",
-				 eeg_string(glance->trace, kernel->name));
+		begin_typed_row(out, glance, listed++, "kernel",
+				eeg_string(glance->trace, kernel->name));
 		eeg_put_rate(out, glance, "calls",
 			     (double)EEG_MAX(kernel->launches,
 					     kernel->durations.count));
@@ -232,13 +233,55 @@ static void put_devices(FILE *out, const struct eeg_glance *glance)
 
 		if (!total->calls && !total->runs)
 			continue;
-		begin_device_row(out, glance, listed++, "transfer",
-				 eeg_direction_name((uint64_t)direction));
+		begin_typed_row(out, glance, listed++, "transfer",
+				eeg_direction_name((uint64_t)direction));
 		eeg_put_rate(out, glance, "calls",
 			     (double)EEG_MAX(total->calls, total->runs));
 		eeg_put_rate(out, glance, "bytes",
 			     (double)EEG_MAX(total->bytes, total->timed_bytes));
 		put_busy(out, glance, total->runs, total->total_ns);
+	}
+	fputc(']', out);
+}
+
+static const char *type_of_span(const struct eeg_trace *trace, eeg_ref site)
+{
+	uint64_t call = trace->sites.rows[site].call;
+
+	if (eeg_marker_of(trace, site) >= EEG_MARKER_GRAPH)
+		return "step";
+	if (call == EEG_CALL_collective_op)
+		return "collective";
+	return eeg_call_is_op(call)	 ? "op" :
+	       call == EEG_CALL_task	 ? "task" :
+	       call == EEG_CALL_function ? "function" :
+					   "range";
+}
+
+static void put_spans(FILE *out, const struct eeg_glance *glance)
+{
+	const struct eeg_trace *trace = glance->trace;
+
+	fputs(",\"spans\":[", out);
+	for (size_t i = 0;
+	     i < EEG_MIN(glance->summary.spans.all.count, SPANS_MAX); i++) {
+		const struct eeg_span_total *span =
+			&glance->summary.spans.all.items[i];
+
+		begin_typed_row(out, glance, i, type_of_span(trace, span->site),
+				span->name);
+		eeg_put_rate(
+			out, glance, "calls",
+			(double)(span->durations.count - span->unfinished));
+		fprintf(out,
+			",\"in_flight\":%" PRIu64 ",\"threads_inside\":%.4f",
+			span->unfinished,
+			(double)span->within_ns / (double)glance->interval_ns);
+		eeg_put_percentiles(out, "", &span->durations);
+		put_function(out, trace, "function", span->site);
+		eeg_put_stack_field(out, trace, "stack",
+				    trace->sites.rows[span->site].stack);
+		fputc('}', out);
 	}
 	fputc(']', out);
 }
@@ -257,6 +300,7 @@ void eeg_put_picture(FILE *out, struct eeg_glance *glance,
 	put_locks(out, glance);
 	put_peers(out, glance);
 	put_devices(out, glance);
+	put_spans(out, glance);
 	put_loose_ends(out, glance->trace);
 	eeg_put_lacks_field(out, "lacks", &glance->lacks);
 	fputs("}\n", out);

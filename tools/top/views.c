@@ -118,6 +118,22 @@ const struct eeg_view eeg_views[EEG_VIEWS] = {
 		  COLUMN("P99", "p99_ns", DURATION, 0, 5),
 		  COLUMN("FUNCTION", "function", TEXT, 12, 6),
 	  } },
+	{ "ops",
+	  "spans",
+	  "No op, range or probed function is being recorded.",
+	  { "host", "name" },
+	  "threads_inside",
+	  {
+		  COLUMN("HOST", "host", HOST, 6, 1),
+		  COLUMN("WHAT", "type", TEXT, 10, 0),
+		  COLUMN("NAME", "name", TEXT, 20, 0),
+		  COLUMN("TIME%", "threads_inside", PERCENT, 0, 0),
+		  COLUMN("TIME, 1 MIN", "threads_inside", HISTORY, 0, 2),
+		  COLUMN("CALLS/S", "calls_per_s", RATE, 0, 0),
+		  COLUMN("P50", "p50_ns", DURATION, 0, 0),
+		  COLUMN("P99", "p99_ns", DURATION, 0, 3),
+		  COLUMN("FUNCTION", "function", TEXT, 14, 4),
+	  } },
 };
 
 size_t eeg_column_count(const struct eeg_view *view)

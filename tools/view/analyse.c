@@ -15,6 +15,7 @@
 #define CHAIN_STEPS (1 << 19)
 #define CAUSES_MAX 500
 #define STACKS_MAX 2000
+#define STEPS_MAX 10000
 /* In a larger trace, a range's path looks only a little past the range. */
 #define EVENTS_READ_WHOLLY 5000000
 #define LOOK_AHEAD_NS 100000000
@@ -99,6 +100,21 @@ static void put_path(FILE *out, const struct eeg_trace *trace,
 	}
 	fputc(']', out);
 	eeg_put_lacks_field(out, "uncertainty", &path->doubts);
+}
+
+/* The slowest, if there are too many. */
+static void put_steps(FILE *out, const struct eeg_steps *steps)
+{
+	fprintf(out,
+		",\"step_count\":%zu,\"step_p50_ns\":%" PRId64 ",\"steps\":[",
+		steps->steps.count, steps->p50_ns);
+	for (size_t i = 0; i < EEG_MIN(steps->steps.count, STEPS_MAX); i++) {
+		fprintf(out, "%s{\"number\":%" PRIu64, i ? "," : "",
+			steps->steps.items[i].number);
+		put_episode(out, &steps->steps.items[i].when);
+		fputc('}', out);
+	}
+	fputc(']', out);
 }
 
 static int compare_stacks(const void *left, const void *right)
@@ -216,6 +232,7 @@ bool eeg_analyse(struct eeg_study *study, struct eeg_scene *scene,
 	fprintf(out, "{\"from\":%" PRId64 ",\"to\":%" PRId64, study->from_ts,
 		study->to_ts);
 	put_findings(out, &findings);
+	put_steps(out, &findings.steps);
 	put_path(out, scene->trace, &findings.path);
 	put_summary(out, scene->trace, &summary);
 	put_flames(out, scene->trace, &summary);

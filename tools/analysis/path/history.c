@@ -297,7 +297,8 @@ static void add_running_before(struct eeg_history *history,
 	eeg_ref around =
 		life->spans.count ? eeg_list_last(&life->spans)->site : 0;
 
-	if (history->trace->sites.rows[around].call == EEG_CALL_op)
+	if (history->trace->sites.rows[around].call == EEG_CALL_op ||
+	    history->trace->sites.rows[around].call == EEG_CALL_graph_run)
 		add_running(history, life, event->ts, around, EEG_BASIS_INSIDE);
 	else
 		add_running(history, life, event->ts, event->site,

@@ -80,8 +80,8 @@ static void add_rival(struct eeg_ledger *ledger, struct eeg_entry *entry,
 	}
 }
 
-void eeg_ledger_add(struct eeg_ledger *ledger, const struct eeg_piece *piece,
-		    int64_t from, int64_t to)
+static void add_piece(struct eeg_ledger *ledger, const struct eeg_piece *piece,
+		      int64_t from, int64_t to)
 {
 	uint64_t identity[] = { piece->thread << 8 | piece->state << 4 |
 					piece->basis,
@@ -127,6 +127,36 @@ void eeg_ledger_add(struct eeg_ledger *ledger, const struct eeg_piece *piece,
 			(struct eeg_path_step){
 				from, ns, (uint32_t)piece->thread,
 				(uint32_t)(entry - ledger->entries.items) });
+}
+
+void eeg_ledger_add(struct eeg_ledger *ledger, const struct eeg_piece *piece,
+		    int64_t from, int64_t to)
+{
+	const struct eeg_trace *trace = ledger->trace;
+	const eeg_labels *labels = &ledger->query->labels;
+	bool keeps_its_name =
+		!labels->count ||
+		trace->sites.rows[piece->site].call == EEG_CALL_op ||
+		trace->threads.rows[piece->thread].tid ==
+			eeg_process_of(trace, piece->thread)->pid;
+
+	for (size_t i = keeps_its_name ? 0 : labels->count; i--;) {
+		const struct eeg_episode *when = &labels->items[i].when;
+		int64_t start = EEG_MAX(from, when->ts),
+			end = EEG_MIN(to, when->ts + when->dur);
+
+		if (start >= end)
+			continue;
+		add_piece(ledger, piece, end, to);
+		add_piece(ledger,
+			  &(struct eeg_piece){ .thread = when->thread,
+					       .state = EEG_STATE_NETWORK,
+					       .basis = EEG_BASIS_INSIDE,
+					       .site = labels->items[i].site },
+			  start, end);
+		to = start;
+	}
+	add_piece(ledger, piece, from, to);
 }
 
 static int compare_entries(const void *left, const void *right, void *entries)

@@ -422,6 +422,35 @@ static void walk_past_birth(struct walker *walker)
 	}
 }
 
+/* A transport's threads, with their timers, are a poor guide to whom a
+ * collective waited for. */
+static bool skips_collective(struct walker *walker,
+			     const struct eeg_stretch *stretch)
+{
+	if (stretch->state == EEG_STATE_RUNNING ||
+	    stretch->state == EEG_STATE_CPU ||
+	    stretch->state == EEG_STATE_LOCK ||
+	    walker->thread == walker->history->kinship
+				      .of[process_of(walker, walker->thread)]
+				      .main_thread)
+		return false;
+	eeg_for_each(label, &walker->history->query.labels) {
+		int64_t from = EEG_MAX(label->when.ts, walker->ends.from);
+
+		if (walker->ts <= from ||
+		    walker->ts > label->when.ts + label->when.dur)
+			continue;
+		eeg_ledger_add(&walker->ledger,
+			       &(struct eeg_piece){ .thread = walker->thread },
+			       from, walker->ts);
+		walker->top = walker->detours;
+		walker->thread = label->last_to_come;
+		walker->ts = from;
+		return true;
+	}
+	return false;
+}
+
 static void step(struct walker *walker)
 {
 	struct eeg_life *life = &walker->history->lives[walker->thread];
@@ -430,6 +459,9 @@ static void step(struct walker *walker)
 	struct eeg_stretch stretch =
 		found ? *found : (struct eeg_stretch){ .to = life->born };
 
+	if (found && stretch.to >= walker->ts &&
+	    skips_collective(walker, &stretch))
+		return;
 	if (found && stretch.type == EEG_STRETCH_DEVICE)
 		walk_device(walker, stretch);
 	else if (!found && (walker->ts <= life->born ||

@@ -84,6 +84,10 @@ static char *place_words(const struct eeg_trace *trace,
 static char *work_words(const struct eeg_trace *trace,
 			const struct eeg_cause *cause)
 {
+	if (trace->sites.rows[cause->site].call == EEG_CALL_collective_op &&
+	    cause->basis == EEG_BASIS_INSIDE)
+		return eeg_format("communicating in %s",
+				  eeg_site_name(trace, cause->site));
 	return eeg_format("%s %s %s", states[cause->state].words,
 			  cause->state == EEG_STATE_CPU &&
 					  trace->sites.rows[cause->site].call ==

@@ -211,6 +211,7 @@ void eeg_followed_free(struct eeg_followed *process)
 	eeg_event_maker_free(&process->maker);
 	eeg_list_free(&process->open_calls);
 	eeg_list_free(&process->in_flight);
+	eeg_list_free(&process->early_returns);
 	eeg_map_free(&process->fold_counts);
 	free(process->path);
 	free(process);

@@ -24,6 +24,8 @@ struct eeg_followed {
 	struct eeg_event_maker maker;
 	EEG_LIST(struct eeg_open_call) open_calls;
 	eeg_recalled_calls in_flight;
+	eeg_bytes early_returns; /* records whose calls may come with the next
+				    look */
 	struct eeg_map fold_counts; /* by the counter's offset in the file */
 	int64_t offset_ns;	    /* from its clock to ours */
 	bool is_running;

@@ -18,6 +18,7 @@ struct reading {
 	struct eeg_event event;
 	eeg_bytes bytes;
 	eeg_bytes device_records;
+	eeg_bytes early_returns;
 	struct eeg_map names; /* that threads were given, by tid */
 	unsigned redefinitions;
 	bool has_peeked;
@@ -145,31 +146,55 @@ static void leave_open(struct reading *reading, const struct eeg_record *record,
 				     event->kind == EEG_KIND_DEVICE_WAIT });
 }
 
-/* `offset` is that of the record, and `ticks` the decoder's. */
-static void take_return(struct reading *reading, struct eeg_record *second,
+/* `offset` is that of the record, and `ticks` the decoder's. False if its call
+ * is not open. */
+static bool take_return(struct reading *reading, struct eeg_record second,
 			uint64_t offset, uint64_t ticks)
 {
-	bool is_near = second->type == EEG_RECORD_NEAR_RETURN;
-	uint64_t first_number = eeg_cursor_varint(&second->fields),
-		 start = is_near ? 0 : eeg_cursor_varint(&second->fields);
+	bool is_near = second.type == EEG_RECORD_NEAR_RETURN;
+	uint64_t first_number = eeg_cursor_varint(&second.fields),
+		 start = is_near ? 0 : eeg_cursor_varint(&second.fields);
 	struct eeg_followed *process = reading->process;
 
 	for (size_t i = process->open_calls.count; i--;) {
 		struct eeg_open_call *open = &process->open_calls.items[i];
 		struct eeg_record record = eeg_record_of(&open->call);
+		uint64_t own_thread = reading->thread->serial;
 
 		if (is_near ? open->offset != offset - first_number :
 			      record.site != first_number ||
 				      record.start_ticks != start)
 			continue;
-		eeg_decode_outcome(&second->fields, &record.outcome);
+		eeg_decode_outcome(&second.fields, &record.outcome);
 		record.outcome.ticks +=
 			is_near ? ticks - record.start_ticks : 0;
+		turn_to_thread(reading, open->call.thread);
 		memmove(open, open + 1,
 			(--process->open_calls.count - i) * sizeof(*open));
 		take_call(reading, &record);
-		return;
+		turn_to_thread(reading, own_thread);
+		return true;
 	}
+	return is_near;
+}
+
+/* A span can end in another thread, whose blocks may be read before the span's
+ * own. */
+static void take_early_returns(struct reading *reading,
+			       const eeg_bytes *records, eeg_bytes *still_early)
+{
+	struct eeg_record_decoder decoder = {
+		.cur = eeg_cursor_over(records->items, records->count)
+	};
+	struct eeg_record record;
+
+	reading->thread = reading->process->recall.threads.items;
+	for (const uint8_t *start = decoder.cur.next;
+	     reading->thread && eeg_decode_record(&decoder, &record);
+	     start = decoder.cur.next)
+		if (!take_return(reading, record, 0, 0) && still_early)
+			eeg_append_bytes(still_early, start,
+					 (size_t)(decoder.cur.next - start));
 }
 
 static void rename_thread(struct reading *reading, struct eeg_cursor *fields)
@@ -246,8 +271,12 @@ static void read_block(struct reading *reading, struct eeg_tail_block *block,
 		} else if (!reading->thread) {
 			continue;
 		} else if (record.type != EEG_RECORD_CALL) {
-			take_return(reading, &record, end - before.cur.left,
-				    decoder.ticks);
+			if (!take_return(reading, record, end - before.cur.left,
+					 decoder.ticks))
+				eeg_append_bytes(&reading->early_returns,
+						 before.cur.next,
+						 before.cur.left -
+							 decoder.cur.left);
 		} else if (record.outcome.returned) {
 			take_call(reading, &record);
 		} else if (decoder.cur.left || block->is_done) {
@@ -398,6 +427,11 @@ void eeg_followed_read(struct eeg_followed *process,
 		read_block(&reading, block,
 			   block == eeg_list_last(blocks) ||
 				   block[1].stream != block->stream);
+	take_early_returns(&reading, &process->early_returns, NULL);
+	process->early_returns.count = 0;
+	take_early_returns(&reading, &reading.early_returns,
+			   &process->early_returns);
+	eeg_list_free(&reading.early_returns);
 	eeg_followed_define(process);
 	for (size_t i = 0; i < process->tail.counters.count; i++)
 		read_counters(&reading, &process->tail.counters.items[i]);

@@ -283,6 +283,23 @@ static bool explain_by_caller(struct eeg_wake_linker *linker,
 	return true;
 }
 
+/*
+ * With nothing unread it was not waiting for room. An edge-triggered poll
+ * reports only that, if another thread has taken the input that woke it.
+ */
+static bool is_edge_of_input(const struct eeg_wake_linker *linker,
+			     const struct eeg_wait *wait)
+{
+	const struct end *own = &linker->conversations->ends[wait->channel],
+			 *peer = far_end(linker, wait);
+
+	return wait->outward && wait->kind == EEG_KIND_POLL &&
+	       peer->sent.thread && peer->sent.ts >= wait->since &&
+	       peer->made_room.ts < wait->since &&
+	       (int64_t)(own->sent_bytes - peer->received_bytes) <
+		       SMALLEST_BUFFER;
+}
+
 void eeg_conversations_explain(struct eeg_wake_linker *linker,
 			       struct eeg_wait *wait)
 {
@@ -300,6 +317,8 @@ void eeg_conversations_explain(struct eeg_wake_linker *linker,
 	} else if (channel->type == EEG_CHANNEL_FILE ||
 		   wait->kind == EEG_KIND_CONNECT) {
 		return;
+	} else if (is_edge_of_input(linker, wait)) {
+		eeg_offer_waker(wait, &peer->sent);
 	} else if (wait->outward) {
 		if (linker->conversations->peers[wait->channel])
 			eeg_offer_waker(wait, &peer->made_room);

@@ -7,6 +7,7 @@ import { clockBound, duration, percent, plural } from "./words.js";
 
 const CAUSES_SHOWN = 6;
 const HOSTS_SHOWN = 12;
+const STEPS_SHOWN = 3;
 const POLL_MS = { first: 20, longest: 500 };
 
 /**
@@ -61,6 +62,14 @@ export function doubtList(study) {
   return [...study.uncertainty.map(({ text }) => text), ...study.grain_ns ? [sampled] : []].map(text => make("p.lack", text));
 }
 
+/** @param {Study} study */
+function stepList({ steps, step_count, step_p50_ns }) {
+  if (!step_count) return [];
+  return [make("h2", `The slowest of ${plural(step_count, "step", "steps")}, p50 ${duration(step_p50_ns)}`),
+    ...steps.slice(0, STEPS_SHOWN).map(({ number, example }) =>
+      button(".link.step", () => goTo(example), `Step ${number} `, make("span.faint", duration(example.dur))))];
+}
+
 function clockTable() {
   const { hosts } = view.outline;
   if (hosts.length === 1) return [];
@@ -86,6 +95,7 @@ export function showFindings(study) {
   const findings = study.findings.map(({ text, example }) => button(".finding", () => goTo(example), text));
   byId("answers").replaceChildren(
     make("h2", "Findings"), ...findings.length ? findings : [make("p.faint", "Nothing stands out.")],
+    ...stepList(study),
     make("h2", `Top causes of ${duration(study.path_ns)}`), ...causeList(study, CAUSES_SHOWN),
     button(".summary", () => selectRange(view.outline), "Summary and flame graph"),
     ...clockTable(), ...lackList(study.lacks), ...doubtList(study));

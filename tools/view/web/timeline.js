@@ -10,6 +10,8 @@ import { view, widest } from "./view.js";
 import { duration, moment } from "./words.js";
 
 const TICK_SPACING = 130;
+const NARROWEST_STEP = 8;
+const NUMBERED_STEP = 60;
 
 /** @typedef {CanvasRenderingContext2D} Pen */
 
@@ -49,6 +51,20 @@ function drawRuler(pen) {
     fill(pen, "rule", [x, RULER_TOP + 4, 1, size.bottom]);
     pen.fillStyle = colour("faint");
     pen.fillText(moment(ts, step), x + 5, (RULER_TOP + PATH_TOP) / 2 + 1);
+  }
+}
+
+/** Each step's number, on the ruler, where there is room. @param {Pen} pen */
+function drawSteps(pen) {
+  for (const { number, example: { ts, dur } } of view.study ? view.study.steps : []) {
+    const [left, , width] = boxOf(pen, { from: ts, to: ts + dur }, 0, 0);
+    if (width < NARROWEST_STEP) continue;
+    fill(pen, "accent", [xOf(ts), RULER_TOP + 2, 1, size.bottom]);
+    fill(pen, "accent", [left + 2, PATH_TOP - 2, width - 4, 2]);
+    if (width < NUMBERED_STEP) continue;
+    fill(pen, "paper", [left + 1, RULER_TOP + 2, NUMBERED_STEP - 2, PATH_TOP - RULER_TOP - 4]);
+    pen.fillStyle = colour("accent");
+    pen.fillText(`step ${number}`, left + 5, (RULER_TOP + PATH_TOP) / 2 + 1, NUMBERED_STEP - 8);
   }
 }
 
@@ -146,6 +162,7 @@ export function drawTimeline() {
   const rows = rowsInSight();
   showLabels(rows);
   below(pen, 0, () => drawRuler(pen));
+  below(pen, 0, () => drawSteps(pen));
   for (const row of rows.filter(one => one.children.length)) {
     const top = Math.max(topOf(row), ROWS_TOP), height = topOf(row) + row.height - top;
     if (isOpen(row)) fill(pen, row.type === "host" ? "rule" : "shade", [0, top, size.right, height]);

@@ -94,6 +94,9 @@
  *
  * @typedef {object} Study
  * @property {{text: string, example: Episode}[]} findings
+ * @property {{number: number, example: Episode}[]} steps Slowest first.
+ * @property {number} step_count
+ * @property {number} step_p50_ns
  * @property {number} path_ns
  * @property {number} grain_ns
  * @property {number} cause_count

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "tools/analysis/steps/passes.h"
+
+static struct eeg_label label_of(const struct eeg_member *member)
+{
+	const struct eeg_member *last = member;
+
+	while (last->arrival.ts < member->waited_until)
+		last++;
+	return (struct eeg_label){ member->arrival.site,
+				   { member->arrival.thread,
+				     member->waited_until,
+				     member->end - member->waited_until },
+				   last->arrival.thread };
+}
+
+/* The step's collectives on its own rank, from when all had come. */
+static void find_collectives(eeg_labels *labels, struct eeg_trace *trace,
+			     const struct eeg_episode *step)
+{
+	struct eeg_selection from_step = { .from_ns = step->ts };
+	struct eeg_reader *reader = eeg_reader_new(trace, &from_step);
+	const struct eeg_event *event;
+
+	do {
+		event = eeg_reader_next(reader);
+		eeg_for_each(member, eeg_reader_members(reader))
+			if (member->process ==
+				    trace->threads.rows[step->thread].process &&
+			    member->end <= eeg_end_of(step) &&
+			    trace->sites.rows[member->arrival.site].call ==
+				    EEG_CALL_collective_op)
+				eeg_list_add(labels, label_of(member));
+	} while (event && event->ts < eeg_end_of(step) + step->dur);
+	eeg_reader_free(reader);
+}
+
+bool eeg_find_step_path(struct eeg_path *path, struct eeg_trace *trace,
+			const struct eeg_step *step)
+{
+	static const struct eeg_selection everything;
+	eeg_labels labels = { 0 };
+	bool found;
+
+	find_collectives(&labels, trace, &step->when);
+	found = eeg_find_path(path, trace, &everything,
+			      (struct eeg_path_query){ .with_chain = true,
+						       .windows = &step->when,
+						       .window_count = 1,
+						       .labels = labels });
+	eeg_list_free(&labels);
+	return found;
+}
