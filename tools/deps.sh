@@ -16,7 +16,8 @@ if [ "$1" = all ]; then
 mandoc python3-venv nginx-light postgresql memcached
 default-jdk-headless nodejs rustc openmpi-bin libopenmpi-dev libgoogle-perftools4
 nftables openssh-client openssh-server debuginfod chromium chromium-driver
-python3-selenium fonts-dejavu-core eslint node-typescript"
+python3-selenium fonts-dejavu-core eslint node-typescript
+python3-torch python3-greenlet python3-dev"
 	packages="$packages $(/usr/bin/python3 -c \
 		'import sys; print("libpython%d.%d-testsuite" % sys.version_info[:2])' \
 		2>/dev/null || echo libpython3-testsuite)"

@@ -153,6 +153,21 @@ EEG_INLINE uint64_t trait_of(uintptr_t string)
 	       length;
 }
 
+/* Likewise a table of lines, by its size and its first bytes. */
+EEG_INLINE uint64_t lines_of(uintptr_t table)
+{
+	uint64_t size, head;
+
+	if (!is_sound(table, EEG_PYTHON_BYTES + sizeof(head)))
+		return 0;
+	size = word_at(table + EEG_PYTHON_SIZE);
+	head = word_at(table + EEG_PYTHON_BYTES);
+	return table + size +
+	       eeg_scramble(size < sizeof(head) ?
+				    head << 8 * (sizeof(head) - 1 - size) << 8 :
+				    head);
+}
+
 /* Code is freed, as a module's is once it has run, and its address is reused.
  */
 EEG_INLINE uint64_t identity_of(uintptr_t code)
@@ -167,7 +182,8 @@ EEG_INLINE uint64_t identity_of(uintptr_t code)
 			     << 44)) +
 	       (file + trait_of(file)) * 0xd43a07be91c86f35ULL +
 	       (name + trait_of(name)) * 0xa24baed4963ee407ULL +
-	       word_at(code + layout->line_table) * 0x9fb21c651e98df25ULL;
+	       lines_of(word_at(code + layout->line_table)) *
+		       0x9fb21c651e98df25ULL;
 }
 
 /* In bytes from the start of the code; negative before its first instruction.

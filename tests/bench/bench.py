@@ -18,6 +18,8 @@ import harness
 import test_clocks
 from harness import BUILD, ROOT
 
+import frameworks
+
 REPEATS = 7
 PAIRS = 1_000_000
 missed = []
@@ -320,6 +322,67 @@ def top(work):
     show(f"  growth in {seconds} s", f"{growth:.1f} MiB", "under 1", growth < 1)
 
 
+def best_steps(job, scene, ranks, ways, **settings):
+    """The median step of each way's best run. The last way's last trace is kept."""
+    best = dict.fromkeys(ways, float("inf"))
+    for _ in range(4):
+        for name, way in ways.items():
+            shutil.rmtree(job.lab.trace, ignore_errors=True)
+            best[name] = min(
+                best[name], job.run(scene, ranks, **way, **settings)[0]["step_ns"]
+            )
+    return best
+
+
+def train_on(work, version, script, pair):
+    job = frameworks.Job(harness.Lab(work), version, script)
+    plain, profiled = {"traced": False}, {"traced": False, "PROFILE": 2}
+    tiny = best_steps(
+        job, "train", 1, {"plain": plain, "profiled": profiled, "ours": {}}, STEPS=2000
+    )
+    ops = sum(op["count"] for op in job.lab.section("steps")["ops"]) / 2000
+    ours, theirs = ((tiny[way] - tiny["plain"]) / ops for way in ("ours", "profiled"))
+    name = "Debian's PyTorch" if version == "debian" else version
+    show(
+        f"{name}: added to each of a step's {ops:.0f} ops",
+        f"{ours:.0f} ns",
+        "less than its profiler",
+        ours < theirs,
+    )
+    show("  by its own profiler", f"{theirs:.0f} ns")
+    show(
+        f"  that step of {tiny['plain'] / 1e3:.0f} us takes",
+        f"{tiny['ours'] / tiny['plain']:.2f} times",
+    )
+    for what, scene, ranks in ("one rank", "train", 1), ("two ranks", pair, 2):
+        large = best_steps(
+            job,
+            scene,
+            ranks,
+            {"plain": plain, "ours": {}},
+            STEPS=100,
+            WIDTH=2048 if version != "debian" else 512,
+        )
+        ratio = large["ours"] / large["plain"]
+        show(
+            f"  a step of {large['plain'] / 1e6:.1f} ms on {what} takes",
+            f"{ratio:.3f} times",
+            "at most 1.03",
+            ratio <= 1.03,
+        )
+
+
+def training(work):
+    if not (BUILD / "frameworks/tensorflow-2.22").exists():
+        print(
+            "skipped the frameworks (sh tools/deps.sh all; sh tests/frameworks/install.sh build)"
+        )
+        return
+    for version in "debian", *(path.name for path in BUILD.glob("frameworks/torch-*")):
+        train_on(work, version, "torch_job.py", "ddp")
+    train_on(work, "tensorflow-2.22", "tf_job.py", "workers")
+
+
 def record(work):
     trace, program = work / "trace", (BUILD / "tests/bench/turns", 800_000)
     library = f"LD_PRELOAD={BUILD}/libeegpre.so", f"EEG_DIR={trace}"
@@ -391,6 +454,7 @@ def main():
             reports,
             view,
             top,
+            training,
             record,
             clocks,
         )

@@ -89,9 +89,9 @@ def test_waits_and_wakes_are_never_folded(lab):
 
 def test_every_row_of_the_tables_is_recorded(lab):
     lab.run(PROGRAMS / "every_call")
-    # These two have kinds of event, not functions.
+    # These have kinds of event, not functions.
     files = (ROOT / "format/calls").glob("*.def")
-    files = [file for file in files if file.stem not in ("named", "kernel")]
+    files = [file for file in files if file.stem not in ("named", "kernel", "work")]
     tables = "".join(file.read_text() for file in files)
     rows = re.findall(r"^CALL\(\d+, (\w+), (\w+)", tables, re.M)
     names = {name for name, kind in rows if kind not in ("MARK", "LIFE", "CHECKPOINT")}

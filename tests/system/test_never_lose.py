@@ -208,7 +208,7 @@ def test_the_flight_recorder_keeps_the_newest_events_whole(lab):
         1 + i % 50 for i in range(30001 - len(sends), 30001)
     ]
     assert all(
-        e["channel"].startswith("tcp 127") and e["stack"][-1]["function"] == "_start"
+        e["channel"].startswith("tcp 127") and e["stack"][-1]["function"] == "<module>"
         for e in sends
     )
     assert len(dump.links) >= len(sends) - 1

@@ -150,11 +150,18 @@ static void take_line(struct eeg_feed *feed, const char *line, size_t length)
 	feed->has_news = true;
 }
 
+static void find_line(struct eeg_feed *feed, size_t searched)
+{
+	const char *end = memchr(feed->unread.items + searched, '\n',
+				 feed->unread.count - searched);
+
+	feed->line_size = end ? (size_t)(end + 1 - feed->unread.items) : 0;
+}
+
 static void read_feed(struct eeg_feed *feed)
 {
 	size_t searched = feed->unread.count;
 	ssize_t got;
-	char *end;
 
 	eeg_list_reserve(&feed->unread, READ_SIZE);
 	got = read(feed->process.output, feed->unread.items + searched,
@@ -167,15 +174,17 @@ static void read_feed(struct eeg_feed *feed)
 		return;
 	}
 	feed->unread.count += (size_t)got;
-	for (; !feed->failure &&
-	       (end = memchr(feed->unread.items + searched, '\n',
-			     feed->unread.count - searched));
-	     searched = 0) {
-		take_line(feed, feed->unread.items,
-			  (size_t)(end - feed->unread.items));
-		feed->unread.count -= (size_t)(end + 1 - feed->unread.items);
-		memmove(feed->unread.items, end + 1, feed->unread.count);
-	}
+	find_line(feed, searched);
+}
+
+/* One at a time, so that a slow reader of the JSON misses no interval. */
+static void take_next_line(struct eeg_feed *feed)
+{
+	take_line(feed, feed->unread.items, feed->line_size - 1);
+	feed->unread.count -= feed->line_size;
+	memmove(feed->unread.items, feed->unread.items + feed->line_size,
+		feed->unread.count);
+	find_line(feed, feed->failure ? feed->unread.count : 0);
 }
 
 bool eeg_feeds_wait(eeg_feeds *feeds, int fd, int timeout_ms)
@@ -188,10 +197,15 @@ bool eeg_feeds_wait(eeg_feeds *feeds, int fd, int timeout_ms)
 			i < feeds->count ? feeds->items[i].process.output : fd,
 			POLLIN, 0
 		};
+	eeg_for_each(feed, feeds)
+		timeout_ms = feed->line_size ? 0 : timeout_ms;
 	poll(all, feeds->count + 1, timeout_ms);
-	for (size_t i = 0; i < feeds->count; i++)
-		if (all[i].revents)
+	for (size_t i = 0; i < feeds->count; i++) {
+		if (all[i].revents && !feeds->items[i].line_size)
 			read_feed(&feeds->items[i]);
+		if (feeds->items[i].line_size)
+			take_next_line(&feeds->items[i]);
+	}
 	is_there =
 		!(all[feeds->count].revents & (POLLHUP | POLLERR | POLLNVAL));
 	free(all);

@@ -16,6 +16,8 @@ struct eeg_feed {
 	struct eeg_remote
 		process; /* ->output is a pipe; -1 once it has ended */
 	EEG_LIST(char) unread;
+	size_t line_size; /* of the first in that, or 0 if it is not whole yet
+			   */
 	json_t *picture;
 	int64_t heard_ts;
 	int64_t news_ts; /* since when it has had news */

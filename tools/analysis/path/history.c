@@ -268,9 +268,9 @@ static void add_task(struct eeg_history *history,
 		     const struct eeg_event *event)
 {
 	struct eeg_life *life = &history->lives[event->thread];
-	int64_t idle_since = EEG_MAX(life->told_until, life->task_end);
+	int64_t idle_since = EEG_MAX(life->told_until, life->busy_until);
 
-	life->task_end = EEG_MAX(life->task_end, event->ts + event->dur);
+	life->busy_until = EEG_MAX(life->busy_until, event->ts + event->dur);
 	if (!source || source->thread == event->thread ||
 	    source->ts < idle_since)
 		return;
@@ -317,6 +317,7 @@ static void add_call(struct eeg_history *history, const struct eeg_event *event)
 			    event->kind == EEG_KIND_ACCEPT;
 	life->has_ended |= call == EEG_CALL_pthread_exit;
 	life->last_site = event->site;
+	life->busy_until = EEG_MAX(life->busy_until, event->ts);
 	if (event->is_wait || end - life->told_until >= GRAIN_NS)
 		add_running_before(history, life, event);
 	if (event->is_wait)

@@ -42,7 +42,7 @@ struct eeg_life {
 	struct eeg_moment creator;
 	int64_t born;
 	int64_t running_since;
-	int64_t task_end;   /* of its latest */
+	int64_t busy_until; /* by its latest task, or call */
 	int64_t told_until; /* by ->calls, or a wait that is yet to be added */
 	EEG_LIST(struct eeg_open_span) spans;
 	eeg_ref routine; /* the site of its start */

@@ -103,6 +103,10 @@ static void put_processes(FILE *out, const struct eeg_trace *trace,
 	fputc(']', out);
 }
 
+/* A C++ program starts up with small copies under tens of thousands of stacks.
+ */
+#define SHORT_COPIES_NS 20000
+
 static void put_stacks(FILE *out, const struct eeg_trace *trace,
 		       const struct eeg_summary *summary)
 {
@@ -110,7 +114,12 @@ static void put_stacks(FILE *out, const struct eeg_trace *trace,
 
 	fputs(",\"stacks\":[", out);
 	eeg_for_each(stack, &summary->stacks) {
-		if (!stack->total_ns && !stack->unfinished)
+		if (!stack->unfinished &&
+		    stack->total_ns <
+			    (eeg_site_call(trace, stack->site)->kind ==
+					     EEG_KIND_COPY ?
+				     SHORT_COPIES_NS :
+				     1))
 			continue;
 		eeg_begin_with_process(out, listed++, trace, stack->process);
 		eeg_put_field(out, ",", "name",

@@ -37,6 +37,19 @@ void eeg_define_script_frame(struct eeg_process_input *input,
 		    eeg_table_intern(&trace->places.any, &place));
 }
 
+/* Most of an import's frames are these. Python's own tracebacks leave them out
+ * too. */
+static bool is_import_machinery(const struct eeg_trace *trace, eeg_ref place)
+{
+	static const char prefix[] = "<frozen importlib.";
+
+	return !strncmp(
+		eeg_string(trace,
+			   trace->frames.rows[trace->places.rows[place].frame]
+				   .file),
+		prefix, strlen(prefix));
+}
+
 void eeg_define_script_stack(struct eeg_process_input *input,
 			     struct eeg_cursor *fields)
 {
@@ -48,11 +61,16 @@ void eeg_define_script_stack(struct eeg_process_input *input,
 	if (depth > EEG_STACK_MAX)
 		return;
 	eeg_list_add(&input->script_places, end);
-	eeg_list_add(&input->script_places, depth);
-	while (depth--)
-		eeg_list_add(&input->script_places,
-			     eeg_map_get(&input->script_frames,
-					 eeg_cursor_varint(fields)));
+	eeg_list_add(&input->script_places, 0);
+	for (uint64_t i = 0; i < depth; i++) {
+		eeg_ref place = eeg_map_get(&input->script_frames,
+					    eeg_cursor_varint(fields));
+
+		if (i && is_import_machinery(input->trace, place))
+			continue;
+		eeg_list_add(&input->script_places, place);
+		input->script_places.items[first + 1]++;
+	}
 	if (fields->failed)
 		input->script_places.count = first;
 	else

@@ -125,12 +125,20 @@ void eeg_recall_add(struct eeg_recall *recall,
 		acquire(thread, call->extra, call,
 			release(recall, thread, call->extra, call,
 				recall->was_contended));
+	else if (id == EEG_CALL_op)
+		recall->op = *call;
+	else if (id == EEG_CALL_collective_op || id == EEG_CALL_mpi_collective)
+		recall->collective = *call;
 	else if (id == EEG_CALL_thread_end || id == EEG_CALL_pthread_exit)
 		thread->has_ended = true;
 }
 
 void eeg_recall_list(const struct eeg_recall *recall, eeg_recalled_calls *calls)
 {
+	if (recall->op.order)
+		eeg_list_add(calls, recall->op);
+	if (recall->collective.order)
+		eeg_list_add(calls, recall->collective);
 	eeg_for_each(call, &recall->contention)
 		eeg_list_add(calls, *call);
 	eeg_for_each(thread, &recall->threads) {

@@ -49,6 +49,8 @@ struct eeg_recalled_channel {
 
 /* Zeroed is empty. */
 struct eeg_recall {
+	/* Its latest of each, which show that it is a rank. */
+	struct eeg_recalled op, collective;
 	EEG_LIST(struct eeg_recalled_thread) threads;
 	EEG_LIST(struct eeg_recalled_channel) channels;
 	eeg_recalled_calls contention;

@@ -1,0 +1,89 @@
+# SPDX-License-Identifier: Apache-2.0
+"""PyTorch jobs with no tracing code in them. The argument picks one."""
+
+import collections
+import contextlib
+import os
+import time
+
+import torch
+import torch.distributed as dist
+from faults import RANK, mark_window, repeat, run_scene, tell
+from torch import nn
+from torch.profiler import ProfilerActivity, profile, record_function
+
+torch.set_num_threads(int(os.environ.get("THREADS", 1)))
+torch.manual_seed(0)
+WIDTH = int(os.environ.get("WIDTH", 64))
+network = nn.Sequential(nn.Linear(WIDTH, WIDTH), nn.ReLU(), nn.Linear(WIDTH, 10))
+torch.manual_seed(1 + RANK)
+inputs, labels = torch.randn(32, WIDTH), torch.randint(0, 10, (32,))
+unsorted = torch.randn(20_000)
+
+
+def take_step(model, optimizer, batch=(inputs, labels)):
+    optimizer.zero_grad()
+    with record_function("forward pass"):
+        loss = nn.functional.cross_entropy(model(batch[0]), batch[1])
+    loss.backward()
+    optimizer.step()
+    return loss.item()
+
+
+def profiler_if_asked():
+    if os.environ.get("PROFILE"):
+        return profile(activities=[ProfilerActivity.CPU])
+    return contextlib.nullcontext()
+
+
+def train(model=network):
+    optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+    take_step(model, optimizer)
+    with profiler_if_asked() as profiler:
+        mark_window()
+        losses, step_ns = repeat(lambda: take_step(model, optimizer), unsorted.sort)
+        mark_window()
+    events = profiler.profiler.kineto_results.events() if profiler else []
+    tell(
+        losses=losses,
+        checksum=sum(p.sum().item() for p in model.parameters()),
+        ops=collections.Counter(event.name() for event in events),
+        step_ns=step_ns,
+    )
+
+
+def ddp():
+    store = "env://" if "MASTER_ADDR" in os.environ else f"file://{os.getcwd()}/store"
+    dist.init_process_group("gloo", init_method=store, rank=RANK, world_size=2)
+    train(nn.parallel.DistributedDataParallel(network))
+    dist.barrier()
+    dist.destroy_process_group()
+
+
+class SlowRows(torch.utils.data.Dataset):
+    def __len__(self):
+        return 48
+
+    def __getitem__(self, index):
+        time.sleep(0.005)
+        return inputs[index % 32] * 2, labels[index % 32]
+
+
+def loader():
+    optimizer = torch.optim.SGD(network.parameters(), lr=0.1)
+    batches = torch.utils.data.DataLoader(SlowRows(), batch_size=4, num_workers=2)
+    tell(losses=[take_step(network, optimizer, batch) for batch in batches])
+
+
+def odd_ends():
+    with contextlib.suppress(RuntimeError), record_function("failing"):
+        inputs @ inputs
+    for _ in range(3):
+        with record_function("first"):
+            inputs.relu()
+        with record_function("second"):
+            inputs.relu()
+    tell(total=torch.ones(4_000_000).add(1).sum().item())
+
+
+run_scene(globals())
