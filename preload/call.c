@@ -178,8 +178,6 @@ static __attribute__((noinline)) bool fold_late(struct eeg_writer *writer,
 
 	if (counter)
 		eeg_arch_increment(counter);
-	else
-		eeg_fold_warm(writer, id, caller);
 	return counter;
 }
 
@@ -199,6 +197,8 @@ bool eeg_call_instant(struct eeg_writer *writer, unsigned id, uint64_t subject,
 		return true;
 	}
 	site = eeg_site_of(writer, id % EEG_UNFOLDED, NULL, frame);
+	if (writer->folding && id < EEG_UNFOLDED)
+		eeg_fold_warm(writer, id, frame[1]);
 	if (!eeg_writer_reserve(writer, EEG_CALL_MAX))
 		return give_up(writer);
 	out = eeg_put_opening(writer, site, subject, ticks);

@@ -6,6 +6,20 @@
 /* A site is hot after this many uneventful calls within about 0.1 to 0.3 s. */
 #define HOT_CALLS 128
 #define HOT_WINDOW_TICKS (1ULL << 28)
+#define COLD_TICKS (8 * HOT_WINDOW_TICKS)
+/* Unwinding a frame costs about what recording a call does, so those past this
+ * count as calls. */
+#define USUAL_DEPTH 16
+
+/* A start-up leaves many hot sites behind that are never called again. */
+static bool has_gone_cold(struct eeg_fold_entry *entry, uint64_t now)
+{
+	if (entry->warmth != *entry->counter) {
+		entry->warmth = *entry->counter;
+		entry->warm_since_ticks = now;
+	}
+	return now - entry->warm_since_ticks > COLD_TICKS;
+}
 
 static struct eeg_fold_entry *find_or_evict(struct eeg_writer *writer,
 					    uint64_t key)
@@ -20,7 +34,8 @@ static struct eeg_fold_entry *find_or_evict(struct eeg_writer *writer,
 			coldest = entry;
 			break;
 		}
-		if (!entry->counter &&
+		if ((!entry->counter ||
+		     has_gone_cold(entry, writer->last_ticks)) &&
 		    (!coldest ||
 		     entry->warm_since_ticks < coldest->warm_since_ticks))
 			coldest = entry;
@@ -54,6 +69,7 @@ void eeg_fold_warm(struct eeg_writer *writer, unsigned call, uintptr_t caller)
 {
 	struct eeg_fold_entry *entry =
 		find_or_evict(writer, eeg_fold_key(call, caller));
+	uint32_t frames = writer->frames_unwound;
 
 	if (!entry || entry->counter)
 		return;
@@ -61,7 +77,8 @@ void eeg_fold_warm(struct eeg_writer *writer, unsigned call, uintptr_t caller)
 		entry->warm_since_ticks = writer->last_ticks;
 		entry->warmth = 0;
 	}
-	if (++entry->warmth < HOT_CALLS)
+	entry->warmth += 1 + (frames > USUAL_DEPTH ? frames - USUAL_DEPTH : 0);
+	if (entry->warmth < HOT_CALLS)
 		return;
 	entry->warmth = 0;
 	entry->counter = new_counter(writer, call, caller);

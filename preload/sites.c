@@ -199,6 +199,7 @@ uint32_t eeg_site_unwind(struct eeg_writer *writer, unsigned call,
 	*walk.next_check++ = (struct eeg_stack_check){ frame + 1, frame[1] };
 	*page_memory(writer, (uintptr_t)frame) = (uintptr_t)frame / EEG_PAGE;
 	end = unwind(&walk);
+	writer->frames_unwound = (uint16_t)walk.depth;
 	way.site = intern(writer, call, end, walk.depth);
 	if (name)
 		way.site = eeg_named_site(writer, way.site, name);

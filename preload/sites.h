@@ -65,6 +65,7 @@ EEG_INLINE uint32_t eeg_site_of(struct eeg_writer *writer, unsigned call,
 {
 	uint32_t site = eeg_site_remembered(writer, call, name, frame);
 
+	writer->frames_unwound = 0;
 	return likely(site) ? site : eeg_site_unwind(writer, call, name, frame);
 }
 

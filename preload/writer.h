@@ -44,7 +44,8 @@ struct eeg_fold_entry {
 	uint64_t key;
 	uint64_t *counter; /* in the file; NULL until the site is hot */
 	uint64_t warm_since_ticks;
-	uint64_t warmth;
+	uint64_t warmth; /* once it is hot, its count when that was last seen to
+			    change */
 };
 
 #define EEG_FOLD_BITS 10
@@ -89,6 +90,7 @@ struct eeg_writer {
 	uint64_t open_call; /* `calls` if the last record lacks its outcome */
 	uint32_t generation;
 	bool folding;
+	uint16_t frames_unwound; /* to find the latest site */
 	struct eeg_held held;
 
 	uint32_t stream;

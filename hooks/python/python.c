@@ -10,13 +10,17 @@
 #include "preload/notices.h"
 #include "preload/redirect.h"
 #include "preload/script.h"
+#include "preload/table.h"
 #include "preload/text.h"
 
 #define SUBJECT "Python frames"
 /* About a millisecond. */
 #define QUIET_TICKS (1 << 21)
-#define PAGES_REMEMBERED 1024
+#define PAGE_BITS 12
 #define INSTRUCTION_BYTES 2
+/* A string's state has two bits of interning, three of width, and these. */
+#define STRING_IS_COMPACT 0x20
+#define STRING_IS_ASCII 0x40
 
 struct eeg_python_runtime eeg_python_runtime;
 
@@ -28,7 +32,7 @@ static struct {
 	int (*line_at)(const void *code, int offset);
 	/* Not 0 once the layout is confirmed. */
 	uintptr_t code_type, string_type;
-	uintptr_t pages[PAGES_REMEMBERED];
+	uintptr_t pages[1 << PAGE_BITS];
 } python;
 
 static uintptr_t word_at(uintptr_t address)
@@ -39,7 +43,8 @@ static uintptr_t word_at(uintptr_t address)
 EEG_INLINE bool is_mapped(uintptr_t address)
 {
 	uintptr_t page = address / EEG_PAGE,
-		  *known = &python.pages[page % PAGES_REMEMBERED];
+		  *known =
+			  &python.pages[eeg_scramble(page) >> (64 - PAGE_BITS)];
 
 	if (likely(page && __atomic_load_n(known, __ATOMIC_RELAXED) == page))
 		return true;
@@ -54,7 +59,8 @@ EEG_INLINE bool is_mapped(uintptr_t address)
 EEG_INLINE bool is_sound(uintptr_t address, size_t size)
 {
 	return address % sizeof(uintptr_t) == 0 && is_mapped(address) &&
-	       is_mapped(address + size - 1);
+	       (likely(address % EEG_PAGE + size <= EEG_PAGE) ||
+		is_mapped(address + size - 1));
 }
 
 EEG_INLINE bool has_type(uintptr_t object, size_t size, uintptr_t type)
@@ -134,18 +140,17 @@ static bool confirm(uintptr_t code)
 	return python.string_type;
 }
 
-/* A string's length and its last characters, without reading all of it. */
+/* A string's length and its last characters, without reading all of it. Its
+ * code vouches for it. */
 EEG_INLINE uint64_t trait_of(uintptr_t string)
 {
-	uint64_t length, tail = 0;
-	uintptr_t end;
+	uint64_t length = word_at(string + EEG_PYTHON_SIZE), tail = 0;
 
-	if (!has_type(string, python.layout.ascii, python.string_type))
-		return 0;
-	length = word_at(string + EEG_PYTHON_SIZE);
-	end = string + python.layout.ascii + length;
-	if (is_mapped(end - 1) && is_mapped(end - sizeof(tail)))
-		__builtin_memcpy(&tail, (const void *)(end - sizeof(tail)),
+	if (*(const uint8_t *)(string + EEG_PYTHON_STRING_STATE) &
+	    STRING_IS_COMPACT)
+		__builtin_memcpy(&tail,
+				 (const void *)(string + python.layout.ascii +
+						length - sizeof(tail)),
 				 sizeof(tail));
 	return (length < sizeof(tail) ?
 			tail >> 8 * (sizeof(tail) - 1 - length) >> 8 :
@@ -156,12 +161,9 @@ EEG_INLINE uint64_t trait_of(uintptr_t string)
 /* Likewise a table of lines, by its size and its first bytes. */
 EEG_INLINE uint64_t lines_of(uintptr_t table)
 {
-	uint64_t size, head;
+	uint64_t size = word_at(table + EEG_PYTHON_SIZE),
+		 head = word_at(table + EEG_PYTHON_BYTES);
 
-	if (!is_sound(table, EEG_PYTHON_BYTES + sizeof(head)))
-		return 0;
-	size = word_at(table + EEG_PYTHON_SIZE);
-	head = word_at(table + EEG_PYTHON_BYTES);
 	return table + size +
 	       eeg_scramble(size < sizeof(head) ?
 				    head << 8 * (sizeof(head) - 1 - size) << 8 :
@@ -245,13 +247,13 @@ static struct eeg_name name_of(uintptr_t string, char *buffer, size_t size)
 
 	if (!has_type(string, python.layout.ascii, python.string_type))
 		return eeg_name_of("?", false);
-	/* Two bits of interning, three of width, and then "compact" and
-	 * "ASCII". */
 	state = *(const uint8_t *)(string + EEG_PYTHON_STRING_STATE);
 	width = state >> 2 & 7;
-	characters = (const uint8_t *)string +
-		     (state & 0x40 ? python.layout.ascii : python.layout.wide);
-	length = state & 0x20 ? word_at(string + EEG_PYTHON_SIZE) : 0;
+	characters = (const uint8_t *)string + (state & STRING_IS_ASCII ?
+							python.layout.ascii :
+							python.layout.wide);
+	length = state & STRING_IS_COMPACT ? word_at(string + EEG_PYTHON_SIZE) :
+					     0;
 	/* The end of a long path says more than its start. */
 	for (size_t i = length > size / 2 ? length - size / 2 : 0;
 	     i < length && !text.cut; i++) {

@@ -7,6 +7,7 @@ import os
 import random
 import re
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -322,50 +323,65 @@ def top(work):
     show(f"  growth in {seconds} s", f"{growth:.1f} MiB", "under 1", growth < 1)
 
 
-def best_steps(job, scene, ranks, ways, **settings):
-    """The median step of each way's best run. The last way's last trace is kept."""
-    best = dict.fromkeys(ways, float("inf"))
-    for _ in range(4):
-        for name, way in ways.items():
-            shutil.rmtree(job.lab.trace, ignore_errors=True)
-            best[name] = min(
-                best[name], job.run(scene, ranks, **way, **settings)[0]["step_ns"]
-            )
-    return best
+def race(job, scene, ranks, ways, **settings):
+    """All ways are alive at once, and take turns. Gives the plain step, and the others' ratios to it."""
+    bursts, jobs, times = 60, {}, {name: [] for name in ways}
+    shutil.rmtree(job.lab.trace, ignore_errors=True)
+    for name, way in ways.items():
+        folder = tempfile.mkdtemp(dir=job.lab.folder)
+        jobs[name] = job.start(
+            scene,
+            ranks,
+            cwd=folder,
+            stdin=subprocess.PIPE,
+            BURSTS=bursts,
+            **way,
+            **settings,
+        )
+    for burst in range(bursts):
+        for name in list(ways)[:: 1 if burst % 2 else -1]:
+            print(file=jobs[name].stdin, flush=True)
+            times[name].append(int(jobs[name].stdout.readline()))
+    for process in jobs.values():
+        job.lab.finish(process)
+    plain = times.pop("plain")
+    ratios = (
+        statistics.median(a / b for a, b in zip(one, plain)) for one in times.values()
+    )
+    return statistics.median(plain), *ratios
 
 
 def train_on(work, version, script, pair):
     job = frameworks.Job(harness.Lab(work), version, script)
-    plain, profiled = {"traced": False}, {"traced": False, "PROFILE": 2}
-    tiny = best_steps(
-        job, "train", 1, {"plain": plain, "profiled": profiled, "ours": {}}, STEPS=2000
-    )
-    ops = sum(op["count"] for op in job.lab.section("steps")["ops"]) / 2000
-    ours, theirs = ((tiny[way] - tiny["plain"]) / ops for way in ("ours", "profiled"))
+    ways = {"plain": {"traced": False}, "ours": {}}
+    profiled = {"profiled": {"traced": False, "PROFILE": 2}}
+    step_ns, *ratios = race(job, "train", 1, ways | profiled, STEPS=50)
+    steps = job.lab.section("steps")
+    ops = sum(op["count"] for op in steps["ops"]) / len(steps["steps"])
+    ours, theirs = ((ratio - 1) * step_ns / ops for ratio in ratios)
     name = "Debian's PyTorch" if version == "debian" else version
     show(
-        f"{name}: added to each of a step's {ops:.0f} ops",
+        f"{name}: added to each op",
         f"{ours:.0f} ns",
         "less than its profiler",
         ours < theirs,
     )
     show("  by its own profiler", f"{theirs:.0f} ns")
     show(
-        f"  that step of {tiny['plain'] / 1e3:.0f} us takes",
-        f"{tiny['ours'] / tiny['plain']:.2f} times",
+        f"  a step of {ops:.0f} ops in {step_ns / 1e3:.0f} us takes",
+        f"{ratios[0]:.2f} times",
     )
     for what, scene, ranks in ("one rank", "train", 1), ("two ranks", pair, 2):
-        large = best_steps(
+        step_ns, ratio = race(
             job,
             scene,
             ranks,
-            {"plain": plain, "ours": {}},
-            STEPS=100,
-            WIDTH=2048 if version != "debian" else 512,
+            ways,
+            STEPS=10,
+            WIDTH=512 if version == "debian" else 1536,
         )
-        ratio = large["ours"] / large["plain"]
         show(
-            f"  a step of {large['plain'] / 1e6:.1f} ms on {what} takes",
+            f"  a step of {step_ns / 1e6:.1f} ms on {what} takes",
             f"{ratio:.3f} times",
             "at most 1.03",
             ratio <= 1.03,

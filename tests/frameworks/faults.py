@@ -25,14 +25,20 @@ def load_batch(step, compute):
 
 
 def repeat(take_step, compute):
-    """The losses, and the median time of a step."""
-    losses, times = [], []
-    for step in range(STEPS):
-        start = time.perf_counter_ns()
-        load_batch(step, compute)
-        losses.append(float(take_step()))
-        times.append(time.perf_counter_ns() - start)
-    return losses, sorted(times)[STEPS // 2]
+    """Returns the losses. With BURSTS, it runs that often, each time when it is told to."""
+    losses, bursts = [], int(os.environ.get("BURSTS", 0))
+    for _ in range(bursts or 1):
+        times = []
+        if bursts and not RANK:
+            sys.stdin.readline()
+        for step in range(STEPS):
+            start = time.perf_counter_ns()
+            load_batch(step, compute)
+            losses.append(float(take_step()))
+            times.append(time.perf_counter_ns() - start)
+        if bursts and not RANK:
+            print(sorted(times)[STEPS // 2], flush=True)
+    return losses
 
 
 def mark_window():

@@ -74,12 +74,11 @@ def train(strategy=None):
     x, y, ops = tf.constant(inputs), tf.constant(targets), {}
     take_step(x, y)
     with profiled(ops):
-        losses, step_ns = repeat(lambda: take_step(x, y), unsorted.argsort)
+        losses = repeat(lambda: take_step(x, y), unsorted.argsort)
     tell(
         losses=losses,
         checksum=float(first.numpy().sum()),
         ops=ops,
-        step_ns=step_ns,
     )
 
 

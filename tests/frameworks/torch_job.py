@@ -41,14 +41,13 @@ def train(model=network):
     take_step(model, optimizer)
     with profiler_if_asked() as profiler:
         mark_window()
-        losses, step_ns = repeat(lambda: take_step(model, optimizer), unsorted.sort)
+        losses = repeat(lambda: take_step(model, optimizer), unsorted.sort)
         mark_window()
     events = profiler.profiler.kineto_results.events() if profiler else []
     tell(
         losses=losses,
         checksum=sum(p.sum().item() for p in model.parameters()),
         ops=collections.Counter(event.name() for event in events),
-        step_ns=step_ns,
     )
 
 

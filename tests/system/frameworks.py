@@ -63,10 +63,7 @@ class Job:
 
 
 def outcome(results):
-    return [
-        {k: v for k, v in r.items() if k not in ("pid", "step_ns", "ops")}
-        for r in results
-    ]
+    return [{k: v for k, v in r.items() if k not in ("pid", "ops")} for r in results]
 
 
 def window_of(dump, pid):
