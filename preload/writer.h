@@ -103,6 +103,7 @@ struct eeg_writer {
 	struct eeg_appender definitions;
 	struct eeg_appender counters;
 	struct eeg_spans *spans[EEG_SPAN_LISTS];
+	void *spare_observations; /* a list that a hook keeps for the thread */
 	uintptr_t readable_pages[64];
 	uint8_t details[EEG_DETAILS_MAX];
 

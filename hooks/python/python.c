@@ -113,7 +113,8 @@ EEG_INLINE uintptr_t innermost_frame(void)
 		return 0;
 	if (unlikely(!eeg_load(&python.code_type)) &&
 	    follow(state, layout->thread_id) != (uintptr_t)pthread_self()) {
-		give_up();
+		if (!python.is_finalizing())
+			give_up();
 		return 0;
 	}
 	if (layout->c_frame != EEG_PYTHON_NONE)

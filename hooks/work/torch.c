@@ -19,7 +19,9 @@ struct observation {
 	const struct destructors *vtable;
 	uint32_t number; /* in the pool */
 	const void *thread;
-	uint64_t position; /* of the script */
+	struct observation *next_spare;
+	const struct eeg_writer *writer; /* that it began with */
+	uint64_t position;		 /* of the script */
 	struct eeg_work work;
 };
 
@@ -68,10 +70,18 @@ static __thread struct observation *outermost;
 
 static void forget(struct observation *observation)
 {
+	struct eeg_writer *writer = eeg_thread.writer;
+
 	if (outermost == observation)
 		outermost = NULL;
 	observation->thread = NULL;
-	eeg_pool_give(&observations, observation->number);
+	/* The pool's atomic operations would be a tenth of an op's cost. */
+	if (observation->writer == writer) {
+		observation->next_spare = writer->spare_observations;
+		writer->spare_observations = observation;
+	} else {
+		eeg_pool_give(&observations, observation->number);
+	}
 }
 
 static const struct destructors destructors = { forget, forget };
@@ -102,11 +112,28 @@ static unsigned call_of_range(const char *name)
 	return EEG_CALL_range;
 }
 
+EEG_INLINE struct observation *new_observation(struct eeg_writer *writer)
+{
+	struct observation *observation = writer->spare_observations;
+	uint32_t number = observation ? observation->number :
+					eeg_pool_take(&observations);
+
+	if (observation)
+		writer->spare_observations = observation->next_spare;
+	else
+		observation = eeg_pool_item(&observations, number);
+	if (observation)
+		*observation = (struct observation){ .vtable = &destructors,
+						     .number = number,
+						     .writer = writer };
+	return observation;
+}
+
 EEG_INLINE struct observation *begin(const void *op, bool is_range)
 {
 	struct eeg_writer *writer = eeg_work_writer(EEG_FAMILY_TORCH);
-	uint32_t number = writer ? eeg_pool_take(&observations) : 0;
-	struct observation *observation = eeg_pool_item(&observations, number);
+	struct observation *observation =
+		writer ? new_observation(writer) : NULL;
 	struct eeg_name name;
 
 	if (!observation) {
@@ -116,8 +143,6 @@ EEG_INLINE struct observation *begin(const void *op, bool is_range)
 		}
 		return NULL;
 	}
-	*observation = (struct observation){ .vtable = &destructors,
-					     .number = number };
 	name = eeg_name_of(torch.name_of(op), false);
 	if (!is_range)
 		take_script_stack(observation);

@@ -46,6 +46,8 @@ def mark_window():
 
 
 def tell(**results):
+    if os.environ.get("BURSTS"):
+        return
     os.write(
         1, (json.dumps({"rank": RANK, "pid": os.getpid(), **results}) + "\n").encode()
     )

@@ -19,6 +19,9 @@ LD_LIBRARY_PATH=$build LD_PRELOAD=libeegpre.so EEG_DIR=$work/real OCL_ICD_VENDOR
 	POCL_CACHE_DIR=$build/tests/pocl EEG_DISABLE=pthread,memcpy,file \
 	"$build/tests/programs/opencl" >/dev/null
 LD_LIBRARY_PATH=$build LD_PRELOAD=libeegpre.so EEG_DIR=$work/real "$build/tests/programs/wakeups"
+LD_LIBRARY_PATH=$build LD_PRELOAD=libeegpre.so EEG_DIR=$work/real "$build/tests/programs/openmp" >/dev/null
+LD_LIBRARY_PATH=$build LD_PRELOAD=libeegpre.so EEG_DIR=$work/real EEG_DISABLE=memcpy \
+	/usr/bin/python3 -Sc 'import time; time.sleep(0.001)'
 EEG_MAX_SIZE=64K "$build/eeg-record" -o "$work/viewed" sleep 0.01
 "$build/tests/generate" "$work/pair" rounds=20
 "$build/tests/generate" "$work/cluster" hosts=4 links=5 rounds=10

@@ -12,5 +12,6 @@ void add_text_tests(TCase *tests);
 void add_seccomp_tests(TCase *tests);
 void add_plain_name_tests(TCase *tests);
 void add_zoom_tests(TCase *tests);
+void add_map_tests(TCase *tests);
 
 #endif
