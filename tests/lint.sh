@@ -74,5 +74,6 @@ tidy() {
 
 sh tests/cuda/install.sh "$build"
 read -ra cuda < <(EEG_BUILD=$build /usr/bin/python3 -B tests/system/cuda.py)
-sources -name '*.c' | tidy "$@" "${cuda[@]}"
+python=$(/usr/bin/python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')
+sources -name '*.c' | tidy "$@" "${cuda[@]}" -isystem "$python"
 sources -name '*.cpp' | tidy -I. -D_GNU_SOURCE

@@ -16,10 +16,9 @@ from pathlib import Path
 
 import browser
 import harness
+import jobs
 import test_clocks
 from harness import BUILD, ROOT
-
-import frameworks
 
 REPEATS = 7
 PAIRS = 1_000_000
@@ -325,11 +324,11 @@ def top(work):
 
 def race(job, scene, ranks, ways, **settings):
     """All ways are alive at once, and take turns. Gives the plain step, and the others' ratios to it."""
-    bursts, jobs, times = 60, {}, {name: [] for name in ways}
+    bursts, racers, times = 60, {}, {name: [] for name in ways}
     shutil.rmtree(job.lab.trace, ignore_errors=True)
     for name, way in ways.items():
         folder = tempfile.mkdtemp(dir=job.lab.folder)
-        jobs[name] = job.start(
+        racers[name] = job.start(
             scene,
             ranks,
             cwd=folder,
@@ -340,9 +339,9 @@ def race(job, scene, ranks, ways, **settings):
         )
     for burst in range(bursts):
         for name in list(ways)[:: 1 if burst % 2 else -1]:
-            print(file=jobs[name].stdin, flush=True)
-            times[name].append(int(jobs[name].stdout.readline()))
-    for process in jobs.values():
+            print(file=racers[name].stdin, flush=True)
+            times[name].append(int(racers[name].stdout.readline()))
+    for process in racers.values():
         job.lab.finish(process)
     plain = times.pop("plain")
     ratios = (
@@ -352,7 +351,7 @@ def race(job, scene, ranks, ways, **settings):
 
 
 def train_on(work, version, script, pair):
-    job = frameworks.Job(harness.Lab(work), version, script)
+    job = jobs.Job(harness.Lab(work), version, script)
     ways = {"plain": {"traced": False}, "ours": {}}
     profiled = {"profiled": {"traced": False, "PROFILE": 2}}
     step_ns, *ratios = race(job, "train", 1, ways | profiled, STEPS=50)

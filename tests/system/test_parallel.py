@@ -3,8 +3,7 @@
 
 import pytest
 from harness import PROGRAMS, functions, need, wait_until
-
-from frameworks import SOURCES, assert_split_adds_up
+from jobs import SOURCES, assert_split_adds_up
 
 pytestmark = pytest.mark.tools
 

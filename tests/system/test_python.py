@@ -6,8 +6,7 @@ import subprocess
 
 import pytest
 from harness import PYTHON, ROOT, functions, lacking, wait_until
-
-from frameworks import SOURCES, python_of
+from jobs import SOURCES, python_of
 
 SCENES = SOURCES / "scenes.py"
 VERSIONS = [

@@ -5,8 +5,7 @@ from collections import Counter
 
 import pytest
 from harness import encloses, functions
-
-from frameworks import (
+from jobs import (
     Job,
     assert_names_absent_rank,
     assert_names_late_rank,

@@ -6,9 +6,7 @@ from collections import Counter
 import pytest
 from browser import Page, Server
 from harness import BUILD, encloses, functions
-from test_top import Watcher
-
-from frameworks import (
+from jobs import (
     Job,
     assert_names_absent_rank,
     assert_names_late_rank,
@@ -18,6 +16,7 @@ from frameworks import (
     outcome,
     window_of,
 )
+from test_top import Watcher
 
 pytestmark = pytest.mark.slow
 

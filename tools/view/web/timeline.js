@@ -54,7 +54,10 @@ function drawRuler(pen) {
   }
 }
 
-/** Each step's number, on the ruler, where there is room. @param {Pen} pen */
+/**
+ * Each step's number, on the ruler, where there is room.
+ * @param {Pen} pen
+ */
 function drawSteps(pen) {
   for (const { number, example: { ts, dur } } of view.study ? view.study.steps : []) {
     const [left, , width] = boxOf(pen, { from: ts, to: ts + dur }, 0, 0);
