@@ -79,7 +79,7 @@ static uintptr_t type_named(uintptr_t object, const char *name)
 				 word_at(type + EEG_PYTHON_TYPE_NAME) :
 				 0;
 
-	return is_mapped(text) && is_mapped(text + strlen(name)) &&
+	return text && is_mapped(text) && is_mapped(text + strlen(name)) &&
 			       !strcmp((const char *)text, name) ?
 		       type :
 		       0;

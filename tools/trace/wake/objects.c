@@ -300,7 +300,7 @@ void eeg_objects_feed(struct eeg_wake_linker *linker,
 	uint64_t call = eeg_call_at(linker, event->site);
 
 	/* Waking from a wait for the GIL is not yet having it. */
-	if (call == EEG_CALL_gil_wait)
+	if (event->kind == EEG_KIND_WAIT || call == EEG_CALL_gil_wait)
 		take_wait(linker, event, *now);
 	else if (event->kind == EEG_KIND_LOCK && !event->unfinished &&
 		 (!event->result || event->result == -EOWNERDEAD))
@@ -312,8 +312,6 @@ void eeg_objects_feed(struct eeg_wake_linker *linker,
 		release(linker, event->subject, now, event->contended);
 	else if (event->kind == EEG_KIND_WAKE && event->contended)
 		wake(linker, event->subject, now, sleepers_of(event, call));
-	else if (event->kind == EEG_KIND_WAIT)
-		take_wait(linker, event, *now);
 	else if (event->kind == EEG_KIND_MARK)
 		take_mark(linker, event);
 	else if (event->kind == EEG_KIND_INIT)
