@@ -19,6 +19,7 @@ static void measure(void *context, const struct eeg_shape *shape)
 	thread->first_ts = EEG_MIN(thread->first_ts, shape->start_ns);
 	thread->last_ts = EEG_MAX(thread->last_ts, shape->end_ns);
 	thread->has_switches |= shape->lane == EEG_KERNEL_LANE;
+	thread->has_spans |= shape->activity == EEG_ACTIVITY_SPAN;
 	if (shape->lane < EEG_CALL_LANES)
 		thread->lanes = EEG_MAX(thread->lanes, shape->lane + 1U);
 	if (shape->activity == EEG_ACTIVITY_SPAN ||
@@ -118,12 +119,14 @@ static void put_threads(FILE *out, const struct eeg_scene *scene)
 		fprintf(out,
 			",\"id\":%" PRIu64 ",\"process\":%" PRIu64
 			",\"%s\":%" PRIu64 ",\"from\":%" PRId64
-			",\"to\":%" PRId64 ",\"lanes\":%u,\"tall_lanes\":%u%s}",
+			",\"to\":%" PRId64
+			",\"lanes\":%u,\"tall_lanes\":%u%s%s}",
 			row, thread->process, thread->device ? "queue" : "tid",
 			thread->device ? thread->queue : thread->tid,
 			extent->first_ts, extent->last_ts, extent->lanes,
 			EEG_MIN(extent->lanes, extent->tall_lanes),
-			extent->has_switches ? ",\"switches\":true" : "");
+			extent->has_switches ? ",\"switches\":true" : "",
+			extent->has_spans ? ",\"spans\":true" : "");
 	}
 	fputc(']', out);
 }

@@ -14,6 +14,7 @@ struct eeg_extent_of_thread {
 	unsigned lanes;	     /* for calls and spans */
 	unsigned tall_lanes; /* that spans and accelerator calls need */
 	bool has_switches;
+	bool has_spans;
 	bool is_shown;
 };
 

@@ -13,6 +13,8 @@ const FILLED_SHARE = 0.85;
 /** With more rows than these, processes and hosts start closed. */
 const OPEN_THREADS_MAX = 200;
 const OPEN_PROCESSES_MAX = 100;
+/** Past this many, a process's threads without spans go under one row, if others have some. */
+const PLAIN_THREADS_MAX = 8;
 
 let laneHeight = LANE_HEIGHT.least;
 /** @type {Row[]} */
@@ -44,12 +46,28 @@ function addRow(type, key, parent, rest) {
 /** @param {Row} row */
 function rank(row) {
   if (row.type === "cpu") return -Infinity;
+  if (row.type === "others") return Infinity;
   return row.thread ? row.thread.tid || Infinity : row.life.from;
 }
 
 /** @param {Row} row */
 function sortBelow(row) {
   row.children.sort((one, other) => rank(one) - rank(other) || 0).forEach(sortBelow);
+}
+
+/**
+ * A framework keeps a hundred idle threads beside the few that run its ops.
+ * @param {Thread[]} all @param {Process[]} processes
+ */
+function setAside(all, processes) {
+  const groups = new Map(processes.map(({ id, pid }) => [id, { pid, hasSpans: false, plain: /** @type {Thread[]} */ ([]) }]));
+  for (const thread of all) {
+    const group = groups.get(thread.process);
+    if (group && thread.spans) group.hasSpans = true;
+    else if (group && thread.tid && thread.tid !== group.pid) group.plain.push(thread);
+  }
+  const crowded = [...groups.values()].filter(({ hasSpans, plain }) => hasSpans && plain.length > PLAIN_THREADS_MAX);
+  return new Set(crowded.flatMap(({ plain }) => plain));
 }
 
 export function buildRows() {
@@ -60,6 +78,9 @@ export function buildRows() {
   const hostRows = new Map();
   /** @type {Map<number, Row>} */
   const processRows = new Map();
+  /** @type {Map<number, Row>} */
+  const otherRows = new Map();
+  const aside = setAside(outline.threads, outline.processes);
   for (const process of outline.processes.filter(({ id }) => shown.has(id))) {
     const host = /** @type {Host} */ (clocks.get(process.host));
     const parent = hostRows.get(host) || addRow("host", `h${process.host_id}`, null,
@@ -69,16 +90,22 @@ export function buildRows() {
     }
     hostRows.set(host, parent);
     processRows.set(process.id, addRow("process", `p${process.id}`, parent,
-      { host, process, opensByDefault: outline.threads.length <= OPEN_THREADS_MAX }));
+      { host, process, opensByDefault: outline.threads.length - aside.size <= OPEN_THREADS_MAX }));
   }
   for (const thread of outline.threads) {
-    const parent = /** @type {Row} */ (processRows.get(thread.process));
+    let parent = /** @type {Row} */ (processRows.get(thread.process));
+    if (aside.has(thread)) {
+      parent = otherRows.get(thread.process) ||
+        addRow("others", `o${thread.process}`, parent, { host: parent.host, process: parent.process, opensByDefault: false });
+      otherRows.set(thread.process, parent);
+    }
     threads.set(thread.id, addRow("thread", `t${thread.id}`, parent,
       { host: parent.host, process: parent.process, thread, life: thread }));
   }
   hosts = outline.hosts.flatMap(host => hostRows.get(host) || []);
   hosts.forEach(sortBelow);
-  const lanes = [...outline.threads.map(thread => thread.tall_lanes), ...outline.cpus].reduce((one, other) => one + other);
+  const lanes = [...outline.threads.map(thread => aside.has(thread) ? 0 : thread.tall_lanes), ...outline.cpus]
+    .reduce((one, other) => one + other);
   const room = byId("scroller").clientHeight * FILLED_SHARE - (hosts.length + shown.size) * HEADING_HEIGHT;
   laneHeight = Math.max(LANE_HEIGHT.least, Math.min(Math.floor(room / lanes) - PADDING, LANE_HEIGHT.most));
 }
@@ -182,7 +209,8 @@ function processNotes(process) {
 }
 
 /** @param {Row} row @returns {(Node | string)[]} */
-function labelParts({ type, key, host, process, thread }) {
+function labelParts({ type, key, host, process, thread, children }) {
+  if (type === "others") return [`${count(children.length)} other threads`];
   if (thread) {
     return [thread.name, make("span.faint", thread.tid === undefined ? `queue ${thread.queue}` : String(thread.tid))];
   }

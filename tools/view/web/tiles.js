@@ -51,7 +51,7 @@ async function load(query) {
 }
 
 export function keepTileFresh() {
-  const query = queryFor(view, rowsInSight(ROW_MARGIN).filter(row => !isOpen(row)).map(row => row.key));
+  const query = queryFor(view, rowsInSight(ROW_MARGIN).filter(row => !isOpen(row) && row.type !== "others").map(row => row.key));
   const wanted = JSON.stringify([query, Boolean(view.study)]);
   const isFresh = wanted === asked;
   byId("stage").setAttribute("aria-busy", String(isAsking || !isFresh));

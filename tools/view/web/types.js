@@ -37,6 +37,7 @@
  * @property {number} lanes
  * @property {number} tall_lanes
  * @property {boolean} [switches]
+ * @property {boolean} [spans]
  *
  * @typedef {object} Outline
  * @property {string} title
@@ -132,7 +133,7 @@
  *
  * @typedef {object} Row
  * @property {string} key As tile.h names it.
- * @property {"host" | "cpu" | "process" | "thread"} type
+ * @property {"host" | "cpu" | "process" | "others" | "thread"} type
  * @property {Row | null} parent
  * @property {Row[]} children
  * @property {Host} host
