@@ -11,6 +11,14 @@
 uintptr_t eeg_return_addresses[EEG_RETURN_STUBS];
 uint64_t eeg_vector_state_bytes;
 
+/*
+ * With AVX-512 the state takes over 2 KiB, which a small stack may not have. So
+ * it goes on the stack only when all these are taken, or lost to longjmp(). The
+ * second word of bits takes the release of that.
+ */
+uint64_t eeg_vector_areas_taken[2];
+char eeg_vector_areas[64][4096] __attribute__((aligned(64)));
+
 /* clang-format off */
 __asm__(".macro push_integers\n"
 	"	.irp name, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11\n"
@@ -25,21 +33,38 @@ __asm__(".macro push_integers\n"
 	".endm\n"
 	/* x87, SSE, AVX and AVX-512. Only the result in %rax comes through. */
 	".macro call_saving_vectors function\n"
-	"	sub eeg_vector_state_bytes(%rip), %rsp\n"
+	"3:	mov eeg_vector_areas_taken(%rip), %rax\n"
+	"	not %rax\n"
+	"	bsf %rax, %rax\n"
+	"	jz 4f\n"
+	"	lock bts %rax, eeg_vector_areas_taken(%rip)\n"
+	"	jc 3b\n"
+	"	imul $4096, %rax, %rdx\n"
+	"	lea eeg_vector_areas(%rip), %rcx\n"
+	"	add %rdx, %rcx\n"
+	"	jmp 5f\n"
+	"4:	sub eeg_vector_state_bytes(%rip), %rsp\n"
 	"	and $-64, %rsp\n"
+	"	mov %rsp, %rcx\n"
+	"	mov $64, %eax\n"
+	"5:	push %rax\n"
+	"	push %rcx\n"
 	"	xor %edx, %edx\n"
 	"	.irp n, 0, 1, 2, 3, 4, 5, 6, 7\n"
-	"	mov %rdx, 512 + 8 * \\n(%rsp)\n"
+	"	mov %rdx, 512 + 8 * \\n(%rcx)\n"
 	"	.endr\n"
 	"	mov $0xe7, %eax\n"
-	"	xsave64 (%rsp)\n"
+	"	xsave64 (%rcx)\n"
 	"	mov %rbp, %rdi\n"
 	"	call \\function\n"
-	"	mov %rax, %rcx\n"
+	"	mov %rax, %rsi\n"
+	"	pop %rcx\n"
 	"	xor %edx, %edx\n"
 	"	mov $0xe7, %eax\n"
-	"	xrstor64 (%rsp)\n"
-	"	mov %rcx, %rax\n"
+	"	xrstor64 (%rcx)\n"
+	"	pop %rcx\n"
+	"	lock btr %rcx, eeg_vector_areas_taken(%rip)\n"
+	"	mov %rsi, %rax\n"
 	".endm\n"
 
 	/* The detour has pushed %rbp and the probe. */
