@@ -210,7 +210,7 @@ def test_python_with_threads_and_multiprocessing_under_each_allocator(lab, prelo
             lacking(library)
     report = same_traced(lab, PYTHON, write(lab, "pools.py", POOLS), preload=preload)
     assert len(report["processes"]) >= 7 and report["messages"] > 100
-    assert "PyThread_acquire_lock_timed" in waited_in(report)
+    assert "wait wait get map <module>" in waited_in(report)
 
 
 def test_a_jvm(lab):
