@@ -2,10 +2,10 @@
 /*
  * Attributes: what is known of an event beside its fixed fields.
  *
- * Each is one of a call's details: a type, and up to three numbers. Types are
- * stored in traces: append, never renumber. From EEG_FIRST_STRING_ATTRIBUTE
- * on, the number names a string, so a reader can carry over even those that it
- * does not know.
+ * Each is one of a call's details: a type, and up to three numbers or a text.
+ * Types are stored in traces: append, never renumber. From
+ * EEG_FIRST_STRING_ATTRIBUTE on, the number names a string, so a reader can
+ * carry over even those that it does not know.
  */
 #ifndef EEG_FORMAT_ATTRIBUTES_H
 #define EEG_FORMAT_ATTRIBUTES_H
@@ -18,22 +18,28 @@
 #define EEG_ATTRIBUTE_MAX (2 + EEG_ATTRIBUTE_NUMBERS * EEG_VARINT_MAX)
 
 /* ATTRIBUTE(type, name, shape) */
-#define EEG_ATTRIBUTES(ATTRIBUTE)          \
-	ATTRIBUTE(2, bytes, NUMBER)        \
-	ATTRIBUTE(3, direction, DIRECTION) \
-	ATTRIBUTE(4, grid, LIST)           \
-	ATTRIBUTE(5, block, LIST)          \
-	ATTRIBUTE(6, event, ADDRESS)       \
-	ATTRIBUTE(7, object, ADDRESS)      \
-	ATTRIBUTE(8, peer, NUMBER)         \
-	ATTRIBUTE(9, root, NUMBER)         \
-	ATTRIBUTE(10, queue, ADDRESS)      \
-	ATTRIBUTE(12, writable, FLAG)      \
-	ATTRIBUTE(64, kernel, STRING)      \
-	ATTRIBUTE(65, domain, STRING)      \
-	ATTRIBUTE(66, rival, STRING)       \
-	ATTRIBUTE(67, waker, STRING)       \
-	ATTRIBUTE(68, op_type, STRING)     \
+#define EEG_ATTRIBUTES(ATTRIBUTE)               \
+	ATTRIBUTE(2, bytes, NUMBER)             \
+	ATTRIBUTE(3, direction, DIRECTION)      \
+	ATTRIBUTE(4, grid, LIST)                \
+	ATTRIBUTE(5, block, LIST)               \
+	ATTRIBUTE(6, event, ADDRESS)            \
+	ATTRIBUTE(7, object, ADDRESS)           \
+	ATTRIBUTE(8, peer, NUMBER)              \
+	ATTRIBUTE(9, root, NUMBER)              \
+	ATTRIBUTE(10, queue, ADDRESS)           \
+	ATTRIBUTE(12, writable, FLAG)           \
+	ATTRIBUTE(13, protocol, PROTOCOL)       \
+	ATTRIBUTE(14, operation, TEXT)          \
+	ATTRIBUTE(15, status, NUMBER)           \
+	ATTRIBUTE(16, traceparent, TRACEPARENT) \
+	ATTRIBUTE(17, unframed, FLAG)           \
+	ATTRIBUTE(18, value, TEXT)              \
+	ATTRIBUTE(64, kernel, STRING)           \
+	ATTRIBUTE(65, domain, STRING)           \
+	ATTRIBUTE(66, rival, STRING)            \
+	ATTRIBUTE(67, waker, STRING)            \
+	ATTRIBUTE(68, op_type, STRING)          \
 	ATTRIBUTE(69, device, STRING)
 
 enum eeg_attribute_type {
@@ -69,10 +75,30 @@ static inline const char *eeg_direction_name(uint64_t direction)
 	return names[direction < EEG_DIRECTIONS ? direction : 0];
 }
 
+/* A transfer has an operation for each request that it names, and a status for
+ * each answer that it ends. */
+enum eeg_protocol {
+	EEG_PROTOCOL_UNKNOWN,
+	EEG_PROTOCOL_HTTP,
+	EEG_PROTOCOL_REDIS, /* the status of these two is 1 for an error, or 0
+			     */
+	EEG_PROTOCOL_POSTGRESQL,
+	EEG_PROTOCOLS,
+};
+
+static inline const char *eeg_protocol_name(uint64_t protocol)
+{
+	static const char names[EEG_PROTOCOLS][12] = { "", "http", "redis",
+						       "postgresql" };
+
+	return names[protocol < EEG_PROTOCOLS ? protocol : 0];
+}
+
 struct eeg_attribute {
 	uint64_t type;
 	uint64_t numbers[EEG_ATTRIBUTE_NUMBERS];
 	unsigned count;
+	struct eeg_cursor bytes;
 };
 
 static inline uint8_t *eeg_put_numbers(uint8_t *out,
@@ -94,6 +120,14 @@ eeg_put_attribute(uint8_t *out, enum eeg_attribute_type type, uint64_t number)
 	return eeg_put_numbers(out, type, &number, 1);
 }
 
+static inline uint8_t *eeg_put_text_attribute(uint8_t *out,
+					      enum eeg_attribute_type type,
+					      const char *text, size_t length)
+{
+	*out++ = (uint8_t)type;
+	return eeg_put_bytes(out, text, length);
+}
+
 /* Steps to the next detail, whatever its type. */
 static inline bool eeg_next_attribute(struct eeg_cursor *details,
 				      struct eeg_attribute *attribute)
@@ -102,7 +136,7 @@ static inline bool eeg_next_attribute(struct eeg_cursor *details,
 
 	*attribute =
 		(struct eeg_attribute){ .type = eeg_cursor_varint(details) };
-	fields = eeg_cursor_bytes(details);
+	fields = attribute->bytes = eeg_cursor_bytes(details);
 	while (fields.left && attribute->count < EEG_ATTRIBUTE_NUMBERS)
 		attribute->numbers[attribute->count++] =
 			eeg_cursor_varint(&fields);

@@ -115,6 +115,11 @@ static inline bool eeg_channel_is_stream(uint64_t type)
 	       type == EEG_CHANNEL_PIPE;
 }
 
+static inline bool eeg_channel_is_connection(uint64_t type)
+{
+	return type == EEG_CHANNEL_TCP || type == EEG_CHANNEL_UNIX_STREAM;
+}
+
 static inline bool eeg_channel_is_networked(uint64_t type)
 {
 	return type == EEG_CHANNEL_TCP || type == EEG_CHANNEL_UDP;

@@ -10,6 +10,7 @@
 
 #include "hooks/channels.h"
 #include "hooks/datagrams.h"
+#include "hooks/protocols/listen.h"
 #include "preload/held.h"
 
 /* With these flags a call leaves the stream where it was. */
@@ -31,6 +32,7 @@ struct transfer_call {
 	struct eeg_call call;
 	uint32_t source;
 	bool datagrams;
+	uint32_t heard; /* not 0: the channel, whose protocol is followed */
 };
 
 static bool begin_transfer(struct transfer_call *call, unsigned id,
@@ -57,6 +59,10 @@ static bool begin_transfer(struct transfer_call *call, unsigned id,
 		return false;
 	}
 	call->datagrams = eeg_channel_has_datagrams(channel.type);
+	call->heard = unlikely(eeg_settings.protocols) &&
+				      eeg_channel_is_connection(channel.type) ?
+			      channel.number :
+			      0;
 	call->source =
 		kind == EEG_KIND_RELAY ?
 			eeg_channel_for_transfer(writer, source, true).number :
@@ -65,39 +71,51 @@ static bool begin_transfer(struct transfer_call *call, unsigned id,
 				    frame);
 }
 
-static void describe_datagram(struct eeg_writer *writer,
-			      struct eeg_outcome *outcome,
-			      const struct eeg_transfer *transfer, bool sent)
+static void describe_bytes(struct eeg_writer *writer,
+			   struct eeg_outcome *outcome,
+			   const struct transfer_call *call, enum eeg_kind kind,
+			   int fd, const struct eeg_transfer *transfer)
 {
 	struct iovec whole = { (void *)transfer->data, transfer->size };
-	struct msghdr message = {
+	struct msghdr own = {
 		.msg_name = (void *)transfer->to,
 		.msg_namelen = transfer->to_size,
 		.msg_iov = transfer->parts ? (void *)transfer->parts : &whole,
 		.msg_iovlen = transfer->parts ? transfer->size : 1,
 	};
+	const struct msghdr *message =
+		transfer->message ? transfer->message : &own;
+	/* With MSG_TRUNC, TCP discards them. */
+	bool are_unseen =
+		kind == EEG_KIND_RELAY || (transfer->flags & MSG_TRUNC);
 
-	eeg_add_datagram(writer, outcome,
-			 transfer->message ? transfer->message : &message,
-			 (size_t)outcome->result, sent);
+	if (call->heard)
+		eeg_listen(writer, outcome, fd, call->heard,
+			   kind == EEG_KIND_RECEIVE,
+			   are_unseen ? NULL : message->msg_iov,
+			   message->msg_iovlen);
+	else if (!outcome->extra)
+		eeg_add_datagram(writer, outcome, message,
+				 (size_t)outcome->result,
+				 kind == EEG_KIND_SEND);
 }
 
 EEG_INLINE void end_transfer(const struct transfer_call *call,
-			     enum eeg_kind kind, ssize_t returned,
+			     enum eeg_kind kind, int fd, ssize_t returned,
 			     const struct eeg_transfer *transfer)
 {
 	struct eeg_outcome outcome = eeg_call_outcome(&call->call);
+	bool is_aside = transfer->flags & ASIDE_FLAGS;
 	struct eeg_writer *writer;
 
 	outcome.result = eeg_or_errno(returned);
-	outcome.extra =
-		transfer->flags & ASIDE_FLAGS ? EEG_EXTRA_ASIDE : call->source;
+	outcome.extra = is_aside ? EEG_EXTRA_ASIDE : call->source;
 	writer = eeg_call_resume(&call->call);
 	if (!writer)
 		return;
-	if (unlikely(call->datagrams) && returned > 0 && !outcome.extra)
-		describe_datagram(writer, &outcome, transfer,
-				  kind == EEG_KIND_SEND);
+	if (unlikely(call->datagrams || call->heard) && returned > 0 &&
+	    !is_aside)
+		describe_bytes(writer, &outcome, call, kind, fd, transfer);
 	eeg_call_end_taken(&call->call, writer, &outcome);
 }
 
@@ -114,14 +132,14 @@ EEG_INLINE void end_transfer(const struct transfer_call *call,
 				    fd, transfer.source, EEG_FRAME()))       \
 			return EEG_REAL(hook) args;                          \
 		ret = EEG_REAL(hook) args;                                   \
-		end_transfer(&call, EEG_KIND_##kind, ret, &transfer);        \
+		end_transfer(&call, EEG_KIND_##kind, fd, ret, &transfer);    \
 		return ret;                                                  \
 	}
 #define CALL(id, name, ...) ALIAS(name, name, __VA_ARGS__)
 #include "format/calls/transfer.def"
 
 /* The result that is recorded is the bytes in all the messages. */
-static void end_batch(const struct transfer_call *call, int count,
+static void end_batch(const struct transfer_call *call, int fd, int count,
 		      const struct mmsghdr *messages, int flags, bool sent)
 {
 	struct eeg_outcome outcome = eeg_call_outcome(&call->call);
@@ -138,6 +156,8 @@ static void end_batch(const struct transfer_call *call, int count,
 			eeg_add_datagram(writer, &outcome, &messages[i].msg_hdr,
 					 messages[i].msg_len, sent);
 	}
+	if (call->heard && !outcome.extra && outcome.result > 0)
+		eeg_listen(writer, &outcome, fd, call->heard, !sent, NULL, 0);
 	eeg_call_end_taken(&call->call, writer, &outcome);
 }
 
@@ -151,7 +171,7 @@ EEG_EXPORT int sendmmsg(int fd, struct mmsghdr *messages, unsigned count,
 	int ret = EEG_REAL(sendmmsg)(fd, messages, count, flags);
 
 	if (recording)
-		end_batch(&call, ret, messages, flags, true);
+		end_batch(&call, fd, ret, messages, flags, true);
 	return ret;
 }
 
@@ -165,7 +185,7 @@ EEG_EXPORT int recvmmsg(int fd, struct mmsghdr *messages, unsigned count,
 	int ret = EEG_REAL(recvmmsg)(fd, messages, count, flags, limit);
 
 	if (recording)
-		end_batch(&call, ret, messages, flags, false);
+		end_batch(&call, fd, ret, messages, flags, false);
 	return ret;
 }
 
@@ -180,8 +200,9 @@ EEG_EXPORT int recvmmsg(int fd, struct mmsghdr *messages, unsigned count,
 		int ret = EEG_REAL(name) args;                                \
                                                                               \
 		call.datagrams = false;                                       \
+		call.heard = 0;                                               \
 		if (recording)                                                \
-			end_transfer(&call, kind,                             \
+			end_transfer(&call, kind, fd,                         \
 				     ret ? ret : (ssize_t)sizeof(eventfd_t),  \
 				     &(struct eeg_transfer){ 0 });            \
 		return ret;                                                   \

@@ -19,6 +19,7 @@ struct eeg_writer;
 enum eeg_span_list {
 	EEG_SPANS_PROBES,
 	EEG_SPANS_RANGES,
+	EEG_SPANS_ANNOTATIONS,
 	EEG_SPANS_OPS,
 	EEG_SPAN_LISTS,
 };

@@ -130,12 +130,13 @@ static bool set_disabled(const char *list)
 
 static bool set_enabled(const char *list)
 {
-	static const char *const names[] = { "cupti" };
+	static const char *const names[] = { "cupti", "protocols" };
 	uint32_t enabled = 0;
 	bool understood =
 		choose_many(list, names, EEG_COUNT_OF(names), &enabled);
 
 	eeg_settings.cupti = enabled & 1;
+	eeg_settings.protocols = enabled & 2;
 	return understood;
 }
 
@@ -184,7 +185,8 @@ static struct {
 	  NULL },
 	{ "EEG_TAGS", set_tags,
 	  "is not a list of key=value within 1024 bytes; ignored", NULL },
-	{ "EEG_ENABLE", set_enabled, "is not cupti; ignored", NULL },
+	{ "EEG_ENABLE", set_enabled,
+	  "is not a list of cupti and protocols; ignored", NULL },
 	{ "EEG_PROBE", set_probes, "is over 4095 bytes; ignored", NULL },
 };
 

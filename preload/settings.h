@@ -11,6 +11,7 @@ struct eeg_settings {
 	bool keep_last;
 	bool avoid_tsc;
 	bool cupti;
+	bool protocols;
 	uint64_t max_size;
 	uint64_t delay_ns;
 	uint64_t duration_ns; /* 0: no end */

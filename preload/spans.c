@@ -22,8 +22,8 @@ struct eeg_spans *eeg_spans_of_thread(enum eeg_span_list list)
 	return *spans;
 }
 
-void eeg_span_end(struct eeg_spans *spans, uint32_t index,
-		  struct eeg_outcome outcome)
+void eeg_spans_end(struct eeg_spans *spans, uint32_t index,
+		   struct eeg_outcome outcome)
 {
 	const struct eeg_call *call = &spans->items[index].call;
 
@@ -42,7 +42,7 @@ void eeg_spans_end_all(enum eeg_span_list list)
 	if (!spans || !eeg_spans_take(spans, EEG_FRAME()))
 		return;
 	while (spans->count)
-		eeg_span_end(
+		eeg_spans_end(
 			spans, spans->count - 1,
 			(struct eeg_outcome){ .result = EEG_SPAN_UNWOUND });
 	eeg_spans_put(spans);

@@ -45,8 +45,8 @@ EEG_INLINE void eeg_spans_put(struct eeg_spans *spans)
 }
 
 /* Ends one, and takes it off the list. */
-void eeg_span_end(struct eeg_spans *spans, uint32_t index,
-		  struct eeg_outcome outcome);
+void eeg_spans_end(struct eeg_spans *spans, uint32_t index,
+		   struct eeg_outcome outcome);
 
 /* For a thread that is leaving. */
 void eeg_spans_end_all(enum eeg_span_list list);

@@ -182,7 +182,7 @@ static int domain_pop(const struct eeg_name *domain)
 		spans->overflow--;
 	} else if (index) {
 		end(&spans->items[index - 1], true);
-		eeg_span_end(spans, index - 1, (struct eeg_outcome){ 0 });
+		eeg_spans_end(spans, index - 1, (struct eeg_outcome){ 0 });
 	}
 	eeg_spans_put(spans);
 	return EEG_NVTX_NO_LEVEL;

@@ -7,8 +7,8 @@
 static void end_from(struct eeg_spans *spans, uint32_t index, int64_t result)
 {
 	while (spans->count > index)
-		eeg_span_end(spans, spans->count - 1,
-			     (struct eeg_outcome){ .result = result });
+		eeg_spans_end(spans, spans->count - 1,
+			      (struct eeg_outcome){ .result = result });
 }
 
 /* A suspended coroutine's span may be lower too, but its slot is intact. */
@@ -121,6 +121,6 @@ void eeg_probe_leave(const uintptr_t *frame)
 	     index && spans->items[index - 1].key != slot;)
 		index--;
 	while (index && spans->items[--index].key == slot)
-		eeg_span_end(spans, index, (struct eeg_outcome){ 0 });
+		eeg_spans_end(spans, index, (struct eeg_outcome){ 0 });
 	eeg_spans_put(spans);
 }

@@ -25,7 +25,9 @@ enum {
 	PID,
 	RUN,
 	SYSROOT,
-	SSH
+	SSH,
+	SAMPLE,
+	KEEP_SLOW,
 };
 
 static const struct option basic_options[] = {
@@ -44,6 +46,18 @@ static const struct option trace_options[] = {
 	{ "ssh", required_argument, NULL, SSH },
 	{ 0 },
 };
+
+static const struct option sampling_options[] = {
+	{ "sample", required_argument, NULL, SAMPLE },
+	{ "keep-slow", required_argument, NULL, KEEP_SLOW },
+	{ 0 },
+};
+
+static const char sampling_help[] =
+	"      --sample SHARE  keep this share of the request trees, such as "
+	"1%\n"
+	"      --keep-slow TIME\n"
+	"                      and all that take this long\n";
 
 static const char trace_help[] =
 	"      --from TIME     only events that last until TIME or later, such "
@@ -161,6 +175,39 @@ static void take_selection(struct eeg_selection *selection, int option,
 		take_pids(selection, value);
 }
 
+/* As "1%", "0.01" or "1/100". */
+static uint64_t take_dropped_share(const char *text)
+{
+	char *end;
+	double share = strtod(text, &end);
+	bool has_number = end > text;
+
+	end += strspn(end, " ");
+	if (*end == '%' && end++)
+		share /= 100;
+	else if (*end == '/')
+		share /= strtod(end + 1, &end);
+	if (!has_number || end[strspn(end, " ")] || !(share >= 0 && share <= 1))
+		eeg_usage_error("--sample %s: not a share from 0 to 1, such as "
+				"1%%, 0.01 or 1/100",
+				text);
+	return 1 - share >= 1 ? UINT64_MAX : (uint64_t)((1 - share) * 0x1p64);
+}
+
+static void take_sampling(struct eeg_command *command, int option,
+			  const char *value)
+{
+	if (option == SAMPLE)
+		command->sampling.dropped = take_dropped_share(value);
+	else
+		command->sampling.slow_ns =
+			EEG_MAX(eeg_take_time("--keep-slow", value), 1);
+	/* Alone, it keeps only the slow ones. */
+	if (option == KEEP_SLOW && !command->is_sampling)
+		command->sampling.dropped = UINT64_MAX;
+	command->is_sampling = true;
+}
+
 static void take_sysroot(struct eeg_command *command, const char *folder)
 {
 	struct stat info;
@@ -181,12 +228,12 @@ static struct option *add_options(struct option *out, const struct option *more)
 
 static int parse_one(const struct eeg_command *command, int argc, char **argv)
 {
-	struct option all[MAX_OPTIONS] = { 0 };
+	struct option all[MAX_OPTIONS] = { 0 }, *end;
 	char letters[MAX_OPTIONS];
 
-	add_options(
-		add_options(add_options(all, basic_options), command->options),
-		command->reads_traces ? trace_options : NULL);
+	end = add_options(add_options(all, basic_options), command->options);
+	end = add_options(end, command->reads_traces ? trace_options : NULL);
+	add_options(end, command->samples_requests ? sampling_options : NULL);
 	snprintf(letters, sizeof(letters), "%s:h%s",
 		 command->takes_command ? "+" : "",
 		 command->short_options ? command->short_options : "");
@@ -201,7 +248,8 @@ int eeg_next_option(struct eeg_command *command, int argc, char **argv)
 		int option = parse_one(command, argc, argv);
 
 		if (option == 'h')
-			printf("%s%s%s%s", command->help,
+			printf("%s%s%s%s%s", command->help,
+			       command->samples_requests ? sampling_help : "",
 			       command->reads_traces ? trace_help : "",
 			       basic_help,
 			       command->reads_traces ? trace_footer : "");
@@ -215,6 +263,8 @@ int eeg_next_option(struct eeg_command *command, int argc, char **argv)
 			eeg_usage_error("%s: unknown option", argv[optind - 1]);
 		else if (option == SYSROOT)
 			take_sysroot(command, optarg);
+		else if (option == SAMPLE || option == KEEP_SLOW)
+			take_sampling(command, option, optarg);
 		else if (option == SSH)
 			command->ssh = optarg;
 		else if (option >= FROM && option <= RUN)

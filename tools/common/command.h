@@ -5,6 +5,7 @@
 
 #include <getopt.h>
 
+#include "tools/analysis/requests.h"
 #include "tools/trace/merge.h"
 #include "tools/trace/selection.h"
 
@@ -19,12 +20,15 @@ struct eeg_command {
 	const char *short_options;
 	const struct option *options; /* ends with a zeroed one; may be NULL */
 	bool reads_traces;	      /* it takes --from, --host and the like */
+	bool samples_requests;	      /* --sample and --keep-slow */
 	bool takes_command; /* its options end at its first argument */
 
 	/* Set from the command line. */
 	struct eeg_selection selection;
 	struct eeg_merge_options merge;
 	const char *ssh;
+	struct eeg_tree_sampling sampling;
+	bool is_sampling;
 };
 
 /* Like getopt_long(), but returns only the command's own options. */

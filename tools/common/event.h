@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "tools/trace/event.h"
+#include "tools/common/particulars.h"
 
 const char *eeg_kind_name(enum eeg_kind kind);
 
@@ -13,6 +13,9 @@ const char *eeg_kind_name(enum eeg_kind kind);
  */
 void eeg_put_particulars(FILE *out, const struct eeg_trace *trace,
 			 const struct eeg_event *event, bool json);
+
+void eeg_put_particular_list(FILE *out, const struct eeg_particulars *all,
+			     bool json);
 
 /* Opens an object with all but its stack. */
 void eeg_begin_event_json(FILE *out, const struct eeg_trace *trace,

@@ -9,6 +9,7 @@
 #include <stdio.h>
 
 #include "tools/analysis/findings.h"
+#include "tools/analysis/requests.h"
 
 /* `before` is a comma, a brace or nothing. */
 void eeg_put_field(FILE *out, const char *before, const char *name,
@@ -30,6 +31,12 @@ void eeg_put_summary_json(FILE *out, const struct eeg_trace *trace,
 void eeg_put_path_json(FILE *out, const struct eeg_trace *trace,
 		       const struct eeg_path *path);
 
+/* Whole objects. */
+void eeg_put_tree_json(FILE *out, const struct eeg_requests *requests,
+		       uint32_t root);
+void eeg_put_request_tags(FILE *out, const struct eeg_requests *requests,
+			  const struct eeg_served *request);
+
 /* Fields, with no comma before the first. */
 void eeg_put_calls_json(FILE *out, const struct eeg_call_total *calls,
 			size_t count);
@@ -37,12 +44,15 @@ void eeg_put_devices_json(FILE *out, const struct eeg_trace *trace,
 			  const struct eeg_devices *devices);
 void eeg_put_locks_json(FILE *out, struct eeg_trace *trace,
 			const struct eeg_locks *locks);
+void eeg_put_request_figures_json(FILE *out,
+				  const struct eeg_requests *requests);
 void eeg_put_steps_json(FILE *out, const struct eeg_steps *steps);
 void eeg_put_stuck_json(FILE *out, struct eeg_trace *trace,
 			const struct eeg_stuck *stuck);
 
 /* Further fields. */
 void eeg_put_findings_json(FILE *out, const struct eeg_findings *findings);
+void eeg_put_legs_json(FILE *out, const eeg_legs *legs);
 void eeg_put_cause_fields(FILE *out, const struct eeg_trace *trace,
 			  const struct eeg_cause *cause);
 void eeg_put_stuck_fields(FILE *out, struct eeg_trace *trace,

@@ -9,6 +9,7 @@ enum {
 	JSON = EEG_OWN_OPTION,
 	THREAD,
 	EVENT,
+	REQUEST,
 };
 
 static const struct option options[] = {
@@ -16,6 +17,7 @@ static const struct option options[] = {
 	{ "all", no_argument, NULL, 'a' },
 	{ "thread", required_argument, NULL, THREAD },
 	{ "event", required_argument, NULL, EVENT },
+	{ "request", required_argument, NULL, REQUEST },
 	{ 0 },
 };
 
@@ -31,6 +33,8 @@ static struct eeg_command command = {
 		"  stuck     what each thread is blocked in, and for whom\n"
 		"  steps     a training job's steps, and the rank that is "
 		"late\n"
+		"  requests  trees of requests across services, and the "
+		"slowest\n"
 		"  devices   kernels, transfers and idle gaps\n"
 		"  diff      what changed between two runs\n"
 		"\n"
@@ -38,21 +42,23 @@ static struct eeg_command command = {
 		"  -a, --all           leave nothing out of the text form\n"
 		"      --thread TID    end the path at the end of this thread\n"
 		"      --event ID      end it at the end of this event of "
-		"eeg-dump's\n",
+		"eeg-dump's\n"
+		"      --request ID    show only this request, with its "
+		"critical path\n",
 	.short_options = "a",
 	.options = options,
 	.reads_traces = true,
+	.samples_requests = true,
 };
 
 static const struct section {
 	const char *name;
-	bool (*print)(
-		const struct eeg_report *report); /* NULL: name reserved */
+	bool (*print)(const struct eeg_report *report);
 } sections[] = {
 	{ "summary", eeg_report_summary }, { "devices", eeg_report_devices },
 	{ "locks", eeg_report_locks },	   { "path", eeg_report_path },
 	{ "stuck", eeg_report_stuck },	   { "diff", eeg_report_diff },
-	{ "steps", eeg_report_steps },	   { "requests", NULL },
+	{ "steps", eeg_report_steps },	   { "requests", eeg_report_requests },
 };
 
 static const struct section *take_section(int argc, char **argv)
@@ -60,9 +66,6 @@ static const struct section *take_section(int argc, char **argv)
 	for (size_t i = 0; optind < argc && i < EEG_COUNT_OF(sections); i++) {
 		if (strcmp(argv[optind], sections[i].name) != 0)
 			continue;
-		if (!sections[i].print)
-			eeg_usage_error("%s: this version has no such section",
-					argv[optind]);
 		optind++;
 		return &sections[i];
 	}
@@ -87,6 +90,8 @@ static const struct section *take_options(struct eeg_report *report, int argc,
 		report->all |= option == 'a';
 		if (option == THREAD)
 			report->path.tid = take_id("--thread", optarg);
+		if (option == REQUEST)
+			report->request = take_id("--request", optarg);
 		if (option == EVENT)
 			report->path.event = take_id("--event", optarg);
 	}
@@ -95,6 +100,11 @@ static const struct section *take_options(struct eeg_report *report, int argc,
 	    section->print != eeg_report_path)
 		eeg_usage_error(
 			"--thread and --event are for the path section");
+	report->sampling = command.sampling;
+	if ((report->request || command.is_sampling) &&
+	    section->print != eeg_report_requests)
+		eeg_usage_error("--request, --sample and --keep-slow are for "
+				"the requests section");
 	if (report->path.tid && report->path.event)
 		eeg_usage_error(
 			"a path ends at a thread or at an event, not both");

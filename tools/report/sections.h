@@ -5,6 +5,7 @@
 #define EEG_TOOLS_REPORT_SECTIONS_H
 
 #include "tools/analysis/findings.h"
+#include "tools/analysis/requests.h"
 
 struct eeg_report {
 	struct eeg_trace *trace;
@@ -12,6 +13,8 @@ struct eeg_report {
 	char **arguments;	  /* that name the traces */
 	int argument_count;
 	struct eeg_path_query path;
+	uint64_t request; /* not 0: the only one to show */
+	struct eeg_tree_sampling sampling;
 	const struct eeg_selection *selection;
 	bool json;
 	bool all; /* the text form leaves nothing out */
@@ -23,6 +26,7 @@ bool eeg_report_path(const struct eeg_report *report);
 bool eeg_report_locks(const struct eeg_report *report);
 bool eeg_report_stuck(const struct eeg_report *report);
 bool eeg_report_steps(const struct eeg_report *report);
+bool eeg_report_requests(const struct eeg_report *report);
 bool eeg_report_diff(const struct eeg_report *report);
 
 void eeg_put_findings(const struct eeg_report *report,

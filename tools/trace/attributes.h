@@ -6,12 +6,9 @@
 #include "format/attributes.h"
 #include "tools/trace/event.h"
 
-/* Empty for the kinds whose details are datagrams. */
 static inline struct eeg_cursor eeg_attributes_of(const struct eeg_event *event)
 {
-	return eeg_cursor_over(event->details, eeg_kind_transfers(event->kind) ?
-						       0 :
-						       event->details_size);
+	return eeg_cursor_over(event->details, event->details_size);
 }
 
 /* 0 if it has none. */

@@ -143,14 +143,11 @@ static uint64_t bytes_between(const struct eeg_event *event, uint64_t from,
 	struct eeg_cursor details =
 		eeg_cursor_over(event->details, event->details_size);
 	struct eeg_datagram datagram;
-	uint64_t bytes = 0;
+	uint64_t bytes = 0, count = 0;
 
-	if (!event->details_size)
-		return to - from;
-	for (uint64_t i = 0; i < to && eeg_next_datagram(&details, &datagram);
-	     i++)
-		bytes += i >= from ? datagram.size : 0;
-	return bytes;
+	for (; count < to && eeg_next_datagram(&details, &datagram); count++)
+		bytes += count >= from ? datagram.size : 0;
+	return count ? bytes : to - from;
 }
 
 /* Returns how many bytes are matched. */

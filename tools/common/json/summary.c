@@ -8,6 +8,7 @@
 #include "tools/common/json.h"
 #include "tools/common/show.h"
 #include "tools/common/text.h"
+#include "tools/trace/services.h"
 
 void eeg_put_calls_json(FILE *out, const struct eeg_call_total *calls,
 			size_t count)
@@ -35,25 +36,22 @@ void eeg_put_calls_json(FILE *out, const struct eeg_call_total *calls,
 
 void eeg_put_tags_field(FILE *out, const char *tags)
 {
-	char *copy = eeg_format("%s", tags), *rest = NULL;
 	const char *before = "";
+	struct eeg_tag tag;
 
 	fputs(",\"tags\":{", out);
-	for (char *tag = strtok_r(copy, ",", &rest); tag;
-	     tag = strtok_r(NULL, ",", &rest)) {
-		char *equals = strchr(tag, '=');
+	for (; eeg_next_tag(&tags, &tag); before = ",") {
+		char *key = eeg_format("%.*s", tag.key_length, tag.key),
+		     *value = eeg_format("%.*s", tag.value_length, tag.value);
 
-		if (!equals)
-			continue;
-		*equals = '\0';
 		fputs(before, out);
-		eeg_put_json(out, tag + strspn(tag, " "));
+		eeg_put_json(out, key);
 		fputc(':', out);
-		eeg_put_json(out, equals + 1);
-		before = ",";
+		eeg_put_json(out, value);
+		free(key);
+		free(value);
 	}
 	fputc('}', out);
-	free(copy);
 }
 
 static const char *ending_of(const struct eeg_process *process)

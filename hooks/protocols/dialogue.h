@@ -1,0 +1,111 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * Following the messages on one connection, far enough to name each request and
+ * to see each answer end. Bodies and values are stepped over unread.
+ *
+ * Nothing here allocates or calls the system. Threads that race on one
+ * connection may confuse it, but cannot make it leave its own memory.
+ */
+#ifndef EEG_HOOKS_PROTOCOLS_DIALOGUE_H
+#define EEG_HOOKS_PROTOCOLS_DIALOGUE_H
+
+#include <string.h>
+
+#include "format/attributes.h"
+
+/* Of one call's bytes; what is stepped over does not count. */
+#define EEG_INSPECTED_MAX (64 << 10)
+#define EEG_OPERATION_MAX 120
+#define EEG_SNIFFED_BYTES 16
+
+enum eeg_taking {
+	EEG_TAKE_LINE,
+	EEG_TAKE_BYTES,
+	EEG_TAKE_NOTHING,
+};
+
+/* One direction. */
+struct eeg_speech {
+	uint64_t left;	/* to take, unless it takes a line */
+	uint64_t count; /* these four are the protocol's */
+	uint16_t status;
+	uint8_t phase;
+	uint8_t flags;
+	uint8_t taking;
+	uint8_t length;
+	uint64_t tail;	/* the last eight bytes of the line */
+	char text[208]; /* its start, ended by a NUL */
+};
+
+/* Zeroed is new. */
+struct eeg_dialogue {
+	uint8_t protocol; /* enum eeg_protocol */
+	uint8_t tries;
+	bool is_lost;
+	bool receives_requests;
+	bool received_last;
+	uint8_t asked; /* these three are the protocol's */
+	uint8_t answered;
+	uint64_t bodiless;
+	struct eeg_speech requests, answers;
+};
+
+/* One call. Set the first four, and zero the rest. */
+struct eeg_hearing {
+	struct eeg_dialogue *dialogue;
+	bool receiving;
+	uint8_t *out; /* for attributes */
+	const uint8_t *end;
+	size_t inspected;
+	bool has_named;
+};
+
+/* Give it up to EEG_SNIFFED_BYTES first. False if there is nothing to follow.
+ */
+bool eeg_hearing_begin(struct eeg_hearing *hearing, const uint8_t *first,
+		       size_t size);
+
+/* `bytes` is NULL for those that never were in the program's memory. */
+void eeg_hear(struct eeg_hearing *hearing, const uint8_t *bytes, size_t size);
+
+/* The rest is for the protocols. Each step takes in ->text, and says what to
+ * take next. */
+struct eeg_grammar {
+	bool (*opens)(struct eeg_dialogue *dialogue, const uint8_t *first,
+		      size_t size);
+	void (*step_request)(struct eeg_hearing *hearing,
+			     struct eeg_speech *speech);
+	void (*step_answer)(struct eeg_hearing *hearing,
+			    struct eeg_speech *speech);
+};
+
+extern const struct eeg_grammar eeg_http, eeg_redis, eeg_postgresql;
+
+static inline void eeg_expect(struct eeg_speech *speech, uint8_t phase,
+			      enum eeg_taking taking, uint64_t size)
+{
+	speech->phase = phase;
+	speech->taking = taking;
+	speech->left = size;
+	speech->length = 0;
+	speech->tail = 0;
+	speech->text[0] = '\0';
+}
+
+/* Whatever the case of `text`; `word` is in capitals. Gives what follows, or
+ * NULL. */
+const char *eeg_after_word(const char *text, const char *word);
+
+/* False if it does not start with a digit, or is too large. */
+bool eeg_read_digits(const char *text, unsigned base, uint64_t *number);
+
+void eeg_note_operation(struct eeg_hearing *hearing, const char *name,
+			size_t length);
+void eeg_note_numbers(struct eeg_hearing *hearing, enum eeg_attribute_type type,
+		      const uint64_t *numbers, unsigned count);
+void eeg_note_status(struct eeg_hearing *hearing, uint64_t status);
+
+/* For good, since a body could then be taken for a request. */
+void eeg_lose_framing(struct eeg_hearing *hearing);
+
+#endif

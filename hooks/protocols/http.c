@@ -1,0 +1,232 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* HTTP/1.0 and 1.1, framed as RFC 9112 says, and W3C's traceparent header. */
+#include "hooks/protocols/dialogue.h"
+
+#define VERSION_TAIL 0x485454502f312eULL /* "HTTP/1." */
+#define OUTSTANDING_MAX 64
+
+enum phase {
+	FIRST_LINE,
+	HEADER,
+	BODY,
+	CHUNK_SIZE,
+	CHUNK,
+	TRAILER,
+};
+
+enum flag {
+	HAS_LENGTH = 1,
+	IS_CHUNKED = 2,
+	IS_TUNNEL = 4,
+};
+
+/* The length of its method, or 0. */
+static size_t method_of(const char *text, size_t size)
+{
+	static const char methods[][10] = {
+		"GET",	   "POST",    "PUT",   "HEAD",	"DELETE",   "PATCH",
+		"OPTIONS", "CONNECT", "TRACE", "QUERY", "PROPFIND", "PROPPATCH",
+		"MKCOL",   "COPY",    "MOVE",  "LOCK",	"UNLOCK",   "PURGE"
+	};
+
+	for (size_t i = 0; i < sizeof(methods) / sizeof(*methods); i++) {
+		size_t length = strlen(methods[i]);
+
+		if (size > length && !memcmp(text, methods[i], length) &&
+		    text[length] == ' ')
+			return length;
+	}
+	return 0;
+}
+
+static bool opens(struct eeg_dialogue *dialogue, const uint8_t *first,
+		  size_t size)
+{
+	(void)dialogue;
+	return method_of((const char *)first, size);
+}
+
+/* A proxy is sent a whole URL, which may hold a password. */
+static const char *path_in(const char *target)
+{
+	const char *host = eeg_after_word(target, "HTTP://");
+
+	if (!host)
+		host = eeg_after_word(target, "HTTPS://");
+	if (host)
+		target = host + strcspn(host, "/?# ");
+	return *target == '/' ? target : "";
+}
+
+static void take_request_line(struct eeg_hearing *hearing,
+			      struct eeg_speech *speech)
+{
+	struct eeg_dialogue *dialogue = hearing->dialogue;
+	size_t method = method_of(speech->text, strlen(speech->text)),
+	       length = 0;
+	uint64_t turn = 1ULL << dialogue->asked++ % OUTSTANDING_MAX;
+	char name[EEG_OPERATION_MAX];
+	const char *path = path_in(speech->text + method + 1);
+
+	if (!method || speech->tail >> 8 != VERSION_TAIL ||
+	    (uint8_t)(dialogue->asked - dialogue->answered) > OUTSTANDING_MAX) {
+		eeg_lose_framing(hearing);
+		return;
+	}
+	for (; length < method + !!*path; length++)
+		name[length] = speech->text[length];
+	/* A session's id may follow a semicolon. */
+	while (length < sizeof(name) && *path && !strchr("?#; ", *path))
+		name[length++] = *path++;
+	eeg_note_operation(hearing, name, length);
+	dialogue->bodiless &= ~turn;
+	dialogue->bodiless |= eeg_after_word(speech->text, "HEAD ") ? turn : 0;
+	speech->flags =
+		eeg_after_word(speech->text, "CONNECT ") ? IS_TUNNEL : 0;
+	speech->count = 0;
+	eeg_expect(speech, HEADER, EEG_TAKE_LINE, 0);
+}
+
+static bool read_id(const char *text, uint64_t *id)
+{
+	char digits[17] = "";
+
+	for (size_t i = 0; i + 1 < sizeof(digits); i++)
+		digits[i] = text[i];
+	return strspn(digits, "0123456789abcdef") + 1 == sizeof(digits) &&
+	       eeg_read_digits(digits, 16, id);
+}
+
+/* As in 00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01. */
+static void take_traceparent(struct eeg_hearing *hearing, const char *value)
+{
+	uint64_t ids[3];
+
+	if (strspn(value, "0123456789abcdef-") >= 55 &&
+	    !eeg_after_word(value, "FF") && value[2] == '-' &&
+	    value[35] == '-' && value[52] == '-' &&
+	    read_id(value + 3, &ids[0]) && read_id(value + 19, &ids[1]) &&
+	    read_id(value + 36, &ids[2]) && (ids[0] | ids[1]) && ids[2])
+		eeg_note_numbers(hearing, EEG_ATTRIBUTE_traceparent, ids, 3);
+}
+
+static const char *value_of(const struct eeg_speech *speech, const char *header)
+{
+	const char *value = eeg_after_word(speech->text, header);
+
+	return value ? value + strspn(value, " \t") : NULL;
+}
+
+static void take_header(struct eeg_hearing *hearing, struct eeg_speech *speech)
+{
+	const char *length = value_of(speech, "CONTENT-LENGTH:"),
+		   *parent = value_of(speech, "TRACEPARENT:"),
+		   *coding = value_of(speech, "TRANSFER-ENCODING:");
+
+	if ((length && !eeg_read_digits(length, 10, &speech->count)) ||
+	    (coding && !eeg_after_word(coding, "CHUNKED")))
+		eeg_lose_framing(hearing);
+	if (parent && speech == &hearing->dialogue->requests)
+		take_traceparent(hearing, parent);
+	speech->flags |= (length ? HAS_LENGTH : 0) | (coding ? IS_CHUNKED : 0);
+	eeg_expect(speech, HEADER, EEG_TAKE_LINE, 0);
+}
+
+static void begin_body(struct eeg_speech *speech)
+{
+	if (speech->flags & IS_CHUNKED)
+		eeg_expect(speech, CHUNK_SIZE, EEG_TAKE_LINE, 0);
+	else
+		eeg_expect(speech, BODY, EEG_TAKE_NOTHING, speech->count);
+}
+
+/* Returns whether the message has ended. */
+static bool step_body(struct eeg_hearing *hearing, struct eeg_speech *speech)
+{
+	bool has_ended = speech->phase == BODY ||
+			 (speech->phase == TRAILER && !speech->length);
+	uint64_t size = 0;
+
+	if (speech->phase == CHUNK_SIZE &&
+	    (!eeg_read_digits(speech->text, 16, &size) || size > INT64_MAX))
+		eeg_lose_framing(hearing);
+	if (size)
+		eeg_expect(speech, CHUNK, EEG_TAKE_NOTHING,
+			   size + strlen("\r\n"));
+	else
+		eeg_expect(speech,
+			   has_ended		  ? FIRST_LINE :
+			   speech->phase == CHUNK ? CHUNK_SIZE :
+						    TRAILER,
+			   EEG_TAKE_LINE, 0);
+	return has_ended;
+}
+
+static void step_request(struct eeg_hearing *hearing, struct eeg_speech *speech)
+{
+	if (speech->phase == FIRST_LINE && speech->length)
+		take_request_line(hearing, speech);
+	else if (speech->phase == HEADER && speech->length)
+		take_header(hearing, speech);
+	else if (speech->phase == HEADER && (speech->flags & IS_TUNNEL))
+		eeg_lose_framing(hearing);
+	else if (speech->phase == HEADER)
+		begin_body(speech);
+	else if (speech->phase != FIRST_LINE)
+		step_body(hearing, speech);
+}
+
+static void take_status_line(struct eeg_hearing *hearing,
+			     struct eeg_speech *speech)
+{
+	uint64_t status = 0;
+
+	if (!eeg_after_word(speech->text, "HTTP/1.") ||
+	    speech->length < strlen("HTTP/1.1 200") ||
+	    !eeg_read_digits(speech->text + strlen("HTTP/1.1 "), 10, &status) ||
+	    status < 100 || status > 999)
+		eeg_lose_framing(hearing);
+	speech->status = (uint16_t)status;
+	speech->count = speech->flags = 0;
+	eeg_expect(speech, HEADER, EEG_TAKE_LINE, 0);
+}
+
+static void end_answers_head(struct eeg_hearing *hearing,
+			     struct eeg_speech *speech)
+{
+	struct eeg_dialogue *dialogue = hearing->dialogue;
+	bool switches = speech->status == 101;
+	bool is_bodiless =
+		speech->status == 204 || speech->status == 304 ||
+		(dialogue->bodiless >> dialogue->answered % OUTSTANDING_MAX &
+		 1);
+
+	if (speech->status < 200 && !switches) {
+		eeg_expect(speech, FIRST_LINE, EEG_TAKE_LINE, 0);
+		return;
+	}
+	dialogue->answered++;
+	if (switches || (!is_bodiless && !speech->flags)) {
+		/* What follows lasts until the connection closes. */
+		eeg_note_status(hearing, speech->status);
+		eeg_lose_framing(hearing);
+	} else if (is_bodiless) {
+		eeg_expect(speech, BODY, EEG_TAKE_NOTHING, 0);
+	} else {
+		begin_body(speech);
+	}
+}
+
+static void step_answer(struct eeg_hearing *hearing, struct eeg_speech *speech)
+{
+	if (speech->phase == FIRST_LINE)
+		take_status_line(hearing, speech);
+	else if (speech->phase == HEADER && speech->length)
+		take_header(hearing, speech);
+	else if (speech->phase == HEADER)
+		end_answers_head(hearing, speech);
+	else if (step_body(hearing, speech))
+		eeg_note_status(hearing, speech->status);
+}
+
+const struct eeg_grammar eeg_http = { opens, step_request, step_answer };

@@ -1,0 +1,193 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* PostgreSQL's protocol 3. A request lasts to a ReadyForQuery. ->count is what
+ * remains of a message. */
+#include "hooks/protocols/dialogue.h"
+
+#define OPENING_BYTES 8
+#define HEAD_BYTES 5
+#define STATEMENT_BYTES 100
+#define MAJOR_VERSION 3
+#define SSL_REQUEST 80877103
+#define GSS_REQUEST 80877104
+#define OPENING_MAX 10000
+
+enum phase {
+	HEAD,
+	OPENING,
+	STATEMENT,
+	REST,
+};
+
+enum flag {
+	IS_NAMED = 1,  /* the messages since the last Sync */
+	IS_SIMPLE = 2, /* this message is a whole request */
+	IS_READY = 4,  /* this message ends an answer */
+};
+
+static uint32_t number_at(const void *place)
+{
+	const uint8_t *bytes = place;
+
+	return (uint32_t)bytes[0] << 24 | (uint32_t)bytes[1] << 16 |
+	       (uint32_t)bytes[2] << 8 | bytes[3];
+}
+
+static bool asks_for_encryption(const void *opening)
+{
+	uint32_t code = number_at((const char *)opening + 4);
+
+	return number_at(opening) == OPENING_BYTES &&
+	       (code == SSL_REQUEST || code == GSS_REQUEST);
+}
+
+static bool is_startup(const void *opening)
+{
+	return number_at(opening) > OPENING_BYTES &&
+	       number_at(opening) <= OPENING_MAX &&
+	       number_at((const char *)opening + 4) >> 16 == MAJOR_VERSION;
+}
+
+static bool opens(struct eeg_dialogue *dialogue, const uint8_t *first,
+		  size_t size)
+{
+	bool is_opening = size >= OPENING_BYTES &&
+			  (asks_for_encryption(first) || is_startup(first));
+
+	if (!is_opening &&
+	    (size < OPENING_BYTES || !first[0] || !strchr("QPB", first[0]) ||
+	     first[1] || first[2] || number_at(first + 1) < HEAD_BYTES))
+		return false;
+	eeg_expect(&dialogue->requests, is_opening ? OPENING : HEAD,
+		   EEG_TAKE_BYTES, is_opening ? OPENING_BYTES : HEAD_BYTES);
+	eeg_expect(&dialogue->answers, HEAD, EEG_TAKE_BYTES, HEAD_BYTES);
+	return true;
+}
+
+static void name_request(struct eeg_hearing *hearing, struct eeg_speech *speech,
+			 const char *name)
+{
+	if (!(speech->flags & IS_NAMED))
+		eeg_note_operation(hearing, name, strlen(name));
+	speech->flags |= IS_NAMED;
+}
+
+static void take_opening(struct eeg_hearing *hearing, struct eeg_speech *speech)
+{
+	name_request(hearing, speech, "STARTUP");
+	if (asks_for_encryption(speech->text)) {
+		eeg_expect(&hearing->dialogue->answers, OPENING, EEG_TAKE_BYTES,
+			   1);
+		eeg_expect(speech, OPENING, EEG_TAKE_BYTES, OPENING_BYTES);
+	} else if (is_startup(speech->text)) {
+		speech->flags = 0;
+		eeg_expect(speech, REST, EEG_TAKE_NOTHING,
+			   number_at(speech->text) - OPENING_BYTES);
+	} else {
+		eeg_lose_framing(hearing);
+	}
+}
+
+/* Only a word of this list is kept, never the statement's own text. */
+static const char *keyword_of(const char *statement)
+{
+	static const char keywords[][10] = {
+		"SELECT",  "INSERT",	"UPDATE",  "DELETE",   "BEGIN",
+		"START",   "COMMIT",	"END",	   "ROLLBACK", "WITH",
+		"COPY",	   "CREATE",	"DROP",	   "ALTER",    "SET",
+		"SHOW",	   "CALL",	"MERGE",   "VACUUM",   "ANALYZE",
+		"EXPLAIN", "TRUNCATE",	"PREPARE", "EXECUTE",  "FETCH",
+		"LOCK",	   "SAVEPOINT", "DO"
+	};
+
+	statement += strspn(statement, " \t\r\n(");
+	for (size_t i = 0; i < sizeof(keywords) / sizeof(*keywords); i++) {
+		const char *rest = eeg_after_word(statement, keywords[i]);
+
+		if (rest && *rest < 'A')
+			return keywords[i];
+	}
+	return "QUERY";
+}
+
+static void take_statement(struct eeg_hearing *hearing,
+			   struct eeg_speech *speech)
+{
+	/* A Parse starts with the statement's name. */
+	size_t start = speech->flags & IS_SIMPLE ?
+			       0 :
+			       strnlen(speech->text, STATEMENT_BYTES) + 1;
+
+	name_request(
+		hearing, speech,
+		keyword_of(start < speech->length ? speech->text + start : ""));
+	if (speech->flags & IS_SIMPLE)
+		speech->flags = 0;
+	eeg_expect(speech, REST, EEG_TAKE_NOTHING, speech->count);
+}
+
+/* The size of the message's body. */
+static uint64_t take_head(struct eeg_hearing *hearing,
+			  const struct eeg_speech *speech, const char *types)
+{
+	uint32_t size = number_at(speech->text + 1);
+
+	if (*speech->text && strchr(types, *speech->text) &&
+	    size >= sizeof(size) && size <= INT32_MAX)
+		return size - sizeof(size);
+	eeg_lose_framing(hearing);
+	return 0;
+}
+
+static void take_requests_head(struct eeg_hearing *hearing,
+			       struct eeg_speech *speech)
+{
+	uint64_t size = take_head(hearing, speech, "BCDEFHPQSXcdfp");
+	char type = *speech->text;
+
+	if (type == 'Q' || type == 'P') {
+		speech->flags |= type == 'Q' ? IS_SIMPLE : 0;
+		speech->count =
+			size > STATEMENT_BYTES ? size - STATEMENT_BYTES : 0;
+		eeg_expect(speech, STATEMENT, EEG_TAKE_BYTES,
+			   size - speech->count);
+		return;
+	}
+	if (type == 'B' || type == 'E' || type == 'F' || type == 'S')
+		name_request(hearing, speech, type == 'S' ? "SYNC" : "EXECUTE");
+	if (type == 'F' || type == 'S')
+		speech->flags = 0;
+	eeg_expect(speech, REST, EEG_TAKE_NOTHING, size);
+}
+
+static void step_request(struct eeg_hearing *hearing, struct eeg_speech *speech)
+{
+	if (speech->phase == OPENING)
+		take_opening(hearing, speech);
+	else if (speech->phase == HEAD)
+		take_requests_head(hearing, speech);
+	else if (speech->phase == STATEMENT)
+		take_statement(hearing, speech);
+	else
+		eeg_expect(speech, HEAD, EEG_TAKE_BYTES, HEAD_BYTES);
+}
+
+static void step_answer(struct eeg_hearing *hearing, struct eeg_speech *speech)
+{
+	if (speech->phase == HEAD) {
+		speech->status |= *speech->text == 'E';
+		speech->flags = *speech->text == 'Z' ? IS_READY : 0;
+		eeg_expect(
+			speech, REST, EEG_TAKE_NOTHING,
+			take_head(hearing, speech, "123ACDEGHIKNRSTVZcdnstv"));
+		return;
+	}
+	if (speech->phase == OPENING && *speech->text != 'N')
+		eeg_lose_framing(hearing);
+	if (speech->flags & IS_READY) {
+		eeg_note_status(hearing, speech->status);
+		speech->status = speech->flags = 0;
+	}
+	eeg_expect(speech, HEAD, EEG_TAKE_BYTES, HEAD_BYTES);
+}
+
+const struct eeg_grammar eeg_postgresql = { opens, step_request, step_answer };

@@ -1,0 +1,138 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Redis's RESP2 and RESP3. ->count is how many elements the message still
+ * lacks. */
+#include "hooks/protocols/dialogue.h"
+
+#define COMMAND_MAX 32
+#define SIZE_MAX_BYTES (1ULL << 40)
+#define IS_PUSHED 1
+
+enum phase {
+	ELEMENT,
+	COMMAND_SIZE,
+	COMMAND,
+	VALUE,
+};
+
+static bool opens(struct eeg_dialogue *dialogue, const uint8_t *first,
+		  size_t size)
+{
+	size_t end = 1;
+
+	(void)dialogue;
+	if (size >= strlen("PING\r\n") &&
+	    !memcmp(first, "PING\r\n", strlen("PING\r\n")))
+		return true;
+	while (end < size && first[end] >= '0' && first[end] <= '9')
+		end++;
+	return end > 1 && end + 3 <= size && *first == '*' &&
+	       !memcmp(first + end, "\r\n$", 3);
+}
+
+/* After these, messages come that answer nothing. */
+static bool starts_stream(const char *command)
+{
+	static const char commands[][12] = { "SUBSCRIBE",  "PSUBSCRIBE",
+					     "SSUBSCRIBE", "MONITOR",
+					     "SYNC",	   "PSYNC" };
+
+	for (size_t i = 0; i < sizeof(commands) / sizeof(*commands); i++)
+		if (!strcmp(command, commands[i]))
+			return true;
+	return false;
+}
+
+static void take_command(struct eeg_hearing *hearing,
+			 const struct eeg_speech *speech)
+{
+	char name[COMMAND_MAX + 1] = "";
+	size_t length = 0;
+
+	for (; length < COMMAND_MAX; length++) {
+		char letter = speech->text[length];
+
+		if (letter >= 'a' && letter <= 'z')
+			letter += 'A' - 'a';
+		if ((letter < 'A' || letter > 'Z') && letter != '.' &&
+		    letter != '_' && letter != '-')
+			break;
+		name[length] = letter;
+	}
+	if (length && (!speech->text[length] || speech->text[length] == ' '))
+		eeg_note_operation(hearing, name, length);
+	else
+		eeg_lose_framing(hearing);
+	if (starts_stream(name))
+		eeg_lose_framing(hearing);
+}
+
+/* Of the line's string or collection. A null's is 0. */
+static uint64_t size_in(struct eeg_hearing *hearing,
+			const struct eeg_speech *speech)
+{
+	uint64_t size = 0;
+
+	if (speech->text[1] == '-' ||
+	    (eeg_read_digits(speech->text + 1, 10, &size) &&
+	     size < SIZE_MAX_BYTES))
+		return size;
+	eeg_lose_framing(hearing);
+	return 0;
+}
+
+static void step_request(struct eeg_hearing *hearing, struct eeg_speech *speech)
+{
+	if (speech->phase == COMMAND || speech->phase == VALUE) {
+		if (speech->phase == COMMAND)
+			take_command(hearing, speech);
+		speech->count--;
+		eeg_expect(speech, ELEMENT, EEG_TAKE_LINE, 0);
+	} else if (!speech->count && *speech->text == '*') {
+		speech->count = size_in(hearing, speech);
+		eeg_expect(speech, speech->count ? COMMAND_SIZE : ELEMENT,
+			   EEG_TAKE_LINE, 0);
+	} else if (!speech->count) {
+		/* Any other line could be a value that was met out of step. */
+		if (!strcmp(speech->text, "PING"))
+			take_command(hearing, speech);
+		else if (speech->length)
+			eeg_lose_framing(hearing);
+		eeg_expect(speech, ELEMENT, EEG_TAKE_LINE, 0);
+	} else if (*speech->text != '$') {
+		eeg_lose_framing(hearing);
+	} else if (speech->phase == COMMAND_SIZE) {
+		eeg_expect(speech, COMMAND, EEG_TAKE_LINE, 0);
+	} else {
+		eeg_expect(speech, VALUE, EEG_TAKE_NOTHING,
+			   size_in(hearing, speech) + strlen("\r\n"));
+	}
+}
+
+static void step_answer(struct eeg_hearing *hearing, struct eeg_speech *speech)
+{
+	char type = *speech->text;
+
+	if (!speech->count) {
+		speech->count = 1;
+		speech->status = type == '-' || type == '!';
+		speech->flags = type == '>' ? IS_PUSHED : 0;
+	}
+	if (speech->phase == ELEMENT &&
+	    (!type || !strchr("+-:_#,($!=*~>%|", type))) {
+		eeg_lose_framing(hearing);
+	} else if (type && strchr("$!=", type) && speech->text[1] != '-') {
+		eeg_expect(speech, VALUE, EEG_TAKE_NOTHING,
+			   size_in(hearing, speech) + strlen("\r\n"));
+		return;
+	} else if (type && strchr("*~>", type)) {
+		speech->count += size_in(hearing, speech);
+	} else if (type == '%' || type == '|') {
+		/* Attributes stand before an element, and are not one. */
+		speech->count += 2 * size_in(hearing, speech) + (type == '|');
+	}
+	if (!--speech->count && !speech->flags)
+		eeg_note_status(hearing, speech->status);
+	eeg_expect(speech, ELEMENT, EEG_TAKE_LINE, 0);
+}
+
+const struct eeg_grammar eeg_redis = { opens, step_request, step_answer };
