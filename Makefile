@@ -66,6 +66,9 @@ $(B)/libeegtools.a: $(call objects,$(SHARED_SOURCES))
 	$(Q)rm -f $@ && $(AR) qcs $@ $^
 
 $(B)/eeg-top: TOOL_LIBS += -lncursesw -ltinfo -ljansson
+$(B)/eeg-export: TOOL_LIBS += -lsqlite3 -lcurl -lz
+$(B)/eeg-query: TOOL_LIBS += -lsqlite3 -lcurl
+$(B)/eeg-ship: TOOL_LIBS += -lcurl
 $(B)/eeg-view: TOOL_LIBS += -lmicrohttpd
 $(B)/obj/tools/view/assets.o: $(wildcard tools/view/web/*)
 
@@ -82,12 +85,13 @@ demo: all
 install: all
 	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/lib" $(B)/libeegpre.so
 	install -D -t "$(DESTDIR)$(PREFIX)/bin" $(COMMANDS:%=$(B)/eeg-%)
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/include" hooks/eeg.h
 	for page in man/*; do install -D -m 644 -t \
 		"$(DESTDIR)$(PREFIX)/share/man/man$${page##*.}" $$page || exit; done
 	$(if $(DESTDIR),,-ldconfig)
 
 uninstall:
-	rm -f "$(DESTDIR)$(PREFIX)/lib/libeegpre.so" \
+	rm -f "$(DESTDIR)$(PREFIX)/lib/libeegpre.so" "$(DESTDIR)$(PREFIX)/include/eeg.h" \
 		$(COMMANDS:%="$(DESTDIR)$(PREFIX)/bin/eeg-%")
 	for page in $(notdir $(wildcard man/*)); do \
 		rm -f "$(DESTDIR)$(PREFIX)/share/man/man$${page##*.}/$$page"; done

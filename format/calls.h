@@ -51,7 +51,7 @@ enum eeg_kind {
 	/* The kernel's view. */
 	EEG_KIND_OFF_CPU, /* subject: the CPU; extra: ns from its wake-up to its
 			     end, plus one */
-	EEG_KIND_SAMPLE,  /* only a stack */
+	EEG_KIND_SAMPLE,  /* a stack; subject: the ns that it stands for */
 	EEG_KIND_INTERRUPT,
 	EEG_KIND_KERNEL_WAKE, /* subject: the tid that was woken */
 	EEG_KIND_SCHEDULE, /* subject: ns on a CPU; extra: ns waiting for one */

@@ -9,7 +9,8 @@ set -eu
 packages="gcc g++ make binutils pkg-config libc6-dev libunwind-dev libcapstone-dev
 libdw-dev libelf-dev libzstd-dev libxxhash-dev check python3 python3-pytest
 redis-server redis-tools strace uftrace libjemalloc2 iproute2 util-linux vde2
-libncurses-dev libjansson-dev libmicrohttpd-dev tmux gdb pigz clpeak pocl-opencl-icd ocl-icd-opencl-dev"
+libncurses-dev libjansson-dev libmicrohttpd-dev libsqlite3-dev libcurl4-openssl-dev zlib1g-dev
+tmux gdb pigz clpeak pocl-opencl-icd ocl-icd-opencl-dev"
 
 if [ "$1" = all ]; then
 	packages="$packages clang clang-format clang-tidy libclang-rt-dev shellcheck
@@ -17,7 +18,8 @@ mandoc python3-venv nginx-light postgresql memcached
 default-jdk-headless nodejs rustc openmpi-bin libopenmpi-dev libgoogle-perftools4
 nftables openssh-client openssh-server debuginfod chromium chromium-driver
 python3-selenium fonts-dejavu-core eslint node-typescript
-python3-torch python3-greenlet python3-dev"
+python3-torch python3-greenlet python3-dev python3-redis python3-psycopg2
+clickhouse-common openssl golang-go libdevel-nytprof-perl"
 	packages="$packages $(/usr/bin/python3 -c \
 		'import sys; print("libpython%d.%d-testsuite" % sys.version_info[:2])' \
 		2>/dev/null || echo libpython3-testsuite)"

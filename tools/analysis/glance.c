@@ -163,9 +163,9 @@ void eeg_glance_at_news(struct eeg_glance *glance,
 	glance->interval_ns = follower->to_ts - follower->from_ts;
 	summariser = eeg_summariser_new(&glance->summary, glance->trace,
 					&glance->window);
-	eeg_follower_read(
-		follower,
-		&(struct eeg_live_sink){ take_event, take_fold, summariser });
+	eeg_follower_read(follower,
+			  &(struct eeg_live_sink){ take_event, take_fold,
+						   summariser, NULL });
 	eeg_summariser_finish(summariser);
 	add_up(glance);
 	recalled = eeg_follower_recall(follower);

@@ -53,6 +53,19 @@ static size_t width_of(uint32_t code)
 	return width < 0 ? 1 : (size_t)width;
 }
 
+char *eeg_mend(const char *text)
+{
+	char *mended = eeg_alloc(3 * strlen(text) + 1, 1), *out = mended;
+	uint32_t code;
+
+	for (size_t length; *text; text += length) {
+		length = decode(text, &code);
+		out = code == INVALID ? stpcpy(out, "\xef\xbf\xbd") :
+					mempcpy(out, text, length);
+	}
+	return mended;
+}
+
 char *eeg_escape(const char *text)
 {
 	char *escaped = eeg_alloc(4 * strlen(text) + 1, 1), *out = escaped;

@@ -12,6 +12,9 @@
 /* A new string, with controls and invalid UTF-8 written as \xNN. */
 char *eeg_escape(const char *text);
 
+/* A new string, with U+FFFD for each byte that is not UTF-8. */
+char *eeg_mend(const char *text);
+
 /* The same, with its end replaced by "..." if it takes more columns than this.
  */
 char *eeg_escape_within(const char *text, size_t columns);

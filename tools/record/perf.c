@@ -191,7 +191,7 @@ static void take_sample(struct eeg_watched_thread *thread,
 					room[1 + *room / sizeof(*room)]) :
 				0));
 	if (eeg_view_begin(process->view, &thread->events, site,
-			   record->stamp.ns, 0))
+			   record->stamp.ns, words[0] == 1 ? 0 : words[0]))
 		eeg_view_end(&thread->events, record->stamp.ns,
 			     (struct eeg_outcome){ 0 });
 }

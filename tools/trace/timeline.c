@@ -56,3 +56,12 @@ int64_t eeg_trace_time(const struct eeg_trace *trace, eeg_ref host,
 	free(all);
 	return aligned - eeg_overview(trace)->origin_ns;
 }
+
+int64_t eeg_wall_origin(const struct eeg_trace *trace)
+{
+	eeg_ref row = eeg_overview(trace)->reference_host;
+	const struct eeg_host *host = &trace->hosts.rows[row];
+
+	return host->first_ns + host->wall_minus_monotonic_ns -
+	       eeg_trace_time(trace, row, host->first_ns);
+}

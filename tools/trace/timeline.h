@@ -33,6 +33,9 @@ static inline int64_t eeg_aligned_ns(struct eeg_timeline *timeline,
 	       (int64_t)((double)elapsed * timeline->excess);
 }
 
+/* The reference host's wall clock at a `ts` of 0. */
+int64_t eeg_wall_origin(const struct eeg_trace *trace);
+
 /* As a `ts`. For occasional use. */
 int64_t eeg_trace_time(const struct eeg_trace *trace, eeg_ref host,
 		       int64_t local_ns);

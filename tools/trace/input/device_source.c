@@ -168,6 +168,10 @@ static bool set_event(struct device_source *source, const struct work *work)
 		.site = site >> EEG_KIND_BITS,
 		.kind = EEG_KIND_DEVICE_WORK,
 		.extra = work->record.launch,
+		/* For a follower, to which the record's place is lost. */
+		.position = work->record.start_ns +
+			    (work->record.launch << 40) +
+			    (work->record.queue << 56) + work->record.site,
 		.details = work->record.details.next,
 		.details_size = (uint32_t)work->record.details.left,
 	};

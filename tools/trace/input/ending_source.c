@@ -32,7 +32,8 @@ static eeg_ref main_thread(struct eeg_process_input *input, size_t first)
 		&trace->processes.rows[input->process];
 
 	for (eeg_ref row = first; row < trace->threads.count; row++)
-		if (trace->threads.rows[row].tid == process->pid)
+		if (trace->threads.rows[row].tid == process->pid &&
+		    trace->threads.rows[row].process == input->process)
 			return row;
 	return eeg_table_intern(&trace->threads.any,
 				&(struct eeg_thread){ .process = input->process,

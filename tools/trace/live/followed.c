@@ -169,7 +169,8 @@ static void judge_life(struct eeg_followed *process, bool has_file)
 	process->is_running = is_alive && !process->has_ended;
 }
 
-void eeg_followed_refresh(struct eeg_followed *process)
+void eeg_followed_refresh(struct eeg_followed *process,
+			  const struct eeg_follower *follower)
 {
 	struct eeg_process_input *input = process->input;
 	struct eeg_process_header header;
@@ -185,6 +186,14 @@ void eeg_followed_refresh(struct eeg_followed *process)
 	if (eeg_read_at(eeg_input_fd(&input->file), &header, sizeof(header),
 			0) == sizeof(header))
 		process->header = header;
+	if (follower->is_last_look && !process->is_running &&
+	    !process->has_ended)
+		process->has_ended = process->is_presumed_ended = true;
+	process->tail.keeps_anchors = follower->is_exact;
+	process->tail.sealed_only &=
+		!(follower->is_exact && process->has_ended);
+	process->tail.missed_blocks +=
+		follower->is_exact && !has_file && !process->header.ending;
 	eeg_tail_scan(&process->tail, &input->file, &process->header);
 	eeg_followed_define(process);
 	input->running_ticks =
@@ -194,6 +203,10 @@ void eeg_followed_refresh(struct eeg_followed *process)
 	eeg_ticks_add(&input->scale, &process->header.identity.anchors[1]);
 	eeg_ticks_add(&input->scale, &process->header.last_anchor);
 	eeg_ticks_add(&input->scale, &process->tail.newest);
+	if (follower->is_exact)
+		eeg_tail_gather_anchors(&process->tail, &input->file);
+	eeg_for_each(anchor, &process->tail.all.anchors)
+		eeg_ticks_add(&input->scale, anchor);
 	process->maker.piece = (struct eeg_tick_piece){ 0 };
 	process->has_clock = eeg_ticks_finish(&input->scale);
 	if (process->has_clock)

@@ -47,6 +47,7 @@ static void renew(struct eeg_follower *follower)
 	follower->named_places = follower->named_variables = 1;
 	follower->next_naming_ts = 0;
 	follower->fresh_size = 0;
+	follower->renewals++;
 	if (follower->to_ts)
 		eeg_trace_free(&old);
 }
@@ -181,12 +182,13 @@ void eeg_follower_begin(struct eeg_follower *follower)
 	    size_of(&follower->trace) > 2 * follower->fresh_size + SLACK_ROWS)
 		renew(follower);
 	follower->from_ts = follower->to_ts;
-	if ((int64_t)eeg_now_ns() >= follower->next_listing_ts)
+	if (follower->is_last_look ||
+	    (int64_t)eeg_now_ns() >= follower->next_listing_ts)
 		list_files(follower);
 	follower->to_ts = (int64_t)eeg_now_ns();
 	eeg_table_resize(&follower->trace.periods.any, 1);
 	eeg_for_each(process, &follower->processes)
-		eeg_followed_refresh(*process);
+		eeg_followed_refresh(*process, follower);
 	if (!follower->fresh_size)
 		follower->fresh_size = size_of(&follower->trace);
 	find_flows(follower);
@@ -213,6 +215,7 @@ void eeg_follower_read(struct eeg_follower *follower,
 					   !process->has_ended;
 		follower->has_overflowed |= process->recall.has_overflowed;
 		follower->missed_blocks += process->tail.missed_blocks;
+		process->missed_blocks += process->tail.missed_blocks;
 		process->tail.missed_blocks = 0;
 		eeg_map_put(&follower->last_read, process->input->process,
 			    process->has_ended);
@@ -220,9 +223,19 @@ void eeg_follower_read(struct eeg_follower *follower,
 	eeg_overview(&follower->trace)->end_ns = follower->to_ts;
 }
 
-static void find_names(struct eeg_follower *follower)
+void eeg_follower_name_places(struct eeg_follower *follower)
 {
 	struct eeg_trace *trace = &follower->trace;
+
+	eeg_symbolise_from(trace, NULL, follower->named_places,
+			   follower->named_variables);
+	follower->named_places = trace->places.count;
+	follower->named_variables = trace->variables.count;
+}
+
+static void find_names(struct eeg_follower *follower)
+{
+	const struct eeg_trace *trace = &follower->trace;
 	int64_t began_ts = (int64_t)eeg_now_ns();
 	bool is_first = follower->named_places == 1;
 
@@ -230,10 +243,7 @@ static void find_names(struct eeg_follower *follower)
 	    (follower->named_places == trace->places.count &&
 	     follower->named_variables == trace->variables.count))
 		return;
-	eeg_symbolise_from(trace, NULL, follower->named_places,
-			   follower->named_variables);
-	follower->named_places = trace->places.count;
-	follower->named_variables = trace->variables.count;
+	eeg_follower_name_places(follower);
 	follower->next_naming_ts = is_first ? 0 : after_rest(began_ts);
 }
 

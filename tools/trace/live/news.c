@@ -8,6 +8,9 @@
 /* How far back a call looks for one that covers it. */
 #define COVER_DEPTH 16
 #define REDEFINITIONS_MAX 16
+/* Streams for the events that have no record among the calls. */
+#define DEVICE_STREAM UINT32_MAX
+#define ENDING_STREAM (UINT32_MAX - 1)
 
 struct reading {
 	struct eeg_followed *process;
@@ -17,6 +20,7 @@ struct reading {
 	struct eeg_recalled_thread *thread;
 	struct eeg_event event;
 	eeg_bytes bytes;
+	struct eeg_record_place place;
 	eeg_bytes device_records;
 	eeg_bytes early_returns;
 	struct eeg_map names; /* that threads were given, by tid */
@@ -38,26 +42,27 @@ static void define_channel(struct eeg_followed *process,
 static void peek_at_channels(struct reading *reading)
 {
 	struct eeg_tail *tail = &reading->process->tail;
-	uint64_t missed = tail->missed_blocks;
-	eeg_bytes bytes = { 0 };
 	struct eeg_record record;
 
 	reading->has_peeked = true;
-	eeg_for_each(each, &tail->events) {
-		struct eeg_tail_block block = *each;
+	eeg_for_each(block, &tail->events) {
 		struct eeg_record_decoder decoder = { 0 };
 
-		if (block.is_done || block.stream == reading->block->stream)
-			continue;
-		bytes.count = 0;
-		eeg_tail_read(tail, &reading->input->file, &block, &bytes);
-		decoder.cur = eeg_cursor_over(bytes.items, bytes.count);
+		if (block->stream != reading->block->stream)
+			decoder = eeg_tail_peek(tail, &reading->input->file,
+						block);
 		while (eeg_decode_record(&decoder, &record))
 			if (record.type == EEG_RECORD_CHANNEL)
 				define_channel(reading->process, record.fields);
 	}
-	tail->missed_blocks = missed;
-	eeg_list_free(&bytes);
+}
+
+static void give(const struct reading *reading, const struct eeg_event *event,
+		 struct eeg_record_place place)
+{
+	if (reading->sink->place)
+		*reading->sink->place = place;
+	reading->sink->take_event(reading->sink->context, event);
 }
 
 static inline __attribute__((always_inline)) void
@@ -122,28 +127,66 @@ take_call(struct reading *reading, const struct eeg_record *record)
 			record->start_ticks + record->outcome.ticks);
 	eeg_recall_add(&process->recall, reading->thread, record, event->kind,
 		       reading->input->trace->sites.rows[event->site].call);
-	reading->sink->take_event(reading->sink->context, event);
+	give(reading, event, reading->place);
+}
+
+static bool make_recalled(struct eeg_followed *process,
+			  const struct eeg_recalled *call,
+			  struct eeg_event *event)
+{
+	struct eeg_record record = eeg_record_of(call);
+	eeg_ref thread = process->maker.thread;
+
+	*event = (struct eeg_event){ 0 };
+	process->maker.thread =
+		eeg_map_get(&process->input->threads, call->thread);
+	make_event(process, &record, event);
+	process->maker.thread = thread;
+	return event->thread;
+}
+
+/* One that was left behind, as by longjmp(), has no known length. */
+static void announce(const struct reading *reading, struct eeg_open_call *open)
+{
+	bool is_last = reading->process->has_ended;
+	struct eeg_event event;
+
+	if (!reading->sink->place || (open->is_announced && !is_last) ||
+	    !make_recalled(reading->process, &open->call, &event))
+		return;
+	if (!eeg_kind_encloses(event.kind) && !open->is_in_flight)
+		event.dur = event.duration_ns = 0;
+	open->is_announced = true;
+	open->place.may_return = !is_last;
+	give(reading, &event, open->place);
 }
 
 static void leave_open(struct reading *reading, const struct eeg_record *record,
-		       uint64_t offset)
+		       uint64_t offset, bool is_in_flight)
 {
 	struct eeg_followed *process = reading->process;
 	struct eeg_event *event = &reading->event;
 
 	make_event(process, record, event);
-	if (process->open_calls.count == OPEN_CALLS_MAX)
+	if (process->open_calls.count == OPEN_CALLS_MAX) {
+		announce(reading, process->open_calls.items);
 		memmove(process->open_calls.items,
 			process->open_calls.items + 1,
 			--process->open_calls.count *
 				sizeof(struct eeg_open_call));
+	}
+	reading->place.is_in_order = false;
+	reading->input->last_ticks =
+		EEG_MAX(reading->input->last_ticks, record->start_ticks);
 	eeg_list_add(&process->open_calls,
 		     (struct eeg_open_call){
 			     eeg_recalled_of(record, reading->thread->serial,
 					     ++process->recall.order),
 			     offset,
 			     event->kind == EEG_KIND_ENQUEUE ||
-				     event->kind == EEG_KIND_DEVICE_WAIT });
+				     event->kind == EEG_KIND_DEVICE_WAIT,
+			     .is_in_flight = is_in_flight,
+			     .place = reading->place });
 }
 
 /* `offset` is that of the record, and `ticks` the decoder's. False if its call
@@ -169,6 +212,7 @@ static bool take_return(struct reading *reading, struct eeg_record second,
 		record.outcome.ticks +=
 			is_near ? ticks - record.start_ticks : 0;
 		turn_to_thread(reading, open->call.thread);
+		reading->place = open->place;
 		memmove(open, open + 1,
 			(--process->open_calls.count - i) * sizeof(*open));
 		take_call(reading, &record);
@@ -261,6 +305,12 @@ static void read_block(struct reading *reading, struct eeg_tail_block *block,
 		turn_to_thread(reading, block->thread);
 	for (before = decoder; eeg_decode_record(&decoder, &record);
 	     before = decoder) {
+		reading->place = (struct eeg_record_place){
+			block->stream,
+			(uint64_t)block->sequence << 32 |
+				(end - before.cur.left - block->offset),
+			true, false
+		};
 		if (record.type != EEG_RECORD_CALL &&
 		    record.type != EEG_RECORD_RETURN &&
 		    record.type != EEG_RECORD_NEAR_RETURN) {
@@ -279,8 +329,10 @@ static void read_block(struct reading *reading, struct eeg_tail_block *block,
 							 decoder.cur.left);
 		} else if (record.outcome.returned) {
 			take_call(reading, &record);
-		} else if (decoder.cur.left || block->is_done) {
-			leave_open(reading, &record, end - before.cur.left);
+		} else if (decoder.cur.left || block->is_done ||
+			   (reading->sink->place && process->has_ended)) {
+			leave_open(reading, &record, end - before.cur.left,
+				   is_last && !decoder.cur.left);
 		} else {
 			eeg_list_add(&process->in_flight,
 				     eeg_recalled_of(&record, block->thread,
@@ -336,23 +388,26 @@ static void give_device_work(struct reading *reading)
 		source->event.ts =
 			source->event.start_ns + reading->process->offset_ns;
 		source->event.dur = source->event.duration_ns;
-		reading->sink->take_event(reading->sink->context,
-					  &source->event);
+		give(reading, &source->event,
+		     (struct eeg_record_place){
+			     .stream = DEVICE_STREAM,
+			     .position = source->event.position });
 	}
 	source->free(source);
 }
 
-static bool make_recalled(struct eeg_followed *process,
-			  const struct eeg_recalled *call,
-			  struct eeg_event *event)
+static void give_ending(struct reading *reading)
 {
-	struct eeg_record record = eeg_record_of(call);
+	eeg_sources sources = { 0 };
 
-	*event = (struct eeg_event){ 0 };
-	process->maker.thread =
-		eeg_map_get(&process->input->threads, call->thread);
-	make_event(process, &record, event);
-	return event->thread;
+	eeg_add_ending_source(reading->input, 1, &sources);
+	eeg_for_each(source, &sources) {
+		(*source)->next(*source);
+		give(reading, &(*source)->event,
+		     (struct eeg_record_place){ .stream = ENDING_STREAM });
+		(*source)->free(*source);
+	}
+	eeg_list_free(&sources);
 }
 
 /* Of the calls that were left open, only those that enclose others go on. */
@@ -439,9 +494,14 @@ void eeg_followed_read(struct eeg_followed *process,
 		give_device_work(&reading);
 	rename_threads(&reading);
 	eeg_account_for_process(process->input, &process->header);
+	eeg_for_each(open, &process->open_calls)
+		announce(&reading, open);
+	if (sink->place && process->has_ended)
+		give_ending(&reading);
 	add_open_calls(process);
 	eeg_for_each(call, &process->in_flight) {
-		if (!make_recalled(process, call, &reading.event))
+		if (sink->place ||
+		    !make_recalled(process, call, &reading.event))
 			continue;
 		reading.event.nested = !eeg_kind_is_span(reading.event.kind);
 		sink->take_event(sink->context, &reading.event);

@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "tools/trace/live/tail.h"
 
+#include <string.h>
 #include <sys/stat.h>
 
 #include "format/checksum.h"
 #include "tools/base/files.h"
 
 #define UNANNOUNCED_MAX 256
+#define OLD_ANCHORS_MAX 4096
 
 static void add_block(struct eeg_tail *tail,
 		      const struct eeg_block_header *header, uint64_t offset,
@@ -21,6 +23,8 @@ static void add_block(struct eeg_tail *tail,
 					&tail->counters :
 					&tail->definitions;
 
+	if (tail->keeps_anchors)
+		eeg_ticks_add(&tail->all, &header->anchor);
 	if (header->anchor.ticks > tail->newest.ticks)
 		tail->newest = header->anchor;
 	if (header->type == EEG_BLOCK_EVENTS) {
@@ -94,6 +98,19 @@ static int compare_blocks(const void *left, const void *right)
 					EEG_ORDER(a->sequence, b->sequence);
 }
 
+static void forget_old_anchors(struct eeg_tail *tail)
+{
+	struct eeg_tick_scale *all = &tail->all;
+
+	eeg_ticks_finish(all);
+	if (all->anchors.count <= OLD_ANCHORS_MAX)
+		return;
+	memmove(all->anchors.items,
+		all->anchors.items + all->anchors.count - OLD_ANCHORS_MAX / 2,
+		OLD_ANCHORS_MAX / 2 * sizeof(struct eeg_anchor));
+	all->anchors.count = OLD_ANCHORS_MAX / 2;
+}
+
 void eeg_tail_scan(struct eeg_tail *tail, struct eeg_input_file *file,
 		   const struct eeg_process_header *header)
 {
@@ -105,6 +122,7 @@ void eeg_tail_scan(struct eeg_tail *tail, struct eeg_input_file *file,
 	bool is_first = !tail->scanned;
 	size_t kept = 0;
 
+	forget_old_anchors(tail);
 	eeg_for_each(block, &tail->events)
 		if (!block->is_done)
 			tail->events.items[kept++] = *block;
@@ -174,9 +192,41 @@ size_t eeg_tail_read(struct eeg_tail *tail, struct eeg_input_file *file,
 	return size;
 }
 
+void eeg_tail_gather_anchors(struct eeg_tail *tail, struct eeg_input_file *file)
+{
+	struct eeg_anchor anchor;
+	struct eeg_record record;
+
+	eeg_for_each(block, &tail->events)
+		for (struct eeg_record_decoder decoder =
+			     eeg_tail_peek(tail, file, block);
+		     eeg_decode_record(&decoder, &record);)
+			if (record.type == EEG_RECORD_ANCHOR &&
+			    eeg_decode_anchor(&record.fields, &anchor))
+				eeg_ticks_add(&tail->all, &anchor);
+}
+
+struct eeg_record_decoder eeg_tail_peek(struct eeg_tail *tail,
+					struct eeg_input_file *file,
+					const struct eeg_tail_block *block)
+{
+	struct eeg_tail_block copy = *block;
+	uint64_t missed = tail->missed_blocks;
+
+	tail->peeked.count = 0;
+	if (!copy.is_done)
+		eeg_tail_read(tail, file, &copy, &tail->peeked);
+	tail->missed_blocks = missed;
+	return (struct eeg_record_decoder){
+		.cur = eeg_cursor_over(tail->peeked.items, tail->peeked.count)
+	};
+}
+
 void eeg_tail_free(struct eeg_tail *tail)
 {
 	eeg_list_free(&tail->events);
+	eeg_list_free(&tail->all.anchors);
+	eeg_list_free(&tail->peeked);
 	eeg_list_free(&tail->definitions);
 	eeg_list_free(&tail->counters);
 	eeg_list_free(&tail->unannounced);

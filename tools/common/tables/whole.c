@@ -1,0 +1,211 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The rows of a whole trace. */
+#include <inttypes.h>
+
+#include "tools/common/json.h"
+#include "tools/common/tables/rows.h"
+#include "tools/common/text.h"
+
+/* In a merged file an event is known by its thread, its start, and its turn
+ * among those that share both. */
+struct turn {
+	int64_t start_ns;
+	uint32_t count;
+};
+
+#define TURN_BITS 8
+
+static struct eeg_record_place place_of(const struct eeg_trace *trace,
+					const struct eeg_event *event,
+					struct turn *turn)
+{
+	uint64_t serial = trace->threads.rows[event->thread].serial;
+
+	*turn = (struct turn){ event->start_ns,
+			       turn->start_ns == event->start_ns ?
+				       turn->count + 1 :
+				       0 };
+	return (struct eeg_record_place){
+		.stream = (uint32_t)(serial ^ serial >> 32) +
+			  (turn->count >> TURN_BITS << 24),
+		.position = (uint64_t)event->start_ns << TURN_BITS |
+			    (uint8_t)turn->count
+	};
+}
+
+static bool is_left_out(const struct eeg_tabulator *table, eeg_ref process)
+{
+	return table->left_out && table->left_out[process];
+}
+
+static void give_events(struct eeg_tabulator *table,
+			const struct eeg_selection *selection,
+			const bool *has_failed)
+{
+	struct eeg_reader *reader = eeg_reader_new(table->trace, selection);
+	struct turn *turns =
+		eeg_alloc(table->trace->threads.count, sizeof(*turns));
+	const struct eeg_event *event;
+
+	do {
+		event = eeg_reader_next(reader);
+		if (event &&
+		    is_left_out(
+			    table,
+			    table->trace->threads.rows[event->thread].process))
+			continue;
+		if (event && (table->wanted & EEG_WANTS(EEG_SHEET_connections)))
+			eeg_total_event(table, event);
+		if (event && eeg_kind_is_shown(event->kind) &&
+		    (table->wanted & EEG_WANTS(EEG_SHEET_events)))
+			eeg_tabulate_event(table, event,
+					   place_of(table->trace, event,
+						    &turns[event->thread]),
+					   !event->unfinished);
+		eeg_for_each(link, eeg_reader_links(reader))
+			if (table->wanted & EEG_WANTS(EEG_SHEET_links))
+				eeg_give_row(
+					table, links,
+					EEG_TEXT(eeg_link_name(link->type)),
+					EEG_NUMBER(link->from.id),
+					EEG_NUMBER(link->to),
+					EEG_NUMBER(link->delay_ns));
+	} while (event && !*has_failed);
+	eeg_tabulate_connections(table);
+	eeg_reader_free(reader);
+	free(turns);
+}
+
+static void give_request(struct eeg_tabulator *table,
+			 const struct eeg_requests *requests, uint32_t root,
+			 uint32_t index)
+{
+	const struct eeg_served *request = &requests->all.items[index];
+	eeg_ref process =
+		table->trace->threads.rows[eeg_inner_end(request)->thread]
+			.process;
+	char *id = eeg_format("%016" PRIx64 "%016" PRIx64, request->trace_id[0],
+			      request->trace_id[1]),
+	     *tags;
+	size_t size;
+	FILE *out = eeg_open_text(&tags, &size);
+
+	eeg_put_request_tags(out, requests, request);
+	fclose(out);
+	eeg_give_row(
+		table, requests, EEG_NUMBER(index),
+		EEG_NUMBER_IF(request->parent, request->parent),
+		EEG_NUMBER(root), EEG_TEXT(id),
+		EEG_TEXT(eeg_table_text(table, request->operation ?
+						       request->operation :
+						       request->service)),
+		EEG_TEXT(eeg_process_cells(table, process)->host),
+		EEG_NUMBER(eeg_outer_end(request)->ts),
+		EEG_NUMBER(eeg_latency_of(request)),
+		EEG_TEXT(eeg_table_text(table, request->service)),
+		EEG_TEXT(eeg_table_text(
+			table, requests->operations.items[request->kind].name)),
+		EEG_TEXT(eeg_table_text(table, request->caller)),
+		EEG_TEXT(eeg_parentage_name(request->parentage)),
+		EEG_NUMBER_IF(request->status != EEG_NO_STATUS,
+			      request->status),
+		EEG_NUMBER(!eeg_is_answered(request)),
+		EEG_NUMBER(request->bytes), EEG_NUMBER(eeg_queued_ns(request)),
+		EEG_NUMBER_IF(request->behind, request->behind),
+		EEG_TEXT(tags));
+	free(id);
+	free(tags);
+}
+
+static void give_requests(struct eeg_tabulator *table,
+			  const struct eeg_selection *selection,
+			  struct eeg_tree_sampling sampling)
+{
+	struct eeg_requests requests;
+
+	eeg_find_requests(&requests, table->trace, selection, sampling);
+	eeg_for_each(root, &requests.roots)
+		for (uint32_t index = *root; index;
+		     index = eeg_next_in_tree(&requests, *root, index, NULL))
+			give_request(table, &requests, *root, index);
+	eeg_requests_free(&requests);
+}
+
+static void give_lacks(struct eeg_tabulator *table,
+		       const struct eeg_selection *selection)
+{
+	eeg_lacks lacks = eeg_find_lacks(table->trace, selection, NULL);
+
+	eeg_for_each(lack, &lacks) {
+		char *text = eeg_mend(lack->text);
+
+		eeg_give_row(table, lacks, EEG_TEXT(lack->kind),
+			     EEG_TEXT(text));
+		free(text);
+	}
+	eeg_lacks_free(&lacks);
+}
+
+static void give_processes(struct eeg_tabulator *table,
+			   const struct eeg_selection *selection)
+{
+	const struct eeg_trace *trace = table->trace;
+
+	/* Folded calls have no times, so no window can be said to hold them. */
+	eeg_for_each_row(fold, &trace->folds)
+		if ((table->wanted & EEG_WANTS(EEG_SHEET_folded)) &&
+		    !eeg_selection_has_window(selection) &&
+		    !is_left_out(table, fold->process) &&
+		    eeg_selects_process(selection, trace,
+					&trace->processes.rows[fold->process]))
+			eeg_tabulate_fold(table, fold);
+	eeg_for_each_row(process, &trace->processes) {
+		eeg_ref row = eeg_row_number(&trace->processes, process);
+
+		if (process->left_out || is_left_out(table, row) ||
+		    !eeg_selects_process(selection, trace, process))
+			continue;
+		if (table->wanted & EEG_WANTS(EEG_SHEET_tags))
+			eeg_tabulate_tags(table, row);
+		if (table->wanted & EEG_WANTS(EEG_SHEET_processes))
+			eeg_tabulate_process(
+				table, row,
+				(struct eeg_shipment){
+					.lost_events =
+						process->lost_calls +
+						process->overwritten_calls,
+					.is_merged = true });
+	}
+}
+
+void eeg_tabulate(struct eeg_tabulator *table,
+		  const struct eeg_selection *selection,
+		  struct eeg_tree_sampling sampling, const bool *has_failed)
+{
+	const struct eeg_trace *trace = table->trace;
+
+	give_processes(table, selection);
+	if (table->wanted &
+	    (EEG_WANTS(EEG_SHEET_events) | EEG_WANTS(EEG_SHEET_links) |
+	     EEG_WANTS(EEG_SHEET_connections)))
+		give_events(table, selection, has_failed);
+	if (table->wanted & EEG_WANTS(EEG_SHEET_requests))
+		give_requests(table, selection, sampling);
+	if (table->wanted & EEG_WANTS(EEG_SHEET_lacks))
+		give_lacks(table, selection);
+	eeg_for_each_row(host, &trace->hosts)
+		if (table->wanted & EEG_WANTS(EEG_SHEET_hosts))
+			eeg_give_row(
+				table, hosts,
+				EEG_TEXT(eeg_table_text(table, host->name)),
+				EEG_NUMBER(host->offset_ns),
+				EEG_NUMBER(host->drift_ppb),
+				EEG_NUMBER_IF(host->error_bound_ns >= 0,
+					      host->error_bound_ns));
+	if (!(table->wanted & EEG_WANTS(EEG_SHEET_stacks)))
+		return;
+	eeg_for_each_row(site, &trace->sites)
+		if (eeg_selection_is_all(selection))
+			eeg_stack_id(table, site->stack);
+	eeg_tabulate_stacks(table);
+}

@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "tools/export/weights.h"
+
+#include "tools/common/command.h"
+
+struct scales {
+	const struct eeg_export *job;
+	eeg_weighed_sites sites;
+	struct eeg_map indexes;
+	int64_t *busy_until; /* by thread */
+	bool *is_sampled;    /* by process */
+};
+
+static void add(struct scales *scales, const struct eeg_event *event,
+		int64_t from, int64_t to)
+{
+	const struct eeg_selection *selection = scales->job->selection;
+	eeg_ref process =
+		scales->job->trace->threads.rows[event->thread].process;
+	struct eeg_weighed_site *site = eeg_list_entry(
+		&scales->sites, &scales->indexes, process << 32 | event->site,
+		(struct eeg_weighed_site){ .process = process,
+					   .site = event->site });
+
+	if (eeg_selection_has_window(selection)) {
+		from = EEG_MAX(from, selection->from_ns);
+		to = selection->to_ns ? EEG_MIN(to, selection->to_ns) : to;
+	}
+	site->count++;
+	site->ns += EEG_MAX(to - from, 0);
+}
+
+static void take_event(struct scales *scales, const struct eeg_event *event)
+{
+	const struct eeg_trace *trace = scales->job->trace;
+	int64_t *busy_until = &scales->busy_until[event->thread],
+		end = event->ts + event->dur;
+	enum eeg_weight weight = scales->job->weight;
+
+	if (weight == EEG_WEIGHT_RUNNING &&
+	    trace->sites.rows[event->site].call == EEG_CALL_sample) {
+		scales->is_sampled[trace->threads.rows[event->thread].process] =
+			true;
+		add(scales, event, event->ts - (int64_t)event->subject,
+		    event->ts);
+	}
+	if (!eeg_kind_is_call(event->kind))
+		return;
+	if (weight == EEG_WEIGHT_CALLS ||
+	    (weight == EEG_WEIGHT_WAITING && event->is_wait &&
+	     event->ts >= *busy_until))
+		add(scales, event, event->ts, end);
+	else if (weight == EEG_WEIGHT_RUNNING && *busy_until &&
+		 event->ts > *busy_until)
+		add(scales, event, *busy_until, event->ts);
+	if (weight == EEG_WEIGHT_RUNNING || event->is_wait)
+		*busy_until = EEG_MAX(*busy_until, end);
+}
+
+eeg_weighed_sites eeg_weigh_sites(const struct eeg_export *job)
+{
+	struct scales scales = {
+		job,
+		.busy_until =
+			eeg_alloc(job->trace->threads.count, sizeof(int64_t)),
+		.is_sampled =
+			eeg_alloc(job->trace->processes.count, sizeof(bool))
+	};
+	struct eeg_reader *reader = eeg_reader_new(job->trace, job->selection);
+	bool has_estimates = false;
+	size_t kept = 0;
+
+	for (const struct eeg_event *event; (event = eeg_reader_next(reader));)
+		take_event(&scales, event);
+	eeg_for_each(site, &scales.sites) {
+		bool is_estimate = job->weight == EEG_WEIGHT_RUNNING &&
+				   job->trace->sites.rows[site->site].call !=
+					   EEG_CALL_sample;
+
+		if (is_estimate && scales.is_sampled[site->process])
+			continue;
+		has_estimates |= is_estimate;
+		scales.sites.items[kept++] = *site;
+	}
+	scales.sites.count = kept;
+	if (has_estimates)
+		eeg_warn("warning: where eeg-record took no samples, the time "
+			 "between two calls counts as running, at the later "
+			 "one's stack");
+	eeg_reader_free(reader);
+	eeg_map_free(&scales.indexes);
+	free(scales.busy_until);
+	free(scales.is_sampled);
+	return scales.sites;
+}
