@@ -25,9 +25,26 @@ struct eeg_annotations {
 	void (*tag)(const char *key, const char *value);
 };
 
+static __inline__ void eeg_skip_begin(const char *name)
+{
+	(void)name;
+}
+
+static __inline__ void eeg_skip_end(void)
+{
+}
+
+static __inline__ void eeg_skip_tag(const char *key, const char *value)
+{
+	(void)key;
+	(void)value;
+}
+
 static __inline__ const struct eeg_annotations *eeg_find_annotations(void)
 {
-	static const struct eeg_annotations none = { 0, 0, 0 };
+	static const struct eeg_annotations none = { eeg_skip_begin,
+						     eeg_skip_end,
+						     eeg_skip_tag };
 	static const struct eeg_annotations *known;
 	const struct eeg_annotations *found =
 		__atomic_load_n(&known, __ATOMIC_RELAXED);
@@ -49,31 +66,16 @@ static __inline__ const struct eeg_annotations *eeg_find_annotations(void)
 	return found;
 }
 
-/* Inlined, and never a tail call, so that the stack starts at the caller. */
-#define EEG_ANNOTATION \
-	static __inline__ __attribute__((always_inline, artificial)) void
+/* Macros, and never tail calls, so that the stack starts at the caller. */
+#define EEG_ANNOTATE(call)                    \
+	do {                                  \
+		eeg_find_annotations()->call; \
+		__asm__ __volatile__("");     \
+	} while (0)
 
-EEG_ANNOTATION eeg_span_begin(const char *name)
-{
-	if (eeg_find_annotations()->begin)
-		eeg_find_annotations()->begin(name);
-	__asm__ __volatile__("");
-}
-
-EEG_ANNOTATION eeg_span_end(void)
-{
-	if (eeg_find_annotations()->end)
-		eeg_find_annotations()->end();
-}
-
+#define eeg_span_begin(name) EEG_ANNOTATE(begin(name))
+#define eeg_span_end() EEG_ANNOTATE(end())
 /* It belongs to the request that the thread is serving. */
-EEG_ANNOTATION eeg_tag(const char *key, const char *value)
-{
-	if (eeg_find_annotations()->tag)
-		eeg_find_annotations()->tag(key, value);
-	__asm__ __volatile__("");
-}
-
-#undef EEG_ANNOTATION
+#define eeg_tag(key, value) EEG_ANNOTATE(tag(key, value))
 
 #endif

@@ -8,6 +8,7 @@ PROGRAM_SOURCES := $(wildcard tests/programs/*.c tests/programs/*.cpp \
 PROGRAMS := $(addprefix $(B)/,$(basename $(PROGRAM_SOURCES)))
 FUZZERS := $(patsubst tests/fuzz/%.c,%,$(wildcard tests/fuzz/*.c))
 FUZZ_SECONDS ?= 20
+PARSERS := $(addprefix hooks/protocols/,dialogue.c http.c postgresql.c redis.c)
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 RUN_PYTEST = EEG_BUILD=$(B) $(PYTEST) -c tests/pytest.ini $(PYTEST_FLAGS)
 
@@ -16,7 +17,7 @@ $(PROGRAMS): $(B)/%: $$(wildcard $$*.c $$*.cpp) tests/programs/helpers.h | $(AFT
 	$(Q)WERROR=$(WERROR) bash tests/build_program.sh $< $@
 
 $(B)/tests/unit-tests: $(call objects,$(wildcard tests/unit/*.c) \
-		preload/seccomp.c preload/probe/plain_name.c) \
+		preload/seccomp.c preload/probe/plain_name.c $(PARSERS)) \
 		$(B)/libeegtools.a
 	$(call say,LD)
 	@mkdir -p $(@D)
@@ -27,6 +28,7 @@ $(B)/tests/generate: $(call objects,$(wildcard tests/generate/*.c)) $(B)/libeegt
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $^ $(TOOL_LIBS) -o $@
 
+$(B)/tests/fuzz-protocols: $(call objects,$(PARSERS))
 $(B)/tests/fuzz-%: $(B)/obj/tests/fuzz/%.o $(B)/libeegtools.a
 	$(call say,LD)
 	@mkdir -p $(@D)

@@ -8,6 +8,7 @@
 
 #include "tests/fuzz/fuzz.h"
 #include "tools/analysis/findings.h"
+#include "tools/analysis/requests.h"
 #include "tools/base/files.h"
 #include "tools/common/show.h"
 #include "tools/trace/merge.h"
@@ -35,6 +36,20 @@ static inline void report_on(struct eeg_trace *trace)
 	eeg_lacks_free(&lacks);
 	eeg_findings_free(&findings);
 	eeg_summary_free(&summary);
+}
+
+static inline void list_requests(struct eeg_trace *trace)
+{
+	static const struct eeg_selection all;
+	struct eeg_requests requests;
+	eeg_legs legs = { 0 };
+
+	eeg_find_requests(&requests, trace, &all,
+			  (struct eeg_tree_sampling){ 0 });
+	eeg_for_each(root, &requests.roots)
+		eeg_find_legs(&legs, &requests, *root);
+	eeg_list_free(&legs);
+	eeg_requests_free(&requests);
 }
 
 static inline void take_shape(void *context, const struct eeg_shape *shape)
@@ -91,6 +106,7 @@ static inline void read_inputs(eeg_inputs *inputs, bool merge_again)
 	if ((merge_again ? eeg_trace_merge : eeg_trace_open)(&trace, inputs,
 							     &options)) {
 		report_on(&trace);
+		list_requests(&trace);
 		zoom_into(&trace);
 	}
 	eeg_trace_free(&trace);

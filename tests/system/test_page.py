@@ -6,6 +6,7 @@ import shutil
 import pytest
 from browser import Page, Server
 from harness import BUILD, PROGRAMS, wait_until
+from services import run_shop
 from test_opencl import POCL
 from test_view import record_pair
 
@@ -238,3 +239,21 @@ def test_text_from_the_trace_stays_text(lab, page, saved):
     wait_until(lambda: "<img" in page.text(".flame"), "the flame graph")
     assert f"k={shown}" in page.text(".label") and shown in page.text(".label.host")
     assert page.run("return document.images.length") == 0
+
+
+def test_a_request_opens_on_the_timeline_and_the_url_holds_it(lab, page):
+    run_shop(lab, count=32, slow=[20], EEG_ENABLE="protocols")
+    tree, server = lab.section("requests")["requests"][0], Server(lab)
+    page.open(server.url)
+    page.wait_for("#answers .request", tree["name"])
+    page.click_on("#answers .request")
+    page.wait_for("#panel .waterfall", "SET at redis-server")
+    page.wait_for_state(lambda state: state.get("request") == tree["id"])
+    assert page.state()["from"] <= tree["ts"] and page.length() < 3 * tree["dur"]
+    url = page.driver.current_url
+    page.driver.get("about:blank")
+    page.driver.get(url)
+    page.wait_for("#panel .heading", tree["name"])
+    length = page.length()
+    page.click_on("#panel .fall:nth-of-type(4)")
+    page.wait_for_state(lambda _: page.length() < length)

@@ -151,11 +151,14 @@ static void put_remarks(FILE *out, const struct eeg_requests *requests,
 	      request->parentage == EEG_PARENT_AMBIGUOUS ? " (unattached)" :
 							   "",
 	      out);
-	if (request->behind &&
+	if (eeg_queued_ns(request) > eeg_latency_of(request) / 2 ||
 	    request->behind_ns >
 		    eeg_latency_of(request) / SMALLEST_SHARE_DIVISOR)
-		fprintf(out, "; queued %s, %s of it behind #%" PRIu32 " %s",
-			eeg_duration_words(eeg_queued_ns(request)).text,
+		fprintf(out, "; queued %s",
+			eeg_duration_words(eeg_queued_ns(request)).text);
+	if (request->behind_ns >
+	    eeg_latency_of(request) / SMALLEST_SHARE_DIVISOR)
+		fprintf(out, ", %s of it behind #%" PRIu32 " %s",
 			eeg_duration_words(request->behind_ns).text,
 			request->behind,
 			text_of(requests, behind->operation, ""));

@@ -10,6 +10,7 @@
 #include "tools/common/json.h"
 #include "tools/common/text.h"
 #include "tools/trace/frames.h"
+#include "tools/view/requests.h"
 #include "tools/view/study.h"
 
 #define CHAIN_STEPS (1 << 19)
@@ -233,6 +234,7 @@ bool eeg_analyse(struct eeg_study *study, struct eeg_scene *scene,
 		study->to_ts);
 	put_findings(out, &findings);
 	put_steps(out, &findings.steps);
+	eeg_put_viewed_requests(out, scene, &selection);
 	put_path(out, scene->trace, &findings.path);
 	put_summary(out, scene->trace, &summary);
 	put_flames(out, scene->trace, &summary);

@@ -20,6 +20,7 @@
 	ASSET(navigation, js) \
 	ASSET(panels, js)     \
 	ASSET(picking, js)    \
+	ASSET(requests, js)   \
 	ASSET(rows, js)       \
 	ASSET(served, js)     \
 	ASSET(tiles, js)      \

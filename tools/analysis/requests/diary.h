@@ -73,7 +73,8 @@ static inline eeg_ref eeg_process_at(const struct eeg_casework *work,
 }
 
 /* In this order. */
-void eeg_read_exchanges(struct eeg_casework *work);
+void eeg_read_exchanges(struct eeg_casework *work,
+			const struct eeg_selection *selection);
 void eeg_find_backdrops(struct eeg_casework *work);
 void eeg_attach_readers_calls(struct eeg_casework *work);
 void eeg_attach_workers_calls(struct eeg_casework *work);

@@ -12,6 +12,10 @@
 #include "tools/trace/timeline.h"
 #include "tools/trace/wake/peers.h"
 
+/* So much is read on each side of a window, or else its own length, to find its
+ * trees whole. */
+#define MARGIN_NS 10000000000
+
 struct queue {
 	eeg_indexes items;
 	size_t head;
@@ -26,6 +30,7 @@ struct line {
 	uint32_t latest;
 	uint32_t service;
 	uint64_t count;
+	uint64_t batched; /* of those, in the present call */
 	struct queue unanswered;
 	struct queue unread; /* of a client's: those that the server has yet to
 				read */
@@ -163,7 +168,7 @@ static uint64_t hash_of(const struct cutter *cutter, const struct line *line,
 	const char *boot = eeg_string(cutter->trace, channel->boot_id);
 	uint64_t words[] = { channel->inode, channel->local_port,
 			     channel->peer_port, (uint64_t)event->start_ns,
-			     line->count };
+			     line->batched };
 
 	return eeg_checksum_more(eeg_checksum(boot, strlen(boot)), words,
 				 sizeof(words));
@@ -206,6 +211,7 @@ static void begin_request(struct cutter *cutter, struct line *line,
 	add_move(cutter, event, is_client ? EEG_MOVE_CALL : EEG_MOVE_READ,
 		 index, line->count++ ? 0 : event->subject);
 	line->latest = index;
+	line->batched++;
 }
 
 static void take_question(struct cutter *cutter, struct line *line,
@@ -213,8 +219,8 @@ static void take_question(struct cutter *cutter, struct line *line,
 {
 	struct eeg_cursor attributes = eeg_attributes_of(&transfer->event);
 	struct eeg_attribute attribute;
-	uint64_t count = line->count;
 
+	line->batched = 0;
 	if (!front(&line->unanswered)) {
 		begin_request(cutter, line, transfer);
 		line->awaits_name = true;
@@ -247,7 +253,7 @@ static void take_question(struct cutter *cutter, struct line *line,
 			eeg_event_moved(&transfer->event);
 	if (line->role == EEG_ROLE_CLIENT)
 		cutter->sends.items[line->latest].last = transfer->event.id;
-	else if (line->count == count)
+	else if (!line->batched)
 		add_move(cutter, &transfer->event, EEG_MOVE_READ, line->latest,
 			 0);
 }
@@ -448,16 +454,22 @@ static void finish_request(const struct cutter *cutter,
 					    cutter->peers[inner->channel];
 }
 
-void eeg_read_exchanges(struct eeg_casework *work)
+void eeg_read_exchanges(struct eeg_casework *work,
+			const struct eeg_selection *selection)
 {
-	static const struct eeg_selection everything;
+	int64_t margin_ns =
+		EEG_MAX(selection->to_ns - selection->from_ns, MARGIN_NS);
+	struct eeg_selection wide = {
+		.from_ns = EEG_MAX(selection->from_ns - margin_ns, 0),
+		.to_ns = selection->to_ns ? selection->to_ns + margin_ns : 0
+	};
 	struct eeg_trace *trace = work->requests->trace;
 	struct cutter cutter = { .work = work,
 				 .trace = trace,
 				 .peers = eeg_find_peers(trace),
 				 .lines = eeg_alloc(trace->channels.count,
 						    sizeof(struct line)) };
-	struct eeg_reader *reader = eeg_reader_new(trace, &everything);
+	struct eeg_reader *reader = eeg_reader_new(trace, &wide);
 	const struct eeg_event *event;
 
 	add_request(&cutter);

@@ -114,7 +114,7 @@ void eeg_find_requests(struct eeg_requests *requests, struct eeg_trace *trace,
 	eeg_indexes roots;
 
 	*requests = (struct eeg_requests){ .trace = trace };
-	eeg_read_exchanges(&work);
+	eeg_read_exchanges(&work, selection);
 	eeg_find_backdrops(&work);
 	eeg_attach_readers_calls(&work);
 	eeg_attach_workers_calls(&work);

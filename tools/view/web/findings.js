@@ -2,12 +2,14 @@
 // The answers beside the timeline: findings, causes, clocks and lacks.
 import { button, byId, make, table } from "./dom.js";
 import { goTo, pointAt, selectRange } from "./navigation.js";
+import { treeList } from "./requests.js";
 import { view } from "./view.js";
 import { clockBound, duration, percent, plural } from "./words.js";
 
 const CAUSES_SHOWN = 6;
 const HOSTS_SHOWN = 12;
 const STEPS_SHOWN = 3;
+const TREES_SHOWN = 3;
 const POLL_MS = { first: 20, longest: 500 };
 
 /**
@@ -95,7 +97,7 @@ export function showFindings(study) {
   const findings = study.findings.map(({ text, example }) => button(".finding", () => goTo(example), text));
   byId("answers").replaceChildren(
     make("h2", "Findings"), ...findings.length ? findings : [make("p.faint", "Nothing stands out.")],
-    ...stepList(study),
+    ...stepList(study), ...treeList(study, TREES_SHOWN),
     make("h2", `Top causes of ${duration(study.path_ns)}`), ...causeList(study, CAUSES_SHOWN),
     button(".summary", () => selectRange(view.outline), "Summary and flame graph"),
     ...clockTable(), ...lackList(study.lacks), ...doubtList(study));

@@ -5,7 +5,7 @@ import { embedded } from "./embedded.js";
 import { awaitStudy, showFindings, showWithoutFindings } from "./findings.js";
 import { measure } from "./geometry.js";
 import { listen } from "./input.js";
-import { search, selectEvent } from "./navigation.js";
+import { restoreTree, search, selectEvent } from "./navigation.js";
 import { keepPanelFresh } from "./panels.js";
 import { buildRows, layOutRows } from "./rows.js";
 import { served } from "./served.js";
@@ -33,6 +33,7 @@ function restyle() {
 function obeyUrl() {
   readUrl();
   Object.assign(view, { event: null, rangeStudy: null, marked: null });
+  restoreTree();
   /** @type {HTMLInputElement} */ (byId("search")).value = view.text;
   restyle();
   layOutRows();
@@ -67,6 +68,8 @@ async function start() {
   view.study = await awaitStudy(null, showWithoutFindings, () => true);
   if (!view.study) return;
   showFindings(view.study);
+  restoreTree();
+  changed();
   // Its links may have been unknown when it was selected.
   if (view.event) selectEvent(view.eventId);
   await loadOverview();

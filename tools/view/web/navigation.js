@@ -37,7 +37,7 @@ function frame(ts, dur) {
 
 export function clearSelection() {
   selections++;
-  Object.assign(view, { eventId: 0, event: null, range: null, rangeStudy: null, marked: null });
+  Object.assign(view, { eventId: 0, event: null, range: null, rangeStudy: null, marked: null, requestId: 0, tree: null });
   changed();
 }
 
@@ -50,13 +50,29 @@ export function goTo(episode) {
 }
 
 /**
- * Keeps a selected range, which the episode is a part of.
+ * Keeps a selected range or tree, which the episode is a part of.
  * @param {Episode} episode
  */
 export function pointAt(episode) {
-  const { range, rangeStudy } = view;
+  const { range, rangeStudy, requestId, tree } = view;
   goTo(episode);
-  Object.assign(view, { range, rangeStudy });
+  Object.assign(view, { range, rangeStudy, requestId, tree });
+}
+
+/** @param {Tree} tree @param {Tree[]} trees */
+export function openTree(tree, trees) {
+  const [root] = tree.rows;
+  const longest = tree.legs.reduce((/** @type {Episode} */ one, other) => other.dur > one.dur ? other : one, { ...root, dur: 0 });
+  goTo(root);
+  // Ids hold only within one study, and a link can name only the whole trace's.
+  Object.assign(view, { tree, trees, marked: null, requestId: view.study && trees === view.study.trees ? root.id : 0 });
+  requestAnimationFrame(() => revealThread(longest.thread));
+}
+
+/** Opens the tree that the URL names, once there is a study. */
+export function restoreTree() {
+  view.trees = view.study ? view.study.trees : [];
+  view.tree = view.trees.find(({ rows }) => rows[0].id === view.requestId) || null;
 }
 
 /** @param {Span} range */
@@ -68,6 +84,7 @@ export function selectRange({ from, to }) {
 
 export function zoomToSelection() {
   if (view.range) showWindow(view.range.from, view.range.to);
+  else if (view.tree) frame(view.tree.rows[0].ts, view.tree.rows[0].dur);
   else if (view.event) frame(view.event.ts, view.event.dur);
 }
 

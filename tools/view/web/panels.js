@@ -5,14 +5,16 @@ import { button, byId, make, table } from "./dom.js";
 import { awaitStudy, causeList, doubtList } from "./findings.js";
 import { flameGraph } from "./flames.js";
 import { clearSelection, zoomToSelection } from "./navigation.js";
+import { requestWords, treeColumns, treeList } from "./requests.js";
 import { threadWords } from "./rows.js";
 import { changed, view } from "./view.js";
 import { count, duration, moment } from "./words.js";
 
 const CAUSES_SHOWN = 30;
 const PROCESSES_SHOWN = 20;
+const TREES_SHOWN = 10;
 
-/** @type {TraceEvent | Span | null} */
+/** @type {TraceEvent | Span | Tree | null} */
 let shown = null;
 
 /** @param {string} title @param {string} subtitle @param {Node[]} columns */
@@ -51,7 +53,8 @@ async function showRange(range) {
   if (!study) return;
   view.rangeStudy = isWhole ? null : study;
   fill(summaryColumn(study),
-    make("div.path", make("h2", "Critical path"), ...causeList(study, CAUSES_SHOWN), ...doubtList(study)), flameColumn(study));
+    make("div.path", make("h2", "Critical path"), ...causeList(study, CAUSES_SHOWN), ...doubtList(study),
+      ...treeList(study, TREES_SHOWN)), flameColumn(study));
   changed();
 }
 
@@ -61,12 +64,21 @@ async function showEvent(event) {
   if (view.event === event) fillPanel(event.name, `${duration(event.dur)} in ${threadWords(event.row)}`, columns);
 }
 
+/** @param {Tree} tree */
+function showTree(tree) {
+  const [root] = tree.rows, list = document.querySelector("#panel .requests"), scrolled = list ? list.scrollTop : 0;
+  const columns = treeColumns(tree);
+  fillPanel(requestWords(root), `${duration(root.dur)}, from ${moment(root.ts, 1)}`, columns);
+  columns[0].scrollTop = scrolled;
+}
+
 export function keepPanelFresh() {
-  const wanted = view.event || view.range;
+  const wanted = view.event || view.range || view.tree;
   if (wanted === shown) return;
   shown = wanted;
   byId("panel").hidden = !wanted;
   if (view.event) showEvent(view.event);
   else if (view.range) showRange(view.range);
+  else if (view.tree) showTree(view.tree);
   else byId("panel").replaceChildren();
 }

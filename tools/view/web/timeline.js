@@ -135,7 +135,7 @@ function drawRow(pen, tile, row) {
 
 /** @param {Pen} pen */
 function drawMarks(pen) {
-  const range = view.brush || view.range, { marked } = view, row = marked && rowShowing(marked.thread);
+  const range = view.brush || view.range;
   pen.lineWidth = 2;
   pen.strokeStyle = colour("accent");
   if (range) {
@@ -145,9 +145,9 @@ function drawMarks(pen) {
     pen.strokeRect(...box);
     fill(pen, "selection", boxOf(pen, range, 0, RULER_TOP, widest()));
   }
-  if (marked && row) {
-    below(pen, ROWS_TOP, () =>
-      pen.strokeRect(...boxOf(pen, { from: marked.ts, to: marked.ts + marked.dur }, topOf(row), row.height)));
+  for (const { thread, ts, dur } of [...view.tree ? view.tree.legs : [], ...view.marked ? [view.marked] : []]) {
+    const row = rowShowing(thread);
+    if (row) below(pen, ROWS_TOP, () => pen.strokeRect(...boxOf(pen, { from: ts, to: ts + dur }, topOf(row), row.height)));
   }
 }
 

@@ -93,11 +93,18 @@
  *   p50_ns: number, p99_ns: number}} CallTotal
  * @typedef {{ns: number, frames: string[]}} Flame
  *
+ * @typedef {Episode & {id: number, depth: number, name: string, service: string, link: string, failed: boolean,
+ *   behind: string, queued_ns: number, tags: Record<string, string>}} RequestRow
+ * @typedef {{rows: RequestRow[], size: number, legs: (Episode & {request: number, part: string})[]}} Tree
+ *
  * @typedef {object} Study
  * @property {{text: string, example: Episode}[]} findings
  * @property {{number: number, example: Episode}[]} steps Slowest first.
  * @property {number} step_count
  * @property {number} step_p50_ns
+ * @property {Tree[]} trees Slowest first.
+ * @property {number} tree_count
+ * @property {boolean} has_too_many_requests
  * @property {number} path_ns
  * @property {number} grain_ns
  * @property {number} cause_count

@@ -14,11 +14,15 @@ export const view = {
   /** Keys of the rows that are opened or closed against their default. */
   toggled: /** @type {Set<string>} */ (new Set()),
   eventId: 0,
+  requestId: 0,
   range: /** @type {Span | null} */ (null),
   text: "",
   theme: "",
 
   event: /** @type {TraceEvent | null} */ (null),
+  tree: /** @type {Tree | null} */ (null),
+  /** The list that it was opened from. */
+  trees: /** @type {Tree[]} */ ([]),
   /** What a finding or a cause pointed at. */
   marked: /** @type {Episode | null} */ (null),
   /** A range that is being dragged out. */
@@ -78,6 +82,7 @@ export function writeUrl() {
     scroll: Math.round(view.scroll),
     toggled: [...view.toggled].join("_"),
     event: view.eventId,
+    request: view.requestId,
     range: view.range && `${view.range.from}_${view.range.to}`,
     search: view.text,
     theme: view.theme,
@@ -99,6 +104,7 @@ export function readUrl() {
   view.scroll = whole(text("scroll"));
   view.toggled = new Set(text("toggled").split("_").filter(Boolean));
   view.eventId = Math.max(whole(text("event")), 0);
+  view.requestId = Math.max(whole(text("request")), 0);
   view.range = range[0] >= 0 && range[0] < range[1] ? { from: range[0], to: range[1] } : null;
   view.text = text("search");
   view.theme = text("theme");
