@@ -12,7 +12,7 @@ PARSERS := $(addprefix hooks/protocols/,dialogue.c http.c postgresql.c redis.c)
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 RUN_PYTEST = EEG_BUILD=$(B) $(PYTEST) -c tests/pytest.ini $(PYTEST_FLAGS)
 
-$(PROGRAMS): $(B)/%: $$(wildcard $$*.c $$*.cpp) tests/programs/helpers.h | $(AFTER_DEPS)
+$(PROGRAMS): $(B)/%: $$(wildcard $$*.c $$*.cpp) tests/programs/helpers.h hooks/eeg.h | $(AFTER_DEPS)
 	$(call say,CC)
 	$(Q)WERROR=$(WERROR) bash tests/build_program.sh $< $@
 
