@@ -14,7 +14,7 @@
 /* Returns the byte after the value. */
 static inline uint8_t *eeg_put_varint(uint8_t *out, uint64_t value)
 {
-	while (value >= 0x80) {
+	while (__builtin_expect(value >= 0x80, 0)) {
 		*out++ = (uint8_t)(value | 0x80);
 		value >>= 7;
 	}

@@ -181,8 +181,9 @@ static __attribute__((noinline)) bool fold_late(struct eeg_writer *writer,
 	return counter;
 }
 
-bool eeg_call_instant(struct eeg_writer *writer, unsigned id, uint64_t subject,
-		      int64_t result, uint64_t ticks, const uintptr_t *frame)
+static __attribute__((noinline)) bool
+put_any_instant(struct eeg_writer *writer, unsigned id, uint64_t subject,
+		int64_t result, uint64_t ticks, const uintptr_t *frame)
 {
 	uint32_t site;
 	uint8_t *out;
@@ -205,6 +206,43 @@ bool eeg_call_instant(struct eeg_writer *writer, unsigned id, uint64_t subject,
 	out = eeg_put_outcome(out, &(struct eeg_outcome){ .result = result });
 	eeg_append_commit(&writer->events, out);
 	writer->calls++;
+	eeg_writer_put(writer);
+	return false;
+}
+
+/*
+ * The usual case, in a function that calls no other and so saves few registers:
+ * a known stack, no result, and nothing to fold.
+ */
+bool eeg_call_instant(struct eeg_writer *writer, unsigned id, uint64_t subject,
+		      int64_t result, uint64_t ticks, const uintptr_t *frame)
+{
+	uint64_t elapsed;
+	uint32_t site;
+	uint8_t *out;
+
+	if (unlikely(writer->busy || result ||
+		     (writer->folding && id < EEG_UNFOLDED)))
+		return put_any_instant(writer, id, subject, result, ticks,
+				       frame);
+	writer->busy = eeg_arch_stack_pointer();
+	eeg_signal_fence();
+	site = eeg_site_remembered(writer, id % EEG_UNFOLDED, NULL, frame);
+	out = writer->events.next;
+	elapsed = ticks - writer->last_ticks;
+	if (unlikely(!site || writer->open_call ||
+		     writer->generation != eeg_gate.generation ||
+		     eeg_anchor_is_due(ticks) || (int64_t)elapsed < 0 ||
+		     writer->events.end - out < EEG_CALL_MAX)) {
+		eeg_writer_put(writer);
+		return put_any_instant(writer, id, subject, 0, ticks, frame);
+	}
+	writer->last_ticks = ticks;
+	writer->calls++;
+	out = eeg_put_varint(eeg_put_varint(out, site), elapsed);
+	out = eeg_put_subject(out, subject, &writer->last_address);
+	*out = EEG_OUTCOME_RETURNED;
+	eeg_append_commit(&writer->events, out + 1);
 	eeg_writer_put(writer);
 	return false;
 }

@@ -9,7 +9,6 @@
 
 #include <dlfcn.h>
 #include <libunwind.h>
-#include <string.h>
 
 #include "preload/modules.h"
 #include "preload/table.h"
@@ -102,7 +101,7 @@ static int read_memory(unw_addr_space_t space, unw_word_t address,
 		return -UNW_EINVAL;
 	if (address >= question->module.start &&
 	    address < question->module.end) {
-		memcpy(value, (void *)address, sizeof(*value));
+		__builtin_memcpy(value, (void *)address, sizeof(*value));
 		return 0;
 	}
 	while (load < question->load_count && question->loads[load] != address)

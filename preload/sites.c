@@ -10,7 +10,7 @@
 
 /* A frame reads its frame pointer, CFA and return address at most. */
 #define MAX_STEPS (EEG_STACK_MAX + 16)
-#define MAX_CHECKS (3 * MAX_STEPS + 1)
+#define MAX_CHECKS (3 * MAX_STEPS + 2)
 /* A module number and an address below 2^56. */
 #define FRAME_BYTES 11
 
@@ -209,7 +209,10 @@ uint32_t eeg_site_unwind(struct eeg_writer *writer, unsigned call,
 		return way.site;
 	way.checks =
 		(uint16_t)(walk.next_check - writer->checks - way.first_check);
-	writer->checks_used += way.checks;
+	*walk.next_check =
+		(struct eeg_stack_check){ (const uintptr_t *)walk.next_check,
+					  0 };
+	writer->checks_used += way.checks + 1;
 	for (int i = EEG_MEMO_WAYS - 1; i; i--)
 		set[i] = set[i - 1];
 	set[0] = way;

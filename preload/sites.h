@@ -42,18 +42,17 @@ EEG_INLINE uint32_t eeg_site_remembered(struct eeg_writer *writer,
 
 	for (const struct eeg_memo_way *way = set; way < set + EEG_MEMO_WAYS;
 	     way++) {
-		const struct eeg_stack_check *check, *end;
+		const struct eeg_stack_check *first, *check;
 
-		if (way->key != key)
+		if (unlikely(way->key != key))
 			continue;
-		check = writer->checks + way->first_check;
-		end = check + way->checks;
-		/* In order: each word vouches that the next can be read. */
-#pragma GCC unroll 4
-		for (; check < end; check++)
-			if (unlikely(*check->slot != check->value))
-				break;
-		if (likely(check == end))
+		first = check = writer->checks + way->first_check;
+		/* In order: each word vouches that the next can be read. The
+		 * check after the last one always fails. */
+#pragma GCC unroll 8
+		while (likely(*check->slot == check->value))
+			check++;
+		if (likely(check == first + way->checks))
 			return way->site;
 	}
 	return 0;

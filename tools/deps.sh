@@ -1,14 +1,14 @@
 #!/bin/sh
 # SPDX-License-Identifier: Apache-2.0
 # Installs Debian packages. Usage: deps.sh main|all
-#   main  to build, and for `make demo`, `make check` and `make bench`
-#   all   for `make lint` and `make check-all` too; these include servers, which
-#         Debian starts when it installs them
+#   main  to build, and for `make demo` and `make check`
+#   all   for `make lint`, `make check-all` and `make bench` too; these include
+#         servers, which Debian starts when it installs them
 set -eu
 
 packages="gcc g++ make binutils pkg-config libc6-dev libunwind-dev libcapstone-dev
 libdw-dev libelf-dev libzstd-dev libxxhash-dev check python3 python3-pytest
-redis-server redis-tools strace uftrace libjemalloc2 iproute2 util-linux vde2
+redis-server redis-tools strace libjemalloc2 iproute2 util-linux vde2
 libncurses-dev libjansson-dev libmicrohttpd-dev libsqlite3-dev libcurl4-openssl-dev zlib1g-dev
 tmux gdb pigz clpeak pocl-opencl-icd ocl-icd-opencl-dev"
 
@@ -19,7 +19,7 @@ default-jdk-headless nodejs rustc openmpi-bin libopenmpi-dev libgoogle-perftools
 nftables openssh-client openssh-server debuginfod chromium chromium-driver
 python3-selenium fonts-dejavu-core eslint node-typescript
 python3-torch python3-greenlet python3-dev python3-redis python3-psycopg2
-clickhouse-common openssl golang-go libdevel-nytprof-perl"
+uftrace lttng-tools liblttng-ust1 clickhouse-common openssl golang-go libdevel-nytprof-perl"
 	packages="$packages $(/usr/bin/python3 -c \
 		'import sys; print("libpython%d.%d-testsuite" % sys.version_info[:2])' \
 		2>/dev/null || echo libpython3-testsuite)"

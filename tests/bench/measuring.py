@@ -1,0 +1,54 @@
+# SPDX-License-Identifier: Apache-2.0
+"""What all benchmarks measure and print with."""
+
+import json
+import os
+import subprocess
+import time
+
+from harness import BUILD
+
+PAIRS = 1_000_000
+missed = []
+
+
+def show(what, figure, target="", met=True):
+    print(f"{what:<50} {figure:>14}  {target}{'' if met else '  MISSED'}", flush=True)
+    if not met:
+        missed.append(what)
+
+
+def output(*command, **settings):
+    words = [str(word) for word in command]
+    return subprocess.check_output(words, env={**os.environ, **settings}, text=True)
+
+
+def measure(*command):
+    """Seconds and peak resident MiB."""
+    start = time.monotonic()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = status
+    assert status == 0, command
+    return time.monotonic() - start, usage.ru_maxrss / 1024
+
+
+def size_of(folder):
+    return sum(file.stat().st_size for file in folder.rglob("*"))
+
+
+def recorded_calls(trace):
+    report = json.loads(output(BUILD / "eeg-report", "--json", trace))
+    assert report["lost_events"] == 0
+    return sum(call["count"] - call["folded"] for call in report["calls"])
+
+
+def cpu_seconds(pids):
+    # As clock_getcpuclockid() makes a process's clock.
+    return sum(time.clock_gettime(~pid << 3 | 2) for pid in pids)
+
+
+def timed(action, *arguments, **settings):
+    start = time.monotonic()
+    action(*arguments, **settings)
+    return time.monotonic() - start
