@@ -6,6 +6,7 @@ PREFIX ?= /usr/local
 B ?= build
 CFLAGS ?= -O2 -g
 PYTEST ?= /usr/bin/python3 -m pytest
+ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
 
 Q = $(if $(V),,@)
 say = $(if $(V),,@printf '  %-5s %s\n' $(1) $@)
@@ -20,14 +21,20 @@ LIB_FLAGS := -O2 -fPIC -fvisibility=hidden -fno-plt -fno-lto -U_FORTIFY_SOURCE \
 	-fno-stack-protector -fasynchronous-unwind-tables -fno-sanitize=all \
 	-ftls-model=initial-exec -fno-strict-aliasing -fno-builtin-memcpy -fno-builtin-memmove
 LIB_LINK := -shared -Wl,-z,now,-z,defs,-z,nodelete,-soname,libeegpre.so \
-	-Wl,--version-script=hooks/versions.map,--wrap=memcpy,--wrap=memmove \
+	-Wl,--version-script=hooks/versions-$(ARCH).map,--wrap=memcpy,--wrap=memmove \
 	-Wl,--as-needed -ldl -pthread
+ifneq ($(ARCH),x86_64)
+# This drops the code behind EEG_ARCH_PATCHES, whose assembly is x86-64's alone.
+LIB_FLAGS += -ffunction-sections -fdata-sections
+LIB_LINK += -Wl,--gc-sections
+endif
 # Numbers from a corrupt trace may overflow; they must then merely be wrong.
 TOOL_FLAGS := -fwrapv
 TOOL_LIBS := -ldl -ldw -lelf -lzstd -lstdc++ -lm -pthread
 
 COMMANDS := $(patsubst tools/%/main.c,%,$(wildcard tools/*/main.c))
-LIB_SOURCES := $(wildcard preload/*.c preload/*/*.c hooks/*.c hooks/*/*.c) \
+LIB_SOURCES := $(wildcard preload/*.c preload/probe/*.c preload/arch/$(ARCH)*.c \
+	hooks/*.c hooks/*/*.c) \
 	format/checksum.c format/quantity.c
 SHARED_SOURCES := $(wildcard format/*.c tools/base/*.c tools/trace/*.c \
 	tools/trace/*/*.c tools/analysis/*.c tools/analysis/*/*.c tools/common/*.c \
@@ -57,7 +64,7 @@ $(B)/obj/%.o: %.c Makefile | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	$(Q)$(CC) $(BASE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(TOOL_FLAGS) -MMD -MP -c $< -o $@
 
-$(B)/libeegpre.so: $(LIB_SOURCES:%.c=$(B)/lib/%.o) hooks/versions.map
+$(B)/libeegpre.so: $(LIB_SOURCES:%.c=$(B)/lib/%.o) hooks/versions-$(ARCH).map
 	$(call say,LD)
 	$(Q)$(CC) $(LDFLAGS) $(filter %.o,$^) $(LIB_LINK) -o $@
 

@@ -7,7 +7,9 @@
 /* Copies of this size are always recorded. */
 #define LARGE_COPY (64 << 10)
 
+#if EEG_ARCH_HAS_OLD_SYMBOLS
 __asm__(".symver eeg_old_memcpy, memcpy@GLIBC_2.2.5");
+#endif
 
 /*
  * The hook proper needs no frame, and ends in a jump either way. The function

@@ -121,6 +121,7 @@ static void identify_socket(struct eeg_writer *writer, int fd,
 	struct sockaddr_storage *address = &scratch_of(writer)->address;
 	socklen_t size = sizeof(*address);
 	int protocol;
+	long error;
 
 	facts->type = EEG_CHANNEL_OTHER_SOCKET;
 	/* Otherwise it is the one in the file's header. */
@@ -141,8 +142,11 @@ static void identify_socket(struct eeg_writer *writer, int fd,
 		facts->type = EEG_CHANNEL_UDP;
 	/* Unlike getpeername(), this works while connecting and after a reset.
 	 */
-	if (!eeg_sys(SYS_getsockopt, fd, SOL_SOCKET, SO_PEERNAME, address,
-		     &size))
+	error = eeg_sys(SYS_getsockopt, fd, SOL_SOCKET, SO_PEERNAME, address,
+			&size);
+	if (error == -EOPNOTSUPP) /* as under qemu-user */
+		error = eeg_sys(SYS_getpeername, fd, address, &size);
+	if (!error)
 		eeg_address_from(&facts->peer, address, size);
 }
 

@@ -12,6 +12,7 @@
 
 #define WRAPPED_MAX 160
 
+#if EEG_ARCH_PATCHES
 static const struct examiner {
 	const char *file; /* how its name starts */
 	uint32_t family;
@@ -29,6 +30,8 @@ static const struct examiner {
 	{ "libmpich.", EEG_FAMILY_MPI, eeg_mpi_examine },
 	{ "libmpi_", EEG_FAMILY_MPI, eeg_mpi_examine },
 };
+
+#endif
 
 struct survey {
 	bool all_relocated;
@@ -138,6 +141,7 @@ bool eeg_is_unwrapped(const struct eeg_elf_image *library, const char *symbol)
 	return function && !eeg_binding_at(function);
 }
 
+#if EEG_ARCH_PATCHES
 static void examine(const struct dl_phdr_info *info, const char *file)
 {
 	struct eeg_elf_image image;
@@ -155,6 +159,33 @@ static void examine(const struct dl_phdr_info *info, const char *file)
 	}
 }
 
+#else
+static void decline(const struct dl_phdr_info *info, const char *file)
+{
+	static const char *const subjects[][2] = {
+		{ "libcuda", "CUDA" },
+		{ "libnccl", "NCCL" },
+		{ "libOpenCL", "OpenCL" },
+		{ "libtorch_cpu.", EEG_SUBJECT_TORCH },
+		{ "libtensorflow_", EEG_SUBJECT_TENSORFLOW },
+		{ "libgomp", "OpenMP" },
+		{ "libmpi", "MPI" },
+	};
+	struct eeg_elf_image image;
+
+	for (size_t i = 0; i < EEG_COUNT_OF(subjects); i++)
+		if (eeg_starts_with(file, subjects[i][0]))
+			eeg_notice(EEG_NOTICE_UNHOOKED, subjects[i][1],
+				   EEG_NEEDS_X86_64);
+	eeg_elf_describe(&image, info->dlpi_addr, info->dlpi_phdr,
+			 info->dlpi_phnum);
+	if ((!*file || eeg_starts_with(file, "libpython")) &&
+	    eeg_find_symbol(&image, "_PyRuntime"))
+		eeg_notice(EEG_NOTICE_UNHOOKED, "Python frames",
+			   EEG_NEEDS_X86_64);
+}
+#endif
+
 /* The loader's lock, which this runs under, keeps other threads out. */
 static int visit(struct dl_phdr_info *info, size_t size, void *context)
 {
@@ -171,9 +202,13 @@ static int visit(struct dl_phdr_info *info, size_t size, void *context)
 		eeg_forget_device_libraries();
 	loads_seen[false] = loads_seen[survey->all_relocated] = info->dlpi_adds;
 	survey->begun = true;
+#if EEG_ARCH_PATCHES
 	eeg_examine_device_library(info, file, survey->all_relocated);
 	if (survey->all_relocated)
 		examine(info, file);
+#else
+	decline(info, file);
+#endif
 	return 0;
 }
 

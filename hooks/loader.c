@@ -23,14 +23,16 @@ EEG_EXPORT void __gmon_start__(void)
 {
 	eeg_modules_notice_load();
 	eeg_survey_libraries(true);
-	eeg_torch_notice_init(EEG_CALLER());
+	if (EEG_ARCH_PATCHES)
+		eeg_torch_notice_init(EEG_CALLER());
 	eeg_probes_attach();
 }
 
 __attribute__((constructor)) static void attach_to_first_modules(void)
 {
 	eeg_survey_libraries(true);
-	eeg_torch_notice_init(0);
+	if (EEG_ARCH_PATCHES)
+		eeg_torch_notice_init(0);
 	eeg_probes_start();
 }
 

@@ -10,8 +10,10 @@
 /* A call that looked free but took this long (a few microseconds) waited. */
 #define WAITED_TICKS 8000
 
+#if EEG_ARCH_HAS_OLD_SYMBOLS
 __asm__(".symver eeg_old_cond_signal, pthread_cond_signal@GLIBC_2.2.5");
 __asm__(".symver eeg_old_cond_broadcast, pthread_cond_broadcast@GLIBC_2.2.5");
+#endif
 
 /* A spin lock does not show its waiters, so any of them makes every release
  * eventful. */

@@ -116,7 +116,9 @@ EEG_EXPORT long eeg_syscall(PARAMS)
 		return futex(ARGS);
 	case SYS_close:
 	case SYS_close_range:
+#ifdef SYS_dup2
 	case SYS_dup2:
+#endif
 	case SYS_dup3:
 		return closing(ARGS);
 	case SYS_seccomp:

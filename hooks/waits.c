@@ -11,8 +11,10 @@
 #include "hooks/python/python.h"
 #include "preload/held.h"
 
+#if EEG_ARCH_HAS_OLD_SYMBOLS
 __asm__(".symver eeg_old_cond_wait, pthread_cond_wait@GLIBC_2.2.5");
 __asm__(".symver eeg_old_cond_timedwait, pthread_cond_timedwait@GLIBC_2.2.5");
+#endif
 
 EEG_INLINE bool waits_for_gil(unsigned id, uintptr_t subject)
 {

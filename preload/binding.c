@@ -36,8 +36,11 @@ void *eeg_bind(const struct eeg_binding *binding)
 
 const struct eeg_binding *eeg_binding_at(const void *address)
 {
-	size_t index = ((uintptr_t)address - (uintptr_t)eeg_arch_stand_ins) /
-		       sizeof(*eeg_arch_stand_ins);
+	size_t index =
+		EEG_ARCH_PATCHES ?
+			((uintptr_t)address - (uintptr_t)eeg_arch_stand_ins) /
+				sizeof(*eeg_arch_stand_ins) :
+			EEG_BINDINGS_MAX;
 
 	return index < EEG_BINDINGS_MAX && eeg_bindings[index].real ?
 		       &eeg_bindings[index] :

@@ -37,6 +37,8 @@ static struct {
 static char file_path[PATH_MAX];
 static uint8_t *windows[MAX_WINDOWS];
 static uint64_t mapped_bytes; /* with what was inherited */
+/* qemu-user cannot make one mapping from another, and needs a descriptor. */
+static bool must_reopen;
 
 const char *eeg_file_path(void)
 {
@@ -121,6 +123,19 @@ int eeg_file_create(const char *path)
 	return 0;
 }
 
+static long map_by_name(void *where, uint64_t offset, uint64_t size)
+{
+	long fd = eeg_sys(SYS_openat, AT_FDCWD, file_path, O_RDWR | O_CLOEXEC);
+	long address;
+
+	if (fd < 0)
+		return fd;
+	address = eeg_sys(SYS_mmap, where, size, PROT_READ | PROT_WRITE,
+			  MAP_SHARED | (where ? MAP_FIXED : 0), fd, offset);
+	eeg_sys(SYS_close, fd);
+	return address;
+}
+
 int eeg_file_publish(const struct eeg_process_header *draft)
 {
 	struct eeg_process_header *header = (void *)windows[0];
@@ -132,6 +147,9 @@ int eeg_file_publish(const struct eeg_process_header *draft)
 	eeg_store((uint64_t *)(void *)header->magic, magic);
 	result = eeg_sys(SYS_mremap, header, 0, EEG_PAGE,
 			 MREMAP_MAYMOVE | MREMAP_FIXED, &eeg_header);
+	must_reopen = result == -ENOMEM;
+	if (must_reopen)
+		result = map_by_name(&eeg_header, 0, EEG_PAGE);
 	return result < 0 ? (int)result : 0;
 }
 
@@ -168,9 +186,12 @@ static bool map_next_window(void)
 
 	/* Address space that is limited belongs to the program. */
 	if (mapped_bytes < eeg_resource_limit(RLIMIT_AS) / 16)
-		address =
-			eeg_sys(SYS_mremap, windows[file.windows - 1] + WINDOW,
-				0, WINDOW_MAPPED, MREMAP_MAYMOVE);
+		address = must_reopen ?
+				  map_by_name(NULL, file.windows * WINDOW,
+					      WINDOW_MAPPED) :
+				  eeg_sys(SYS_mremap,
+					  windows[file.windows - 1] + WINDOW, 0,
+					  WINDOW_MAPPED, MREMAP_MAYMOVE);
 	if (address < 0) {
 		run_short(EEG_STOP_NO_MEMORY, address);
 		return false;

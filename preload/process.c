@@ -149,6 +149,12 @@ static bool start_first(void)
 	if (getauxval(AT_SECURE))
 		return false;
 	eeg_settings_read();
+	if (getauxval(AT_PAGESZ) != EEG_PAGE) {
+		eeg_complain(
+			"LD_PRELOAD", "libeegpre.so",
+			"needs a kernel with 4 KiB pages; nothing is recorded");
+		return false;
+	}
 	if (!eeg_clock_choose())
 		return false;
 	describe_machine(&draft.identity);

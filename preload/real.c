@@ -29,7 +29,8 @@ static void *look_up(const char *symbol)
 	}
 	found = dlsym(RTLD_NEXT, symbol);
 	/* Before 2.36, RTLD_NEXT gave the oldest version, not the default. */
-	if (!strncmp(symbol, "pthread_cond_", strlen("pthread_cond_")) &&
+	if (EEG_ARCH_HAS_OLD_SYMBOLS &&
+	    !strncmp(symbol, "pthread_cond_", strlen("pthread_cond_")) &&
 	    found == dlvsym(RTLD_NEXT, symbol, "GLIBC_2.2.5")) {
 		void *current = dlvsym(RTLD_NEXT, symbol, "GLIBC_2.3.2");
 
@@ -55,7 +56,7 @@ static bool is_interposed(const char *symbol)
 {
 	/* An explicit version finds libc's definition and no other. */
 	return dlsym(RTLD_NEXT, symbol) !=
-	       dlvsym(RTLD_NEXT, symbol, "GLIBC_2.2.5");
+	       dlvsym(RTLD_NEXT, symbol, EEG_ARCH_FIRST_GLIBC);
 }
 
 void eeg_real_find_all(void)

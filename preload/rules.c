@@ -120,7 +120,7 @@ static int read_register(unw_addr_space_t space, unw_regnum_t number,
 	const struct question *question = argument;
 
 	(void)space;
-	if (number == UNW_REG_IP)
+	if (number == EEG_ARCH_UNW_PC)
 		*value = question->address;
 	else if (number == UNW_REG_SP)
 		*value = SYMBOL(STACK_POINTER);

@@ -9,20 +9,21 @@
 
 /* Every system call made through eeg_sys(), and libunwind's. */
 static const uint16_t needed[] = {
-	SYS_clock_gettime, SYS_close,	       SYS_fchmod,
-	SYS_fchownat,	   SYS_fstat,	       SYS_ftruncate,
-	SYS_futex,	   SYS_getcwd,	       SYS_geteuid,
-	SYS_getpid,	   SYS_getpeername,    SYS_getppid,
-	SYS_getsockname,   SYS_getsockopt,     SYS_gettid,
-	SYS_ioctl,	   SYS_madvise,	       SYS_mkdirat,
-	SYS_mmap,	   SYS_mprotect,       SYS_mremap,
-	SYS_munlock,	   SYS_munmap,	       SYS_nanosleep,
-	SYS_newfstatat,	   SYS_openat,	       SYS_prctl,
-	SYS_prlimit64,	   SYS_read,	       SYS_readlinkat,
-	SYS_recvfrom,	   SYS_rt_sigprocmask, SYS_rt_sigtimedwait,
-	SYS_sendto,	   SYS_sigaltstack,    SYS_socket,
-	SYS_symlinkat,	   SYS_tgkill,	       SYS_truncate,
-	SYS_uname,	   SYS_unlinkat,       SYS_write,
+	SYS_clock_gettime,   SYS_close,	      SYS_fchmod,
+	SYS_fchownat,	     SYS_fstat,	      SYS_ftruncate,
+	SYS_futex,	     SYS_getcwd,      SYS_geteuid,
+	SYS_getpid,	     SYS_getpeername, SYS_getppid,
+	SYS_getpeername,     SYS_getsockname, SYS_getsockopt,
+	SYS_gettid,	     SYS_ioctl,	      SYS_madvise,
+	SYS_mkdirat,	     SYS_mmap,	      SYS_mprotect,
+	SYS_mremap,	     SYS_munlock,     SYS_munmap,
+	SYS_nanosleep,	     SYS_newfstatat,  SYS_openat,
+	SYS_prctl,	     SYS_prlimit64,   SYS_read,
+	SYS_readlinkat,	     SYS_recvfrom,    SYS_rt_sigprocmask,
+	SYS_rt_sigtimedwait, SYS_sendto,      SYS_sigaltstack,
+	SYS_socket,	     SYS_symlinkat,   SYS_tgkill,
+	SYS_truncate,	     SYS_uname,	      SYS_unlinkat,
+	SYS_write,
 };
 
 /* One way through the filter. An argument of the call is an unknown value. */

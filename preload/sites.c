@@ -182,7 +182,7 @@ uint32_t eeg_site_unwind(struct eeg_writer *writer, unsigned call,
 	struct walk walk = {
 		.writer = writer,
 		.address = eeg_true_return(frame[1]) - 1,
-		.sp = (uintptr_t)(frame + 2),
+		.sp = EEG_STACK_ABOVE(frame),
 		.fp_slot = (uintptr_t)frame,
 		.settled = true,
 	};

@@ -8,8 +8,8 @@ set -euo pipefail
 root=$PWD
 source=$root/$1
 name=$(basename "$2")
-compiler=gcc
-[[ $source == *.cpp ]] && compiler=g++
+compiler=${CROSS-}gcc
+[[ $source == *.cpp ]] && compiler=${CROSS-}g++
 common=(-O1 -g -Wall -Wextra ${WERROR:+"$WERROR"} -D_GNU_SOURCE -I"$root" -pthread
 	-fno-builtin-memcpy -fno-builtin-memmove -U_FORTIFY_SOURCE)
 

@@ -75,5 +75,6 @@ tidy() {
 sh tests/cuda/install.sh "$build"
 read -ra cuda < <(EEG_BUILD=$build /usr/bin/python3 -B tests/system/cuda.py)
 python=$(/usr/bin/python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')
-sources -name '*.c' | tidy "$@" "${cuda[@]}" -isystem "$python"
+sources -name '*.c' ! -name aarch64.c | tidy "$@" "${cuda[@]}" -isystem "$python"
+sources -name aarch64.c | tidy "$@" --target=aarch64-linux-gnu
 sources -name '*.cpp' | tidy -I. -D_GNU_SOURCE

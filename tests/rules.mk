@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 # Tests, linters and benchmarks; included by the top-level Makefile.
 
-.PHONY: test-programs unit check check-gpu check-all check-sanitized fuzz lint bench
+.PHONY: test-programs unit check check-gpu check-all check-sanitized fuzz lint bench aarch64
 
 PROGRAM_SOURCES := $(wildcard tests/programs/*.c tests/programs/*.cpp \
 	tests/bench/*.c tests/hazards/*.c tests/hazards/*.cpp)
@@ -14,7 +14,7 @@ RUN_PYTEST = EEG_BUILD=$(B) $(PYTEST) -c tests/pytest.ini $(PYTEST_FLAGS)
 
 $(PROGRAMS): $(B)/%: $$(wildcard $$*.c $$*.cpp) tests/programs/helpers.h hooks/eeg.h | $(AFTER_DEPS)
 	$(call say,CC)
-	$(Q)WERROR=$(WERROR) bash tests/build_program.sh $< $@
+	$(Q)WERROR=$(WERROR) CROSS=$(CROSS) bash tests/build_program.sh $< $@
 
 $(B)/tests/unit-tests: $(call objects,$(wildcard tests/unit/*.c) \
 		preload/seccomp.c preload/probe/plain_name.c $(PARSERS)) \
@@ -46,7 +46,7 @@ check-gpu: all
 	$(Q)$(RUN_PYTEST) -m gpu
 
 # What `check` leaves out: the slow tests, the sanitizers and a short fuzz.
-check-all: all test-programs
+check-all: all test-programs aarch64
 	$(Q)$(RUN_PYTEST) -m slow
 	$(Q)$(MAKE) --no-print-directory check-sanitized fuzz
 
@@ -68,3 +68,17 @@ lint:
 
 bench: all test-programs
 	$(Q)EEG_BUILD=$(B) PYTHONPATH=tests/system /usr/bin/python3 -B tests/bench/bench.py $(BENCH)
+
+# Everything, for aarch64, against libraries that are unpacked in the build folder.
+ARM_ROOT = $(abspath $(B))/aarch64/root
+X86_ONLY := cond_old_symbol_version memcpy_old_symbol_version wrong_unwind_tables \
+	generated_code_without_unwind_info cxx_exception_through_generated_code \
+	program_uses_libunwind seccomp_allowlist
+ARM_PROGRAMS := $(addprefix tests/programs/,every_call stacks wakeups annotated contention loop) \
+	$(filter-out $(X86_ONLY:%=tests/hazards/%),$(basename $(wildcard tests/hazards/*.c*)))
+aarch64:
+	$(Q)sh tests/aarch64/install.sh $(B)
+	$(Q)$(MAKE) --no-print-directory B=$(B)/aarch64 WERROR=-Werror \
+		CC='aarch64-linux-gnu-gcc --sysroot=$(ARM_ROOT)' AR=aarch64-linux-gnu-ar \
+		CPPFLAGS='-idirafter /usr/include' LDFLAGS='-Wl,-rpath-link,$(ARM_ROOT)/lib/aarch64-linux-gnu' \
+		CROSS=aarch64-linux-gnu- -s all $(ARM_PROGRAMS:%=$(B)/aarch64/%)

@@ -298,8 +298,9 @@ static void probe_new_modules(void *writer)
 
 void eeg_probes_attach(void)
 {
-	struct eeg_writer *writer =
-		eeg_load(&started) ? eeg_writer_take_regardless() : NULL;
+	struct eeg_writer *writer = EEG_ARCH_PATCHES && eeg_load(&started) ?
+					    eeg_writer_take_regardless() :
+					    NULL;
 
 	if (!writer)
 		return;
@@ -313,11 +314,12 @@ static void start(void *unused)
 	(void)unused;
 	if (!eeg_patterns_read())
 		return;
-	if (eeg_arch_start_patching())
+	if (EEG_ARCH_PATCHES && eeg_arch_start_patching())
 		eeg_store(&started, true);
 	else
 		eeg_notice(EEG_NOTICE_PROBE_REFUSED, "any function",
-			   "capstone could not be loaded");
+			   EEG_ARCH_PATCHES ? "capstone could not be loaded" :
+					      EEG_NEEDS_X86_64);
 }
 
 void eeg_probes_start(void)

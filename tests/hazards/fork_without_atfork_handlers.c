@@ -33,7 +33,8 @@ int main(void)
 	for (int i = 0; i < 2; i++)
 		CHECK(pthread_create(&threads[i], NULL, spin, NULL) == 0);
 	for (int i = 0; i < 30; i++) {
-		pid_t child = i % 2 ? _Fork() : syscall(SYS_fork);
+		pid_t child = i % 2 ? _Fork() :
+				      syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
 		if (child == 0) {
 			safe_work(pair, buffer);
 			_exit(0);

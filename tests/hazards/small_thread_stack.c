@@ -10,7 +10,11 @@
 #include "tests/programs/helpers.h"
 
 enum {
+#ifdef __aarch64__
+	STACK = 131072, /* the least that glibc allows */
+#else
 	STACK = 16384,
+#endif
 	HEADROOM = 3072
 };
 

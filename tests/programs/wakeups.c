@@ -43,7 +43,7 @@ static void let_it_wait(void)
 	if (is_warming)
 		return;
 	may_wait = true;
-	snprintf(path, sizeof(path), "/proc/%d/stat", waiter);
+	snprintf(path, sizeof(path), "/proc/%d/task/%d/stat", waiter, waiter);
 	for (int asleep = 0; asleep < 3;
 	     asleep = strstr(status, ") S") ? asleep + 1 : 0) {
 		FILE *file = fopen(path, "r");

@@ -28,14 +28,19 @@ def own_functions(event):
     return [frame["function"] for frame in own]
 
 
+def count_stacks(stacks):
+    expected = Counter()
+    for stack in stacks:
+        expected[(*stack, "everything", "main", "_start")] = ROUNDS
+        expected[(*stack, "everything")] = ROUNDS
+    return expected
+
+
 @pytest.mark.parametrize("clock", ["auto", "monotonic"])
 def test_every_call_has_its_exact_stack(lab, clock):
     lab.run(PROGRAMS / "stacks", ROUNDS, EEG_DETAIL="all", EEG_CLOCK=clock)
     dump = lab.dump()
-    expected = Counter()
-    for stack in STACKS:
-        expected[(*stack, "everything", "main", "_start")] = ROUNDS
-        expected[(*stack, "everything")] = ROUNDS
+    expected = count_stacks(STACKS)
     for name in "pthread_mutex_lock", "pthread_mutex_unlock":
         calls = dump.named(name)
         assert Counter(tuple(own_functions(call)) for call in calls) == expected
@@ -87,7 +92,7 @@ def test_waits_and_wakes_are_never_folded(lab):
     assert sum(call["folded"] for call in lab.report()["calls"]) > 50_000
 
 
-def test_every_row_of_the_tables_is_recorded(lab):
+def record_every_row(lab):
     lab.run(PROGRAMS / "every_call")
     # These have kinds of event, not functions.
     files = (ROOT / "format/calls").glob("*.def")
@@ -109,6 +114,11 @@ def test_every_row_of_the_tables_is_recorded(lab):
     assert first("pthread_exit")["thread"] == "announcer"
     assert first("fsync")["channel"].startswith("file /")
     assert first("eventfd_read")["channel"] == "eventfd"
+    return dump
+
+
+def test_every_row_of_the_tables_is_recorded(lab):
+    dump = record_every_row(lab)
     assert [(send["name"], receive["name"]) for send, receive in dump.links] == [
         ("send", "recv"),
         ("sendto", "recvfrom"),

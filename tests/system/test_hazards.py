@@ -48,6 +48,10 @@ LACKS = {
 }
 
 
+def also_preloaded(source):
+    return re.findall(r"^// preload: (.*)", source.read_text(), re.M)
+
+
 def check_trace(lab, name):
     report = lab.report()
     assert report.lack("input") == ""
@@ -90,7 +94,7 @@ def test_behaves_as_it_does_untraced(lab, source, other_user):
     program = shutil.copy(built / source.stem, lab.folder)
     for library in built.glob(f"lib{source.stem}.so"):
         shutil.copy(library, lab.folder)
-    extra = re.findall(r"^// preload: (.*)", source.read_text(), re.M)
+    extra = also_preloaded(source)
     plain = outcome(
         lab, program, "plain", user, traced=False, LD_PRELOAD="".join(extra)
     )

@@ -49,7 +49,7 @@ static void put_json(const struct eeg_results *results, size_t column,
 
 static void put_aligned(struct eeg_results *results)
 {
-	size_t count = results->names.count,
+	size_t count = EEG_MAX(results->names.count, 1),
 	       *widths = eeg_alloc(count, sizeof(*widths));
 
 	for (size_t i = 0; i < results->held.count; i++)

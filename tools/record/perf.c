@@ -51,9 +51,10 @@ static bool watch_on(struct eeg_perf *perf,
 	samples.exclude_kernel = !perf->points;
 	return eeg_rings_add(&perf->rings, tasks, (int)tid, cpu,
 			     EEG_RING_TASKS) &&
-	       eeg_rings_add(&perf->rings, faults, (int)tid, cpu,
-			     EEG_RING_SAMPLES) &&
-	       (!options->frequency ||
+	       (!EEG_SAMPLED_REGISTERS ||
+		eeg_rings_add(&perf->rings, faults, (int)tid, cpu,
+			      EEG_RING_SAMPLES)) &&
+	       (!EEG_SAMPLED_REGISTERS || !options->frequency ||
 		eeg_rings_add(&perf->rings, samples, (int)tid, cpu,
 			      EEG_RING_SAMPLES));
 }

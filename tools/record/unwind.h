@@ -15,6 +15,13 @@
 #define EEG_DWARF_SP 7
 #define EEG_DWARF_PC 16
 #define EEG_REGISTER_COUNT 17
+#else
+/* No samples are taken here. */
+#define EEG_SAMPLED_REGISTERS 0
+#define EEG_DWARF_NUMBERS 0
+#define EEG_DWARF_SP 0
+#define EEG_DWARF_PC 0
+#define EEG_REGISTER_COUNT 1
 #endif
 
 /* Defines the stack in the view, and returns its site. */

@@ -62,5 +62,6 @@ uint64_t eeg_ticks_now(const struct eeg_process_header *header)
 	if (!(header->remarks & EEG_REMARK_NO_TSC))
 		return __builtin_ia32_rdtsc();
 #endif
+	(void)header;
 	return eeg_now_ns();
 }
