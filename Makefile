@@ -41,7 +41,7 @@ SHARED_SOURCES := $(wildcard format/*.c tools/base/*.c tools/trace/*.c \
 	tools/common/*/*.c)
 objects = $(patsubst %.c,$(B)/obj/%.o,$(1))
 
-.PHONY: all tools deps demo install uninstall clean
+.PHONY: all tools deps demo install uninstall dist deb clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 .SECONDEXPANSION:
@@ -89,19 +89,46 @@ deps:
 demo: all
 	@bash tools/demo.sh $(B)
 
+INTO = $(DESTDIR)$(PREFIX)
+COMPLETIONS = $(INTO)/share/bash-completion/completions
+
 install: all
-	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/lib" $(B)/libeegpre.so
-	install -D -t "$(DESTDIR)$(PREFIX)/bin" $(COMMANDS:%=$(B)/eeg-%)
-	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/include" hooks/eeg.h
+	install -D -m 644 -t "$(INTO)/lib" $(B)/libeegpre.so
+	install -D -t "$(INTO)/bin" $(COMMANDS:%=$(B)/eeg-%)
+	install -D -m 644 -t "$(INTO)/include" hooks/eeg.h
+	install -D -m 644 -t "$(INTO)/share/doc/eeg" README.md COPYING
+	install -D -m 644 -t "$(INTO)/share/doc/eeg/docs" docs/*
 	for page in man/*; do install -D -m 644 -t \
-		"$(DESTDIR)$(PREFIX)/share/man/man$${page##*.}" $$page || exit; done
-	$(if $(DESTDIR),,-ldconfig)
+		"$(INTO)/share/man/man$${page##*.}" $$page || exit; done
+	install -D -m 644 tools/packaging/completion.bash "$(COMPLETIONS)/eeg-report"
+	for name in $(filter-out report,$(COMMANDS)); do \
+		ln -sf eeg-report "$(COMPLETIONS)/eeg-$$name" || exit; done
+	$(REFRESH_LOADER)
+
+# Only root can, and a prefix of one's own is not in the loader's cache.
+REFRESH_LOADER = $(if $(DESTDIR),,[ "$$(id -u)" != 0 ] || /sbin/ldconfig)
 
 uninstall:
-	rm -f "$(DESTDIR)$(PREFIX)/lib/libeegpre.so" "$(DESTDIR)$(PREFIX)/include/eeg.h" \
-		$(COMMANDS:%="$(DESTDIR)$(PREFIX)/bin/eeg-%")
+	rm -f "$(INTO)/lib/libeegpre.so" "$(INTO)/include/eeg.h" \
+		$(COMMANDS:%="$(INTO)/bin/eeg-%") $(COMMANDS:%="$(COMPLETIONS)/eeg-%")
+	rm -rf "$(INTO)/share/doc/eeg"
 	for page in $(notdir $(wildcard man/*)); do \
-		rm -f "$(DESTDIR)$(PREFIX)/share/man/man$${page##*.}/$$page"; done
+		rm -f "$(INTO)/share/man/man$${page##*.}/$$page"; done
+	$(REFRESH_LOADER)
+
+dist:
+	@mkdir -p $(B)
+	$(Q)tar --sort=name --owner=0 --group=0 --numeric-owner --exclude=__pycache__ \
+		--transform='s,^,eeg-$(VERSION)/,S' -czf $(B)/eeg-$(VERSION).tar.gz \
+		Makefile README.md COPYING .ci .clang-format .clang-tidy .gitignore \
+		docs format hooks man preload tests tools
+	@echo $(B)/eeg-$(VERSION).tar.gz
+
+deb: all
+	$(Q)rm -rf $(B)/deb $(B)/eeg_*.deb
+	$(Q)$(MAKE) -s --no-print-directory install DESTDIR=$(B)/deb/debian/eeg PREFIX=/usr
+	$(Q)sh tools/packaging/deb.sh $(B)/deb $(VERSION)
+	@echo $(B)/eeg_*.deb
 
 clean:
 	rm -rf $(B)

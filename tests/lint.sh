@@ -41,6 +41,7 @@ for call in $(cat preload/*.c preload/*/*.c hooks/*.c hooks/*/*.c | tr -d '\n\t'
 done
 
 shellcheck .ci/run tools/*.sh tests/*.sh tests/*/*.sh
+shellcheck --shell=bash tools/packaging/*
 mandoc -T lint -W warning man/*
 
 # A probe's quick path runs with the program's vector registers unsaved.
