@@ -67,8 +67,11 @@ static uint32_t count_entries(void)
 
 static const char *program(void)
 {
+	/* After `ld.so PROGRAM` there is no base, and /proc names the loader.
+	 */
 	if (!*program_path &&
-	    !eeg_read_link("/proc/self/exe", program_path, PATH_LIMIT))
+	    (!getauxval(AT_BASE) ||
+	     !eeg_read_link("/proc/self/exe", program_path, PATH_LIMIT)))
 		eeg_text_copy(program_path, PATH_LIMIT,
 			      (const char *)getauxval(AT_EXECFN));
 	return program_path;
@@ -80,12 +83,14 @@ static const char *keep_path(const char *name)
 	struct eeg_text text = eeg_text_in(path, sizeof(path));
 	uint32_t at;
 
+	if (!*name)
+		name = program();
 	if (*name != '/' && strchr(name, '/') &&
 	    eeg_sys(SYS_getcwd, path, sizeof(path)) > 0) {
 		text.length = strlen(path);
 		eeg_text_add(&text, "/");
 	}
-	eeg_text_add(&text, *name ? name : program());
+	eeg_text_add(&text, name);
 	at = eeg_add(&paths_used, (uint32_t)text.length + 1);
 	if (at + text.length >= sizeof(paths))
 		return "";

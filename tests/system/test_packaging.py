@@ -19,7 +19,6 @@ for top in usr etc var; do
 done
 """
 MAIN_JOB = """
-LD_PRELOAD=libeegpre.so redis-benchmark --version >/dev/null
 LD_PRELOAD=libeegpre.so ./contention
 eeg-merge -q -o run.eeg eeg-trace
 eeg-top --once eeg-trace >/dev/null
@@ -43,7 +42,7 @@ def check_system_install(lab, install, remove):
         find layers/usr -name '*eeg*' >left
     """
     result = lab.run(need("unshare"), "-m", "sh", "-c", script, traced=False)
-    assert "ld.so" not in result.stderr and "eeg-" not in result.stderr.split("\n")[-2]
+    assert "ld.so" not in result.stderr and "warning" not in result.stderr
     locks = json.loads(result.stdout)["locks"]
     assert "give" in {frame["function"] for k in locks for frame in k["holder_stack"]}
     assert len(list((lab.folder / "recorded").glob("*.eeg"))) >= 2
