@@ -98,10 +98,10 @@ bool eeg_hearing_begin(struct eeg_hearing *hearing, const uint8_t *first,
 	dialogue->received_last = hearing->receiving;
 	if (!takes_turn)
 		return false;
-	for (uint8_t protocol = 1; protocol < EEG_PROTOCOLS; protocol++) {
+	for (int protocol = 1; protocol < EEG_PROTOCOLS; protocol++) {
 		if (grammars[protocol]->opens(dialogue, first, size)) {
 			dialogue->receives_requests = hearing->receiving;
-			dialogue->protocol = protocol;
+			dialogue->protocol = (uint8_t)protocol;
 			return true;
 		}
 	}

@@ -81,7 +81,9 @@ bool eeg_http_post(struct eeg_http_client *client, const char *url,
 		       "libcurl fills this much");
 	if (!client->curl)
 		start(client);
-	client->reply.count = client->status = *client->error = 0;
+	client->reply.count = 0;
+	client->status = 0;
+	*client->error = '\0';
 	curl_easy_setopt(client->curl, CURLOPT_URL, url);
 	curl_easy_setopt(client->curl, CURLOPT_POSTFIELDS, size ? body : "");
 	curl_easy_setopt(client->curl, CURLOPT_POSTFIELDSIZE_LARGE,

@@ -142,7 +142,7 @@ static void draw_row(const struct eeg_top_table *table, const json_t *row,
 		     int line, enum eeg_style style)
 {
 	eeg_terminal_move(line);
-	for (size_t i = 0; i < EEG_COLUMNS_MAX; i++) {
+	for (size_t i = 0; i < EEG_VIEW_COLUMNS_MAX; i++) {
 		bool is_sorted = !row && i == table->order.column;
 
 		if (!table->widths[i])

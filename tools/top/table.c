@@ -136,7 +136,7 @@ static size_t total_width(const struct eeg_top_table *table, bool least)
 {
 	size_t total = 0;
 
-	for (size_t i = 0; i < EEG_COLUMNS_MAX; i++)
+	for (size_t i = 0; i < EEG_VIEW_COLUMNS_MAX; i++)
 		if (table->widths[i])
 			total += (least ? least_width(table, i) :
 					  table->widths[i]) +
@@ -153,7 +153,7 @@ void eeg_table_fit(struct eeg_top_table *table, size_t first, size_t count,
 	for (size_t i = 0; columns[i].title; i++)
 		widths[i] = natural_width(table, &columns[i], first, count);
 	while (width && total_width(table, true) > width) {
-		chosen = EEG_COLUMNS_MAX - 1;
+		chosen = EEG_VIEW_COLUMNS_MAX - 1;
 		for (size_t i = 0; columns[i].title; i++)
 			if (widths[i] && i != table->order.column &&
 			    columns[i].spareness > columns[chosen].spareness)
@@ -223,7 +223,7 @@ static void put_line(const struct eeg_top_table *table, const json_t *row)
 	size_t size;
 	FILE *out = eeg_open_text(&line, &size);
 
-	for (size_t i = 0; i < EEG_COLUMNS_MAX; i++) {
+	for (size_t i = 0; i < EEG_VIEW_COLUMNS_MAX; i++) {
 		char *cell =
 			table->widths[i] ? eeg_table_cell(table, row, i) : NULL;
 

@@ -19,7 +19,8 @@ struct eeg_top_table {
 	const char *filter;
 
 	EEG_LIST(const json_t *) rows;
-	size_t widths[EEG_COLUMNS_MAX]; /* 0 for a column that is left out */
+	size_t widths[EEG_VIEW_COLUMNS_MAX]; /* 0 for a column that is left out
+					      */
 };
 
 void eeg_table_fill(struct eeg_top_table *table);

@@ -7,7 +7,7 @@
 #include <stddef.h>
 
 #define EEG_VIEWS 7
-#define EEG_COLUMNS_MAX 16
+#define EEG_VIEW_COLUMNS_MAX 16
 
 enum eeg_format {
 	EEG_FORMAT_TEXT,
@@ -40,7 +40,8 @@ struct eeg_view {
 	const char *identity[6]; /* the fields that tell its rows apart */
 	const char *measure;	 /* which it is sorted by at first, and has a
 				    history of */
-	struct eeg_column columns[EEG_COLUMNS_MAX]; /* ends with a zeroed one */
+	struct eeg_column
+		columns[EEG_VIEW_COLUMNS_MAX]; /* ends with a zeroed one */
 };
 
 extern const struct eeg_view eeg_views[EEG_VIEWS];

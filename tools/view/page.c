@@ -138,8 +138,8 @@ static void put_data(FILE *out, struct eeg_scene *scene,
 	struct eeg_map kept = { 0 };
 
 	query.columns =
-		EEG_MAX(COLUMNS_MIN,
-			EEG_MIN(CELLS_MAX / query.rows.count, EEG_COLUMNS_MAX));
+		EEG_MAX(COLUMNS_MIN, EEG_MIN(CELLS_MAX / query.rows.count,
+					     EEG_TILE_COLUMNS_MAX));
 	query.column_ns =
 		(scene->to_ts - scene->from_ts) / (int64_t)query.columns + 1;
 	query.columns =

@@ -133,9 +133,9 @@ static void answer_tile(FILE *out, struct eeg_viewer *viewer,
 		.from_ts = number(request, "from", -EEG_TIME_LIMIT,
 				  EEG_TIME_LIMIT),
 		.column_ns = number(request, "column_ns", 1,
-				    EEG_TIME_LIMIT / EEG_COLUMNS_MAX),
-		.columns =
-			(size_t)number(request, "columns", 1, EEG_COLUMNS_MAX),
+				    EEG_TIME_LIMIT / EEG_TILE_COLUMNS_MAX),
+		.columns = (size_t)number(request, "columns", 1,
+					  EEG_TILE_COLUMNS_MAX),
 		.rows = take_rows(request, viewer->scene->trace),
 		.budget = BUDGET *
 			  (uint64_t)number(request, "effort", 1, EFFORT_MAX),

@@ -6,7 +6,7 @@
 
 #include "tools/view/study.h"
 
-#define EEG_COLUMNS_MAX 4096
+#define EEG_TILE_COLUMNS_MAX 4096
 
 /* Each is also the letter that starts a row's name, as in "t12" or "c1.0". */
 enum eeg_row_type {

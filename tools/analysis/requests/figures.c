@@ -148,7 +148,7 @@ static int64_t weigh(struct eeg_contrast *contrast, struct eeg_map *indexes,
 		eeg_map_free(&counted);
 	}
 	eeg_list_free(&legs);
-	return total_ns / (int64_t)count;
+	return count ? total_ns / (int64_t)count : 0;
 }
 
 static int compare_differences(const void *left, const void *right)
