@@ -6,7 +6,8 @@ PREFIX ?= /usr/local
 B ?= build
 CFLAGS ?= -O2 -g
 PYTEST ?= /usr/bin/python3 -m pytest
-ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine)))
+# Before `make deps`, there may be no compiler to ask.
+ARCH := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m)))
 
 Q = $(if $(V),,@)
 say = $(if $(V),,@printf '  %-5s %s\n' $(1) $@)

@@ -40,6 +40,13 @@ def need_root():
         lacking("root")
 
 
+def need_user_namespaces():
+    """Returns unshare. Ubuntu forbids them to ordinary users, and so does any chroot."""
+    if subprocess.run([need("unshare"), "-rm", "true"], capture_output=True).returncode:
+        lacking("user namespaces")
+    return need("unshare")
+
+
 def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))

@@ -7,7 +7,7 @@ import time
 
 import pytest
 from clocks import DAY, Chain
-from harness import BUILD, free_port, need, need_root, wait_until
+from harness import BUILD, free_port, need, need_root, need_user_namespaces, wait_until
 
 pytestmark = pytest.mark.tools
 
@@ -232,7 +232,7 @@ def test_loopback_ends_in_different_namespaces_are_strangers(lab):
     """
     for end in 0, 1:
         process = lab.start(
-            need("unshare"),
+            need_user_namespaces(),
             "-rn",
             "/usr/bin/python3",
             "-Sc",

@@ -99,7 +99,7 @@ def test_behaves_as_it_does_untraced(lab, source, other_user):
         lab, program, "plain", user, traced=False, LD_PRELOAD="".join(extra)
     )
     assert plain[0] == 0, plain
-    if plain[1].startswith("skipped"):
+    if plain[1].startswith(("skipped", "chroot: 0")):
         lacking("user namespaces")
     orders = {
         ":".join([str(lab.library), *extra]),

@@ -10,7 +10,15 @@ import subprocess
 import time
 
 import pytest
-from harness import NOBODY, PROGRAMS, PYTHON, TOOLS, need, need_root, wait_until
+from harness import (
+    NOBODY,
+    PROGRAMS,
+    PYTHON,
+    TOOLS,
+    need_root,
+    need_user_namespaces,
+    wait_until,
+)
 
 LOOP = PROGRAMS / "loop"
 
@@ -157,7 +165,7 @@ def test_a_full_disk_stops_the_recording_only(lab):
         cp -r small trace
     """
     result = lab.run(
-        need("unshare"),
+        need_user_namespaces(),
         "-rm",
         "sh",
         "-c",

@@ -89,6 +89,14 @@ def test_a_clone(lab):
     check_demo(lab, lab.folder / "a copy")
 
 
+def test_make_plans_the_same_before_a_compiler_is_installed(lab):
+    plans = [
+        make(lab, "-Bn", f"CC={compiler}", "all").replace(compiler, "")
+        for compiler in (need("gcc"), "/missing/gcc")
+    ]
+    assert plans[0] == plans[1]
+
+
 def test_a_prefix_of_ones_own(lab):
     make(lab, "install", f"DESTDIR={lab.folder}", "PREFIX=/my tools")
     prefix = (lab.folder / "my tools").rename(lab.folder / "moved")

@@ -7,7 +7,7 @@ import stat
 from pathlib import Path
 
 import pytest
-from harness import NOBODY, PROGRAMS, need, need_root
+from harness import NOBODY, PROGRAMS, need_root, need_user_namespaces
 
 LOOP = PROGRAMS / "loop"
 
@@ -87,7 +87,7 @@ def test_two_runs_in_one_folder_are_told_apart(lab):
 
 def test_processes_with_one_pid_do_not_collide(lab):
     command = [
-        need("unshare"),
+        need_user_namespaces(),
         "-rpf",
         "env",
         f"LD_PRELOAD={lab.library}",

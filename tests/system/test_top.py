@@ -279,7 +279,8 @@ class Terminal:
         top = "echo $$ >pid; exec " + shlex.join(map(str, words))
         script = f"stty -g >before; sh -c {shlex.quote(top)}; echo status $?; stty -g >after; read x"
         size = "-x", 80, "-y", 24
-        settings = {"LANG": "C.UTF-8", "LC_ALL": None, "NO_COLOR": None, **settings}
+        unset = dict.fromkeys(("LC_ALL", "LC_CTYPE", "NO_COLOR"))
+        settings = {"LANG": "C.UTF-8", **unset, **settings}
         self.tmux("new-session", "-d", *size, "sh", "-c", script, **settings)
 
     def tmux(self, *words, **settings):
