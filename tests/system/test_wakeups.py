@@ -1,6 +1,9 @@
 # SPDX-License-Identifier: Apache-2.0
 """For every wait, what ended it."""
 
+import json
+import os
+
 import pytest
 from harness import PROGRAMS, functions
 
@@ -68,6 +71,14 @@ def test_each_wait_is_linked_to_what_ended_it(lab, detail):
     timed = [e for e in dump.events if "times_out" in functions(e) and e["dur"] > 9e6]
     timed = [event for event in timed if event["name"] != "pthread_join"]
     assert len(timed) >= 4 and not any(wait in timed for _, wait in dump.wakeups)
+
+
+def test_no_wait_ends_before_its_cause(lab):
+    """On one CPU, a thread that is woken runs before its waker's call returns."""
+    lab.run("taskset", "-c", min(os.sched_getaffinity(0)), PROGRAMS / "wakeups")
+    sql = "SELECT count(*) AS links, min(delay_ns) AS least FROM links"
+    (found,) = json.loads(lab.tool("query", "--json", lab.trace, sql).stdout)
+    assert found["links"] > len(ENDS) and found["least"] >= 0
 
 
 def test_links_survive_merging_twice(lab):

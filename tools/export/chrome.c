@@ -132,6 +132,7 @@ static bool reaches_start(const struct eeg_trace *trace,
 static void put_link(struct writer *writer, const struct eeg_link *link)
 {
 	const char *name = eeg_link_name(link->type);
+	bool steps_back = link->delay_ns && !reaches_start(writer->trace, link);
 
 	writer->flows++;
 	begin_on(writer, eeg_first_lane(&writer->lanes, link->from.thread), 's',
@@ -139,11 +140,7 @@ static void put_link(struct writer *writer, const struct eeg_link *link)
 	fprintf(writer->out, ",\"cat\":\"%s\",\"id\":%" PRIu64 "}", name,
 		writer->flows);
 	begin_on(writer, eeg_first_lane(&writer->lanes, link->to_thread), 'f',
-		 name,
-		 link->from.ts +
-			 EEG_MAX(link->delay_ns -
-					 !reaches_start(writer->trace, link),
-				 0));
+		 name, link->from.ts + link->delay_ns - steps_back);
 	fprintf(writer->out, ",\"cat\":\"%s\",\"id\":%" PRIu64 ",\"bp\":\"e\"}",
 		name, writer->flows);
 }

@@ -18,10 +18,10 @@ cp "$top/COPYING" "$root/usr/share/doc/eeg/copyright"
 package_of() {
 	dpkg-query -W -f '${Depends}' "$1" | grep -o "${1%-dev}[0-9][a-z0-9]*"
 }
+mkdir "$root/DEBIAN"
 echo 'Source: eeg' >debian/control
 linked=$(dpkg-shlibdeps -O "$root"/usr/bin/* "$root"/usr/lib/*.so)
 
-mkdir "$root/DEBIAN"
 echo 'activate-noawait ldconfig' >"$root/DEBIAN/triggers"
 cat >"$root/DEBIAN/control" <<END
 Package: eeg

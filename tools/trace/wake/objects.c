@@ -432,6 +432,8 @@ void eeg_objects_explain(struct eeg_wake_linker *linker, struct eeg_wait *wait)
 	if (!(in_turn ? use_earliest_wake(object, wait) :
 			eeg_offer_waker(wait, &object->release)))
 		use_other_process(linker, wait);
+	/* pthread_once wakes as it returns, and the waiter may return first. */
+	wait->waker.ts = EEG_MIN(wait->waker.ts, wait->end);
 	if (!wait->waker.thread || !eeg_call_waits_on_condition(call))
 		return;
 	object = &linker->objects->all
