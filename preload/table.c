@@ -8,7 +8,7 @@
 
 static unsigned level_bits(unsigned level)
 {
-	return 10 + 4 * level;
+	return 10 + 2 * level;
 }
 
 static uint64_t *first_probe(const struct eeg_table *table, uint64_t *entries,
@@ -18,15 +18,15 @@ static uint64_t *first_probe(const struct eeg_table *table, uint64_t *entries,
 				 (1 + table->value_words);
 }
 
-/* The largest level first: it has most of the entries, and the others are full.
- */
+/* A key goes to the first free place, so a free place ends the search. That
+ * also leaves most of a new level's pages untouched. */
 const void *eeg_table_find(const struct eeg_table *table, uint64_t key)
 {
-	for (unsigned level = EEG_TABLE_LEVELS; level--;) {
+	for (unsigned level = 0; level < EEG_TABLE_LEVELS; level++) {
 		uint64_t *entry = eeg_load(&table->levels[level]);
 
 		if (!entry)
-			continue;
+			return NULL;
 		entry = first_probe(table, entry, level, key);
 		for (int i = 0; i < PROBES;
 		     i++, entry += 1 + table->value_words) {
@@ -35,7 +35,7 @@ const void *eeg_table_find(const struct eeg_table *table, uint64_t key)
 			if (found == key)
 				return entry + 1;
 			if (!found)
-				break;
+				return NULL;
 		}
 	}
 	return NULL;

@@ -9,7 +9,7 @@
 
 #include "preload/sys.h"
 
-#define EEG_TABLE_LEVELS 3
+#define EEG_TABLE_LEVELS 5
 
 /* Zero it but for value_words. Keys are at least 2. */
 struct eeg_table {
