@@ -158,6 +158,9 @@ def test_credentials_and_tls(lab, fleet):
     )
     assert "password" in result.stderr.lower() and "wrong-guess" not in result.stderr
     lab.tool("ship", *secure, trust, lab.trace, **own)
+    from_windows = lab.folder / "credentials.txt"
+    from_windows.write_text(f"\ufeff{fleet.user}:{fleet.password}\r\n", "utf-8")
+    lab.tool("query", *secure, trust, "--credentials", from_windows, CENSUS)
     for user in fleet.user, "reader":
         rows = lab.tool(
             "query", "--json", *secure, trust, CENSUS, **own | {"CLICKHOUSE_USER": user}

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #define MESSAGE_MAX 600
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 const char *eeg_take_identifier(const char *option, const char *text)
 {
@@ -36,6 +37,9 @@ static void read_credentials(struct eeg_clickhouse *server, const char *path)
 	colon[strcspn(colon, "\r\n")] = '\0';
 	*colon = '\0';
 	server->http.user = server->credentials;
+	if (!strncmp(server->http.user, BYTE_ORDER_MARK,
+		     strlen(BYTE_ORDER_MARK)))
+		server->http.user += strlen(BYTE_ORDER_MARK);
 	server->http.password = colon + 1;
 }
 
