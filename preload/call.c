@@ -5,6 +5,12 @@
 #include "preload/script.h"
 #include "preload/sites.h"
 
+/*
+ * About 25 us. Reports name running time by the call that ends it, so after
+ * this long even a call that cannot wait is worth a script's frames.
+ */
+#define SILENCE_TICKS (1 << 16)
+
 static __attribute__((noinline)) bool give_up(struct eeg_writer *writer)
 {
 	if (eeg_load(&eeg_header.stop_reason) != EEG_STOP_DURATION)
@@ -185,6 +191,8 @@ static __attribute__((noinline)) bool
 put_any_instant(struct eeg_writer *writer, unsigned id, uint64_t subject,
 		int64_t result, uint64_t ticks, const uintptr_t *frame)
 {
+	bool ends_silence =
+		(int64_t)(ticks - writer->last_ticks) > SILENCE_TICKS;
 	uint32_t site;
 	uint8_t *out;
 
@@ -198,6 +206,8 @@ put_any_instant(struct eeg_writer *writer, unsigned id, uint64_t subject,
 		return true;
 	}
 	site = eeg_site_of(writer, id % EEG_UNFOLDED, NULL, frame);
+	if (unlikely(eeg_interpreter) && ends_silence)
+		site = eeg_site_with_script(writer, site);
 	if (writer->folding && id < EEG_UNFOLDED)
 		eeg_fold_warm(writer, id, frame[1]);
 	if (!eeg_writer_reserve(writer, EEG_CALL_MAX))
@@ -212,7 +222,7 @@ put_any_instant(struct eeg_writer *writer, unsigned id, uint64_t subject,
 
 /*
  * The usual case, in a function that calls no other and so saves few registers:
- * a known stack, no result, and nothing to fold.
+ * a known stack, no result, nothing to fold, and a recent call before it.
  */
 bool eeg_call_instant(struct eeg_writer *writer, unsigned id, uint64_t subject,
 		      int64_t result, uint64_t ticks, const uintptr_t *frame)
@@ -232,7 +242,7 @@ bool eeg_call_instant(struct eeg_writer *writer, unsigned id, uint64_t subject,
 	elapsed = ticks - writer->last_ticks;
 	if (unlikely(!site || writer->open_call ||
 		     writer->generation != eeg_gate.generation ||
-		     eeg_anchor_is_due(ticks) || (int64_t)elapsed < 0 ||
+		     eeg_anchor_is_due(ticks) || elapsed > SILENCE_TICKS ||
 		     writer->events.end - out < EEG_CALL_MAX)) {
 		eeg_writer_put(writer);
 		return put_any_instant(writer, id, subject, 0, ticks, frame);

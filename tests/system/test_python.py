@@ -67,8 +67,9 @@ def test_each_greenlet_has_its_own_stack(lab):
 
 
 @pytest.mark.parametrize("version", VERSIONS)
-def test_waiting_for_the_gil_is_named_with_its_holder(lab, version):
-    process = lab.start(python_of(version), "-S", SCENES, "gil")
+@pytest.mark.parametrize("detail", ["auto", "all"])
+def test_waiting_for_the_gil_is_named_with_its_holder(lab, version, detail):
+    process = lab.start(python_of(version), "-S", SCENES, "gil", EEG_DETAIL=detail)
     lab.finish(process)
     lock = lab.section("locks")["locks"][0]
     assert lock["name"] == "GIL" and lock["wait_ns"] > 40 * 2e6
