@@ -4,6 +4,7 @@
 import json
 import os
 import subprocess
+import tempfile
 import time
 
 from harness import BUILD
@@ -23,14 +24,20 @@ def output(*command, **settings):
     return subprocess.check_output(words, env={**os.environ, **settings}, text=True)
 
 
+def usage_of(*command):
+    """Seconds, CPU seconds and peak resident MiB. A child of this process would inherit its peak."""
+    with tempfile.NamedTemporaryFile("r") as figures:
+        words = "time", "-f", "%U %S %M", "-o", figures.name, *map(str, command)
+        start = time.monotonic()
+        subprocess.run(words, stdout=subprocess.DEVNULL, check=True)
+        seconds = time.monotonic() - start
+        user, system, kib = map(float, figures.read().split())
+    return seconds, user + system, kib / 1024
+
+
 def measure(*command):
-    """Seconds and peak resident MiB."""
-    start = time.monotonic()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = status
-    assert status == 0, command
-    return time.monotonic() - start, usage.ru_maxrss / 1024
+    seconds, _, mib = usage_of(*command)
+    return seconds, mib
 
 
 def size_of(folder):

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
 """The accuracy of request trees, and the speed of the fleet."""
 
-import os
 import shutil
 import subprocess
 import time
@@ -10,7 +9,7 @@ import harness
 import services
 from fleet import Fleet
 from harness import BUILD
-from measuring import cpu_seconds, show
+from measuring import cpu_seconds, show, usage_of
 
 
 def requests(work):
@@ -63,15 +62,10 @@ def fleet(work):
         server.terminate()
         lab.finish(server)
         servers = [int(cluster.read(f"{shard}/pid")) for shard in (1, 2)]
-        before, began = cpu_seconds(servers), time.monotonic()
-        shipper = cluster.start_shipper(lab.trace)
-        usage = os.wait4(shipper.pid, 0)[2]
-        seconds, theirs = time.monotonic() - began, cpu_seconds(servers) - before
-        shipper.returncode = 0
-        events, ours = (
-            cluster.count("events_raw FINAL"),
-            usage.ru_utime + usage.ru_stime,
-        )
+        before = cpu_seconds(servers)
+        seconds, ours, mib = usage_of(BUILD / "eeg-ship", *cluster.options, lab.trace)
+        theirs = cpu_seconds(servers) - before
+        events = cluster.count("events_raw FINAL")
         rate = events / seconds
         show(
             f"eeg-ship, {events:,} events of Redis",
@@ -85,7 +79,7 @@ def fleet(work):
         )
         show(
             "  its CPU for an event, and peak memory",
-            f"{ours / events * 1e9:.0f} ns, {usage.ru_maxrss / 1024:.0f} MiB",
+            f"{ours / events * 1e9:.0f} ns, {mib:.0f} MiB",
         )
         show("  the servers' CPU for an event", f"{theirs / events * 1e9:.0f} ns")
         began = time.monotonic()
