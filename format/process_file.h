@@ -10,6 +10,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "format/checksum.h"
+
 #define EEG_PROCESS_MAGIC "\211EEGproc"
 /* The same layout, in which eeg-record writes the kernel's view of a process.
  */
@@ -191,9 +193,13 @@ struct eeg_block_header {
 	uint64_t control_end;
 };
 
-#define EEG_BLOCK_CHECKED_BYTES                    \
-	(offsetof(struct eeg_block_header, used) - \
-	 offsetof(struct eeg_block_header, type))
+/* A block's ->check. */
+static inline uint32_t eeg_check_of(const struct eeg_block_header *block)
+{
+	return (uint32_t)eeg_checksum(
+		&block->type, offsetof(struct eeg_block_header, used) -
+				      offsetof(struct eeg_block_header, type));
+}
 
 /* A block's ->checksum, given that of its used bytes. Never 0. */
 static inline uint64_t eeg_seal_of(const struct eeg_block_header *block,

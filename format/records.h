@@ -177,6 +177,28 @@ eeg_put_outcome(uint8_t *out, const struct eeg_outcome *outcome)
 	return out;
 }
 
+/* The room that a control record needs beside its fields. */
+#define EEG_CONTROL_OVERHEAD 4
+
+/* Returns where the fields go. */
+static inline __attribute__((always_inline)) uint8_t *
+eeg_put_control_type(uint8_t *record, enum eeg_record_type type)
+{
+	record[0] = 0;
+	record[1] = (uint8_t)type;
+	return record + EEG_CONTROL_OVERHEAD;
+}
+
+static inline __attribute__((always_inline)) void
+eeg_put_control_length(uint8_t *record, const uint8_t *end)
+{
+	size_t size = (size_t)(end - record) - EEG_CONTROL_OVERHEAD;
+
+	/* Always two bytes, since the length was not known beforehand. */
+	record[2] = (uint8_t)(size | 0x80);
+	record[3] = (uint8_t)(size >> 7);
+}
+
 struct eeg_record {
 	uint64_t type;
 	struct eeg_cursor fields; /* of a control record */

@@ -42,8 +42,7 @@ static void start_block(struct eeg_writer *writer, struct eeg_appender *to,
 		.base_ticks = writer->last_ticks,
 	};
 	eeg_clock_anchor(&block->anchor);
-	block->check =
-		(uint32_t)eeg_checksum(&block->type, EEG_BLOCK_CHECKED_BYTES);
+	block->check = eeg_check_of(block);
 	eeg_store(&block->magic, EEG_BLOCK_MAGIC);
 	to->block = block;
 	to->next = (uint8_t *)(block + 1);

@@ -137,26 +137,17 @@ EEG_INLINE void eeg_append_commit(struct eeg_appender *to, uint8_t *end)
 		  (uint32_t)(end - (uint8_t *)(to->block + 1)));
 }
 
-/* The room that a control record needs beside its fields. */
-#define EEG_CONTROL_OVERHEAD 4
-
 /* Returns where the fields go. */
 EEG_INLINE uint8_t *eeg_control_begin(struct eeg_appender *to,
 				      enum eeg_record_type type)
 {
-	to->next[0] = 0;
-	to->next[1] = (uint8_t)type;
-	return to->next + EEG_CONTROL_OVERHEAD;
+	return eeg_put_control_type(to->next, type);
 }
 
 /* For a record that a reader's first pass has no need of. */
 EEG_INLINE void eeg_control_finish(struct eeg_appender *to, uint8_t *end)
 {
-	size_t size = (size_t)(end - to->next) - EEG_CONTROL_OVERHEAD;
-
-	/* Always two bytes, since the length was not known beforehand. */
-	to->next[2] = (uint8_t)(size | 0x80);
-	to->next[3] = (uint8_t)(size >> 7);
+	eeg_put_control_length(to->next, end);
 	eeg_append_commit(to, end);
 }
 

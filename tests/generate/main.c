@@ -96,8 +96,7 @@ static void end_block(struct writer *writer, bool sealed)
 	header->size =
 		(uint32_t)(sizeof(*header) + header->used + EEG_PAGE - 1) /
 		EEG_PAGE * EEG_PAGE;
-	header->check =
-		(uint32_t)eeg_checksum(&header->type, EEG_BLOCK_CHECKED_BYTES);
+	header->check = eeg_check_of(header);
 	header->checksum =
 		sealed ? eeg_seal_of(header, eeg_checksum(writer->bytes,
 							  header->used)) :

@@ -16,7 +16,6 @@
 #define PAGE_ROOM (EEG_PAGE - sizeof(struct eeg_block_header))
 #define EVENT_MAX (EEG_OPENING_MAX + EEG_OUTCOME_MAX + 64)
 #define TEXT_MAX 2048
-#define CONTROL_OVERHEAD 4
 
 static struct eeg_anchor anchor_at(uint64_t ns)
 {
@@ -120,8 +119,7 @@ static void open_page(struct eeg_view *view, struct eeg_page *page,
 	block.magic = EEG_BLOCK_MAGIC;
 	block.size = EEG_PAGE;
 	block.anchor = view->header.identity.anchors[0];
-	block.check =
-		(uint32_t)eeg_checksum(&block.type, EEG_BLOCK_CHECKED_BYTES);
+	block.check = eeg_check_of(&block);
 	page->block = eeg_alloc(1, EEG_PAGE);
 	*page->block = block;
 	page->offset = view->header.end;
@@ -131,20 +129,12 @@ static void open_page(struct eeg_view *view, struct eeg_page *page,
 
 static uint8_t *begin_control(struct eeg_page *page, enum eeg_record_type type)
 {
-	uint8_t *out = next_in(page);
-
-	out[0] = 0;
-	out[1] = (uint8_t)type;
-	return out + CONTROL_OVERHEAD;
+	return eeg_put_control_type(next_in(page), type);
 }
 
 static void end_control(struct eeg_page *page, const uint8_t *end)
 {
-	uint8_t *start = next_in(page);
-	size_t size = (size_t)(end - start) - CONTROL_OVERHEAD;
-
-	start[2] = (uint8_t)(size | 0x80);
-	start[3] = (uint8_t)(size >> 7);
+	eeg_put_control_length(next_in(page), end);
 	commit(page, end);
 }
 
@@ -153,7 +143,7 @@ static uint8_t *begin_definition(struct eeg_view *view,
 				 enum eeg_record_type type, size_t size)
 {
 	if (!has_room(&view->definitions,
-		      CONTROL_OVERHEAD + 8 * EEG_VARINT_MAX + size))
+		      EEG_CONTROL_OVERHEAD + 8 * EEG_VARINT_MAX + size))
 		open_page(view, &view->definitions,
 			  (struct eeg_block_header){
 				  .type = EEG_BLOCK_DEFINITIONS });

@@ -49,11 +49,8 @@ static void note_damage(struct scan *scan, uint64_t offset, const char *what)
 static bool header_is_sound(const struct eeg_block_header *header)
 {
 	return header->magic == EEG_BLOCK_MAGIC &&
-	       header->check ==
-		       (uint32_t)eeg_checksum(&header->type,
-					      EEG_BLOCK_CHECKED_BYTES) &&
-	       header->size && header->size % EEG_PAGE == 0 &&
-	       header->size <= EEG_BLOCK_MAX &&
+	       header->check == eeg_check_of(header) && header->size &&
+	       header->size % EEG_PAGE == 0 && header->size <= EEG_BLOCK_MAX &&
 	       header->used <= header->size - sizeof(*header);
 }
 
