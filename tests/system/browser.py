@@ -93,8 +93,11 @@ class Page:
 
     def settle(self):
         """Until what the last action asked for has been drawn, and put in the URL."""
-        self.driver.execute_async_script("setTimeout(arguments[0], 250)")
-        self.wait_for('#stage[aria-busy="false"]')
+        # Scrolling and resizing are reported with the next frame.
+        self.driver.execute_async_script(
+            "requestAnimationFrame(() => requestAnimationFrame(arguments[0]))"
+        )
+        self.wait_for('body[data-pending="0"] #stage[aria-busy="false"]')
 
     def text(self, selector):
         script = "return [...document.querySelectorAll(arguments[0])]"

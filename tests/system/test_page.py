@@ -197,6 +197,21 @@ def test_a_range_has_its_summary_flames_and_path(page, pair):
     assert "planted" in page.text(".flame")
 
 
+def test_the_page_counts_what_a_slow_server_still_owes_it(lab, page):
+    pair = Pair(lab, saved=False)
+    page.open(pair.url, **pair.around(pair.wait))
+    x, y = pair.point_in(page, pair.wait)
+    page.driver.set_network_conditions(latency=400, throughput=1 << 30)
+    try:
+        page.click(x, y)
+        assert page.state()["event"] == pair.wait["id"]
+        assert pair.wait["name"] in page.text("#panel .heading")
+        page.drag((x - 80, y), (x + 80, y), SHIFT)
+        assert "range" in page.state() and "event" not in page.state()
+    finally:
+        page.driver.delete_network_conditions()
+
+
 def test_an_hour_zooms_to_nanoseconds(lab, page):
     sizes = "hosts=3", "links=3", "rounds=100000", "seconds=3600"
     lab.run(BUILD / "tests/generate", lab.trace, *sizes, traced=False)

@@ -19,6 +19,7 @@
 	ASSET(main, js)       \
 	ASSET(navigation, js) \
 	ASSET(panels, js)     \
+	ASSET(pending, js)    \
 	ASSET(picking, js)    \
 	ASSET(requests, js)   \
 	ASSET(rows, js)       \

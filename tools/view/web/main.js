@@ -7,6 +7,7 @@ import { measure } from "./geometry.js";
 import { listen } from "./input.js";
 import { restoreTree, search, selectEvent } from "./navigation.js";
 import { keepPanelFresh } from "./panels.js";
+import { after } from "./pending.js";
 import { buildRows, layOutRows } from "./rows.js";
 import { served } from "./served.js";
 import { keepTileFresh, loadOverview } from "./tiles.js";
@@ -17,11 +18,11 @@ import { duration, plural } from "./words.js";
 /** Browsers limit how often a page may change its URL. */
 const URL_DELAY_MS = 150;
 
-let urlTimer = 0;
+let changes = 0;
 
 function keepUrlFresh() {
-  clearTimeout(urlTimer);
-  urlTimer = setTimeout(writeUrl, URL_DELAY_MS);
+  const own = ++changes;
+  after(URL_DELAY_MS, () => own === changes && writeUrl());
 }
 
 function restyle() {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // Moving about: zooming, selecting, following links and searching.
 import { showStatus } from "./dom.js";
+import { atNextFrame } from "./pending.js";
 import { revealThread } from "./rows.js";
 import { allowedLength, changed, showWindow, view, widest } from "./view.js";
 
@@ -66,7 +67,7 @@ export function openTree(tree, trees) {
   goTo(root);
   // Ids hold only within one study, and a link can name only the whole trace's.
   Object.assign(view, { tree, trees, marked: null, requestId: view.study && trees === view.study.trees ? root.id : 0 });
-  requestAnimationFrame(() => revealThread(longest.thread));
+  atNextFrame(() => revealThread(longest.thread));
 }
 
 /** Opens the tree that the URL names, once there is a study. */
@@ -97,7 +98,7 @@ export async function selectEvent(id) {
   view.eventId = event ? id : 0;
   showStatus(event ? "" : "That event is not in this view of the trace.");
   // The panel that opens may cover its row.
-  if (event) requestAnimationFrame(() => revealThread(event.row));
+  if (event) atNextFrame(() => revealThread(event.row));
   return event;
 }
 

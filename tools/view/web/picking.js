@@ -5,6 +5,7 @@ import { MEANINGS, swatch } from "./colours.js";
 import { describeBriefly, stackList } from "./details.js";
 import { byId, make } from "./dom.js";
 import { CELL_SIZE, EVENT_SIZE, LEFT, PATH_LANE, PATH_TOP, ROWS_TOP, eventsNear, laneBox, timeAt } from "./geometry.js";
+import { after } from "./pending.js";
 import { isOpen, rowsBetween, threadWords } from "./rows.js";
 import { view } from "./view.js";
 import { duration, percent, plural } from "./words.js";
@@ -114,26 +115,26 @@ async function describe(picked) {
   }
 }
 
-let tipTimer = 0;
+let tips = 0;
 
 export function hideTip() {
-  clearTimeout(tipTimer);
-  tipTimer = 0;
+  tips++;
   byId("tip").hidden = true;
 }
 
 /** @param {Picked | null} picked @param {MouseEvent} pointer */
 export function showTip(picked, { clientX, clientY }) {
   if (!picked) return hideTip();
-  clearTimeout(tipTimer);
-  const own = tipTimer = setTimeout(async () => {
+  const own = ++tips;
+  after(TIP_DELAY_MS, async () => {
+    if (own !== tips) return;
     const parts = await describe(picked), tip = byId("tip");
-    if (own !== tipTimer) return;
+    if (own !== tips) return;
     tip.replaceChildren(...parts);
     tip.style.left = tip.style.top = "0";
     tip.hidden = false;
     const isLow = clientY + 18 + tip.offsetHeight > innerHeight;
     tip.style.left = `${Math.max(0, Math.min(clientX + 14, innerWidth - tip.offsetWidth - 8))}px`;
     tip.style.top = `${Math.max(0, isLow ? clientY - tip.offsetHeight - 12 : clientY + 18)}px`;
-  }, TIP_DELAY_MS);
+  });
 }

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: Apache-2.0
 // The trace as eeg-view serves it.
+import { pending } from "./pending.js";
 import { tame } from "./words.js";
 
 /** @param {string} route @param {Record<string, string | number>} parameters */
-async function ask(route, parameters) {
+async function fetchReply(route, parameters) {
   const query = new URLSearchParams(Object.entries(parameters).map(([name, value]) => [name, String(value)]));
   const response = await fetch(`api/${route}?${query}`).catch(() => {
     throw new Error("eeg-view has stopped; start it again and open its new URL");
@@ -13,6 +14,9 @@ async function ask(route, parameters) {
   // The server escapes every character that needs taming.
   return text.includes("\\u") ? JSON.parse(text, tame) : JSON.parse(text);
 }
+
+/** @type {typeof fetchReply} */
+const ask = (route, parameters) => pending(fetchReply(route, parameters));
 
 /** @param {Span | null} range */
 function rangeFields(range) {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 // What is being looked at. The part that a link should carry lives in the URL.
+import { atNextFrame } from "./pending.js";
 
 const NARROWEST_NS = 20;
 /** Of the trace's length, how far past its ends the window may go. */
@@ -48,7 +49,7 @@ export function onChange(listener) {
 export function changed() {
   if (isDue) return;
   isDue = true;
-  requestAnimationFrame(() => {
+  atNextFrame(() => {
     isDue = false;
     listeners.forEach(listener => listener());
   });
