@@ -8,12 +8,12 @@ import re
 import shutil
 
 import pytest
-from harness import PROGRAMS, TOOLS
+from harness import PROGRAMS, ROOT, TOOLS
 
 pytestmark = pytest.mark.tools
 
 READERS = [["dump"], ["report"], ["merge", "-o", "out.eeg"]]
-COMMANDS = sorted(path.name[4:] for path in TOOLS.glob("eeg-*"))
+COMMANDS = sorted(main.parent.name for main in ROOT.glob("tools/*/main.c"))
 
 
 def record(lab, rounds=100_000):
