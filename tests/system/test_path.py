@@ -300,8 +300,10 @@ def test_nginx_in_front_of_a_slow_upstream(lab):
     path = path_of(lab)
     top = path["causes"][0]
     assert (top["host"], top["state"]) == ("upstream", "sleep")
-    sleeps = [cause for cause in path["causes"] if cause["name"] == top["name"]]
-    assert sum(cause["ns"] for cause in sleeps) >= 1e9
+    named = [cause for cause in path["causes"] if cause["name"] == top["name"]]
+    sleeps = [cause for cause in named if cause["state"] == "sleep"]
+    naps = [e["dur"] for e in lab.dump().named(top["name"]) if e["host"] == "upstream"]
+    assert len(naps) == 10 and sum(cause["ns"] for cause in sleeps) == sum(naps)
     assert {step["host"] for step in path["chain"]} == {"client", "front", "upstream"}
 
 

@@ -81,6 +81,29 @@ def test_no_wait_ends_before_its_cause(lab):
     assert found["links"] > len(ENDS) and found["least"] >= 0
 
 
+@pytest.mark.parametrize("offset", ["-5ms", "5ms"])
+def test_a_caller_wakes_the_poll_whichever_way_the_clocks_err(lab, offset):
+    lab.python(
+        """
+        import os, select, socket, subprocess, sys
+        listener = socket.create_server(("127.0.0.1", 0))
+        call = f"socket.create_connection({listener.getsockname()}).recv(1)"
+        client = subprocess.Popen(
+            [sys.executable, "-Sc", f"import socket, time; time.sleep(0.3); {call}"],
+            env={**os.environ, "EEG_HOST": "client"},
+        )
+        select.select([listener], [], [])
+        listener.accept()[0].send(b"x")
+        client.wait()
+        """,
+        EEG_HOST="server",
+    )
+    clocks = "--reference", "client", "--offset", f"server={offset}"
+    lab.tool("merge", "-o", "run.eeg", *clocks, lab.trace)
+    links = [(a["name"], b["name"]) for a, b in lab.dump("run.eeg").wakeups]
+    assert ("connect", "select") in links
+
+
 def test_links_survive_merging_twice(lab):
     lab.run(PROGRAMS / "wakeups")
     lab.tool("merge", "-o", "once.eeg", lab.trace)

@@ -19,6 +19,7 @@ int main(void)
 	add_plain_name_tests(tests);
 	add_zoom_tests(tests);
 	add_map_tests(tests);
+	add_track_tests(tests);
 	add_protocol_tests(tests);
 	suite_add_tcase(suite, tests);
 	runner = srunner_create(suite);

@@ -135,12 +135,11 @@ static void add_wait(struct eeg_history *history, const struct eeg_wait *wait)
 
 	if (wait->nested)
 		return;
-	for (size_t i = life->calls.latest.count; wait->is_amended && i--;)
-		if (life->calls.latest.items[i].to == wait->end)
-			set_waker(history->trace, wait,
-				  &life->calls.latest.items[i]);
-	if (wait->is_amended)
+	if (wait->is_amended) {
+		set_waker(history->trace, wait, &stretch);
+		eeg_track_amend(&history->spill, &life->calls, &stretch);
 		return;
+	}
 	if (wait->kind == EEG_KIND_LOCK && !wait->nap) {
 		stretch.type = EEG_STRETCH_LOCKED_OUT;
 		stretch.state = EEG_STATE_LOCK;

@@ -38,17 +38,56 @@ void eeg_track_add(struct eeg_spill *spill, struct eeg_track *track,
 	eeg_list_add(&track->latest, *stretch);
 }
 
+static bool read_chunk(struct eeg_spill *spill, uint64_t end,
+		       struct chunk *chunk)
+{
+	if (!end || spill->error)
+		return false;
+	if (eeg_read_at(spill->fd, chunk, sizeof(*chunk),
+			end - sizeof(*chunk)) != sizeof(*chunk))
+		spill->error = EIO;
+	return !spill->error;
+}
+
+/* False if it may lie before all of these. */
+static bool amend_among(struct eeg_stretch *stretches, size_t count,
+			const struct eeg_stretch *amended)
+{
+	while (count && stretches[count - 1].to > amended->to)
+		count--;
+	if (count && stretches[count - 1].to == amended->to) {
+		int64_t from = stretches[count - 1].from;
+
+		stretches[count - 1] = *amended;
+		stretches[count - 1].from = from;
+	}
+	return count;
+}
+
+void eeg_track_amend(struct eeg_spill *spill, struct eeg_track *track,
+		     const struct eeg_stretch *amended)
+{
+	struct chunk chunk;
+
+	if (amend_among(track->latest.items, track->latest.count, amended))
+		return;
+	for (uint64_t end = track->spilled; read_chunk(spill, end, &chunk);
+	     end = chunk.earlier) {
+		if (!amend_among(chunk.stretches, CHUNK_STRETCHES, amended))
+			continue;
+		if (!eeg_write_at(spill->fd, &chunk, sizeof(chunk),
+				  end - sizeof(chunk)))
+			spill->error = errno;
+		return;
+	}
+}
+
 static bool read_back(struct eeg_spill *spill, struct eeg_track *track)
 {
 	struct chunk chunk;
 
-	if (!track->spilled || !track->latest.items || spill->error)
+	if (!track->latest.items || !read_chunk(spill, track->spilled, &chunk))
 		return false;
-	if (eeg_read_at(spill->fd, &chunk, sizeof(chunk),
-			track->spilled - sizeof(chunk)) != sizeof(chunk)) {
-		spill->error = EIO;
-		return false;
-	}
 	memcpy(track->latest.items, chunk.stretches, sizeof(chunk.stretches));
 	track->latest.count = CHUNK_STRETCHES;
 	track->spilled = chunk.earlier;

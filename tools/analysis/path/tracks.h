@@ -40,6 +40,11 @@ struct eeg_spill {
 void eeg_track_add(struct eeg_spill *spill, struct eeg_track *track,
 		   const struct eeg_stretch *stretch);
 
+/* Replaces the one with the same ->to, if there is one, but keeps its ->from.
+ */
+void eeg_track_amend(struct eeg_spill *spill, struct eeg_track *track,
+		     const struct eeg_stretch *amended);
+
 /* The last that begins before `ts`, or NULL. Those after it are dropped. */
 struct eeg_stretch *eeg_track_before(struct eeg_spill *spill,
 				     struct eeg_track *track, int64_t ts);

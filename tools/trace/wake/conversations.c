@@ -38,7 +38,15 @@ struct eeg_conversations {
 	 * listener_key(). */
 	eeg_waits starved;
 	struct eeg_map starved_indexes;
+	int64_t widest_skew_ns;
 };
+
+static int64_t skew_of_host(const struct eeg_host *host)
+{
+	return host->error_bound_ns < 0 ?
+		       SKEW_MAX_NS :
+		       EEG_MIN(host->error_bound_ns, SKEW_MAX_NS);
+}
 
 struct eeg_conversations *eeg_conversations_new(struct eeg_trace *trace)
 {
@@ -46,6 +54,10 @@ struct eeg_conversations *eeg_conversations_new(struct eeg_trace *trace)
 
 	all->ends = eeg_alloc(trace->channels.count, sizeof(*all->ends));
 	all->peers = eeg_find_peers(trace);
+	for (eeg_ref row = 1; row < trace->hosts.count; row++)
+		all->widest_skew_ns =
+			EEG_MAX(all->widest_skew_ns,
+				skew_of_host(&trace->hosts.rows[row]));
 	return all;
 }
 
@@ -58,12 +70,10 @@ static uint64_t listener_key(const struct eeg_channel *channel)
 
 static int64_t skew_of(const struct eeg_wake_linker *linker, eeg_ref thread)
 {
-	int64_t bound_ns =
-		linker->trace->hosts
-			.rows[eeg_process_of(linker->trace, thread)->host]
-			.error_bound_ns;
+	const struct eeg_trace *trace = linker->trace;
 
-	return bound_ns < 0 ? SKEW_MAX_NS : EEG_MIN(bound_ns, SKEW_MAX_NS);
+	return skew_of_host(
+		&trace->hosts.rows[eeg_process_of(trace, thread)->host]);
 }
 
 /* Alignment keeps a send before its receive, but not before the poll that saw
@@ -93,11 +103,18 @@ static void note_starved(struct eeg_wake_linker *linker, uint64_t key,
 			 const struct eeg_wait *wait)
 {
 	struct eeg_conversations *all = linker->conversations;
+	struct eeg_wait *held;
 
-	if (wait->id && wait->kind != EEG_KIND_RECEIVE &&
-	    linker->trace->hosts.count > 2)
-		*eeg_list_entry(&all->starved, &all->starved_indexes, key,
-				*wait) = *wait;
+	if (!wait->id || wait->kind == EEG_KIND_RECEIVE ||
+	    linker->trace->hosts.count <= 2)
+		return;
+	held = eeg_list_entry(&all->starved, &all->starved_indexes, key, *wait);
+	/* A quick accept must not take the caller from the poll that waited. */
+	if (held->is_amended ||
+	    held->end - held->since < wait->end - wait->since ||
+	    wait->end - held->end >
+		    skew_of(linker, held->thread) + all->widest_skew_ns)
+		*held = *wait;
 }
 
 static void take_connection(struct eeg_wake_linker *linker, eeg_ref channel,
