@@ -104,6 +104,38 @@ def test_a_caller_wakes_the_poll_whichever_way_the_clocks_err(lab, offset):
     assert ("connect", "select") in links
 
 
+def test_an_exit_wakes_no_reader_of_a_socket_that_it_had_closed(lab):
+    lab.python(
+        """
+        import os, socket, subprocess, sys, time
+        listener = socket.create_server(("127.0.0.1", 0))
+        call = f"socket.create_connection({listener.getsockname()})"
+        leave = f"import socket; s = {call}; s.send(b'x'); s.close()"
+        subprocess.run(
+            [sys.executable, "-Sc", leave], env={**os.environ, "EEG_HOST": "client"}
+        )
+        connection = listener.accept()[0]
+        assert connection.recv(1) == b"x"
+        time.sleep(0.1)  # A cold call is slow enough to pass for a wait.
+        assert connection.recv(1) == b""
+        """,
+        EEG_HOST="server",
+    )
+
+    def merged(offset_ns):
+        clocks = "--reference", "server", "--offset", f"client={offset_ns}ns"
+        lab.tool("merge", "-o", f"at{offset_ns}.eeg", *clocks, lab.trace)
+        dump = lab.dump(f"at{offset_ns}.eeg")
+        ends = [mark for mark in dump.marks if mark["name"] == "process_end"]
+        (end,) = (mark for mark in ends if mark["host"] == "client")
+        return dump, end, dump.named("recv")[-1]
+
+    _, end, read = merged(0)
+    dump, end, read = merged(end["ts"] - read["ts"] - read["dur"] // 2)
+    assert read["ts"] <= end["ts"] <= read["ts"] + read["dur"]
+    assert (end, read) not in dump.wakeups
+
+
 def test_links_survive_merging_twice(lab):
     lab.run(PROGRAMS / "wakeups")
     lab.tool("merge", "-o", "once.eeg", lab.trace)

@@ -317,6 +317,18 @@ static bool is_edge_of_input(const struct eeg_wake_linker *linker,
 		       SMALLEST_BUFFER;
 }
 
+/* Such a call found the end of the input waiting, whoever exited meanwhile. */
+static bool finds_it_closed(const struct eeg_wake_linker *linker,
+			    const struct eeg_wait *wait, eeg_ref partner)
+{
+	const struct end *peer = far_end(linker, wait);
+
+	return peer->closed.thread && peer->closed.ts >= peer->sent.ts &&
+	       eeg_owner(linker, peer->closed.thread) ==
+		       eeg_owner(linker, partner) &&
+	       wait->end - wait->since < IN_FLIGHT_NS;
+}
+
 void eeg_conversations_explain(struct eeg_wake_linker *linker,
 			       struct eeg_wait *wait)
 {
@@ -344,7 +356,7 @@ void eeg_conversations_explain(struct eeg_wake_linker *linker,
 		   !explain_by_send(linker, wait) &&
 		   !(peer != linker->conversations->ends &&
 		     eeg_offer_waker(wait, &peer->closed)) &&
-		   !(partner &&
+		   !(partner && !finds_it_closed(linker, wait, partner) &&
 		     eeg_offer_waker(
 			     wait,
 			     eeg_ending_of(linker,
