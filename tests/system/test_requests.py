@@ -14,7 +14,7 @@ from harness import (
     redis_server,
     wait_for_port,
 )
-from services import flatten, run_shop, score
+from services import SERVICES, flatten, run_shop, score
 from test_real_programs import start_postgresql
 
 TRACEPARENT = "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01"
@@ -92,6 +92,39 @@ def test_what_an_event_loop_hides_is_left_unattached_and_counted(lab, style):
     for _, request in flatten(report["requests"]):
         if request["host"] == "app" and len(request["children"]) < 2 and orphans:
             assert request.get("may_lack_children") or style == "asyncio"
+
+
+@pytest.mark.slow
+@pytest.mark.tools
+def test_a_loop_whose_pool_runs_dry_keeps_its_calls_apart(lab):
+    back, store = free_port(), free_port()
+    redis = lab.start(*redis_server(store))
+    shop = lab.start(PYTHON, "-B", SERVICES / "shop.py", "asyncio", back, store)
+    wait_for_port(store)
+    wait_for_port(back)
+    bursts = """
+        import os, signal, socket, sys, time
+        port, shop = map(int, sys.argv[1:])
+        clients = [socket.create_connection(("127.0.0.1", port)) for _ in range(12)]
+        pad = 100
+        for size in 3, 6, 9, 12:
+            time.sleep(0.2)
+            os.kill(shop, signal.SIGSTOP)
+            for client in clients[:size]:
+                pad += 1
+                client.send(b"X-Pad: " + b"x" * pad + b"\\r")
+            os.kill(shop, signal.SIGCONT)
+            for client in clients[:size]:
+                client.recv(100)
+    """
+    lab.python(bursts, back, shop.pid)
+    stop(lab, shop, redis)
+    trees = lab.section("requests")["requests"]
+    shapes = {
+        tuple(call["bytes"] - tree["bytes"] for call in tree["children"])
+        for tree in trees
+    }
+    assert len(trees) == 30 and [len(shape) for shape in shapes] == [2]
 
 
 @pytest.mark.slow

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
  * The calls of a thread that reads requests itself. With several open it is an
- * event loop, which has one of three habits. All are tried, and the order of
+ * event loop, which has one of four habits. All are tried, and the order of
  * its answers shows which holds.
  */
 #include "tools/analysis/requests/diary.h"
@@ -11,11 +11,15 @@
 #define MISS_DIVISOR 50
 
 #define STAGES_MAX 64
+/* Of inputs that a loop gathers at once, as far as connects are concerned. */
+#define BATCH_MAX 256
 
 enum {
 	LATEST, /* it acts on each input at once, as nginx does */
 	OLDEST, /* it gathers inputs, and takes them in turn */
 	STAGED, /* likewise, but only those at the same point of the code */
+	POOLED, /* likewise, but the last of a batch find the pool empty, and
+		   connect first */
 	HABITS,
 };
 
@@ -36,6 +40,7 @@ struct stage {
 struct guess {
 	uint32_t parent;
 	uint32_t ticket; /* 0 unless it is ready */
+	uint32_t heir;	 /* of the call that was taken to be its own */
 	uint8_t stage;
 	bool is_confirmed;
 };
@@ -51,6 +56,7 @@ struct habit {
 				   plus one */
 	struct eeg_map connections;
 	uint64_t misses;
+	int64_t last_miss_ts;
 };
 
 struct reader {
@@ -66,6 +72,13 @@ struct reader {
 	bool has_idled; /* since its last input */
 };
 
+static bool is_ready(const struct reader *reader, const struct habit *habit,
+		     struct place place, int64_t ts)
+{
+	return habit->guesses[place.request].ticket == place.ticket &&
+	       eeg_is_open_at(eeg_served(reader->work, place.request), ts);
+}
+
 /* Blank if there is none. */
 static struct place first_of(const struct reader *reader, struct habit *habit,
 			     size_t number, int64_t ts)
@@ -74,8 +87,7 @@ static struct place first_of(const struct reader *reader, struct habit *habit,
 	     stage->head < stage->ready.count; stage->head++) {
 		struct place place = stage->ready.items[stage->head];
 
-		if (habit->guesses[place.request].ticket == place.ticket &&
-		    eeg_is_open_at(eeg_served(reader->work, place.request), ts))
+		if (is_ready(reader, habit, place, ts))
 			return place;
 	}
 	return (struct place){ 0 };
@@ -130,11 +142,17 @@ static void take_input(struct reader *reader, const struct eeg_move *move)
 		habit->context = move->type == EEG_MOVE_READ ?
 					 move->request :
 					 habit->guesses[move->request].parent;
+	for (struct habit *habit = reader->habits + STAGED;
+	     habit < reader->habits + HABITS; habit++)
+		while (habit->guesses[habit->context].heir)
+			habit->context = habit->guesses[habit->context].heir;
 	make_ready(&reader->habits[OLDEST], 0);
-	make_ready(&reader->habits[STAGED],
-		   move->type == EEG_MOVE_READ ?
-			   0 :
-			   eeg_served(reader->work, move->request)->site);
+	for (int i = STAGED; i <= POOLED; i++)
+		make_ready(
+			&reader->habits[i],
+			move->type == EEG_MOVE_READ ?
+				0 :
+				eeg_served(reader->work, move->request)->site);
 	reader->has_idled = false;
 	context = reader->open.count == 1 ? (uint32_t)reader->open.items->tie :
 					    reader->habits[LATEST].context;
@@ -225,6 +243,29 @@ static void take_call(struct reader *reader, const struct eeg_move *move)
 				   EEG_PARENT_INFERRED);
 }
 
+/* It was answered before its turn, so it had been taken for the one whose turn
+ * it was. That one gets its place, or the queues would stay shifted. */
+static void trade_places(struct reader *reader, struct habit *habit,
+			 const struct eeg_move *answer)
+{
+	struct guess *guess = &habit->guesses[answer->request];
+	struct stage *stage = &habit->stages[guess->stage];
+	uint32_t due = oldest_ready(reader, habit, answer->ts, true);
+
+	if (!due || due == answer->request ||
+	    (guess->ticket && !stage->has_sequel))
+		return;
+	habit->guesses[due].ticket = guess->ticket;
+	habit->guesses[due].stage = guess->stage;
+	guess->heir = due;
+	for (size_t at = stage->ready.count;
+	     guess->ticket && at > stage->head &&
+	     stage->ready.count - at < BATCH_MAX;
+	     at--)
+		if (stage->ready.items[at - 1].ticket == guess->ticket)
+			stage->ready.items[at - 1].request = due;
+}
+
 static void take_answer(struct reader *reader, const struct eeg_move *move)
 {
 	if (eeg_served(reader->work, move->request)->server.thread !=
@@ -240,11 +281,78 @@ static void take_answer(struct reader *reader, const struct eeg_move *move)
 				first_of(reader, habit, guess->stage, move->ts)
 					.request;
 
+		if (move->other && expected != move->request &&
+		    habit >= reader->habits + STAGED)
+			trade_places(reader, habit, move);
 		guess->ticket = 0;
 		if (!move->other)
 			continue;
-		guess->is_confirmed = expected == move->request;
-		habit->misses += !guess->is_confirmed;
+		if (expected != move->request) {
+			habit->misses++;
+			habit->last_miss_ts = move->ts;
+		}
+		/* One wrong guess shifts a whole queue, and two shifts can
+		 * cancel. */
+		guess->is_confirmed =
+			expected == move->request &&
+			(habit == &reader->habits[LATEST] ||
+			 habit->last_miss_ts <=
+				 eeg_served(reader->work, move->request)
+					 ->server.ts);
+	}
+}
+
+/* This one and those that follow it before the next input. */
+static size_t connects_from(const struct reader *reader,
+			    const struct eeg_move *move)
+{
+	const struct eeg_move *last = eeg_list_last(&reader->diary->moves);
+	size_t count = 0;
+
+	for (int i = 0;
+	     i < BATCH_MAX && move + i <= last &&
+	     move[i].type != EEG_MOVE_READ && move[i].type != EEG_MOVE_HEARD &&
+	     move[i].type != EEG_MOVE_IDLE;
+	     i++)
+		count += move[i].type == EEG_MOVE_CONNECT;
+	return count;
+}
+
+/* A run of connects is for as many of the requests that were read last. */
+static uint32_t left_without_connection(const struct reader *reader,
+					const struct eeg_move *connect)
+{
+	const struct habit *habit = &reader->habits[POOLED];
+	const struct stage *stage = habit->stages;
+	uint32_t found = 0;
+
+	for (size_t at = stage->ready.count,
+		    left = connects_from(reader, connect);
+	     left && at > stage->head && stage->ready.count - at < BATCH_MAX;
+	     at--) {
+		if (!is_ready(reader, habit, stage->ready.items[at - 1],
+			      connect->ts))
+			continue;
+		found = stage->ready.items[at - 1].request;
+		left--;
+	}
+	return found;
+}
+
+static void take_connect(struct reader *reader, const struct eeg_move *move)
+{
+	for (int i = 0; i < HABITS; i++) {
+		struct habit *habit = &reader->habits[i];
+		uint32_t opener =
+			i == POOLED ? left_without_connection(reader, move) : 0;
+
+		if (opener) {
+			habit->guesses[opener].ticket = 0;
+			habit->context = opener;
+		} else {
+			opener = act(reader, habit, move->ts, 0);
+		}
+		eeg_map_put(&habit->connections, move->other, opener);
 	}
 }
 
@@ -264,10 +372,7 @@ static void take_move(struct reader *reader, const struct eeg_move *move)
 		reader->has_idled = true;
 		end_turn(reader, move->ts);
 	} else if (move->type == EEG_MOVE_CONNECT && reader->open.count) {
-		for (struct habit *habit = reader->habits;
-		     habit < reader->habits + HABITS; habit++)
-			eeg_map_put(&habit->connections, move->other,
-				    act(reader, habit, move->ts, 0));
+		take_connect(reader, move);
 	}
 }
 
