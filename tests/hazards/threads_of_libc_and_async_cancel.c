@@ -3,7 +3,11 @@
  * Works in threads that libc starts for a timer, and cancels threads
  * asynchronously in the middle of their calls. An interposer knows nothing of
  * the first kind, and is left with half a record by the second.
+ *
+ * Symbols are bound at start. On aarch64, glibc 2.36 has wrong unwind rules for
+ * _dl_runtime_resolve, so a thread cancelled there crashes, traced or not.
  */
+// build: -Wl,-z,now
 #include <semaphore.h>
 
 #include "tests/programs/helpers.h"
