@@ -134,25 +134,22 @@ static void end_turn(struct reader *reader, int64_t ts)
 
 static void take_input(struct reader *reader, const struct eeg_move *move)
 {
+	bool is_read = move->type == EEG_MOVE_READ;
+	uint32_t site =
+		is_read ? 0 : eeg_served(reader->work, move->request)->site;
 	const struct eeg_served *request;
 	uint32_t context;
 
-	for (struct habit *habit = reader->habits;
-	     habit < reader->habits + HABITS; habit++)
-		habit->context = move->type == EEG_MOVE_READ ?
-					 move->request :
-					 habit->guesses[move->request].parent;
-	for (struct habit *habit = reader->habits + STAGED;
-	     habit < reader->habits + HABITS; habit++)
+	for (int i = 0; i < HABITS; i++) {
+		struct habit *habit = &reader->habits[i];
+
+		habit->context = is_read ? move->request :
+					   habit->guesses[move->request].parent;
 		while (habit->guesses[habit->context].heir)
 			habit->context = habit->guesses[habit->context].heir;
-	make_ready(&reader->habits[OLDEST], 0);
-	for (int i = STAGED; i <= POOLED; i++)
-		make_ready(
-			&reader->habits[i],
-			move->type == EEG_MOVE_READ ?
-				0 :
-				eeg_served(reader->work, move->request)->site);
+		if (i != LATEST)
+			make_ready(habit, i == OLDEST ? 0 : site);
+	}
 	reader->has_idled = false;
 	context = reader->open.count == 1 ? (uint32_t)reader->open.items->tie :
 					    reader->habits[LATEST].context;
@@ -281,16 +278,15 @@ static void take_answer(struct reader *reader, const struct eeg_move *move)
 				first_of(reader, habit, guess->stage, move->ts)
 					.request;
 
-		if (move->other && expected != move->request &&
-		    habit >= reader->habits + STAGED)
-			trade_places(reader, habit, move);
+		if (move->other && expected != move->request) {
+			habit->misses++;
+			habit->last_miss_ts = move->ts;
+			if (habit >= reader->habits + STAGED)
+				trade_places(reader, habit, move);
+		}
 		guess->ticket = 0;
 		if (!move->other)
 			continue;
-		if (expected != move->request) {
-			habit->misses++;
-			habit->last_miss_ts = move->ts;
-		}
 		/* One wrong guess shifts a whole queue, and two shifts can
 		 * cancel. */
 		guess->is_confirmed =
