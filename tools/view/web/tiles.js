@@ -2,6 +2,7 @@
 // Keeping a tile at hand for the rows and the window in sight.
 import { byId } from "./dom.js";
 import { LEFT, size } from "./geometry.js";
+import { after } from "./pending.js";
 import { isOpen } from "./rows.js";
 import { rowsInSight } from "./timeline.js";
 import { changed, view, widest } from "./view.js";
@@ -17,7 +18,7 @@ const FULL_EFFORT = 5;
 
 let asked = "";
 let isAsking = false;
-let restTimer = 0;
+let loads = 0;
 
 /** @param {Span} span @param {string[]} keys @returns {TileQuery} */
 function queryFor(span, keys) {
@@ -37,6 +38,7 @@ function queryFor(span, keys) {
 /** @param {TileQuery} query */
 async function load(query) {
   const study = view.rangeStudy || view.study;
+  const own = ++loads;
   isAsking = true;
   try {
     view.tile = await view.source.tile(query);
@@ -46,7 +48,7 @@ async function load(query) {
   view.tileStudy = study;
   changed();
   if (query.effort === 1 && view.tile.blur_ns > 2 * query.column_ns) {
-    restTimer = setTimeout(() => load({ ...query, effort: FULL_EFFORT }), REST_MS);
+    after(REST_MS, () => own === loads && load({ ...query, effort: FULL_EFFORT }));
   }
 }
 
@@ -57,7 +59,6 @@ export function keepTileFresh() {
   byId("stage").setAttribute("aria-busy", String(isAsking || !isFresh));
   if (isFresh || isAsking) return;
   asked = wanted;
-  clearTimeout(restTimer);
   load(query);
 }
 
