@@ -304,6 +304,9 @@ def test_nginx_in_front_of_a_slow_upstream(lab):
     sleeps = [cause for cause in named if cause["state"] == "sleep"]
     naps = [e["dur"] for e in lab.dump().named(top["name"]) if e["host"] == "upstream"]
     assert len(naps) == 10 and sum(cause["ns"] for cause in sleeps) == sum(naps)
+    # Alone, its file keeps its own clock's rate.
+    own = lab.dump(*lab.trace.rglob(f"{upstream.pid}-*.eeg")).named(top["name"])
+    assert len(own) == 10 and sum(nap["dur"] for nap in own) >= 1e9
     assert {step["host"] for step in path["chain"]} == {"client", "front", "upstream"}
 
 
