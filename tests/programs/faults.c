@@ -147,6 +147,31 @@ static void slow_holder(void)
 	look_up();
 }
 
+static void *look_up_once(void *unused)
+{
+	look_up();
+	return unused;
+}
+
+/* Exits with the lock, once glibc's word in it shows a waiter. */
+NAMED void decoy_keeps(void)
+{
+	/* Waiting for it would set that word too. */
+	while (pthread_mutex_trylock(&table_lock))
+		usleep(5 * MS);
+	start(look_up_once, NULL);
+	do
+		usleep(5 * MS);
+	while (__atomic_load_n(&table_lock.__data.__lock, __ATOMIC_RELAXED) <
+	       2);
+}
+
+static void second_holder(void)
+{
+	slow_holder();
+	decoy_keeps();
+}
+
 static void *join_convoy(void *unused)
 {
 	for (int i = 0; i < 40; i++) {
@@ -528,13 +553,14 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*run)(void);
-	} faults[] = {
-		FAULT(slow_holder), FAULT(convoy),	 FAULT(starved_pool),
-		FAULT(client),	    FAULT(server),	 FAULT(hanging_server),
-		FAULT(far_client),  FAULT(far_server),	 FAULT(slow_reader),
-		FAULT(cpu_hog),	    FAULT(slow_worker),	 FAULT(slow_disk),
-		FAULT(slow_child),  FAULT(late_arrival), FAULT(deadlock)
-	};
+	} faults[] = { FAULT(slow_holder),  FAULT(convoy),
+		       FAULT(starved_pool), FAULT(client),
+		       FAULT(server),	    FAULT(hanging_server),
+		       FAULT(far_client),   FAULT(far_server),
+		       FAULT(slow_reader),  FAULT(cpu_hog),
+		       FAULT(slow_worker),  FAULT(slow_disk),
+		       FAULT(slow_child),   FAULT(late_arrival),
+		       FAULT(deadlock),	    FAULT(second_holder) };
 	size_t i = 0;
 
 	CHECK(argc >= 2);

@@ -144,15 +144,34 @@ def test_a_deadlock_is_shown_as_stuck_shows_it(lab):
     assert re.search(r"pthread_mutex_lock .* DEADLOCK +planted_transfer \(", screen)
 
 
+def holders_of_the_table(locks):
+    return [
+        (lock["holder_tid"], (lock["holder_function"] or "").split(" ")[0] or None)
+        for lock in locks
+        if lock["name"] == "table_lock" and "holder_tid" in lock
+    ]
+
+
 def test_a_contended_lock_has_its_holder(lab):
     watcher = Watcher(lab)
     watcher.until(lambda picture: picture["live"])
     lab.run(FAULTS, "slow_holder")
     watcher.until(lambda picture: picture["ended"])
-    holder = lab.section("locks")["locks"][0]["holders"][0]
-    locks = [lock for lock in watcher.rows("locks") if lock["name"] == "table_lock"]
-    assert {lock["holder_tid"] for lock in locks} == {holder["tid"]}
-    assert locks[-1]["holder_function"].split()[0] == functions(holder)[0]
+    holders = [
+        (holder["tid"], functions(holder)[0])
+        for holder in lab.section("locks")["locks"][0]["holders"]
+    ]
+    shown = holders_of_the_table(watcher.rows("locks"))
+    # A picture can also catch the decoy in its short turn with the lock.
+    assert holders[0][1] == "planted_holder" and holders[0] in shown
+    assert set(shown) <= {*holders, *((tid, None) for tid, _ in holders)}
+
+
+def test_the_holders_function_is_that_of_the_thread_shown(lab):
+    process = lab.start(FAULTS, "second_holder")
+    lab.finish(process)
+    locks = once(lab, lab.trace)["locks"]
+    assert holders_of_the_table(locks) == [(process.pid, "decoy_keeps")]
 
 
 def start_hung_pair(lab):

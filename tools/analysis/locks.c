@@ -61,8 +61,9 @@ void eeg_locks_add(struct eeg_locks *locks, const struct eeg_trace *trace,
 		if (wait->kind == EEG_KIND_LOCK)
 			add_wait(locks, trace, wait);
 	eeg_for_each(hold, eeg_reader_holds(reader)) {
+		struct eeg_lock *lock = lock_of(locks, hold->object);
 		struct eeg_lock_user *holder = add_use(
-			locks, &lock_of(locks, hold->object)->holders,
+			locks, &lock->holders,
 			(uint64_t)hold->object << 33 | hold->site << 1 | 1,
 			(struct eeg_lock_user){ .site = hold->site,
 						.thread = hold->thread,
@@ -71,6 +72,8 @@ void eeg_locks_add(struct eeg_locks *locks, const struct eeg_trace *trace,
 
 		holder->blamed_ns += hold->waited_ns;
 		holder->is_lower_bound |= hold->is_lower_bound;
+		if (!lock->last_hold.thread || hold->to >= lock->last_hold.to)
+			lock->last_hold = *hold;
 	}
 }
 

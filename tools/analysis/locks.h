@@ -32,6 +32,7 @@ struct eeg_lock {
 	eeg_ref max_wait_thread;
 	eeg_lock_users waiters; /* both are worst first */
 	eeg_lock_users holders; /* of the holds that made another thread wait */
+	struct eeg_hold last_hold; /* of those */
 };
 
 /* Zeroed is empty. */

@@ -88,7 +88,7 @@ char *eeg_details_page(const struct eeg_top_table *table, const json_t *row)
 		put_line(out, eeg_format("%-14s%s", "ON",
 					 eeg_text_in(row, "object")));
 	put_stack(out, "Stack", json_object_get(row, "stack"));
-	put_stack(out, "Held from", json_object_get(row, "holder_stack"));
+	put_stack(out, "Worst hold from", json_object_get(row, "holder_stack"));
 	put_stack(out, "Waited for from", json_object_get(row, "waiter_stack"));
 	put_awaited(out, table->picture, row);
 	fclose(out);

@@ -90,14 +90,22 @@ static void put_rates(FILE *out, const struct eeg_glance *glance)
 
 /* Whoever holds it now, if someone is waiting; or else who kept most waiting.
  */
-static eeg_ref holder_of(const struct eeg_glance *glance,
-			 const struct eeg_lock *lock)
+static struct eeg_lock_user holder_of(const struct eeg_glance *glance,
+				      const struct eeg_lock *lock)
 {
-	eeg_for_each(thread, &glance->stuck.threads)
-		if ((*thread)->wait.object == lock->object &&
-		    (*thread)->awaited)
-			return (*thread)->awaited->thread;
-	return lock->holders.count ? lock->holders.items->thread : 0;
+	eeg_for_each(thread, &glance->stuck.threads) {
+		struct eeg_lock_user holder = { 0 };
+
+		if ((*thread)->wait.object != lock->object ||
+		    !(*thread)->awaited)
+			continue;
+		holder.thread = (*thread)->awaited->thread;
+		if (holder.thread == lock->last_hold.thread)
+			holder.site = lock->last_hold.site;
+		return holder;
+	}
+	return lock->holders.count ? *lock->holders.items :
+				     (struct eeg_lock_user){ 0 };
 }
 
 static void put_locks(FILE *out, struct eeg_glance *glance)
@@ -108,7 +116,7 @@ static void put_locks(FILE *out, struct eeg_glance *glance)
 	for (size_t i = 0; i < EEG_MIN(glance->locks.all.count, LOCKS_MAX);
 	     i++) {
 		const struct eeg_lock *lock = &glance->locks.all.items[i];
-		eeg_ref holder = holder_of(glance, lock);
+		struct eeg_lock_user holder = holder_of(glance, lock);
 
 		eeg_begin_lock_json(out, i, trace, lock);
 		eeg_put_program(out, trace, lock->process);
@@ -116,12 +124,10 @@ static void put_locks(FILE *out, struct eeg_glance *glance)
 			     (double)(lock->waits - lock->unfinished));
 		put_function(out, trace, "waiter_function",
 			     lock->waiters.items->site);
-		put_function(out, trace, "holder_function",
-			     lock->holders.count ? lock->holders.items->site :
-						   0);
-		if (holder)
+		put_function(out, trace, "holder_function", holder.site);
+		if (holder.thread)
 			fprintf(out, ",\"holder_tid\":%" PRIu64,
-				trace->threads.rows[holder].tid);
+				trace->threads.rows[holder.thread].tid);
 		fputc('}', out);
 	}
 	fputc(']', out);
