@@ -50,10 +50,11 @@ check-all: all test-programs aarch64
 	$(Q)$(RUN_PYTEST) -m slow
 	$(Q)$(MAKE) --no-print-directory check-sanitized fuzz
 
+# Two at a time, for speed. The tests of one file may share what they build.
 check-sanitized: all test-programs
 	$(Q)$(MAKE) --no-print-directory B=$(B)/sanitized CC=clang \
 		CFLAGS='-O1 -g $(SANITIZE)' tools unit
-	$(Q)EEG_TOOLS=$(B)/sanitized $(RUN_PYTEST) -m tools
+	$(Q)EEG_TOOLS=$(B)/sanitized $(RUN_PYTEST) -m tools -n 2 --dist loadfile
 
 fuzz: all test-programs
 	$(Q)$(MAKE) --no-print-directory B=$(B)/fuzz CC=clang \

@@ -14,7 +14,7 @@ dpkg-dev bash-completion tmux gdb pigz clpeak pocl-opencl-icd ocl-icd-opencl-dev
 
 if [ "$1" = all ]; then
 	packages="$packages clang clang-format clang-tidy libclang-rt-dev shellcheck
-git mandoc python3-venv nginx-light postgresql memcached
+git mandoc python3-venv python3-pytest-xdist nginx-light postgresql memcached
 default-jdk-headless nodejs rustc openmpi-bin libopenmpi-dev libgoogle-perftools4
 nftables openssh-client openssh-server debuginfod chromium chromium-driver
 python3-selenium fonts-dejavu-core eslint node-typescript
