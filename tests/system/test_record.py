@@ -21,6 +21,12 @@ from harness import (
 )
 
 RECORD = BUILD / "eeg-record"
+TICK_NS = 10**9 // os.sysconf("SC_CLK_TCK")
+
+
+def stolen_ns():
+    """What a hypervisor has taken from all CPUs, rounded down to a tick."""
+    return int(Path("/proc/stat").read_text().split()[8]) * TICK_NS
 
 
 def need_perf(lab, user=None):
@@ -81,9 +87,15 @@ def test_switches_and_faults_agree_with_getrusage(lab, user):
 @pytest.mark.tools
 def test_samples_name_running_time_on_the_path(lab):
     need_perf(lab)
+    before = stolen_ns()
     lab.record(FAULTS, "slow_worker")
-    top = assert_blames(lab, "planted_work", "running", "cpu")
-    assert top["basis"] == "sample" and not path_of(lab)["uncertainty"]
+    top, path = assert_blames(lab, "planted_work", "running", "cpu"), path_of(lab)
+    assert top["basis"] == "sample"
+    # Only what a hypervisor took is in doubt, and none of the 400 ms of work.
+    assert {doubt["kind"] for doubt in path["uncertainty"]} <= {"not_running"}
+    doubted = sum(cause["uncertain_ns"] for cause in path["causes"])
+    assert doubted <= max(0, path["states"]["running"] - 400e6)
+    assert doubted <= stolen_ns() - before + TICK_NS + path["path_ns"] / 100
     lab.tool("merge", "-o", "once.eeg", lab.trace)
     lab.tool("merge", "-o", "twice.eeg", "once.eeg")
     assert lab.report("path", "twice.eeg")["causes"][0] == top
