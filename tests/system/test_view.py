@@ -4,7 +4,6 @@
 import json
 import re
 import socket
-from collections import Counter
 
 import pytest
 from browser import Server, groups_of
@@ -110,6 +109,17 @@ def test_a_wide_zoom_is_small_and_accounts_for_every_event(lab, damage):
     assert ids and ids <= {e[5] for e in singles_in(narrow)} and not narrow["blur_ns"]
 
 
+def switches_that_end_a_known_turn(dump):
+    """Where a switch is a thread's first event, nothing says when its turn began."""
+    since = {}
+    for event in sorted(dump.events + dump.marks, key=lambda event: event["ts"]):
+        began = since.setdefault(event["tid"], event["ts"])
+        if event["kind"] == "offcpu":
+            since[event["tid"]] = event["ts"] + event["dur"]
+            if began < event["ts"]:
+                yield event
+
+
 def test_spans_nest_in_lanes_and_cpus_have_rows(lab):
     lab.record(PROGRAMS / "probed", "nesting", EEG_PROBE="f_*")
     lab.record(FAULTS, "slow_holder")
@@ -127,7 +137,7 @@ def test_spans_nest_in_lanes_and_cpus_have_rows(lab):
         for index, span in enumerate(spans)
     ]
     assert max(depths) > 1 and [lanes[span["id"]] for span in spans] == depths
-    switches = Counter(e["cpu"] for e in dump.events if e["kind"] == "offcpu")
+    switches = {switch["cpu"] for switch in switches_that_end_a_known_turn(dump)}
     assert outline["cpus"][1] == max(switches, default=-1) + 1
     for cpu in switches:
         tile = server.tile([f"c1.{cpu}"], 0, outline["to"])
