@@ -52,6 +52,8 @@ class Job:
         own = {
             "EEG_DIR": self.lab.trace,
             "PYTHONPYCACHEPREFIX": BUILD / "frameworks/bytecode",
+            # Many containers set it, and each job would then compile its framework.
+            "PYTHONDONTWRITEBYTECODE": None,
             "KERAS_HOME": self.lab.folder,
         }
         words = need("unshare"), "-rn", "sh", "-c", script
