@@ -10,7 +10,10 @@ FUZZERS := $(patsubst tests/fuzz/%.c,%,$(wildcard tests/fuzz/*.c))
 FUZZ_SECONDS ?= 20
 PARSERS := $(addprefix hooks/protocols/,dialogue.c http.c postgresql.c redis.c)
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
-RUN_PYTEST = EEG_BUILD=$(B) $(PYTEST) -c tests/pytest.ini $(PYTEST_FLAGS)
+TEST_JOBS ?= 2
+# A file stays with one worker, since its tests may share what they build.
+RUN_PYTEST = EEG_BUILD=$(B) $(PYTEST) -c tests/pytest.ini -n $(TEST_JOBS) --dist loadfile \
+	$(PYTEST_FLAGS)
 
 $(PROGRAMS): $(B)/%: $$(wildcard $$*.c $$*.cpp) tests/programs/helpers.h hooks/eeg.h | $(AFTER_DEPS)
 	$(call say,CC)
@@ -50,11 +53,10 @@ check-all: all test-programs aarch64
 	$(Q)$(RUN_PYTEST) -m slow
 	$(Q)$(MAKE) --no-print-directory check-sanitized fuzz
 
-# Two at a time, for speed. The tests of one file may share what they build.
 check-sanitized: all test-programs
 	$(Q)$(MAKE) --no-print-directory B=$(B)/sanitized CC=clang \
 		CFLAGS='-O1 -g $(SANITIZE)' tools unit
-	$(Q)EEG_TOOLS=$(B)/sanitized $(RUN_PYTEST) -m tools -n 2 --dist loadfile
+	$(Q)EEG_TOOLS=$(B)/sanitized $(RUN_PYTEST) -m tools
 
 fuzz: all test-programs
 	$(Q)$(MAKE) --no-print-directory B=$(B)/fuzz CC=clang \
