@@ -4,6 +4,7 @@
 import os
 import subprocess
 import time
+from statistics import median
 
 import pytest
 from clocks import DAY, Chain
@@ -170,15 +171,25 @@ def network(lab):
     made.remove()
 
 
+def round_trip_ns(dump):
+    """Not the client's waits: after a late datagram it finds each answer ready."""
+    return sum(
+        median(
+            receive["ts"] + receive["dur"] - send["ts"]
+            for send, receive in dump.links
+            if send["host"] == host
+        )
+        for host in "ab"
+    )
+
+
 def run_across(lab, network, protocol, address, port):
     chain = Chain(lab, protocol, 1000)
     chain.add("b", *CLOCKS["b"], 7000, wrap=network.inside("far"))
     chain.add("a", *CLOCKS["a"], 0, (address, port), wrap=network.inside("near"))
     chain.finish()
     dump, report, errors = assert_within_bounds(lab, chain)
-    waiting = "poll" if protocol == "udp" else "recvfrom"
-    waits = sorted(e["dur"] for e in dump.named(waiting) if e["host"] == "a")
-    assert waits[len(waits) // 2] > 1_900_000, "the wire did not delay"
+    assert round_trip_ns(dump) > 1_900_000, "the wire did not delay"
     return dump, report, errors
 
 
