@@ -91,6 +91,10 @@ def test_each_wait_is_linked_to_what_ended_it(arm, detail):
     test_wakeups.test_each_wait_is_linked_to_what_ended_it(arm, detail)
 
 
+def test_a_cancellation_waits_until_the_unwinder_is_done(arm):
+    test_calls.test_a_cancellation_waits_until_the_unwinder_is_done(arm)
+
+
 def test_what_needs_x86_says_so(arm):
     arm.run(PROGRAMS / "stacks", 1, EEG_PROBE="leaf")
     assert "only on x86-64" in " ".join(lack["text"] for lack in arm.report()["lacks"])

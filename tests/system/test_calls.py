@@ -165,3 +165,10 @@ def test_without_libunwind_the_caller_is_still_named(lab):
     locks = lab.dump().named("pthread_mutex_lock")
     assert {tuple(functions(lock)) for lock in locks} == {("leaf",)}
     assert "libunwind" in lab.report().lack("no_unwinder")
+
+
+def test_a_cancellation_waits_until_the_unwinder_is_done(lab):
+    lab.run(PROGRAMS / "cancel_in_unwinder")
+    (sleep,) = lab.dump().named("usleep")
+    assert functions(sleep)[:2] == ["afterwards", "main"]
+    assert "stack_cut" not in sleep
