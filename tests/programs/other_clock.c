@@ -100,9 +100,25 @@ static bool receive(int fd, char message[32], struct sockaddr_in *from,
 			&size) == 32;
 }
 
+/*
+ * Late answers to earlier questions are passed over. Taking them would keep
+ * every question of a stall in flight for good, and a flooded wire's delays are
+ * not symmetric.
+ */
+static void ask(int fd, const char question[32])
+{
+	struct sockaddr_in answerer;
+	char answer[32];
+
+	CHECK(send(fd, question, 32, 0) == 32);
+	while (receive(fd, answer, &answerer, 10) &&
+	       memcmp(answer + 1, question + 1, 31) != 0)
+		continue;
+}
+
 int main(int argc, char **argv)
 {
-	struct sockaddr_in asker, answerer;
+	struct sockaddr_in asker;
 	int previous, next;
 
 	CHECK(argc == 6);
@@ -120,10 +136,8 @@ int main(int argc, char **argv)
 		    !receive(previous, message, &asker, i ? 1000 : 20000))
 			break;
 		note_time();
-		if (next >= 0) {
-			CHECK(send(next, message, 32, 0) == 32);
-			receive(next, message, &answerer, 10);
-		}
+		if (next >= 0)
+			ask(next, message);
 		message[0]++;
 		if (previous >= 0)
 			CHECK(sendto(previous, message, 32, 0,

@@ -172,7 +172,6 @@ def network(lab):
 
 
 def round_trip_ns(dump):
-    """Not the client's waits: after a late datagram it finds each answer ready."""
     return sum(
         median(
             receive["ts"] + receive["dur"] - send["ts"]
