@@ -8,7 +8,7 @@ PROGRAM_SOURCES := $(wildcard tests/programs/*.c tests/programs/*.cpp \
 PROGRAMS := $(addprefix $(B)/,$(basename $(PROGRAM_SOURCES)))
 FUZZERS := $(patsubst tests/fuzz/%.c,%,$(wildcard tests/fuzz/*.c))
 FUZZ_SECONDS ?= 20
-PARSERS := $(addprefix hooks/protocols/,dialogue.c http.c postgresql.c redis.c)
+PARSERS := $(addprefix hooks/protocols/,dialogue.c http.c postgresql.c redis.c route.c)
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 TEST_JOBS ?= 2
 # A file stays with one worker, since its tests may share what they build.

@@ -2,6 +2,8 @@
 /* HTTP/1.0 and 1.1, framed as RFC 9112 says, and W3C's traceparent header. */
 #include "hooks/protocols/dialogue.h"
 
+#include "hooks/protocols/route.h"
+
 #define VERSION_TAIL 0x485454502f312eULL /* "HTTP/1." */
 #define OUTSTANDING_MAX 64
 
@@ -46,6 +48,18 @@ static bool opens(struct eeg_dialogue *dialogue, const uint8_t *first,
 	return method_of((const char *)first, size);
 }
 
+/* Not if a slash in a password has ended it early, as in "me:pass/word@host".
+ */
+static bool is_whole_authority(const char *text, size_t length)
+{
+	size_t end = length;
+
+	while (end && !strchr(":@]", text[end - 1]))
+		end--;
+	return !end || text[end - 1] != ':' ||
+	       strspn(text + end, "0123456789") == length - end;
+}
+
 /* A proxy is sent a whole URL, which may hold a password. */
 static const char *path_in(const char *target)
 {
@@ -53,8 +67,11 @@ static const char *path_in(const char *target)
 
 	if (!host)
 		host = eeg_after_word(target, "HTTPS://");
-	if (host)
+	if (host) {
 		target = host + strcspn(host, "/?# ");
+		if (!is_whole_authority(host, (size_t)(target - host)))
+			return "";
+	}
 	return *target == '/' ? target : "";
 }
 
@@ -67,6 +84,8 @@ static void take_request_line(struct eeg_hearing *hearing,
 	uint64_t turn = 1ULL << dialogue->asked++ % OUTSTANDING_MAX;
 	char name[EEG_OPERATION_MAX];
 	const char *path = path_in(speech->text + method + 1);
+	/* A session's id may follow a semicolon. */
+	size_t path_length = strcspn(path, "?#; ");
 
 	if (!method || speech->tail >> 8 != VERSION_TAIL ||
 	    (uint8_t)(dialogue->asked - dialogue->answered) > OUTSTANDING_MAX) {
@@ -75,9 +94,8 @@ static void take_request_line(struct eeg_hearing *hearing,
 	}
 	for (; length < method + !!*path; length++)
 		name[length] = speech->text[length];
-	/* A session's id may follow a semicolon. */
-	while (length < sizeof(name) && *path && !strchr("?#; ", *path))
-		name[length++] = *path++;
+	length += eeg_put_route(name + length, sizeof(name) - length, path,
+				path_length, !path[path_length]);
 	eeg_note_operation(hearing, name, length);
 	dialogue->bodiless &= ~turn;
 	dialogue->bodiless |= eeg_after_word(speech->text, "HEAD ") ? turn : 0;

@@ -3,6 +3,8 @@
  * lacks. */
 #include "hooks/protocols/dialogue.h"
 
+#include "hooks/protocols/redis_commands.h"
+
 #define COMMAND_MAX 32
 #define SIZE_MAX_BYTES (1ULL << 40)
 #define IS_PUSHED 1
@@ -42,6 +44,21 @@ static bool starts_stream(const char *command)
 	return false;
 }
 
+/* Only a listed word is kept: a client may send a password in its place. */
+static void note_command(struct eeg_hearing *hearing, const char *name,
+			 size_t length)
+{
+	char word[COMMAND_MAX + sizeof("  ")] = " ";
+
+	for (size_t i = 0; i < length; i++)
+		word[i + 1] = name[i];
+	word[length + 1] = ' ';
+	if (strstr(redis_commands, word))
+		eeg_note_operation(hearing, name, length);
+	else
+		eeg_note_operation(hearing, "OTHER", strlen("OTHER"));
+}
+
 static void take_command(struct eeg_hearing *hearing,
 			 const struct eeg_speech *speech)
 {
@@ -59,7 +76,7 @@ static void take_command(struct eeg_hearing *hearing,
 		name[length] = letter;
 	}
 	if (length && (!speech->text[length] || speech->text[length] == ' '))
-		eeg_note_operation(hearing, name, length);
+		note_command(hearing, name, length);
 	else
 		eeg_lose_framing(hearing);
 	if (starts_stream(name))

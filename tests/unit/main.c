@@ -21,6 +21,7 @@ int main(void)
 	add_map_tests(tests);
 	add_track_tests(tests);
 	add_protocol_tests(tests);
+	add_secret_tests(tests);
 	suite_add_tcase(suite, tests);
 	runner = srunner_create(suite);
 	srunner_run_all(runner, CK_ENV);

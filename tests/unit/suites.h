@@ -15,5 +15,6 @@ void add_zoom_tests(TCase *tests);
 void add_map_tests(TCase *tests);
 void add_track_tests(TCase *tests);
 void add_protocol_tests(TCase *tests);
+void add_secret_tests(TCase *tests);
 
 #endif
