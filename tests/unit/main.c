@@ -22,6 +22,7 @@ int main(void)
 	add_track_tests(tests);
 	add_protocol_tests(tests);
 	add_secret_tests(tests);
+	add_quantity_tests(tests);
 	suite_add_tcase(suite, tests);
 	runner = srunner_create(suite);
 	srunner_run_all(runner, CK_ENV);

@@ -16,5 +16,6 @@ void add_map_tests(TCase *tests);
 void add_track_tests(TCase *tests);
 void add_protocol_tests(TCase *tests);
 void add_secret_tests(TCase *tests);
+void add_quantity_tests(TCase *tests);
 
 #endif
