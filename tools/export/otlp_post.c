@@ -6,6 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "tools/common/command.h"
+
 #define TRIES 4
 #define PATIENCE_S 30
 #define PARTIAL_SUCCESS_KEY 0x0a /* field 1, sized */
@@ -31,20 +33,56 @@ static void decode_percents(char *text)
 	*out = '\0';
 }
 
-/* As OpenTelemetry's own exporters read them: key=value,... */
+/* RFC 9110's token. */
+static bool is_header_name(const char *name)
+{
+	return *name && !name[strspn(name, "!#$%&'*+-.^_`|~0123456789"
+					   "abcdefghijklmnopqrstuvwxyz"
+					   "ABCDEFGHIJKLMNOPQRSTUVWXYZ")];
+}
+
+static bool add_header(struct eeg_http_client *client, char *entry)
+{
+	char *value = entry, *name = eeg_trim(strsep(&value, "=")), *header;
+
+	decode_percents(name);
+	if (!value || !is_header_name(name))
+		return false;
+	decode_percents(value);
+	value = eeg_trim(value);
+	/* To curl, "name:" drops a header, and "name;" sends it empty. */
+	header = eeg_format("%s%s%s", name, *value ? ":" : ";", value);
+	eeg_http_add_header(client, header);
+	free(header);
+	return true;
+}
+
+/*
+ * As OpenTelemetry specifies, by W3C's Baggage: key=value,... with optional
+ * white space round each part, and values that are percent-encoded.
+ */
 static void add_headers(struct eeg_http_client *client)
 {
-	const char *given = getenv("OTEL_EXPORTER_OTLP_HEADERS");
-	char *list = eeg_format("%s", given ? given : ""), *rest = list;
+	const char *variable = "OTEL_EXPORTER_OTLP_TRACES_HEADERS";
+	size_t number = 0, malformed = 0, first = 0;
+	char *list, *rest;
 
+	if (!getenv(variable) || !*getenv(variable))
+		variable = "OTEL_EXPORTER_OTLP_HEADERS";
+	rest = list =
+		eeg_format("%s", getenv(variable) ? getenv(variable) : "");
 	eeg_http_add_header(client, "Content-Type: application/x-protobuf");
-	for (char *header; (header = strsep(&rest, ","));) {
-		if (!strchr(header, '='))
-			continue;
-		*strchr(header, '=') = ':';
-		decode_percents(header);
-		eeg_http_add_header(client, header + strspn(header, " "));
+	for (char *entry; (entry = strsep(&rest, ","));) {
+		number++;
+		if (*eeg_trim(entry) && !add_header(client, entry) &&
+		    !malformed++)
+			first = number;
 	}
+	/* By number, since the text may be a secret. */
+	if (malformed)
+		eeg_warn("warning: %s: entry %zu is not NAME=VALUE; %zu left "
+			 "out",
+			 variable, first, malformed);
 	free(list);
 }
 
