@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "format/process_file.h"
 #include "format/quantity.h"
@@ -16,6 +17,15 @@
 #include "tools/common/text.h"
 
 #define MAX_OPTIONS 32
+#define LIST_SEPARATORS "," EEG_WHITE_SPACE
+
+/* libeegpre.so stays off in a program that has this note: name "EEG", type 1.
+ */
+__asm__(".pushsection .note.eeg, \"a\", %note\n"
+	".balign 4\n"
+	".long 4, 0, 1\n"
+	".asciz \"EEG\"\n"
+	".popsection");
 
 enum {
 	VERSION = 256,
@@ -63,7 +73,7 @@ static const char trace_help[] =
 	"      --from TIME     only events that last until TIME or later, such "
 	"as 1.5s\n"
 	"      --to TIME       only events that start before TIME\n"
-	"      --host NAME     only this host; may be repeated\n"
+	"      --host NAME,... only these hosts\n"
 	"      --pid PID,...   only these processes\n"
 	"      --run N         only the Nth of the runs that share a folder\n"
 	"      --sysroot DIR   look for binaries and debug files under DIR "
@@ -74,10 +84,11 @@ static const char trace_help[] =
 static const char basic_help[] = "  -h, --help          show this help\n"
 				 "      --version       show the version\n";
 
-static const char trace_footer[] = "\nTRACE is a folder of process files, one "
-				   "such file, a merged file, or\n"
-				   "MACHINE:PATH for any of them over ssh. The "
-				   "default is " EEG_DEFAULT_FOLDER ".\n";
+static const char trace_footer[] =
+	"\nTRACE is a folder of process files, one such file, a merged file, "
+	"or\n"
+	"MACHINE:PATH for any of them over ssh.\n"
+	"The default is $EEG_DIR, or else " EEG_DEFAULT_FOLDER ".\n";
 
 static const char *command_name = "eeg";
 
@@ -127,14 +138,15 @@ int64_t eeg_take_time(const char *option, const char *text)
 uint64_t eeg_take_number(const char *option, const char *text, uint64_t least,
 			 uint64_t most)
 {
-	const char *digits = text + strspn(text, " ");
+	const char *digits = text + strspn(text, EEG_WHITE_SPACE);
 	uint64_t number;
 	char *end;
 
 	errno = 0;
 	number = strtoull(digits, &end, 10);
-	if (*digits < '0' || *digits > '9' || errno || end[strspn(end, " ")] ||
-	    number < least || number > most)
+	if (*digits < '0' || *digits > '9' || errno ||
+	    end[strspn(end, EEG_WHITE_SPACE)] || number < least ||
+	    number > most)
 		eeg_usage_error(least == 1 && most >= UINT32_MAX ?
 					"%s %s: not a positive number" :
 					"%s %s: not a number from %" PRIu64
@@ -143,14 +155,31 @@ uint64_t eeg_take_number(const char *option, const char *text, uint64_t least,
 	return number;
 }
 
+/* Commas or white space part them, as pgrep and pidof print them. */
 static void take_pids(struct eeg_selection *selection, const char *list)
 {
 	char *copy = eeg_format("%s", list), *rest = copy;
 
-	while (rest)
-		eeg_list_add(&selection->pids,
-			     eeg_take_number("--pid", strsep(&rest, ","), 1,
-					     UINT32_MAX));
+	if (!list[strspn(list, LIST_SEPARATORS)])
+		eeg_usage_error("--pid needs a value");
+	for (char *pid; (pid = strsep(&rest, LIST_SEPARATORS));)
+		if (*pid)
+			eeg_list_add(
+				&selection->pids,
+				eeg_take_number("--pid", pid, 1, UINT32_MAX));
+	free(copy);
+}
+
+static void take_hosts(struct eeg_selection *selection, const char *list)
+{
+	char *copy = eeg_format("%s", list), *rest = copy;
+
+	if (!list[strspn(list, LIST_SEPARATORS)])
+		eeg_usage_error("--host needs a value");
+	for (char *name; (name = strsep(&rest, ","));)
+		if (*eeg_trim(name))
+			eeg_list_add(&selection->hosts,
+				     eeg_format("%s", eeg_trim(name)));
 	free(copy);
 }
 
@@ -166,13 +195,30 @@ static void take_selection(struct eeg_selection *selection, int option,
 		eeg_usage_error("--to must be later than --from, which is 0 by "
 				"default");
 	if (option == HOST)
-		eeg_list_add(&selection->hosts, eeg_format("%s", value));
+		take_hosts(selection, value);
 	if (option == RUN && strchr(value, ','))
 		eeg_usage_error("--run %s: one run at a time", value);
 	if (option == RUN)
 		selection->run = eeg_take_number("--run", value, 1, UINT32_MAX);
 	if (option == PID)
 		take_pids(selection, value);
+}
+
+/* The shell makes two words of "--pid 1, 2". */
+static void take_rest_of_list(struct eeg_selection *selection, int option,
+			      int argc, char **argv)
+{
+	for (const char *last = optarg;
+	     (option == PID || option == HOST) && optind < argc &&
+	     last[strlen(last) - 1] == ',' && *argv[optind] != '-';
+	     last = argv[optind++]) {
+		const char *next = argv[optind];
+
+		if (option == PID ? next[strspn(next, "0123456789,")] :
+				    !access(next, F_OK))
+			return;
+		take_selection(selection, option, next);
+	}
 }
 
 /* As "1%", "0.01" or "1/100". */
@@ -182,12 +228,13 @@ static uint64_t take_dropped_share(const char *text)
 	double share = strtod(text, &end);
 	bool has_number = end > text;
 
-	end += strspn(end, " ");
+	end += strspn(end, EEG_WHITE_SPACE);
 	if (*end == '%' && end++)
 		share /= 100;
 	else if (*end == '/')
 		share /= strtod(end + 1, &end);
-	if (!has_number || end[strspn(end, " ")] || !(share >= 0 && share <= 1))
+	if (!has_number || end[strspn(end, EEG_WHITE_SPACE)] ||
+	    !(share >= 0 && share <= 1))
 		eeg_usage_error("--sample %s: not a share from 0 to 1, such as "
 				"1%%, 0.01 or 1/100",
 				text);
@@ -226,10 +273,21 @@ static struct option *add_options(struct option *out, const struct option *more)
 	return out;
 }
 
+/* A script that was saved on Windows leaves one on each line's last word. */
+static char *without_return(char *word)
+{
+	size_t length = strlen(word);
+
+	while (length && word[length - 1] == '\r' && access(word, F_OK))
+		word[--length] = '\0';
+	return word;
+}
+
 static int parse_one(const struct eeg_command *command, int argc, char **argv)
 {
 	struct option all[MAX_OPTIONS] = { 0 }, *end;
 	char letters[MAX_OPTIONS];
+	int option;
 
 	end = add_options(add_options(all, basic_options), command->options);
 	end = add_options(end, command->reads_traces ? trace_options : NULL);
@@ -237,13 +295,31 @@ static int parse_one(const struct eeg_command *command, int argc, char **argv)
 	snprintf(letters, sizeof(letters), "%s:h%s",
 		 command->takes_command ? "+" : "",
 		 command->short_options ? command->short_options : "");
-	return getopt_long(argc, argv, letters, all, NULL);
+	option = getopt_long(argc, argv, letters, all, NULL);
+	if (optarg)
+		optarg = eeg_expand_home(without_return(optarg));
+	for (int i = optind;
+	     option == -1 && !command->takes_command && i < argc; i++)
+		argv[i] = eeg_expand_home(argv[i]);
+	return option;
+}
+
+static void start(const struct eeg_command *command, int argc, char **argv)
+{
+	command_name = command->name;
+	setlocale(LC_CTYPE, "");
+	/* A user's own command gets its words and environment as they are. */
+	if (command->takes_command)
+		return;
+	eeg_spare_helpers();
+	for (int i = 1; i < argc; i++)
+		without_return(argv[i]);
 }
 
 int eeg_next_option(struct eeg_command *command, int argc, char **argv)
 {
-	command_name = command->name;
-	setlocale(LC_CTYPE, "");
+	if (command_name != command->name)
+		start(command, argc, argv);
 	for (;;) {
 		int option = parse_one(command, argc, argv);
 
@@ -271,6 +347,7 @@ int eeg_next_option(struct eeg_command *command, int argc, char **argv)
 			take_selection(&command->selection, option, optarg);
 		else
 			return option;
+		take_rest_of_list(&command->selection, option, argc, argv);
 		if (option == 'h' || option == VERSION)
 			exit(eeg_finish(command, true));
 	}
@@ -290,7 +367,7 @@ bool eeg_warn_of_error(const struct eeg_trace *trace)
 bool eeg_gather_inputs(struct eeg_command *command, struct eeg_trace *trace,
 		       char **arguments, int count, eeg_inputs *inputs)
 {
-	static char *default_folder[] = { EEG_DEFAULT_FOLDER };
+	char *default_folder[] = { eeg_default_folder() };
 	bool found = true;
 
 	if (!count) {

@@ -6,6 +6,7 @@
 #include <getopt.h>
 
 #include "tools/analysis/requests.h"
+#include "tools/common/environment.h"
 #include "tools/trace/merge.h"
 #include "tools/trace/selection.h"
 
@@ -31,7 +32,10 @@ struct eeg_command {
 	bool is_sampling;
 };
 
-/* Like getopt_long(), but returns only the command's own options. */
+/*
+ * Like getopt_long(), but returns only the command's own options. Values and
+ * arguments lose a trailing CR, and get $HOME for a leading ~.
+ */
 int eeg_next_option(struct eeg_command *command, int argc, char **argv);
 
 /* These escape the message, and put the command's name before it. */

@@ -11,8 +11,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "format/process_file.h"
 #include "tools/base/files.h"
+#include "tools/common/environment.h"
 
 #define AT_ONCE 8
 #define NOT_INSTALLED 127
@@ -227,10 +227,8 @@ bool eeg_fetch_remotes(struct eeg_trace *trace, const char *ssh,
 char *eeg_read_request(void)
 {
 	char path[PATH_MAX + 1];
-	const char *home = getenv("HOME");
 
 	path[fread(path, 1, PATH_MAX, stdin)] = '\0';
-	if (home && !strncmp(path, "~/", 2))
-		return eeg_format("%s%s", home, path + 1);
-	return eeg_format("%s", *path ? path : EEG_DEFAULT_FOLDER);
+	return eeg_format("%s",
+			  *path ? eeg_expand_home(path) : eeg_default_folder());
 }

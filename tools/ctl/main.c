@@ -22,8 +22,8 @@ static struct eeg_command command = {
 	.help = "Usage: eeg-ctl pause|resume [TRACE...]\n"
 		"Switch recording off or on in the running processes that "
 		"write to TRACE,\n"
-		"a folder or one process file. The default "
-		"is " EEG_DEFAULT_FOLDER ".\n"
+		"a folder or one process file. The default is $EEG_DIR, or "
+		"else " EEG_DEFAULT_FOLDER ".\n"
 		"\n",
 };
 
@@ -155,7 +155,7 @@ int main(int argc, char **argv)
 	if (!pause && strcmp(argv[optind], "resume") != 0)
 		eeg_usage_error("%s: not pause or resume", argv[optind]);
 	if (++optind == argc)
-		done = control(EEG_DEFAULT_FOLDER, pause);
+		done = control(eeg_default_folder(), pause);
 	for (; optind < argc; optind++)
 		done &= control(argv[optind], pause);
 	return eeg_finish(&command, done);

@@ -55,15 +55,19 @@ static void take_offset(const char *text)
 	const char *equals = strrchr(text, '='),
 		   *time = equals ? equals + 1 : "";
 	uint64_t ns;
+	char *host;
 
+	time += strspn(time, EEG_WHITE_SPACE);
 	if (equals == text ||
 	    !eeg_parse_duration(time + (*time == '-' || *time == '+'), &ns))
 		eeg_usage_error(
 			"--offset %s: not like node2=1.5ms or node2=-3s", text);
+	host = eeg_format("%.*s", (int)(equals - text), text);
 	eeg_list_add(&command.merge.align.offsets,
 		     (struct eeg_given_offset){
-			     eeg_format("%.*s", (int)(equals - text), text),
+			     eeg_format("%s", eeg_trim(host)),
 			     *time == '-' ? -(int64_t)ns : (int64_t)ns });
+	free(host);
 }
 
 /* NULL clears the line. */

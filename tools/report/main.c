@@ -75,7 +75,7 @@ static const struct section *take_section(int argc, char **argv)
 /* The dump's text writes an id after a '#'. */
 static uint64_t take_id(const char *option, const char *text)
 {
-	text += strspn(text, " ");
+	text += strspn(text, EEG_WHITE_SPACE);
 	return eeg_take_number(option, text + (*text == '#'), 1, UINT64_MAX);
 }
 

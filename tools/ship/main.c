@@ -36,6 +36,8 @@ static struct eeg_command command = {
 		"Load traces into ClickHouse, and follow them until their "
 		"processes end.\n"
 		"Each event counts once, however often it is run or killed.\n"
+		"The default TRACE is $EEG_DIR, or else " EEG_DEFAULT_FOLDER
+		".\n"
 		"\n" EEG_CLICKHOUSE_HELP
 		"      --cluster NAME  shard over this cluster; by default "
 		"over eeg, if it exists\n"
@@ -157,10 +159,10 @@ static void ship(struct eeg_shipper *shipper, const struct wishes *wishes,
 	paths growing = { 0 }, merged = { 0 };
 
 	for (int i = 0; i < EEG_MAX(count, 1); i++)
-		is_live |= sort_path(shipper,
-				     count ? arguments[i] : EEG_DEFAULT_FOLDER,
-				     wishes->persistence == EEG_SHIP_FOR_EVER,
-				     &growing, &merged);
+		is_live |= sort_path(
+			shipper, count ? arguments[i] : eeg_default_folder(),
+			wishes->persistence == EEG_SHIP_FOR_EVER, &growing,
+			&merged);
 	if (is_live && !wishes->has_patience &&
 	    wishes->persistence != EEG_SHIP_WHAT_IS_THERE)
 		shipper->patience_ns = -1;

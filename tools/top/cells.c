@@ -5,9 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "format/process_file.h"
 #include "tools/analysis/words.h"
 #include "tools/base/files.h"
+#include "tools/common/environment.h"
 #include "tools/common/text.h"
 #include "tools/top/joining.h"
 
@@ -227,8 +227,8 @@ char *eeg_advice(const json_t *picture, const char *folder)
 {
 	char *place = eeg_showable(eeg_format("%s", folder)),
 	     *library = eeg_showable(library_path());
-	bool is_named =
-		strcmp(folder, EEG_DEFAULT_FOLDER) != 0 && !strchr(folder, ':');
+	bool is_named = strcmp(folder, eeg_default_folder()) != 0 &&
+			!strchr(folder, ':');
 	char *setting = eeg_format_if(is_named, "EEG_DIR=%s ", place);
 	char *ended = eeg_format_if(eeg_number_in(picture, "ended") > 0,
 				    "\neeg-report and eeg-view show those that "

@@ -38,8 +38,8 @@ static struct eeg_command command = {
 		"keys.\n"
 		"TRACE is a folder of process files, one such file, a merged "
 		"file, or\n"
-		"MACHINE:PATH for any of them over ssh. The default "
-		"is " EEG_DEFAULT_FOLDER ".\n"
+		"MACHINE:PATH for any of them over ssh.\n"
+		"The default is $EEG_DIR, or else " EEG_DEFAULT_FOLDER ".\n"
 		"\n"
 		"      --once          print one screen, and exit\n"
 		"      --json          print one JSON object for each "
@@ -206,7 +206,7 @@ static bool show(eeg_feeds *feeds, const struct wishes *wishes)
 
 int main(int argc, char **argv)
 {
-	static char *default_folder[] = { EEG_DEFAULT_FOLDER };
+	char *default_folder[] = { eeg_default_folder() };
 	struct wishes wishes = { 0 };
 	eeg_feeds feeds = { 0 };
 	char **arguments;

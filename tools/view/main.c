@@ -3,7 +3,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "format/process_file.h"
 #include "tools/analysis/words.h"
 #include "tools/common/command.h"
 #include "tools/common/output.h"
@@ -106,7 +105,7 @@ static bool view(struct eeg_trace *trace, const struct wishes *wishes)
 				   .selection = &command.selection,
 				   .title = wishes->count ?
 						    *wishes->arguments :
-						    EEG_DEFAULT_FOLDER };
+						    eeg_default_folder() };
 	struct eeg_viewer viewer = { .scene = &scene };
 	struct eeg_output output = { .fd = -1 };
 	eeg_inputs inputs = { 0 };
