@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "format/process_file.h"
+#include "tools/analysis/notes.h"
 #include "tools/analysis/words.h"
 #include "tools/trace/frames.h"
 #include "tools/trace/timeline.h"
@@ -427,10 +428,11 @@ static void check_events(struct finder *finder,
 static void check_whole(struct finder *finder)
 {
 	const struct eeg_overview *overview = eeg_overview(finder->trace);
+	eeg_note_lines notes = eeg_sum_up_notes(finder->trace, 1);
 
-	eeg_for_each_row(note, &finder->trace->notes)
-		add(finder, "input", true,
-		    eeg_format("%s", eeg_string(finder->trace, note->text)));
+	eeg_for_each(line, &notes)
+		add(finder, "input", true, *line);
+	eeg_list_free(&notes);
 	if (overview->runs > 1 && !finder->selection->run && !overview->is_cut)
 		add(finder, "runs", true,
 		    eeg_format("This trace holds %" PRIu64

@@ -13,6 +13,7 @@
 #include "format/process_file.h"
 #include "format/quantity.h"
 #include "tools/analysis/lacks.h"
+#include "tools/analysis/notes.h"
 #include "tools/common/remote.h"
 #include "tools/common/text.h"
 
@@ -353,13 +354,32 @@ int eeg_next_option(struct eeg_command *command, int argc, char **argv)
 	}
 }
 
+void eeg_warn_of_notes(const struct eeg_trace *trace, eeg_ref first,
+		       const char *prefix)
+{
+	eeg_note_lines lines = eeg_sum_up_notes(trace, first);
+
+	eeg_for_each(line, &lines) {
+		eeg_warn("%s%s", prefix, *line);
+		free(*line);
+	}
+	eeg_list_free(&lines);
+}
+
 bool eeg_warn_of_error(const struct eeg_trace *trace)
 {
+	size_t length = strlen(trace->error);
+	bool is_noted = false, shows_notes;
+
+	eeg_for_each_row(note, &trace->notes)
+		is_noted |= !strncmp(eeg_string(trace, note->text),
+				     trace->error, length);
 	/* With no usable input, every one's fault is worth knowing. */
-	if (trace->processes.count == 1 && trace->notes.count > 2)
-		eeg_for_each_row(note, &trace->notes)
-			eeg_warn("%s", eeg_string(trace, note->text));
-	else
+	shows_notes = trace->processes.count == 1 &&
+		      (!is_noted || trace->notes.count > 2);
+	if (shows_notes)
+		eeg_warn_of_notes(trace, 1, "");
+	if (!shows_notes || !is_noted)
 		eeg_warn("%s", trace->error);
 	return false;
 }

@@ -60,6 +60,10 @@ bool eeg_open_arguments(struct eeg_command *command, struct eeg_trace *trace,
 /* Prints the trace's error. Returns false. */
 bool eeg_warn_of_error(const struct eeg_trace *trace);
 
+/* Prints the notes from row `first` on, in one line for each kind. */
+void eeg_warn_of_notes(const struct eeg_trace *trace, eeg_ref first,
+		       const char *prefix);
+
 /* Prints damage, losses and the like. */
 void eeg_warn_of_lacks(const struct eeg_command *command,
 		       const struct eeg_trace *trace);

@@ -27,6 +27,9 @@ static struct eeg_command command = {
 		"\n",
 };
 
+/* Its notes are printed at the end, so that like ones share a line. */
+static struct eeg_trace faults;
+
 struct tally {
 	uint64_t running;
 	uint64_t switched;
@@ -56,7 +59,7 @@ static bool flip(const char *path, bool pause)
 	uint64_t count;
 
 	if (header == MAP_FAILED)
-		eeg_warn("%s: %s", path, strerror(errno));
+		eeg_add_note(&faults, "%s: %s", path, strerror(errno));
 	if (fd >= 0)
 		close(fd);
 	if (header == MAP_FAILED)
@@ -82,7 +85,7 @@ static void switch_file(const char *path, bool pause, struct tally *tally)
 					sizeof(header);
 
 	if (fd < 0) {
-		eeg_warn("%s: %s", path, strerror(errno));
+		eeg_add_note(&faults, "%s: %s", path, strerror(errno));
 		tally->failed++;
 		return;
 	}
@@ -98,41 +101,41 @@ static void switch_file(const char *path, bool pause, struct tally *tally)
 		++*(flip(path, pause) ? &tally->switched : &tally->failed);
 }
 
-static bool switch_all(struct eeg_trace *errors, const char *path, bool pause,
-		       struct tally *tally)
+static bool switch_all(const char *path, bool pause, struct tally *tally)
 {
 	eeg_inputs inputs = { 0 };
-	bool found = eeg_find_inputs(errors, path, &inputs) &&
+	bool found = eeg_find_inputs(&faults, path, &inputs) &&
 		     (!inputs.items->named ||
-		      eeg_classify(errors, &inputs.items->file) !=
+		      eeg_classify(&faults, &inputs.items->file) !=
 			      EEG_FILE_UNUSABLE);
 
 	for (size_t i = 0; found && i < inputs.count; i++)
 		switch_file(inputs.items[i].file.name, pause, tally);
 	eeg_inputs_free(&inputs);
-	return found || eeg_warn_of_error(errors);
+	if (!found)
+		eeg_add_note(&faults, "%s", faults.error);
+	return found;
 }
 
 static bool control(const char *path, bool pause)
 {
 	struct tally tally = { .switched = 1 };
-	struct eeg_trace errors;
 	bool found = true;
 
-	eeg_trace_init(&errors);
 	for (int pass = 0;
 	     found && tally.switched && !tally.failed && pass < MAX_PASSES;
 	     pass++) {
 		usleep(pass ? PASS_INTERVAL_US : 0);
 		tally = (struct tally){ 0 };
-		found = switch_all(&errors, path, pause, &tally);
+		found = switch_all(path, pause, &tally);
 	}
-	eeg_trace_free(&errors);
 	if (!found || tally.failed)
 		return false;
 	if (!tally.running) {
-		eeg_warn("%s: none of its processes is running on this machine",
-			 path);
+		eeg_add_note(
+			&faults,
+			"%s: none of its processes is running on this machine",
+			path);
 		return false;
 	}
 	printf("%s %s\n", pause ? "Paused" : "Resumed",
@@ -154,9 +157,12 @@ int main(int argc, char **argv)
 	pause = !strcmp(argv[optind], "pause");
 	if (!pause && strcmp(argv[optind], "resume") != 0)
 		eeg_usage_error("%s: not pause or resume", argv[optind]);
+	eeg_trace_init(&faults);
 	if (++optind == argc)
 		done = control(eeg_default_folder(), pause);
 	for (; optind < argc; optind++)
 		done &= control(argv[optind], pause);
+	eeg_warn_of_notes(&faults, 1, "");
+	eeg_trace_free(&faults);
 	return eeg_finish(&command, done);
 }

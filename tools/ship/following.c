@@ -136,9 +136,11 @@ static void take_on(struct carrier *carrier, struct eeg_followed *process,
 	struct cargo *cargo;
 
 	if (holding == EEG_HOLDS_MERGED)
-		eeg_warn("%s: left out, since the fleet has it from a merged "
-			 "file",
-			 process->path);
+		eeg_add_note(
+			&carrier->follower.trace,
+			"%s: left out, since the fleet has it from a merged "
+			"file",
+			process->path);
 	if (holding == EEG_HOLDS_MERGED ||
 	    (holding == EEG_HOLDS_ALL && !carrier->shipper->sends_again)) {
 		eeg_followed_drop(process);
@@ -206,9 +208,10 @@ static void account_for(struct carrier *carrier,
 		carrier->follower.trace.processes.rows[row].lost_calls +
 		cargo->lost_before;
 	if (shipment.missed_blocks && !cargo->told.missed_blocks)
-		eeg_warn("warning: %s: some events were overwritten, damaged "
-			 "or deleted before they could be read",
-			 process->path);
+		eeg_add_note(&carrier->follower.trace,
+			     "%s: some events were overwritten, damaged "
+			     "or deleted before they could be read",
+			     process->path);
 	if (shipment.is_complete ||
 	    shipment.lost_events != cargo->told.lost_events ||
 	    shipment.missed_blocks != cargo->told.missed_blocks)
@@ -242,13 +245,8 @@ static bool look(struct carrier *carrier)
 		is_running |= (*process)->is_running;
 	}
 	send_all(carrier);
-	for (; carrier->notes_shown < follower->trace.notes.count;
-	     carrier->notes_shown++)
-		eeg_warn("warning: %s",
-			 eeg_string(&follower->trace,
-				    follower->trace.notes
-					    .rows[carrier->notes_shown]
-					    .text));
+	eeg_warn_of_notes(&follower->trace, carrier->notes_shown, "warning: ");
+	carrier->notes_shown = follower->trace.notes.count;
 	return is_running;
 }
 

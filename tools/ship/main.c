@@ -99,25 +99,30 @@ static void take_options(struct eeg_shipper *shipper, struct wishes *wishes,
 	eeg_finish_clickhouse_options(&shipper->server);
 }
 
+static void refuse(struct eeg_shipper *shipper, struct eeg_trace *faults)
+{
+	eeg_add_note(faults, "%s", faults->error);
+	shipper->has_failed = true;
+}
+
 /* Returns whether some process may yet write to it. */
-static bool sort_path(struct eeg_shipper *shipper, char *path, bool may_appear,
-		      paths *growing, paths *merged)
+static bool sort_path(struct eeg_shipper *shipper, struct eeg_trace *faults,
+		      char *path, bool may_appear, paths *growing,
+		      paths *merged)
 {
 	eeg_inputs inputs = { 0 };
 	bool is_live = false, is_merged = false;
-	struct eeg_trace trace;
 	struct stat info;
 
-	eeg_trace_init(&trace);
-	if (!eeg_find_inputs(&trace, path, &inputs) &&
+	if (!eeg_find_inputs(faults, path, &inputs) &&
 	    !(may_appear &&
 	      (stat(path, &info) ? errno == ENOENT : S_ISDIR(info.st_mode))))
-		shipper->has_failed = !eeg_warn_of_error(&trace);
+		refuse(shipper, faults);
 	eeg_for_each(input, &inputs) {
-		enum eeg_file_kind kind = eeg_classify(&trace, &input->file);
+		enum eeg_file_kind kind = eeg_classify(faults, &input->file);
 
 		if (input->named && kind == EEG_FILE_UNUSABLE)
-			shipper->has_failed = !eeg_warn_of_error(&trace);
+			refuse(shipper, faults);
 		if (kind == EEG_FILE_MERGED)
 			eeg_list_add(merged,
 				     eeg_format("%s", input->file.name));
@@ -129,7 +134,6 @@ static bool sort_path(struct eeg_shipper *shipper, char *path, bool may_appear,
 	if (!is_merged)
 		eeg_list_add(growing, path);
 	eeg_inputs_free(&inputs);
-	eeg_trace_free(&trace);
 	return is_live;
 }
 
@@ -157,12 +161,18 @@ static void ship(struct eeg_shipper *shipper, const struct wishes *wishes,
 {
 	bool is_live = wishes->persistence == EEG_SHIP_FOR_EVER;
 	paths growing = { 0 }, merged = { 0 };
+	struct eeg_trace faults;
 
+	eeg_trace_init(&faults);
 	for (int i = 0; i < EEG_MAX(count, 1); i++)
-		is_live |= sort_path(
-			shipper, count ? arguments[i] : eeg_default_folder(),
-			wishes->persistence == EEG_SHIP_FOR_EVER, &growing,
-			&merged);
+		is_live |=
+			sort_path(shipper, &faults,
+				  count ? arguments[i] : eeg_default_folder(),
+				  wishes->persistence == EEG_SHIP_FOR_EVER,
+				  &growing, &merged);
+	if (shipper->has_failed)
+		eeg_warn_of_notes(&faults, 1, "");
+	eeg_trace_free(&faults);
 	if (is_live && !wishes->has_patience &&
 	    wishes->persistence != EEG_SHIP_WHAT_IS_THERE)
 		shipper->patience_ns = -1;

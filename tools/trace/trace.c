@@ -9,8 +9,6 @@
 #include "format/checksum.h"
 #include "tools/base/parallel.h"
 
-#define MAX_NOTES 1000
-
 static const struct layout {
 	size_t member;
 	unsigned width;
@@ -189,13 +187,12 @@ bool eeg_fail(struct eeg_trace *trace, const char *format, ...)
 
 void eeg_add_note(struct eeg_trace *trace, const char *format, ...)
 {
-	char text[8192] = "there were more problems than can be listed";
+	char text[8192];
 	va_list arguments;
 
 	eeg_exclusive_begin();
 	va_start(arguments, format);
-	if (trace->notes.count < MAX_NOTES)
-		vsnprintf(text, sizeof(text), format, arguments);
+	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
 	eeg_table_intern(&trace->notes.any,
 			 &(struct eeg_note){ eeg_intern(trace, text) });

@@ -120,6 +120,8 @@ eeg_ref *eeg_hosts_by_name(const struct eeg_trace *trace);
 bool eeg_fail(struct eeg_trace *trace, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 
+/* Write "FILE: CAUSE" or "FILE: byte N: CAUSE": like causes are shown as one.
+ */
 void eeg_add_note(struct eeg_trace *trace, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 

@@ -110,8 +110,8 @@ enum eeg_file_kind eeg_classify(struct eeg_trace *trace,
 		return EEG_FILE_MERGED;
 	eeg_fail(trace, "%s: %s", file->name,
 		 got ? "not an EEG trace" :
-		       "empty file (a process leaves one when the disk is "
-		       "full)");
+		       "empty file (it was truncated, or its process was "
+		       "killed as it started or found the disk full)");
 	return EEG_FILE_UNUSABLE;
 }
 

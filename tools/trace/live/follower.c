@@ -76,7 +76,8 @@ static bool take_file(struct eeg_follower *follower,
 	enum eeg_file_kind kind;
 
 	eeg_read_at(eeg_input_fd(file), &header, sizeof(header), 0);
-	if (!*header.magic && eeg_input_fd(file) >= 0)
+	if (!*header.magic && eeg_input_fd(file) >= 0 &&
+	    !follower->is_last_look)
 		return false;
 	kind = eeg_classify(trace, file);
 	if (kind == EEG_FILE_PROCESS && !follower->from_ts &&
