@@ -7,7 +7,8 @@ set -eu
 
 mkdir -p "$1/aarch64"
 home=$(realpath "$1/aarch64")
-[ -e "$home/root/complete" ] && exit
+# A root that an older version of this script made may lack a package.
+cmp -s "$0" "$home/root/complete" && exit
 mkdir -p "$home/apt/lists/partial" "$home/apt/archives/partial" "$home/root"
 : >"$home/apt/status"
 
@@ -21,10 +22,10 @@ apt() {
 apt update
 apt install --download-only --no-install-recommends libc6-dev libstdc++6 libunwind-dev \
 	libdw-dev libzstd-dev libxxhash-dev libncurses-dev libjansson-dev libmicrohttpd-dev \
-	libsqlite3-dev libcurl4-openssl-dev libjemalloc2
+	libsqlite3-dev libcurl4-openssl-dev libarchive-dev libjemalloc2
 for package in "$home"/apt/archives/*.deb; do
 	dpkg -x "$package" "$home/root"
 done
 find "$home/root" -lname '/*' -exec sh -c 'ln -sfn "$0$(readlink "$1")" "$1"' "$home/root" {} \;
 rm -r "$home/apt"
-touch "$home/root/complete"
+cp "$0" "$home/root/complete"

@@ -199,3 +199,17 @@ def test_a_lone_server_needs_no_cluster(lab, fleet):
     fleet.ship(lab.trace)
     for query in CENSUS, *NAMED:
         assert fleet.ask(query) == embedded(lab, query)
+
+
+def test_an_archive_is_shipped_and_like_warnings_share_a_line(lab, fleet):
+    for _ in range(3):
+        lab.run(PROGRAMS / "loop", 1, 10, EEG_DETAIL="all")
+    lab.run("tar", "czf", "t.tgz", "trace", traced=False)
+    lab.tool("merge", "-o", "run.eeg", lab.trace)
+    fleet.ship("t.tgz")
+    assert fleet.ask(CENSUS) == embedded(lab, CENSUS)
+    for number in range(20):
+        (lab.trace / f"{number}.eeg").touch()
+    empty, shipped = sorted(fleet.ship(lab.trace).stderr.splitlines())
+    assert "empty file" in empty and "20 such files" in empty
+    assert "left out" in shipped and "3 such files" in shipped

@@ -16,6 +16,7 @@
 #include "tools/analysis/notes.h"
 #include "tools/common/remote.h"
 #include "tools/common/text.h"
+#include "tools/trace/input/archive.h"
 
 #define MAX_OPTIONS 32
 #define LIST_SEPARATORS "," EEG_WHITE_SPACE
@@ -86,9 +87,9 @@ static const char basic_help[] = "  -h, --help          show this help\n"
 				 "      --version       show the version\n";
 
 static const char trace_footer[] =
-	"\nTRACE is a folder of process files, one such file, a merged file, "
-	"or\n"
-	"MACHINE:PATH for any of them over ssh.\n"
+	"\nTRACE is a folder of process files, one such file, a merged file, a "
+	"tar or zip\n"
+	"archive of these, or MACHINE:PATH for any of them over ssh.\n"
 	"The default is $EEG_DIR, or else " EEG_DEFAULT_FOLDER ".\n";
 
 static const char *command_name = "eeg";
@@ -396,7 +397,7 @@ bool eeg_gather_inputs(struct eeg_command *command, struct eeg_trace *trace,
 	}
 	for (int i = 0; found && i < count; i++)
 		found = eeg_is_remote(arguments[i]) ||
-			eeg_find_inputs(trace, arguments[i], inputs);
+			eeg_unpack_inputs(trace, arguments[i], inputs);
 	if (found &&
 	    eeg_fetch_remotes(trace, command->ssh, arguments, count, inputs))
 		return true;

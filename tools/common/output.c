@@ -22,10 +22,14 @@ static bool is_among(const struct stat *file, const eeg_inputs *inputs)
 {
 	struct stat info;
 
-	eeg_for_each(input, inputs)
+	eeg_for_each(input, inputs) {
+		if (input->archive_device == file->st_dev &&
+		    input->archive_inode == file->st_ino)
+			return true;
 		if (input->file.reopenable && !stat(input->file.name, &info) &&
 		    info.st_dev == file->st_dev && info.st_ino == file->st_ino)
 			return true;
+	}
 	return false;
 }
 

@@ -11,6 +11,7 @@
 #include "tools/analysis/words.h"
 #include "tools/base/files.h"
 #include "tools/common/command.h"
+#include "tools/trace/input/archive.h"
 #include "tools/trace/input/liveness.h"
 
 /* A child that was being forked during one pass is caught by the next. */
@@ -104,7 +105,8 @@ static void switch_file(const char *path, bool pause, struct tally *tally)
 static bool switch_all(const char *path, bool pause, struct tally *tally)
 {
 	eeg_inputs inputs = { 0 };
-	bool found = eeg_find_inputs(&faults, path, &inputs) &&
+	bool found = !eeg_refuses_archive(&faults, path, "eeg-ctl") &&
+		     eeg_find_inputs(&faults, path, &inputs) &&
 		     (!inputs.items->named ||
 		      eeg_classify(&faults, &inputs.items->file) !=
 			      EEG_FILE_UNUSABLE);

@@ -12,6 +12,7 @@
 #include "tools/common/remote.h"
 #include "tools/common/show.h"
 #include "tools/trace/cut.h"
+#include "tools/trace/input/archive.h"
 #include "tools/trace/merged_file.h"
 
 #define PROGRESS_INTERVAL_NS 100000000
@@ -121,7 +122,7 @@ static bool serve(struct eeg_trace *trace)
 {
 	char *path = eeg_read_request();
 	eeg_inputs inputs = { 0 };
-	bool served = eeg_find_inputs(trace, path, &inputs) ?
+	bool served = eeg_unpack_inputs(trace, path, &inputs) ?
 			      merge(trace, &inputs, "-") :
 			      eeg_warn_of_error(trace);
 

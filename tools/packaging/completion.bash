@@ -43,7 +43,7 @@ _eeg() {
 		return
 	fi
 
-	_filedir eeg
+	_filedir '@(eeg|tar|tgz|gz|bz2|xz|zst|lz4|zip|7z|cpio)'
 	case ${1##*/}:$cword in
 	eeg-report:1) _eeg_offer "$(_eeg_listed <<<"$help")" ;;
 	eeg-ctl:1) COMPREPLY=() && _eeg_offer 'pause resume' ;;

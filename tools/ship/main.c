@@ -6,6 +6,7 @@
 #include "format/process_file.h"
 #include "tools/analysis/words.h"
 #include "tools/ship/shipper.h"
+#include "tools/trace/input/archive.h"
 #include "tools/trace/input/liveness.h"
 
 #define DEFAULT_PATIENCE_NS 60000000000
@@ -114,6 +115,14 @@ static bool sort_path(struct eeg_shipper *shipper, struct eeg_trace *faults,
 	bool is_live = false, is_merged = false;
 	struct stat info;
 
+	if (may_appear && eeg_refuses_archive(faults, path, "--follow")) {
+		refuse(shipper, faults);
+		return false;
+	}
+	if (eeg_is_archive(path)) {
+		eeg_list_add(merged, eeg_format("%s", path));
+		return false;
+	}
 	if (!eeg_find_inputs(faults, path, &inputs) &&
 	    !(may_appear &&
 	      (stat(path, &info) ? errno == ENOENT : S_ISDIR(info.st_mode))))

@@ -58,7 +58,7 @@ void eeg_ship_merged(struct eeg_shipper *shipper, struct eeg_trace *trace)
 	if (left_out)
 		eeg_warn(
 			"%s: left out %s that the fleet has from process files",
-			trace->path,
+			trace->path ? trace->path : "the archive",
 			eeg_plural_words(left_out, "process", "processes")
 				.text);
 	/* The processes go first, to bar those files from then on. */

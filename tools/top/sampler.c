@@ -6,13 +6,14 @@
 
 #include "tools/base/proc.h"
 #include "tools/top/picture.h"
+#include "tools/trace/input/archive.h"
 #include "tools/trace/input/liveness.h"
 
 #define FIRST_INTERVAL_NS 300000000
 
 struct survey {
 	eeg_inputs inputs;
-	bool has_merged;
+	bool is_whole; /* some input cannot be followed */
 	bool has_running;
 };
 
@@ -20,16 +21,24 @@ struct survey {
 static bool survey_paths(struct survey *survey, struct eeg_trace *trace,
 			 char **paths, int count, bool once)
 {
-	for (int i = 0; i < count; i++)
-		if (!eeg_find_inputs(trace, paths[i], &survey->inputs) &&
-		    access(paths[i], R_OK) && (once || !access(paths[i], F_OK)))
+	for (int i = 0; i < count; i++) {
+		bool is_archive = eeg_is_archive(paths[i]);
+
+		if (!once && eeg_refuses_archive(trace, paths[i],
+						 "eeg-top without --once"))
 			return false;
+		if (!eeg_unpack_inputs(trace, paths[i], &survey->inputs) &&
+		    (is_archive || (access(paths[i], R_OK) &&
+				    (once || !access(paths[i], F_OK)))))
+			return false;
+		survey->is_whole |= is_archive;
+	}
 	eeg_for_each(input, &survey->inputs) {
 		enum eeg_file_kind kind = eeg_classify(trace, &input->file);
 
 		if (kind == EEG_FILE_UNUSABLE && input->named)
 			return false;
-		survey->has_merged |= kind == EEG_FILE_MERGED && input->named;
+		survey->is_whole |= kind == EEG_FILE_MERGED && input->named;
 		survey->has_running |= kind == EEG_FILE_PROCESS &&
 				       eeg_file_is_live(&input->file);
 	}
@@ -120,7 +129,7 @@ bool eeg_sample(FILE *out, char **paths, int count,
 		fflush(out);
 	}
 	if (done &&
-	    (survey.has_merged ||
+	    (survey.is_whole ||
 	     (sampling->once && survey.inputs.count && !survey.has_running))) {
 		done = picture_whole(out, &trace, &survey.inputs);
 	} else if (done) {

@@ -20,11 +20,11 @@ static void add_path(eeg_inputs *inputs, char *path, bool named)
 		});
 }
 
-static bool has_suffix(const char *name)
+bool eeg_is_trace_name(const char *name)
 {
 	const char *dot = strrchr(name, '.');
 
-	return dot && !strcmp(dot, EEG_FILE_SUFFIX);
+	return *name != '.' && dot && !strcmp(dot, EEG_FILE_SUFFIX);
 }
 
 static bool is_folder(const char *path, bool follow)
@@ -48,8 +48,7 @@ static bool add_folder(struct eeg_trace *trace, const char *folder, int levels,
 		const char *name = entries[i]->d_name;
 		char *path = eeg_format("%s%s%s", folder, slash, name);
 
-		if (*name != '.' && has_suffix(name) &&
-		    !is_folder(path, false)) {
+		if (eeg_is_trace_name(name) && !is_folder(path, false)) {
 			add_path(inputs, path, false);
 			path = NULL;
 		} else if (*name != '.' && levels && is_folder(path, false) &&
@@ -89,7 +88,8 @@ bool eeg_find_inputs(struct eeg_trace *trace, const char *path,
 enum eeg_file_kind eeg_classify(struct eeg_trace *trace,
 				const struct eeg_input_file *file)
 {
-	int fd = file->reopenable ? eeg_open_regular(file->name) : file->fd;
+	int fd = file->reopenable ? eeg_open_regular(eeg_input_path(file)) :
+				    file->fd;
 	char magic[8] = "";
 	size_t got;
 

@@ -3,6 +3,8 @@
 #ifndef EEG_TOOLS_TRACE_INPUT_INPUTS_H
 #define EEG_TOOLS_TRACE_INPUT_INPUTS_H
 
+#include <sys/types.h>
+
 #include "tools/trace/input/source.h"
 
 enum eeg_file_kind {
@@ -14,10 +16,15 @@ enum eeg_file_kind {
 
 struct eeg_input {
 	struct eeg_input_file file;
-	bool named; /* by the user, rather than found in a folder */
+	bool named;	      /* by the user, rather than found in a folder */
+	dev_t archive_device; /* these two are 0 unless it came out of one */
+	ino_t archive_inode;
 };
 
 typedef EEG_LIST(struct eeg_input) eeg_inputs;
+
+/* Whether a folder's file of this name is taken for a part of the trace. */
+bool eeg_is_trace_name(const char *name);
 
 /* Adds a file, or the process files of a folder. `trace` takes the error. */
 bool eeg_find_inputs(struct eeg_trace *trace, const char *path,

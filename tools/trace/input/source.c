@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "tools/base/files.h"
+#include "tools/base/spool.h"
 
 #define OPEN_FILES 16
 
@@ -70,7 +71,7 @@ int eeg_input_fd(struct eeg_input_file *file)
 		if (open_files[i].serial == file->serial)
 			return open_files[i].fd;
 	close_file(slot);
-	slot->fd = eeg_open_regular(file->name);
+	slot->fd = eeg_open_regular(eeg_input_path(file));
 	slot->serial = slot->fd >= 0 ? file->serial : 0;
 	opened++;
 	return slot->fd;
@@ -83,6 +84,8 @@ void eeg_input_close(struct eeg_input_file *file)
 			close_file(&open_files[i]);
 	if (file->fd >= 0)
 		close(file->fd);
+	if (file->spooled)
+		eeg_spool_release(file->spooled);
 	free(file->name);
 }
 

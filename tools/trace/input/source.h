@@ -34,11 +34,17 @@ eeg_ref eeg_add_channel(struct eeg_trace *trace,
  * that has no path keeps its descriptor.
  */
 struct eeg_input_file {
-	char *name; /* for messages */
+	char *name;    /* for messages */
+	char *spooled; /* where it really is, if it came out of an archive */
 	bool reopenable;
 	int fd;		 /* unless it is reopenable */
 	uint64_t serial; /* given on first use */
 };
+
+static inline const char *eeg_input_path(const struct eeg_input_file *file)
+{
+	return file->spooled ? file->spooled : file->name;
+}
 
 /* A descriptor that is valid until the next call; -1 if the file is gone. */
 int eeg_input_fd(struct eeg_input_file *file);
