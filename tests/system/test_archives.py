@@ -4,6 +4,7 @@
 import gzip
 import io
 import os
+import random
 import signal
 import tarfile
 import zipfile
@@ -126,6 +127,23 @@ def test_a_cut_archive_gives_what_it_has_and_says_so(lab, packing):
         (lab.folder / "cut").write_bytes(whole[:size])
         result = tool(lab, "report", "cut", status=None)
         assert result.returncode in (0, 1) and " cut: " in result.stderr
+
+
+@pytest.mark.parametrize("packing", ["tar cSf", "tar czf", "python3 -m zipfile -c"])
+def test_random_damage_to_an_archive_never_crashes_a_tool(lab, packing):
+    record(lab)
+    shell(lab, f"{packing} whole trace")
+    sound = (lab.folder / "whole").read_bytes()
+    used = [at for at, byte in enumerate(sound) if byte]
+    for seed in range(20):
+        chance, data = random.Random(seed), bytearray(sound)
+        for at in chance.sample(used, chance.choice([1, 5, 50])):
+            data[at] = chance.randrange(256)
+        (lab.folder / "harmed").write_bytes(data)
+        result = tool(lab, "dump", "harmed", status=None)
+        assert result.returncode == 0 or (
+            result.returncode == 1 and "harmed" in result.stderr
+        )
 
 
 def test_an_archive_without_a_trace_is_named_with_the_cause(lab):
