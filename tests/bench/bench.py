@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness import BUILD
 from measuring import missed
-from reading import clocks, merge, redis, reports, top, view
+from reading import clocks, merge, pages, redis, reports, top, view
 from recording import (
     calls,
     copies,
@@ -25,7 +25,7 @@ from training import training
 
 BENCHMARKS = (
     *(mutex, copies, threads, start, pauses, memory, programs, calls, record, training),
-    *(merge, redis, reports, view, top, clocks, requests, fleet),
+    *(merge, redis, reports, view, pages, top, clocks, requests, fleet),
 )
 
 

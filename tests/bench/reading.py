@@ -179,6 +179,22 @@ def view(work):
     )
 
 
+def pages(work):
+    for what, count in ("threads", 60_000), ("forks", 10_000):
+        trace, merged = work / what, work / f"{what}.eeg"
+        settings = {"LD_PRELOAD": str(harness.LIBRARY), "EEG_DIR": str(trace)}
+        output(harness.PROGRAMS / "scale", what, count, **settings)
+        output(BUILD / "eeg-merge", "-q", "-o", merged, trace)
+        shutil.rmtree(trace)
+        command = BUILD / "eeg-view", "--html", work / "page.html", merged
+        for label, window, limit in [
+            (f"eeg-view --html, {count:,} short {what}", [], 128),
+            ("  a window of 10 ms", ["--from=100ms", "--to=110ms"], 64),
+        ]:
+            _, memory = measure(*command, *window)
+            show(label, f"{memory:.0f} MiB", f"under {limit}", memory < limit)
+
+
 def top(work):
     lab, port, seconds = harness.Lab(work), harness.free_port(), 20
     tmux = "tmux", "-f", "/dev/null", "-S", work / "tmux"

@@ -2,6 +2,7 @@
 #include "tools/view/lane.h"
 
 #include <math.h>
+#include <string.h>
 
 #define LONG_COLUMNS 2
 /* Less than this is left over from rounding. */
@@ -12,10 +13,58 @@ struct amount {
 	double count;
 };
 
-struct eeg_cell {
+struct cell {
 	struct amount own;
 	struct amount change; /* from here on, until the lane is settled */
 };
+
+/* Only the columns that are in use, since most threads live in very few. */
+struct eeg_band {
+	size_t first;
+	size_t end;
+	struct cell cells[];
+};
+
+static struct eeg_band *widen(struct eeg_band *old, size_t first, size_t end,
+			      size_t limit)
+{
+	struct eeg_band *band;
+
+	if (old) {
+		/* At least doubled, so that it is seldom copied. */
+		size_t width = old->end - old->first;
+
+		first = first < old->first ? first - EEG_MIN(first, width) :
+					     old->first;
+		end = end > old->end ? EEG_MIN(end + width, limit) : old->end;
+	}
+	band = eeg_alloc(1,
+			 sizeof(*band) + (end - first) * sizeof(struct cell));
+	band->first = first;
+	band->end = end;
+	if (old)
+		memcpy(band->cells + (old->first - first), old->cells,
+		       (old->end - old->first) * sizeof(struct cell));
+	free(old);
+	return band;
+}
+
+/* The cell of column `first`, with those up to `last` after it. */
+static struct cell *cells_of(struct eeg_band **band,
+			     const struct eeg_columns *columns, size_t first,
+			     size_t last)
+{
+	if (!*band || first < (*band)->first || last >= (*band)->end)
+		*band = widen(*band, first, last + 1, columns->count + 1);
+	return (*band)->cells + (first - (*band)->first);
+}
+
+static struct amount amount_in(const struct eeg_band *band, size_t column)
+{
+	return band && column >= band->first && column < band->end ?
+		       band->cells[column - band->first].own :
+		       (struct amount){ 0 };
+}
 
 static void add_to(struct amount *sum, struct amount each, double times)
 {
@@ -34,16 +83,13 @@ void eeg_lane_merge(struct eeg_lane *lane, const struct eeg_columns *columns,
 					columns->per_ns,
 				(double)eeg_shape_count(shape) };
 	double count = (double)columns->count, each;
-	struct eeg_cell *cells;
+	struct eeg_band **band = &lane->bands[shape->activity];
+	struct cell *cells;
 	size_t first, last;
 
-	if (!lane->cells[shape->activity])
-		lane->cells[shape->activity] =
-			eeg_alloc(columns->count + 1, sizeof(*cells));
-	cells = lane->cells[shape->activity];
 	first = (size_t)(int64_t)EEG_MAX(0, EEG_MIN(from, count));
 	if (from >= 0 && to <= (double)(int64_t)first + 1) {
-		add_to(&cells[first].own, whole, 1);
+		add_to(&cells_of(band, columns, first, first)->own, whole, 1);
 		return;
 	}
 	if (to <= 0 || to <= from || from >= count)
@@ -52,10 +98,11 @@ void eeg_lane_merge(struct eeg_lane *lane, const struct eeg_columns *columns,
 	from = EEG_MAX(from, 0);
 	to = EEG_MIN(to, count);
 	last = (size_t)to;
-	add_to(&cells[first].change, whole, each);
-	add_to(&cells[first].own, whole, each * ((double)first - from));
-	add_to(&cells[last].change, whole, -each);
-	add_to(&cells[last].own, whole, each * (to - (double)last));
+	cells = cells_of(band, columns, first, last);
+	add_to(&cells->change, whole, each);
+	add_to(&cells->own, whole, each * ((double)first - from));
+	add_to(&cells[last - first].change, whole, -each);
+	add_to(&cells[last - first].own, whole, each * (to - (double)last));
 }
 
 static bool is_long(const struct eeg_columns *columns,
@@ -96,16 +143,16 @@ static int compare_shapes(const void *left, const void *right)
 		       EEG_ORDER(a->index, b->index);
 }
 
-void eeg_lane_settle(struct eeg_lane *lane, const struct eeg_columns *columns)
+void eeg_lane_settle(struct eeg_lane *lane)
 {
 	eeg_list_sort(&lane->singles, compare_shapes);
 	for (int activity = 0; activity < EEG_ACTIVITY_LIMIT; activity++) {
-		struct eeg_cell *cells = lane->cells[activity];
+		struct eeg_band *band = lane->bands[activity];
 		struct amount level = { 0 };
 
-		for (size_t i = 0; cells && i < columns->count; i++) {
-			add_to(&level, cells[i].change, 1);
-			add_to(&cells[i].own, level, 1);
+		for (size_t i = 0; band && i < band->end - band->first; i++) {
+			add_to(&level, band->cells[i].change, 1);
+			add_to(&band->cells[i].own, level, 1);
 		}
 	}
 }
@@ -132,35 +179,36 @@ static void put_numbers(FILE *out, const int64_t *numbers, size_t count,
 }
 
 /* -1 if the column is empty. */
-static int64_t thousandths(const struct eeg_cell *cells,
-			   const struct eeg_cell *whole, size_t column)
+static int64_t thousandths(const struct eeg_band *band,
+			   const struct eeg_band *whole, size_t column)
 {
-	double share = cells[column].own.busy /
-		       (whole ? EEG_MAX(whole[column].own.busy, 1) : 1);
+	struct amount own = amount_in(band, column);
+	double share = own.busy / EEG_MAX(amount_in(whole, column).busy, 1);
 
-	if (cells[column].own.count < TRACE_OF_EVENT && share < TRACE_OF_EVENT)
+	if (own.count < TRACE_OF_EVENT && share < TRACE_OF_EVENT)
 		return -1;
 	return (int64_t)(EEG_MAX(0, EEG_MIN(share, 1)) * 1000 + 0.5);
 }
 
 static void put_cells(FILE *out, const struct eeg_lane *lane, size_t columns,
-		      const struct eeg_cell *whole)
+		      const struct eeg_band *whole)
 {
 	size_t listed = 0;
 
 	for (int activity = 0; activity < EEG_ACTIVITY_LIMIT; activity++) {
-		const struct eeg_cell *cells = lane->cells[activity];
+		const struct eeg_band *band = lane->bands[activity];
+		size_t limit = band ? EEG_MIN(band->end, columns) : 0;
 
-		for (size_t first = 0, end; cells && first < columns;
+		for (size_t first = band ? band->first : 0, end; first < limit;
 		     first = end) {
-			int64_t share = thousandths(cells, whole, first);
-			double count = cells[first].own.count;
+			int64_t share = thousandths(band, whole, first);
+			double count = amount_in(band, first).count;
 
 			for (end = first + 1;
-			     end < columns &&
-			     thousandths(cells, whole, end) == share;
+			     end < limit &&
+			     thousandths(band, whole, end) == share;
 			     end++)
-				count += cells[end].own.count;
+				count += amount_in(band, end).count;
 			if (share >= 0)
 				put_numbers(out,
 					    (int64_t[]){ (int64_t)first,
@@ -187,7 +235,7 @@ void eeg_put_lane(FILE *out, const struct eeg_lane *lane,
 			    6, (size_t)(shape - lane->singles.items));
 	fputs("],\"cells\":[", out);
 	put_cells(out, lane, columns->count,
-		  whole ? whole->cells[EEG_ACTIVITY_OUTSIDE] : NULL);
+		  whole ? whole->bands[EEG_ACTIVITY_OUTSIDE] : NULL);
 	fputc(']', out);
 }
 
@@ -195,5 +243,5 @@ void eeg_lane_free(struct eeg_lane *lane)
 {
 	eeg_list_free(&lane->singles);
 	for (int activity = 0; activity < EEG_ACTIVITY_LIMIT; activity++)
-		free(lane->cells[activity]);
+		free(lane->bands[activity]);
 }

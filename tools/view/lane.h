@@ -19,7 +19,7 @@ struct eeg_columns {
 /* Zeroed is empty. */
 struct eeg_lane {
 	eeg_shapes singles;
-	struct eeg_cell *cells[EEG_ACTIVITY_LIMIT];
+	struct eeg_band *bands[EEG_ACTIVITY_LIMIT];
 	bool is_crowded;
 };
 
@@ -30,7 +30,7 @@ void eeg_lane_merge(struct eeg_lane *lane, const struct eeg_columns *columns,
 		    const struct eeg_shape *shape);
 
 /* After the last shape. */
-void eeg_lane_settle(struct eeg_lane *lane, const struct eeg_columns *columns);
+void eeg_lane_settle(struct eeg_lane *lane);
 
 /*
  * Two fields, each a flat list of numbers. "events" has ts, dur, activity,

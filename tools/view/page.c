@@ -163,24 +163,26 @@ static void put_data(FILE *out, struct eeg_scene *scene,
 }
 
 /* A '<' can only be in a string, where its escape means the same to JSON. */
+static ssize_t put_escaped(void *out, const char *json, size_t size)
+{
+	for (size_t i = 0; i < size; i++) {
+		if (json[i] == '<')
+			fputs("\\u003c", out);
+		else
+			putc_unlocked(json[i], out);
+	}
+	return (ssize_t)size;
+}
+
 static void put_data_element(FILE *out, struct eeg_scene *scene,
 			     struct eeg_study *study)
 {
-	char *json;
-	size_t size;
-	FILE *text = eeg_open_text(&json, &size);
+	FILE *text = eeg_open_filter(out, put_escaped);
 
+	fputs("<script id=\"data\" type=\"application/json\">", out);
 	put_data(text, scene, study);
 	fclose(text);
-	fputs("<script id=\"data\" type=\"application/json\">", out);
-	for (const char *at = json; *at; at++) {
-		if (*at == '<')
-			fputs("\\u003c", out);
-		else
-			putc_unlocked(*at, out);
-	}
 	fputs("</script>\n", out);
-	free(json);
 }
 
 /* A data: URL has no folder, so imports lose their "./" and go by the map. */

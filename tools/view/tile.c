@@ -182,14 +182,14 @@ static void put_row(FILE *out, struct painter *painter, size_t index,
 		name.type == EEG_ROW_CPU ? "%s\"%c%" PRIu64 ".%u\":[" :
 					   "%s\"%c%" PRIu64 "\":[",
 		index ? "," : "", name.type, name.id, name.cpu);
-	eeg_lane_settle(&row->lives, &painter->columns);
+	eeg_lane_settle(&row->lives);
 	for (size_t number = 0; number < LANES; number++) {
 		struct eeg_lane *lane = row->lanes[number];
 
 		if (!lane)
 			continue;
 		fprintf(out, "%s{\"lane\":%zu,", listed++ ? "," : "", number);
-		eeg_lane_settle(lane, &painter->columns);
+		eeg_lane_settle(lane);
 		eeg_put_lane(out, lane, &painter->columns,
 			     number == PATH_LANE ? NULL : &row->lives);
 		fputc('}', out);
