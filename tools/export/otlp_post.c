@@ -63,14 +63,16 @@ static bool add_header(struct eeg_http_client *client, char *entry)
  */
 static void add_headers(struct eeg_http_client *client)
 {
-	const char *variable = "OTEL_EXPORTER_OTLP_TRACES_HEADERS";
+	const char *variable = "OTEL_EXPORTER_OTLP_TRACES_HEADERS",
+		   *given = getenv(variable);
 	size_t number = 0, malformed = 0, first = 0;
 	char *list, *rest;
 
-	if (!getenv(variable) || !*getenv(variable))
+	if (!given || !*given) {
 		variable = "OTEL_EXPORTER_OTLP_HEADERS";
-	rest = list =
-		eeg_format("%s", getenv(variable) ? getenv(variable) : "");
+		given = getenv(variable);
+	}
+	rest = list = eeg_format("%s", given ? given : "");
 	eeg_http_add_header(client, "Content-Type: application/x-protobuf");
 	for (char *entry; (entry = strsep(&rest, ","));) {
 		number++;
