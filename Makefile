@@ -59,6 +59,8 @@ $(B)/lib/%.o: %.c Makefile | $(AFTER_DEPS)
 	$(Q)$(CC) $(BASE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LIB_FLAGS) -MMD -MP -c $< -o $@
 
 $(B)/lib/preload/probe/quick.o: LIB_FLAGS += -mgeneral-regs-only
+# Or its loops would become calls to themselves.
+$(B)/lib/preload/string.o: LIB_FLAGS += -ffreestanding
 
 $(B)/obj/%.o: %.c Makefile | $(AFTER_DEPS)
 	$(call say,CC)
@@ -78,11 +80,14 @@ $(B)/eeg-export: TOOL_LIBS += -lsqlite3 -lcurl -lz
 $(B)/eeg-query: TOOL_LIBS += -lsqlite3 -lcurl
 $(B)/eeg-ship: TOOL_LIBS += -lcurl
 $(B)/eeg-view: TOOL_LIBS += -lmicrohttpd
+# It keeps to the library's settings, and shares its room on disk.
+RECORD_SHARES := budget clock dynamic elf_image folder memory settings spelling sweep sys text
+$(B)/eeg-record: $(call objects,$(RECORD_SHARES:%=preload/%.c))
 $(B)/obj/tools/view/assets.o: $(wildcard tools/view/web/*)
 
 $(B)/eeg-%: $$(call objects,$$(wildcard tools/$$*/*.c)) $(B)/libeegtools.a
 	$(call say,LD)
-	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $^ $(TOOL_LIBS) -o $@
+	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(filter %.a,$^) $(TOOL_LIBS) -o $@
 
 deps:
 	@sh tools/deps.sh main

@@ -60,6 +60,7 @@ enum eeg_kind {
 	EEG_KIND_MEETING, /* a call that waits for other threads or ranks to
 			     make it */
 	EEG_KIND_LIBRARY, /* any other call of such a library */
+	EEG_KIND_SPAWN,	  /* result: the new process's pid */
 };
 
 enum eeg_call_id {

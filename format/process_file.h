@@ -47,6 +47,14 @@ enum eeg_stop_reason {
 	EEG_STOP_SECCOMP,
 	EEG_STOP_NO_CLOCK,
 	EEG_STOP_CANNOT_CREATE,
+	EEG_STOP_MAX_TOTAL,
+	EEG_STOP_RESERVE,      /* the rest of the disk is the program's */
+	EEG_STOP_OUT_OF_REACH, /* after a change of user or root */
+	EEG_STOP_TRUNCATED,
+	EEG_STOP_OVERWRITTEN,
+	EEG_STOP_REMOVED,
+	EEG_STOP_MOVED, /* only in a stub: the recording goes on elsewhere */
+	EEG_STOP_IO_ERROR,
 };
 
 enum eeg_ending {
@@ -65,7 +73,7 @@ enum eeg_remark {
 	EEG_REMARK_DETAIL_ALL = 1 << 6,
 	EEG_REMARK_FORKED = 1 << 7,
 	EEG_REMARK_DELAYED = 1 << 8,
-	EEG_REMARK_CHILD_SECCOMP = 1 << 9,
+	/* Bit 9 is no longer set. */
 	EEG_REMARK_GO = 1 << 10,
 	EEG_REMARK_CUPTI = 1 << 11, /* it was asked for */
 	/* What eeg-record could see. */
@@ -74,8 +82,12 @@ enum eeg_remark {
 	EEG_REMARK_SCHEDSTAT = 1 << 14,
 	EEG_REMARK_ATTACHED = 1 << 15,	  /* it was running already */
 	EEG_REMARK_KERNEL_LOST = 1 << 16, /* perf's buffers overflowed */
-	EEG_REMARK_KERNEL_ONLY = 1
-				 << 17, /* set by readers: it had no library */
+	/* Set by readers: it had no library. */
+	EEG_REMARK_KERNEL_ONLY = 1 << 17,
+	/* No more than this header, which says what became of the real file. */
+	EEG_REMARK_STUB = 1 << 18,
+	/* It called exec outside the recording window. */
+	EEG_REMARK_EXEC_UNRECORDED = 1 << 19,
 };
 
 /* Bits of the header's `disabled` field. */
@@ -114,11 +126,44 @@ struct eeg_identity {
 	uint64_t run_id;
 	uint64_t run_start_ns;	/* monotonic; EEG_DELAY counts from here */
 	uint64_t folder_hash;	/* of EEG_DIR as it was given */
-	uint64_t settings_hash; /* of all EEG_ variables */
+	uint64_t settings_hash; /* of the clock and the window's settings */
 	struct eeg_anchor anchors[2];
 	char host[256];
 	char name[16];
 };
+
+/* With the pid, unique among the processes of all machines. */
+static inline uint64_t eeg_identity_hash(const struct eeg_identity *self)
+{
+	uint64_t hash = eeg_checksum(self->boot_id, sizeof(self->boot_id));
+
+	hash = eeg_checksum_more(hash, &self->pid_namespace, sizeof(uint64_t));
+	return eeg_checksum_more(hash, &self->start_jiffies, sizeof(uint64_t));
+}
+
+/* As it stands in the file's name. */
+static inline uint32_t eeg_name_hash(const struct eeg_identity *self)
+{
+	return (uint32_t)(eeg_identity_hash(self) >> 32) | 1U << 31;
+}
+
+/* A time for which the recorder kept a thread from its work. */
+enum eeg_overhead_cause {
+	EEG_OVERHEAD_LEARNING, /* a new stack, thread or socket */
+	EEG_OVERHEAD_STARTING, /* or ending, or taking in a new library */
+	EEG_OVERHEAD_WRITING,  /* a new block, or a store that had to wait */
+};
+
+struct eeg_overhead_span {
+	uint64_t from_ticks;
+	uint64_t ticks; /* stored last */
+	uint32_t tid;
+	uint32_t cause;
+};
+
+#define EEG_HEADER_OVERHEADS 8
+/* An empty one says that the disk had no room even for its header. */
+#define EEG_STUB_SUFFIX "-stub" EEG_FILE_SUFFIX
 
 #define EEG_SWITCH_LOG 32
 #define EEG_LOST_SHARDS 16
@@ -154,7 +199,18 @@ struct eeg_process_header {
 	struct eeg_anchor last_anchor;
 	char exec_target[256];
 	uint64_t cpu_ns; /* used by the end; 0 if it is not known */
-	uint8_t reserved4[1352];
+	/* Not 0: the file may be removed to keep its folder within this. */
+	uint64_t max_total;
+	/* Of the folder, as last seen: files so removed, and the latest's age.
+	 */
+	uint64_t evicted_files;
+	uint64_t evicted_until_wall_ns;
+	/* Why it last could not grow, and so reused its oldest blocks. */
+	uint32_t full_reason;
+	uint32_t full_errno;
+	/* The first few; later ones are records. */
+	struct eeg_overhead_span overheads[EEG_HEADER_OVERHEADS];
+	uint8_t reserved4[1128];
 
 	/* Sharded, so that threads which drop calls do not share a line. */
 	struct {

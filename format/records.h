@@ -34,6 +34,7 @@ enum eeg_record_type {
 	EEG_RECORD_SCRIPT_FRAME = 16,
 	EEG_RECORD_SCRIPT_STACK = 17,
 	EEG_RECORD_SCRIPT_SITE = 18,
+	EEG_RECORD_OVERHEAD = 19,
 };
 
 /* What a notice says of its subject. */

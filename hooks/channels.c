@@ -5,6 +5,8 @@
 
 #include "hooks/checkpoint.h"
 #include "preload/call.h"
+#include "preload/memory.h"
+#include "preload/overhead.h"
 
 #define GROUP 1024
 #define GROUPS 16384
@@ -39,12 +41,10 @@ static struct descriptor *slot_of(int fd)
 static struct descriptor *make_slot(int fd)
 {
 	uint32_t index = (unsigned)fd / GROUP, used;
-	struct descriptor *group;
 
 	if (index < GROUPS && !slot_of(fd)) {
-		group = eeg_map_memory(sizeof(first_group));
-		if (group && !eeg_replace(&groups[index], NULL, group))
-			eeg_sys(SYS_munmap, group, sizeof(first_group));
+		eeg_replace(&groups[index], NULL,
+			    eeg_take_memory(sizeof(first_group)));
 		do
 			used = eeg_load(&groups_used);
 		while (used <= index &&
@@ -94,15 +94,27 @@ static uint32_t current_block(const struct eeg_writer *writer)
 		       1;
 }
 
+/*
+ * Any block may be overwritten, so each that uses a channel defines it. The
+ * writer remembers a few, since threads that share a descriptor would take its
+ * entry from each other at every call.
+ */
 static void define_here(struct eeg_writer *writer, int fd,
 			struct descriptor *entry)
 {
-	if (likely(entry->defined_in == current_block(writer)) ||
+	uint64_t *own = &writer->defined_channels[entry->channel %
+						  EEG_DEFINED_CHANNELS];
+
+	if (likely(*own ==
+		   ((uint64_t)entry->channel << 32 | writer->sequence)) ||
+	    entry->defined_in == current_block(writer) ||
 	    eeg_channel_is_disabled(entry->facts.type) ||
 	    !eeg_writer_reserve(writer, EEG_CHANNEL_RECORD_MAX))
 		return;
+	eeg_touch_pages(&writer->events);
 	eeg_put_channel(writer, entry->channel, fd, &entry->facts);
 	entry->defined_in = current_block(writer);
+	*own = (uint64_t)entry->channel << 32 | writer->sequence;
 }
 
 static struct descriptor *learn(struct eeg_writer *writer, int fd,
@@ -196,7 +208,8 @@ static struct eeg_writer *take_writer(void)
 
 	if (!writer || !(writer = eeg_writer_take(writer)))
 		return NULL;
-	if (!eeg_settings.keep_last ||
+	/* A call in flight is left open only if something is to follow it. */
+	if (writer->events.end - writer->events.next > EEG_CHANNEL_ROOM ||
 	    eeg_writer_reserve(writer, EEG_CHANNEL_ROOM))
 		return writer;
 	eeg_writer_put(writer);

@@ -27,8 +27,6 @@
 		bool recording;                                                \
 		int ret;                                                       \
                                                                                \
-		if (is_unwinder_pipe(id))                                      \
-			return -1;                                             \
 		if (writer && may_block(EEG_KIND_##kind))                      \
 			eeg_before_blocking(writer);                           \
 		recording = writer && eeg_call_begin(&call, writer, id,        \
@@ -47,16 +45,6 @@ EEG_INLINE bool may_block(enum eeg_kind kind)
 {
 	return kind == EEG_KIND_SYNC || kind == EEG_KIND_CONNECT ||
 	       kind == EEG_KIND_ACCEPT;
-}
-
-/* libunwind opens a pipe to probe memory with, and would leave it open. */
-EEG_INLINE bool is_unwinder_pipe(unsigned id)
-{
-	if ((id != EEG_CALL_pipe && id != EEG_CALL_pipe2) ||
-	    !eeg_thread.starting_unwinder)
-		return false;
-	errno = EMFILE;
-	return true;
 }
 
 #include "format/calls/descriptor.def"

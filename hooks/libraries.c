@@ -6,7 +6,9 @@
 #include "hooks/device/libraries.h"
 #include "hooks/python/python.h"
 #include "hooks/work/frameworks.h"
+#include "preload/modules.h"
 #include "preload/notices.h"
+#include "preload/process.h"
 #include "preload/redirect.h"
 #include "preload/text.h"
 
@@ -35,7 +37,7 @@ static const struct examiner {
 
 struct survey {
 	bool all_relocated;
-	bool begun;
+	struct eeg_news news;
 };
 
 struct wrapping {
@@ -189,19 +191,15 @@ static void decline(const struct dl_phdr_info *info, const char *file)
 /* The loader's lock, which this runs under, keeps other threads out. */
 static int visit(struct dl_phdr_info *info, size_t size, void *context)
 {
-	static unsigned long long loads_seen[2];
+	static struct eeg_news_mark marks[2];
 	struct survey *survey = context;
-	const char *slash = strrchr(info->dlpi_name, '/'),
-		   *file = slash ? slash + 1 : info->dlpi_name;
+	const char *file;
 
 	(void)size;
-	if (!survey->begun &&
-	    info->dlpi_adds == loads_seen[survey->all_relocated])
-		return 1;
-	if (!survey->begun)
-		eeg_forget_device_libraries();
-	loads_seen[false] = loads_seen[survey->all_relocated] = info->dlpi_adds;
-	survey->begun = true;
+	if (!eeg_may_be_news(&survey->news, &marks[survey->all_relocated],
+			     info))
+		return 0;
+	file = eeg_leaf_of(info->dlpi_name);
 #if EEG_ARCH_PATCHES
 	eeg_examine_device_library(info, file, survey->all_relocated);
 	if (survey->all_relocated)
@@ -216,6 +214,6 @@ void eeg_survey_libraries(bool all_relocated)
 {
 	struct survey survey = { .all_relocated = all_relocated };
 
-	if (!eeg_thread.inside && eeg_process_is_running())
+	if (!eeg_thread.inside && eeg_process_is_traced())
 		dl_iterate_phdr(visit, &survey);
 }

@@ -5,7 +5,6 @@
 #include "hooks/glibc_sync.h"
 #include "hooks/python/python.h"
 #include "preload/held.h"
-#include "preload/rules.h"
 
 /* A call that looked free but took this long (a few microseconds) waited. */
 #define WAITED_TICKS 8000
@@ -116,11 +115,6 @@ static void end_release(const struct eeg_call *call, int64_t result,
 		bool tried;                                             \
 		int ret;                                                \
                                                                         \
-		if ((id) == EEG_CALL_pthread_mutex_lock && !writer &&   \
-		    eeg_thread.unwinder_escape)                         \
-			return eeg_rules_lock(                          \
-				(void *)lock,                           \
-				EEG_REAL(pthread_mutex_trylock));       \
 		if (!writer)                                            \
 			return EEG_REAL(name)(lock);                    \
 		tried = likely((may_try) && !eeg_locks_interposed);     \

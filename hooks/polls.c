@@ -8,6 +8,7 @@
 #include "format/attributes.h"
 #include "hooks/channels.h"
 #include "hooks/polls.h"
+#include "hooks/signals.h"
 #include "preload/held.h"
 
 #define REGISTRY_BITS 14

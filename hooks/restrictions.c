@@ -6,12 +6,14 @@
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <sys/fsuid.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "hooks/identify.h"
 #include "hooks/restrictions.h"
 #include "hooks/threads.h"
 #include "preload/confine.h"
+#include "preload/memory_lock.h"
 
 #define PREPARED(name, params, args, preparation) \
 	int name params;                          \
@@ -29,19 +31,44 @@ static void before_joining(int type)
 	eeg_namespaces_changed = true;
 }
 
-PREPARED(setuid, (uid_t user), (user), eeg_before_becoming(user))
-PREPARED(seteuid, (uid_t user), (user), eeg_before_becoming(user))
-PREPARED(setfsuid, (uid_t user), (user), eeg_before_becoming(user))
+#define UNCHANGED ((uid_t)-1)
+
+PREPARED(setuid, (uid_t user), (user), eeg_before_becoming(user, user, user))
+PREPARED(seteuid, (uid_t user), (user),
+	 eeg_before_becoming(UNCHANGED, user, UNCHANGED))
+PREPARED(setfsuid, (uid_t user), (user),
+	 eeg_before_becoming(UNCHANGED, user, UNCHANGED))
 PREPARED(setreuid, (uid_t real, uid_t user), (real, user),
-	 eeg_before_becoming(user))
+	 eeg_before_becoming(real, user, real))
 PREPARED(setresuid, (uid_t real, uid_t user, uid_t saved), (real, user, saved),
-	 eeg_before_becoming(user))
+	 eeg_before_becoming(real, user, saved))
 PREPARED(chroot, (const char *path), (path), eeg_before_losing_paths())
 PREPARED(pivot_root, (const char *path, const char *old), (path, old),
 	 eeg_before_losing_paths())
 PREPARED(unshare, (int what), (what),
 	 eeg_namespaces_changed |= !!(what & CLONE_NEWNET))
 PREPARED(setns, (int fd, int type), (fd, type), before_joining(type))
+
+bool eeg_before_locking_all(int flags)
+{
+	eeg_process_is_running();
+	return eeg_lock_program_memory(flags);
+}
+
+int eeg_after_locking_all(int flags, int result)
+{
+	if (!result)
+		eeg_all_memory_was_locked(flags);
+	return result;
+}
+
+EEG_DECLARE_REAL(mlockall, "mlockall");
+EEG_EXPORT int mlockall(int flags)
+{
+	if (eeg_before_locking_all(flags))
+		return 0;
+	return eeg_after_locking_all(flags, EEG_REAL(mlockall)(flags));
+}
 
 bool eeg_before_prctl(int option, unsigned long second, unsigned long third)
 {

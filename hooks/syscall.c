@@ -6,9 +6,11 @@
 #include <linux/seccomp.h>
 
 #include "hooks/channels.h"
+#include "hooks/programs.h"
 #include "hooks/restrictions.h"
 #include "preload/confine.h"
 #include "preload/held.h"
+#include "preload/signals.h"
 
 /* With six fixed arguments, the compiler can pass the call on by a jump. */
 #define PARAMS long number, long a, long b, long c, long d, long e, long f
@@ -93,14 +95,44 @@ static __attribute__((noinline)) long restricting(PARAMS)
 static __attribute__((noinline)) long noticing(PARAMS)
 {
 	if (number == SYS_setuid)
-		eeg_before_becoming((uid_t)a);
-	else if (number == SYS_setreuid || number == SYS_setresuid)
-		eeg_before_becoming((uid_t)b);
+		eeg_before_becoming((uid_t)a, (uid_t)a, (uid_t)a);
+	else if (number == SYS_setreuid)
+		eeg_before_becoming((uid_t)a, (uid_t)b, (uid_t)a);
+	else if (number == SYS_setresuid)
+		eeg_before_becoming((uid_t)a, (uid_t)b, (uid_t)c);
 	else if (number != SYS_io_uring_setup)
 		eeg_before_losing_paths();
-	else if (eeg_process_is_running())
+	else if (eeg_process_is_traced())
 		eeg_process_remark(EEG_REMARK_IO_URING);
 	return EEG_REAL(eeg_syscall)(ARGS);
+}
+
+static __attribute__((noinline)) long signalling(PARAMS)
+{
+	int signal = number == SYS_rt_sigaction ? (int)a : 0;
+	long ret;
+
+	eeg_lend_signal(signal);
+	if (!signal)
+		eeg_reveal_mask();
+	ret = EEG_REAL(eeg_syscall)(ARGS);
+	if (!signal)
+		eeg_conceal_mask();
+	eeg_reclaim_signal(signal);
+	return ret;
+}
+
+static __attribute__((noinline)) long executing(PARAMS)
+{
+	(void)f;
+	return eeg_exec_by_number(EEG_REAL(eeg_syscall), number, a, b, c, d, e);
+}
+
+static __attribute__((noinline)) long locking(PARAMS)
+{
+	if (eeg_before_locking_all((int)a))
+		return 0;
+	return eeg_after_locking_all((int)a, (int)EEG_REAL(eeg_syscall)(ARGS));
 }
 
 static __attribute__((noinline)) long passing(PARAMS)
@@ -131,6 +163,14 @@ EEG_EXPORT long eeg_syscall(PARAMS)
 	case SYS_pivot_root:
 	case SYS_io_uring_setup:
 		return noticing(ARGS);
+	case SYS_rt_sigaction:
+	case SYS_rt_sigprocmask:
+		return signalling(ARGS);
+	case SYS_execve:
+	case SYS_execveat:
+		return executing(ARGS);
+	case SYS_mlockall:
+		return locking(ARGS);
 	default:
 		return passing(ARGS);
 	}

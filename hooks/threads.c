@@ -14,6 +14,7 @@
 static struct launch {
 	uint32_t generation; /* in use if it is the gate's */
 	uint32_t serial;
+	uint64_t mask_note; /* the thread inherits the mask that it explains */
 	void *(*routine)(void *);
 	void *argument;
 } launches[1024];
@@ -50,6 +51,7 @@ static EEG_CALLS_PROGRAM void *run_thread(void *argument)
 	void *value;
 
 	eeg_store(&((struct launch *)argument)->generation, 0);
+	eeg_thread.mask_note = launch.mask_note;
 	eeg_thread_adopt_serial(launch.serial);
 	mark(EEG_CALL_thread_start, launch.routine);
 	value = launch.routine(launch.argument);
@@ -67,27 +69,30 @@ EEG_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *how,
 	struct eeg_outcome outcome;
 	struct launch *launch;
 	struct eeg_call call;
+	bool recording =
+		writer && eeg_call_begin(&call, writer, EEG_CALL_pthread_create,
+					 0, EEG_FRAME());
 	uint32_t serial = 0;
 	int ret;
 
-	if (!writer || !eeg_call_begin(&call, writer, EEG_CALL_pthread_create,
-				       0, EEG_FRAME()))
-		return EEG_REAL(pthread_create)(thread, how, routine, argument);
-	launch = claim_launch();
+	launch = recording || eeg_thread.mask_note ? claim_launch() : NULL;
 	if (launch) {
 		serial = launch->serial = eeg_thread_new_serial();
+		launch->mask_note = eeg_thread.mask_note;
 		launch->routine = routine;
 		launch->argument = argument;
 		routine = run_thread;
 		argument = launch;
 	}
 	ret = EEG_REAL(pthread_create)(thread, how, routine, argument);
-	outcome = eeg_call_outcome(&call);
 	if (ret && launch)
 		eeg_store(&launch->generation, 0);
-	outcome.result = -ret;
-	outcome.extra = ret ? 0 : serial;
-	eeg_call_end(&call, &outcome);
+	if (recording) {
+		outcome = eeg_call_outcome(&call);
+		outcome.result = -ret;
+		outcome.extra = ret ? 0 : serial;
+		eeg_call_end(&call, &outcome);
+	}
 	return ret;
 }
 
@@ -107,7 +112,7 @@ EEG_EXPORT void pthread_exit(void *value)
 
 void eeg_note_thread_name(pthread_t thread, const char *name)
 {
-	struct eeg_writer *writer = eeg_writer_take_regardless();
+	struct eeg_writer *writer = eeg_writer_take_for_definitions();
 	size_t length = strnlen(name, 15);
 	clockid_t clock;
 	uint8_t *out;

@@ -50,8 +50,8 @@ static bool begin_transfer(struct transfer_call *call, unsigned id,
 		eeg_process_lose_call();
 		return false;
 	}
-	if (unlikely(eeg_settings.keep_last))
-		eeg_writer_reserve(writer, 2 * (size_t)EEG_CHANNEL_ROOM);
+	eeg_writer_reserve(writer, (size_t)EEG_CHANNEL_ROOM
+					   << (kind == EEG_KIND_RELAY));
 	channel =
 		eeg_channel_for_transfer(writer, fd, kind == EEG_KIND_RECEIVE);
 	if (unlikely(eeg_channel_is_disabled(channel.type))) {

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "hooks/python/python.h"
+#include "hooks/signals.h"
 #include "preload/held.h"
 
 #if EEG_ARCH_HAS_OLD_SYMBOLS
@@ -64,6 +65,8 @@ EEG_INLINE bool begin_wait(struct eeg_call *call, unsigned id,
 		outcome.contended =                                           \
 			waits_for_gil(EEG_CALL_##name, (uintptr_t)(subject)); \
 		eeg_call_end(&call, &outcome);                                \
+		if (EEG_KIND_##kind == EEG_KIND_CHILD)                        \
+			eeg_process_reaped(outcome.result);                   \
 		return ret;                                                   \
 	}
 #define CALL(id, name, ...) ALIAS(name, name, #name, __VA_ARGS__)

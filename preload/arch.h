@@ -36,6 +36,9 @@
 /* Calls work(argument) with the stack pointer at `top`. */
 void eeg_arch_call_on_stack(void *argument, void (*work)(void *), void *top);
 
+/* Where a signal handler returns to. */
+void eeg_arch_sigreturn(void);
+
 #define EEG_STACK_WORDS_MAX 20
 
 /* A call's arguments: those in registers, and then those on the stack. */

@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "preload/arena.h"
 
-#define CHUNK_BYTES (256 << 10)
+#include "preload/memory.h"
+
+#define CHUNK_BYTES (128 << 10)
 #define ALIGNMENT 16
 
 static struct chunk {
@@ -17,12 +19,11 @@ void *eeg_arena_take(size_t size)
 
 		if (at + size <= CHUNK_BYTES)
 			return (char *)chunk + at;
-		fresh = eeg_map_memory(CHUNK_BYTES);
+		fresh = eeg_take_memory(CHUNK_BYTES);
 		if (!fresh)
 			return NULL;
 		fresh->used = ALIGNMENT;
-		if (!eeg_replace(&current, chunk, fresh))
-			eeg_sys(SYS_munmap, fresh, CHUNK_BYTES);
+		eeg_replace(&current, chunk, fresh);
 	}
 }
 
@@ -39,12 +40,11 @@ static uint32_t take_unused(struct eeg_pool *pool)
 	uint32_t used;
 
 	if (!eeg_load(&pool->items)) {
-		uint8_t *items = eeg_map_memory(size);
+		uint8_t *items = eeg_take_memory(size);
 
 		if (!items)
 			return 0;
-		if (!eeg_replace(&pool->items, NULL, items))
-			eeg_sys(SYS_munmap, items, size);
+		eeg_replace(&pool->items, NULL, items);
 	}
 	do
 		used = eeg_load(&pool->used);

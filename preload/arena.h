@@ -5,7 +5,9 @@
 
 #include "preload/sys.h"
 
-/* Zeroed, never freed, and at most 64 KiB. NULL if there is no memory. */
+#define EEG_ARENA_ITEM_MAX (64 << 10)
+
+/* Zeroed, and never freed. NULL if there is no memory. */
 void *eeg_arena_take(size_t size);
 
 /* Items that come and go. Set the first two fields, and zero the rest. */

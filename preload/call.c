@@ -2,6 +2,7 @@
 #include "preload/call.h"
 
 #include "preload/halves.h"
+#include "preload/overhead.h"
 #include "preload/script.h"
 #include "preload/sites.h"
 
@@ -28,7 +29,7 @@ EEG_INLINE bool begin_at(struct eeg_call *call, struct eeg_writer *writer,
 	if (!eeg_writer_reserve(writer, EEG_CALL_MAX))
 		return give_up(writer);
 	/* Last, so that the call's duration leaves out our own work. */
-	now = eeg_ticks();
+	now = eeg_touch_pages(&writer->events);
 	if (eeg_anchor_is_due(now)) {
 		if (!eeg_writer_anchor(writer) ||
 		    !eeg_writer_reserve(writer, EEG_CALL_MAX))
@@ -132,10 +133,18 @@ EEG_INLINE void end(const struct eeg_call *call, struct eeg_writer *writer,
 		eeg_writer_anchor(writer);
 }
 
+EEG_INLINE void check_end(const struct eeg_call *call,
+			  const struct eeg_outcome *outcome)
+{
+	if (outcome->returned)
+		eeg_check_stall(call->start_ticks + outcome->ticks);
+}
+
 void eeg_call_end_taken(const struct eeg_call *call, struct eeg_writer *writer,
 			const struct eeg_outcome *outcome)
 {
 	end(call, writer, outcome);
+	check_end(call, outcome);
 	eeg_writer_put(writer);
 }
 
@@ -172,6 +181,7 @@ bool eeg_call_end_uneventful(const struct eeg_call *call, unsigned id,
 		if (writer->folding)
 			eeg_fold_warm(writer, id, frame[1]);
 	}
+	check_end(call, outcome);
 	eeg_writer_put(writer);
 	return folds;
 }
@@ -212,6 +222,7 @@ put_any_instant(struct eeg_writer *writer, unsigned id, uint64_t subject,
 		eeg_fold_warm(writer, id, frame[1]);
 	if (!eeg_writer_reserve(writer, EEG_CALL_MAX))
 		return give_up(writer);
+	eeg_touch_pages(&writer->events);
 	out = eeg_put_opening(writer, site, subject, ticks);
 	out = eeg_put_outcome(out, &(struct eeg_outcome){ .result = result });
 	eeg_append_commit(&writer->events, out);
@@ -265,6 +276,7 @@ void eeg_mark(struct eeg_writer *writer, uint32_t site, uint64_t subject,
 	if ((eeg_anchor_is_due(start_ticks) && !eeg_writer_anchor(writer)) ||
 	    !eeg_writer_reserve(writer, EEG_CALL_MAX))
 		return;
+	eeg_touch_pages(&writer->events);
 	out = eeg_put_opening(writer, site, subject, start_ticks);
 	eeg_append_commit(&writer->events, eeg_put_outcome(out, outcome));
 }

@@ -61,6 +61,7 @@ EEG_INLINE struct eeg_outcome eeg_call_outcome(const struct eeg_call *call)
 
 	return (struct eeg_outcome){
 		.ticks = now > call->start_ticks ? now - call->start_ticks : 0,
+		.returned = true, /* just now: what follows is our time */
 	};
 }
 

@@ -2,31 +2,77 @@
 #include "preload/clock.h"
 
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <time.h>
 
-#include "preload/process.h"
+#include "preload/dynamic.h"
 #include "preload/settings.h"
 
-#define ANCHOR_INTERVAL_NS 100000000
 /* A reading that took longer than this was interrupted. */
 #define UNDISTURBED_TICKS 400
 
 bool eeg_clock_uses_tsc;
 bool eeg_clock_forbidden;
 
-/* Through the ordinary symbol, so that we see the clock the program sees. */
-static uint64_t read_clock(clockid_t clock)
+typedef int clock_call(clockid_t clock, struct timespec *now);
+
+/* A test's library defines it, to stand for another machine's clocks. */
+extern clock_call eeg_simulated_clock
+	__attribute__((weak, visibility("default")));
+
+static int ask_kernel(clockid_t clock, struct timespec *now)
+{
+	return (int)eeg_arch_syscall(SYS_clock_gettime, clock, (long)now, 0, 0,
+				     0, 0);
+}
+
+/* Not libc's symbol: libfaketime would bend the trace, or lock in our hooks. */
+static clock_call *true_clock = ask_kernel;
+
+static uint64_t read_from(clock_call *source, clockid_t clock)
 {
 	struct timespec now = { 0 };
 
-	clock_gettime(clock, &now);
+	source(clock, &now);
 	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+static uint64_t read_clock(clockid_t clock)
+{
+	return read_from(eeg_simulated_clock ? eeg_simulated_clock : true_clock,
+			 clock);
 }
 
 uint64_t eeg_monotonic_ns(void)
 {
 	return read_clock(CLOCK_MONOTONIC);
+}
+
+uint64_t eeg_coarse_ns(void)
+{
+	return read_clock(CLOCK_MONOTONIC_COARSE);
+}
+
+uint64_t eeg_wall_ns(void)
+{
+	return read_from(true_clock, CLOCK_REALTIME);
+}
+
+static void find_true_clock(void)
+{
+	uintptr_t start = getauxval(AT_SYSINFO_EHDR);
+	const ElfW(Phdr) * headers;
+	struct eeg_elf_image vdso;
+	clock_call *found;
+	unsigned count;
+
+	if (!eeg_elf_headers_at(start, &headers, &count))
+		return;
+	eeg_elf_describe(&vdso, start - headers->p_vaddr, headers, count);
+	found = eeg_find_export(&vdso, EEG_ARCH_VDSO_CLOCK);
+	if (found)
+		true_clock = found;
 }
 
 bool eeg_clock_choose(void)
@@ -38,6 +84,7 @@ bool eeg_clock_choose(void)
 	eeg_sys(SYS_prctl, PR_GET_TSC, &permission);
 	if (permission != PR_TSC_ENABLE)
 		return false;
+	find_true_clock();
 	/* The kernel strikes the TSC off this list if it proves unstable. */
 	eeg_read_file("/sys/devices/system/clocksource/clocksource0/"
 		      "available_clocksource",
@@ -69,46 +116,4 @@ void eeg_clock_anchor(struct eeg_anchor *anchor)
 		anchor->monotonic_ns = monotonic;
 		anchor->wall_ns = wall;
 	}
-}
-
-static uint64_t window_start_ns(void)
-{
-	return eeg_header.identity.run_start_ns + eeg_settings.delay_ns;
-}
-
-bool eeg_clock_is_early(void)
-{
-	/* Near the start the exact clock decides; far from it, the cheap one.
-	 */
-	static const uint64_t coarse_lag_ns = 20000000;
-	static bool passed;
-
-	if (!eeg_settings.delay_ns || eeg_load(&passed))
-		return false;
-	if (read_clock(CLOCK_MONOTONIC_COARSE) + coarse_lag_ns <
-		    window_start_ns() ||
-	    eeg_monotonic_ns() < window_start_ns())
-		return true;
-	eeg_store(&passed, true);
-	return false;
-}
-
-void eeg_clock_schedule(const struct eeg_anchor *now)
-{
-	const struct eeg_anchor *first = eeg_header.identity.anchors;
-	uint64_t end_ns = window_start_ns() + eeg_settings.duration_ns;
-	uint64_t age_ns = now->monotonic_ns - first->monotonic_ns + 1;
-	/* Readers then never extrapolate further than the span they know. */
-	uint64_t wait_ns =
-		age_ns < ANCHOR_INTERVAL_NS ? age_ns : ANCHOR_INTERVAL_NS;
-
-	if (eeg_settings.duration_ns && now->monotonic_ns >= end_ns)
-		eeg_process_stop(EEG_STOP_DURATION, 0);
-	else if (eeg_settings.duration_ns &&
-		 end_ns - now->monotonic_ns < wait_ns)
-		wait_ns = end_ns - now->monotonic_ns;
-	eeg_store(&eeg_gate.next_anchor_ticks,
-		  now->ticks +
-			  (uint64_t)((unsigned __int128)wait_ns *
-				     (now->ticks - first->ticks) / age_ns));
 }

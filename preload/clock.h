@@ -14,6 +14,10 @@ extern bool eeg_clock_uses_tsc EEG_HIDDEN;
 extern bool eeg_clock_forbidden EEG_HIDDEN;
 
 uint64_t eeg_monotonic_ns(void);
+/* Cheaper, and up to a few milliseconds behind. */
+uint64_t eeg_coarse_ns(void);
+/* As files and other processes have it. */
+uint64_t eeg_wall_ns(void);
 
 EEG_INLINE uint64_t eeg_ticks(void)
 {
@@ -25,11 +29,5 @@ EEG_INLINE uint64_t eeg_ticks(void)
 bool eeg_clock_choose(void);
 
 void eeg_clock_anchor(struct eeg_anchor *anchor);
-
-/* Whether EEG_DELAY has yet to pass. */
-bool eeg_clock_is_early(void);
-
-/* Sets when the next anchor is due, and enforces EEG_DURATION. */
-void eeg_clock_schedule(const struct eeg_anchor *now);
 
 #endif

@@ -7,8 +7,9 @@
 
 #include "preload/sys.h"
 
-/* Before a change of effective user, and of root directory or mounts. */
-void eeg_before_becoming(uid_t user);
+/* Before a change of user, as by setresuid(), and of root directory or mounts.
+ */
+void eeg_before_becoming(uid_t real, uid_t user, uid_t saved);
 void eeg_before_losing_paths(void);
 
 /*

@@ -31,6 +31,8 @@ static void read_notes(struct eeg_elf_image *image, const ElfW(Phdr) * notes)
 		}
 		if (note->n_namesz == 4 && !memcmp(note + 1, "Go\0", 4))
 			image->is_go = true;
+		if (note->n_namesz == 4 && !memcmp(note + 1, "EEG", 4))
+			image->is_tool = true;
 		at += size;
 		left -= size;
 	}

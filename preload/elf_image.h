@@ -17,6 +17,7 @@ struct eeg_elf_image {
 	uint32_t build_id_size;
 	uint8_t build_id[32];
 	bool is_go;
+	bool is_tool; /* one of EEG's own commands */
 };
 
 void eeg_elf_describe(struct eeg_elf_image *image, uintptr_t base,

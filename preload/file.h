@@ -1,42 +1,58 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
- * Space in the process file, with no descriptor held.
+ * Space in the process file.
  *
- * The file grows by truncate() and is mapped in windows, each made from its
- * predecessor by mremap(). A page gets its disk block before it is touched,
- * so a full disk is an error here and never a SIGBUS. Callers are inside
- * (preload/inside.h).
+ * The file stays a little longer than its data, and is mapped in windows, each
+ * made from its predecessor by mremap(). A page gets its disk block before it
+ * is touched. A store can still fault, if the file is truncated or a
+ * copy-on-write disk fills; the file is then abandoned, and blank memory takes
+ * its place under any thread that is writing. Since others can write to the
+ * file, no address or length is ever taken from it unchecked. Callers are
+ * inside (preload/inside.h).
  */
 #ifndef EEG_PRELOAD_FILE_H
 #define EEG_PRELOAD_FILE_H
 
-#include "format/process_file.h"
-#include "preload/sys.h"
+#include <signal.h>
 
-/* Why there is no space. */
-struct eeg_shortage {
-	enum eeg_stop_reason reason;
-	int error;
-};
+#include "preload/own_file.h"
 
-/* Both return 0 or a negative errno. Publishing maps eeg_header. */
-int eeg_file_create(const char *path);
-int eeg_file_publish(const struct eeg_process_header *draft);
+/*
+ * Writes this header, and maps eeg_header. The draft must stay. Returns a
+ * reason of EEG_STOP_NONE, or an error of EEXIST if that name is taken.
+ */
+struct eeg_shortage eeg_file_create(const char *folder, const char *path,
+				    struct eeg_process_header *draft);
 
-const char *eeg_file_path(void);
+/* In a forked child, the mappings are the parent's. */
+void eeg_file_disinherit(void);
 
-/* Returns `size` zeroed, writable bytes, or NULL. */
-void *eeg_file_allocate(uint32_t size, struct eeg_shortage *shortage);
+/*
+ * Returns the offset of `size` zeroed, writable bytes, or 0. Other processes'
+ * files from before `worth_wall_ns` may make way for them.
+ */
+uint64_t eeg_file_allocate(uint32_t size, uint64_t worth_wall_ns,
+			   struct eeg_shortage *shortage);
+void *eeg_file_at(uint64_t offset);
+uint64_t eeg_file_used(void);
 
-/* Takes a finished block out of the resident set, and brings one back. */
-void eeg_file_release(void *block, uint32_t size);
-bool eeg_file_back(void *block, uint32_t size);
+/* Makes old bytes writable again. */
+bool eeg_file_reuse(void *block, uint32_t size, struct eeg_shortage *shortage);
 
-/* Gives the file its full size, sparsely, while its path is within reach. */
-void eeg_file_extend_fully(void);
+/* False, and the file is abandoned, if someone has written over its header. */
+bool eeg_file_is_intact(void);
 
-/* Prepares some space that can be handed out with no system call. */
-void eeg_file_stock_up(void);
+/* The claim for SIGBUS; see preload/signals.h. */
+bool eeg_file_claim_fault(const siginfo_t *info, void *context);
+
+/* Before becoming that user for good. False if the file could then not grow. */
+bool eeg_file_admit_user(uid_t user);
+
+/*
+ * Lengthens the file ahead, for a time when that cannot be done. With
+ * `wholly`, the space can be handed out with no system call at all.
+ */
+void eeg_file_stock_up(bool wholly);
 
 /* Cuts off the unused tail. The file grows again if more is recorded. */
 void eeg_file_trim(void);

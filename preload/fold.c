@@ -60,7 +60,7 @@ static uint64_t *new_counter(struct eeg_writer *writer, unsigned call,
 				     sizeof(*counter)))
 		return NULL;
 	counter = (void *)writer->counters.next;
-	counter->site = site;
+	*counter = (struct eeg_fold_counter){ site, 0 };
 	eeg_append_commit(&writer->counters, (uint8_t *)(counter + 1));
 	return &counter->count;
 }

@@ -3,11 +3,12 @@
 
 #include <signal.h>
 
-#include "preload/process.h"
+#include "preload/signal_mask.h"
+#include "preload/state.h"
 
 __thread struct eeg_thread eeg_thread;
 
-static bool sandbox_coming;
+static bool sandbox_coming, options_were_forbidden;
 
 /* Returns false if system calls are, or are about to be, forbidden. */
 static bool admit(void)
@@ -27,7 +28,7 @@ static bool admit(void)
 
 void eeg_run_inside(void (*work)(void *), void *argument, void *stack_top)
 {
-	uint64_t all = UINT64_MAX, mask = 0;
+	uint64_t all = ~(eeg_own_signals | EEG_SIGNAL_BIT(SIGBUS)), mask = 0;
 	struct eeg_writer *writer;
 	int saved_errno;
 
@@ -52,6 +53,7 @@ void eeg_run_inside(void (*work)(void *), void *argument, void *stack_top)
 	eeg_thread.inside = false;
 	eeg_thread.writer = writer;
 	errno = saved_errno;
+	mask = eeg_protected_mask(mask);
 	eeg_sys(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof(mask));
 	/* A handler that jumps away skips this: a later wait then times out. */
 	eeg_add(&eeg_gate.threads_inside, -1);
@@ -64,11 +66,13 @@ void eeg_enter_sandbox(void)
 	eeg_announce(&sandbox_coming, true);
 	while (eeg_load(&eeg_gate.threads_inside) && eeg_back_off(&steps))
 		continue;
+	options_were_forbidden = eeg_swap(&eeg_options_forbidden, true);
 	eeg_announce(&eeg_sandboxed, true);
 }
 
 void eeg_leave_sandbox(void)
 {
+	eeg_store(&eeg_options_forbidden, options_were_forbidden);
 	eeg_store(&eeg_sandboxed, false);
 	eeg_store(&sandbox_coming, false);
 }

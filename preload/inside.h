@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
- * Slow work: with signals blocked, errno saved, hooks passing straight through
- * and, if a stack is given, on that stack.
+ * Slow work: with the program's signals blocked, errno saved, hooks passing
+ * straight through and, if a stack is given, on that stack.
  *
  * Blocking signals means that the work is never abandoned half-way, so it may
  * hold a flag that other threads respect. Under a seccomp filter none of this
@@ -31,10 +31,17 @@ struct eeg_thread {
 	struct eeg_writer *lanes[EEG_LANES];
 	struct eeg_spans *spans[EEG_SPAN_LISTS];
 	void **unwinder_escape; /* set while libunwind runs for us */
+	void *spare_pages;	/* see preload/handover.c */
+	uint64_t mask_note;	/* see preload/signal_mask.h */
+	struct eeg_overhead_span overheads[2]; /* yet to be written */
+	uint64_t overhead_until;
+	uint32_t overhead_count;
 	uint32_t generation;
 	uint32_t serial;
+	uint32_t filtered_child; /* the pid of a vfork child with a seccomp
+				    filter */
 	bool inside;
-	bool starting_unwinder;
+	bool mask_is_known;
 };
 
 extern __thread struct eeg_thread eeg_thread EEG_HIDDEN

@@ -2,303 +2,254 @@
 #include "preload/lineage.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 
-#include "format/checksum.h"
-#include "preload/ancestor.h"
-#include "preload/file.h"
-#include "preload/process.h"
-#include "preload/settings.h"
-#include "preload/text.h"
+#include "preload/budget.h"
+#include "preload/folder.h"
+#include "preload/memory.h"
+#include "preload/run.h"
+#include "preload/state.h"
 
 #define MAX_IMAGES 100000
-#define TRAIL_SIZE 96
 
-static char folder[PATH_MAX];
-/* The directory that a relative EEG_DIR was resolved against; 0 if unknown. */
-static uint64_t base_inode;
-static bool folder_is_relative;
+/* Where our file goes: the run's folder, or our user's part of it. */
+static char home[PATH_MAX];
+/* The file to tell if this process can make none. */
+static char relative[PATH_MAX];
 
-/* Used only while the recorder starts. */
-static char relative_path[PATH_MAX];
-static struct eeg_process_header relative;
-
-/* With the pid, unique among the processes of all machines. */
-static uint64_t identity_hash(const struct eeg_identity *self)
+static uint64_t hash_of(const char *text)
 {
-	uint64_t hash = eeg_checksum(self->boot_id, sizeof(self->boot_id));
-
-	hash = eeg_checksum_more(hash, &self->pid_namespace, sizeof(uint64_t));
-	return eeg_checksum_more(hash, &self->start_jiffies, sizeof(uint64_t));
+	return eeg_checksum(text, strlen(text));
 }
 
-static void add_stem(struct eeg_text *text, const struct eeg_identity *self)
+/* With a pid, a relative EEG_DIR is taken from where that process stands. */
+static void resolve_folder(char folder[PATH_MAX], uint32_t pid)
 {
-	eeg_text_add_number(text, self->pid, 10);
-	eeg_text_add(text, "-");
-	eeg_text_add_number(text, identity_hash(self) >> 32 | 1U << 31, 16);
-	eeg_text_add(text, "-");
+	struct eeg_text text = eeg_text_in(folder, PATH_MAX);
+	char link[32];
+
+	eeg_text_numbered(link, sizeof(link), "/proc/", pid, "/cwd");
+	if (*eeg_settings.folder != '/') {
+		if (pid ? !eeg_read_link(link, folder, PATH_MAX) :
+			  eeg_sys(SYS_getcwd, folder, PATH_MAX) <= 0)
+			eeg_text_copy(folder, PATH_MAX, ".");
+		text.length = strlen(folder);
+		eeg_text_add(&text, "/");
+	}
+	eeg_text_add(&text, eeg_settings.folder);
+	while (text.length > 1 && folder[text.length - 1] == '/')
+		folder[--text.length] = '\0';
+	if (text.cut || !*eeg_settings.folder)
+		*folder = '\0';
 }
 
-static void add_user_folder(struct eeg_text *text, uint64_t user)
-{
-	eeg_text_add(text, "/" EEG_USER_FOLDER_PREFIX);
-	eeg_text_add_number(text, user, 10);
-}
-
-static bool name_file(char path[PATH_MAX], const struct eeg_identity *self,
-		      uint32_t image, bool in_user_folder)
+static bool name_file(char path[PATH_MAX], const char *folder,
+		      const struct eeg_identity *process, uint32_t image)
 {
 	struct eeg_text text = eeg_text_in(path, PATH_MAX);
 
 	eeg_text_add(&text, folder);
-	if (in_user_folder)
-		add_user_folder(&text, (uint64_t)eeg_sys(SYS_geteuid));
 	eeg_text_add(&text, "/");
-	add_stem(&text, self);
+	eeg_add_file_stem(&text, process);
 	eeg_text_add_number(&text, image, 10);
 	eeg_text_add(&text, EEG_FILE_SUFFIX);
 	return !text.cut;
 }
 
-static void name_trail(char path[TRAIL_SIZE], const struct eeg_identity *self)
+/* Returns a descriptor of a process file, with its header read; or -1. */
+static long open_relative(const char *path, int access,
+			  struct eeg_process_header *header)
 {
-	struct eeg_text text = eeg_text_in(path, TRAIL_SIZE);
+	struct stat info;
+	long fd = eeg_open_plain(AT_FDCWD, path, access, &info);
 
-	eeg_text_add(&text, "/dev/shm/eeg-exec-");
-	add_stem(&text, self);
-	eeg_text_add_number(&text, self->folder_hash, 16);
+	if (fd < 0 ||
+	    (eeg_sys(SYS_read, fd, header, sizeof(*header)) ==
+		     sizeof(*header) &&
+	     !memcmp(header->magic, EEG_PROCESS_MAGIC, sizeof(header->magic))))
+		return fd;
+	eeg_sys(SYS_close, fd);
+	return -1;
 }
 
-static bool preloads(char *const environment[])
+/* Go starts programs by system calls of its own, and so hands nothing over. */
+static bool learn_from_file_of(uint32_t pid)
 {
-	if (!eeg_is_readable((uintptr_t)environment))
-		return false;
-	for (; *environment; environment++)
-		if (!strncmp(*environment,
-			     "LD_PRELOAD=", strlen("LD_PRELOAD=")))
-			return true;
-	return false;
-}
-
-void eeg_lineage_leave_trail(char *const environment[])
-{
-	char trail[TRAIL_SIZE];
-
-	if (!folder_is_relative || eeg_inode_of(".") == base_inode ||
-	    !preloads(environment))
-		return;
-	name_trail(trail, &eeg_header.identity);
-	eeg_sys(SYS_symlinkat, folder, AT_FDCWD, trail);
-}
-
-void eeg_lineage_remove_trail(void)
-{
-	char trail[TRAIL_SIZE];
-
-	name_trail(trail, &eeg_header.identity);
-	if (folder_is_relative)
-		eeg_sys(SYS_unlinkat, AT_FDCWD, trail);
-}
-
-static bool follow_trail(const struct eeg_identity *self)
-{
-	char trail[TRAIL_SIZE];
-	struct stat info = { 0 };
-
-	name_trail(trail, self);
-	/* Anyone may write there, so only our own link is believed. */
-	if (eeg_sys(SYS_newfstatat, AT_FDCWD, trail, &info,
-		    AT_SYMLINK_NOFOLLOW) ||
-	    info.st_uid != eeg_sys(SYS_geteuid) ||
-	    !eeg_read_link(trail, folder, sizeof(folder)))
-		return false;
-	eeg_sys(SYS_unlinkat, AT_FDCWD, trail);
-	return true;
-}
-
-static void use_folder_of(const char *file)
-{
-	char *slash;
-
-	eeg_text_copy(folder, sizeof(folder), file);
-	slash = strrchr(folder, '/');
-	*slash = '\0';
-	slash = strrchr(folder, '/');
-	if (slash &&
-	    !strncmp(slash + 1, EEG_USER_FOLDER_PREFIX,
-		     strlen(EEG_USER_FOLDER_PREFIX)) &&
-	    !strstr(eeg_settings.folder, slash + 1))
-		*slash = '\0';
-}
-
-static void use_own_folder(void)
-{
-	struct eeg_text text = eeg_text_in(folder, sizeof(folder));
-
-	if (folder_is_relative) {
-		if (eeg_sys(SYS_getcwd, folder, sizeof(folder)) <= 0)
-			eeg_text_copy(folder, sizeof(folder), ".");
-		text.length = strlen(folder);
-		eeg_text_add(&text, "/");
-		base_inode = eeg_inode_of(".");
-	}
-	eeg_text_add(&text, eeg_settings.folder);
-}
-
-static bool find_previous_image(const struct eeg_identity *self)
-{
+	static struct eeg_process_header header;
 	static char path[PATH_MAX];
+	struct eeg_identity *other = &header.identity;
+	struct eeg_status status;
 	uint32_t images = 0;
+	long fd;
 
-	while (images < MAX_IMAGES && name_file(path, self, images, false) &&
+	if (!pid || !eeg_read_status_of(pid, &status))
+		return false;
+	*other = eeg_self;
+	other->pid = pid;
+	other->start_jiffies = status.start_jiffies;
+	resolve_folder(eeg_run.folder, pid);
+	while (images < MAX_IMAGES &&
+	       name_file(path, eeg_run.folder, other, images) &&
 	       eeg_inode_of(path))
 		images++;
-	if (!images || !name_file(path, self, images - 1, false) ||
-	    !eeg_read_header(path, &relative))
+	if (!images || !name_file(path, eeg_run.folder, other, images - 1) ||
+	    (fd = open_relative(path, O_RDONLY, &header)) < 0)
 		return false;
-	eeg_text_copy(relative_path, sizeof(relative_path), path);
+	eeg_sys(SYS_close, fd);
+	eeg_run.id = other->run_id;
+	eeg_run.folder_hash = other->folder_hash;
+	eeg_run.window_hash = other->settings_hash;
+	eeg_run.start_ns = other->run_start_ns;
+	eeg_run.paused_wall_ns =
+		header.switches & 1 ? eeg_self.anchors[0].wall_ns : 0;
+	eeg_run.reserve = eeg_choose_reserve(eeg_run.folder);
+	/* It has had its chance to complain. */
+	memset(eeg_run.told, 0xff, sizeof(eeg_run.told));
+	eeg_text_copy(eeg_run.file, sizeof(eeg_run.file), eeg_leaf_of(path));
 	return true;
 }
 
-bool eeg_lineage_trace(struct eeg_process_header *draft)
+/* Another EEG_HOST is another clock. */
+static uint64_t window_hash(void)
 {
-	struct eeg_identity *self = &draft->identity;
-	bool related = eeg_find_ancestor(self->parent_pid, relative_path) &&
-		       eeg_read_header(relative_path, &relative);
-	bool same_run =
-		related && relative.identity.folder_hash == self->folder_hash;
+	uint64_t numbers[] = { eeg_settings.delay_ns, eeg_settings.duration_ns,
+			       eeg_self.time_namespace,
+			       hash_of(eeg_settings.host),
+			       hash_of(eeg_self.boot_id) };
 
-	folder_is_relative = *eeg_settings.folder != '/';
-	if (!folder_is_relative || !follow_trail(self)) {
-		if (folder_is_relative && same_run)
-			use_folder_of(relative_path);
-		else
-			use_own_folder();
-	}
-	if (find_previous_image(self))
-		related = same_run = true;
-	if (!related)
-		relative_path[0] = '\0';
-	if (!related || relative.identity.settings_hash != self->settings_hash)
-		eeg_settings_complain();
-
-	self->run_id = identity_hash(self) ^ self->pid;
-	self->run_start_ns = self->anchors[0].monotonic_ns;
-	if (same_run) {
-		self->run_id = relative.identity.run_id;
-		draft->switches = relative.switches;
-		/* Another EEG_HOST is another clock. */
-		if (!strcmp(relative.identity.host, self->host) &&
-		    relative.identity.settings_hash == self->settings_hash)
-			self->run_start_ns = relative.identity.run_start_ns;
-	}
-	/* A seccomp filter outlives exec. */
-	if (related && (relative.remarks &
-			(EEG_REMARK_SECCOMP | EEG_REMARK_CHILD_SECCOMP))) {
-		eeg_lineage_report_failure(EEG_STOP_SECCOMP, 0);
-		return false;
-	}
-	return true;
+	return eeg_checksum(numbers, sizeof(numbers));
 }
 
-static void make_folder(void)
+bool eeg_lineage_join(bool received)
 {
-	for (char *slash = folder; (slash = strchr(slash + 1, '/'));) {
-		*slash = '\0';
-		eeg_sys(SYS_mkdirat, AT_FDCWD, folder, 0755);
-		*slash = '/';
+	bool related = received || learn_from_file_of(eeg_self.parent_pid);
+	/* Servers such as nginx start their children with a bare environment.
+	 */
+	bool same_run = related &&
+			(!eeg_settings.has_folder ||
+			 eeg_run.folder_hash == hash_of(eeg_settings.folder));
+	struct eeg_text text = eeg_text_in(relative, sizeof(relative));
+
+	if (related && *eeg_run.file) {
+		eeg_text_add(&text, eeg_run.folder);
+		eeg_text_add(&text, "/");
+		eeg_text_add(&text, eeg_run.file);
 	}
+	if (!same_run) {
+		eeg_run.id = eeg_identity_hash(&eeg_self) ^ eeg_self.pid;
+		eeg_run.folder_hash = hash_of(eeg_settings.folder);
+		eeg_run.paused_wall_ns = 0;
+		*eeg_run.file = '\0';
+		resolve_folder(eeg_run.folder, 0);
+	}
+	if (!same_run || eeg_run.window_hash != window_hash())
+		eeg_run.start_ns = eeg_self.anchors[0].monotonic_ns;
+	if (eeg_run.pid != eeg_self.pid)
+		eeg_run.image = 0;
+	eeg_run.window_hash = window_hash();
+	eeg_self.run_id = eeg_run.id;
+	eeg_self.run_start_ns = eeg_run.start_ns;
+	eeg_self.folder_hash = eeg_run.folder_hash;
+	eeg_self.settings_hash = eeg_run.window_hash;
+	eeg_settings_complain(eeg_run.told);
+	return !same_run;
 }
 
-static int create_in(struct eeg_identity *self, bool user_folder)
+struct eeg_shortage eeg_lineage_enter_folder(bool starts_run, bool is_forked)
 {
-	static char path[PATH_MAX];
-	int error = -EEXIST;
+	struct eeg_budget_terms terms = { &eeg_self, eeg_run.reserve, 0,
+					  starts_run };
+	int error = *eeg_run.folder ? 0 : -ENAMETOOLONG;
 
-	for (uint32_t image = 0; error == -EEXIST && image < MAX_IMAGES;
-	     image++) {
-		self->exec_count = image;
-		/* An image from before the change of user is one level up. */
-		if (user_folder && name_file(path, self, image, false) &&
-		    eeg_inode_of(path))
-			continue;
-		if (!name_file(path, self, image, user_folder))
-			return -ENAMETOOLONG;
-		error = eeg_file_create(path);
+	if (!error && starts_run) {
+		error = eeg_make_folder(eeg_run.folder, true);
+		terms.reserve = eeg_run.reserve =
+			eeg_choose_reserve(eeg_run.folder);
 	}
-	return error;
-}
-
-int eeg_lineage_create_file(struct eeg_identity *self)
-{
-	int error = create_in(self, false);
-
+	if (!error)
+		error = eeg_budget_open(eeg_run.folder, terms);
 	/* In a forked child, a missing folder means a chroot. */
-	if (error == -ENOENT && !eeg_header.version) {
-		make_folder();
-		error = (int)eeg_sys(SYS_mkdirat, AT_FDCWD, folder, 0755);
-		if (!error || error == -EEXIST)
-			error = create_in(self, false);
-	}
-	if (error == -EACCES && !create_in(self, true))
-		return 0;
-	return error;
+	if (error == -ENOENT && !is_forked &&
+	    !(error = eeg_make_folder(eeg_run.folder, false)))
+		error = eeg_budget_open(eeg_run.folder, terms);
+	if (error == -EACCES &&
+	    (terms.share = eeg_find_user_folder(home, eeg_run.folder)))
+		error = eeg_budget_open(home, terms);
+	if (!terms.share)
+		eeg_text_copy(home, sizeof(home), eeg_run.folder);
+	if (!error && starts_run)
+		eeg_budget_trim_long_files(0);
+	return (struct eeg_shortage){ error ? EEG_STOP_CANNOT_CREATE : 0,
+				      -error };
 }
 
-void eeg_lineage_make_user_folder(uid_t user)
+struct eeg_shortage eeg_lineage_create_file(struct eeg_process_header *draft)
 {
 	static char path[PATH_MAX];
-	struct eeg_text text = eeg_text_in(path, sizeof(path));
+	struct eeg_shortage result = { EEG_STOP_CANNOT_CREATE, EEXIST };
 
-	eeg_text_add(&text, folder);
-	add_user_folder(&text, user);
-	if (!text.cut && !eeg_sys(SYS_mkdirat, AT_FDCWD, path, 0700))
-		eeg_sys(SYS_fchownat, AT_FDCWD, path, user, -1,
-			AT_SYMLINK_NOFOLLOW);
-}
-
-void eeg_count_untraced_child(struct eeg_process_header *parent,
-			      enum eeg_stop_reason reason, int error)
-{
-	parent->untraced_reason = reason;
-	parent->untraced_errno = (uint32_t)error;
-	eeg_add(&parent->untraced_children, 1);
-}
-
-static bool tell_relative(enum eeg_stop_reason reason, int error)
-{
-	long fd = eeg_sys(SYS_openat, AT_FDCWD, relative_path,
-			  O_RDWR | O_CLOEXEC);
-	long page = -1;
-
-	if (fd >= 0) {
-		page = eeg_sys(SYS_mmap, NULL, EEG_PAGE, PROT_READ | PROT_WRITE,
-			       MAP_SHARED, fd);
-		eeg_sys(SYS_close, fd);
+	for (; result.error == EEXIST && eeg_run.image < MAX_IMAGES;
+	     eeg_run.image++) {
+		eeg_self.exec_count = eeg_run.image;
+		if (!name_file(path, home, &eeg_self, eeg_run.image))
+			return (struct eeg_shortage){ result.reason,
+						      ENAMETOOLONG };
+		draft->identity = eeg_self;
+		draft->identity_checksum =
+			eeg_checksum(&eeg_self, sizeof(eeg_self));
+		result = eeg_file_create(home, path, draft);
 	}
-	if (page < 0)
-		return false;
-	eeg_count_untraced_child((void *)page, reason, error);
-	/* Left mapped, so that our own children find the run as well. */
-	return true;
+	eeg_run.pid = eeg_self.pid;
+	if (!result.reason)
+		eeg_text_copy(eeg_run.file, sizeof(eeg_run.file),
+			      path + strlen(eeg_run.folder) + 1);
+	return result;
 }
 
-void eeg_lineage_report_failure(enum eeg_stop_reason reason, int error)
+/* Its header stays mapped, so that our forked children can be counted too. */
+static bool map_relative(void)
 {
-	char problem[128];
+	static struct eeg_process_header header;
+	long fd = *relative ? open_relative(relative, O_RDWR, &header) : -1;
+	bool mapped = fd >= 0 && eeg_map_unlocked(&eeg_header, EEG_PAGE,
+						  MAP_SHARED, fd, 0) >= 0;
 
-	if (*relative_path && tell_relative(reason, error))
-		return;
-	eeg_text_numbered(problem, sizeof(problem),
-			  error == EACCES || error == EROFS || error == EPERM ?
-				  "is not writable (errno " :
-			  error == ENOSPC || error == EDQUOT ?
-				  "is on a full disk (errno " :
-				  "cannot hold a trace (errno ",
-			  (uint64_t)error, "); not recording");
+	if (fd >= 0)
+		eeg_sys(SYS_close, fd);
+	return mapped;
+}
+
+static void complain(struct eeg_shortage why)
+{
+	char problem[160];
+
+	if (why.reason == EEG_STOP_RESERVE || why.reason == EEG_STOP_DISK_FULL)
+		eeg_text_copy(problem, sizeof(problem),
+			      "is on a full disk, or one whose last space is "
+			      "left to the program; not recording");
+	else if (why.reason == EEG_STOP_MAX_TOTAL)
+		eeg_text_copy(
+			problem, sizeof(problem),
+			"is full of files that must be kept; not recording "
+			"(remove some, or raise EEG_MAX_TOTAL)");
+	else
+		eeg_text_numbered(problem, sizeof(problem),
+				  why.error == EACCES || why.error == EROFS ||
+						  why.error == EPERM ?
+					  "is not writable (errno " :
+					  "cannot hold a trace (errno ",
+				  (uint64_t)why.error, "); not recording");
 	eeg_complain("EEG_DIR", eeg_settings.folder, problem);
+}
+
+void eeg_lineage_report_failure(struct eeg_shortage why, bool starts_run)
+{
+	if (eeg_header.version || map_relative()) {
+		eeg_header.untraced_reason = why.reason;
+		eeg_header.untraced_errno = (uint32_t)why.error;
+		eeg_add(&eeg_header.untraced_children, 1);
+	} else if (starts_run && *eeg_run.folder) {
+		complain(why);
+	}
 }

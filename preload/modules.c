@@ -7,6 +7,7 @@
 #include <sys/auxv.h>
 
 #include "format/checksum.h"
+#include "preload/arena.h"
 #include "preload/clock.h"
 #include "preload/elf_image.h"
 #include "preload/text.h"
@@ -25,16 +26,18 @@ enum state {
 static struct entry {
 	uint32_t state;
 	uint32_t recorded_state;
+	uint32_t recorded_in; /* the generation that this holds for */
 	uint32_t last_seen;
+	bool has_changed;
 	bool is_new; /* to eeg_next_new_module() */
 	uint64_t name_hash;
 	const char *path;
 	struct eeg_elf_image image;
 } entries[MAX_MODULES];
 
-static char paths[1 << 20];
-static uint32_t entry_count, paths_used, scans;
+static uint32_t entry_count, loaded_count, scans;
 static bool started, unrecorded, process_recorded;
+static bool has_backlog;
 static char program_path[PATH_LIMIT];
 
 uint32_t eeg_module_era;
@@ -81,7 +84,7 @@ static const char *keep_path(const char *name)
 {
 	char path[PATH_LIMIT];
 	struct eeg_text text = eeg_text_in(path, sizeof(path));
-	uint32_t at;
+	char *kept;
 
 	if (!*name)
 		name = program();
@@ -91,10 +94,8 @@ static const char *keep_path(const char *name)
 		eeg_text_add(&text, "/");
 	}
 	eeg_text_add(&text, name);
-	at = eeg_add(&paths_used, (uint32_t)text.length + 1);
-	if (at + text.length >= sizeof(paths))
-		return "";
-	return memcpy(paths + at, path, text.length + 1);
+	kept = eeg_arena_take(text.length + 1);
+	return kept ? memcpy(kept, path, text.length + 1) : "";
 }
 
 static struct entry *claim_entry(const char *name, uint64_t name_hash,
@@ -118,6 +119,12 @@ static struct entry *claim_entry(const char *name, uint64_t name_hash,
 	entries[index].name_hash = name_hash;
 	entries[index].path = keep_path(name);
 	return &entries[index];
+}
+
+static void note_change(struct entry *entry)
+{
+	eeg_store(&entry->has_changed, true);
+	eeg_store(&unrecorded, true);
 }
 
 /* Finds or adds the entry for an object that is loaded now. */
@@ -147,7 +154,8 @@ static struct entry *note_object(const char *name, uintptr_t base,
 	entry->recorded_state = CHANGING;
 	entry->is_new = true;
 	eeg_store(&entry->state, LOADED);
-	eeg_store(&unrecorded, true);
+	eeg_add(&loaded_count, 1);
+	note_change(entry);
 	return entry;
 }
 
@@ -243,36 +251,57 @@ static void mark_unloaded(struct entry *entry)
 {
 	if (!eeg_replace(&entry->state, LOADED, UNLOADED))
 		return;
-	eeg_store(&unrecorded, true);
+	eeg_add(&loaded_count, -1);
+	note_change(entry);
 	eeg_modules_new_era();
 }
+
+bool eeg_may_be_news(struct eeg_news *news, struct eeg_news_mark *mark,
+		     const struct dl_phdr_info *info)
+{
+	/* Each removal may have moved a new object one place forward. */
+	if (!news->visited && !news->wants_all)
+		news->known = mark->count -
+			      eeg_smaller(info->dlpi_subs - mark->removals,
+					  mark->count);
+	*mark = (struct eeg_news_mark){ info->dlpi_subs, ++news->visited };
+	return news->visited > news->known;
+}
+
+struct scan {
+	struct eeg_news news;
+	uint32_t number;
+};
 
 /* Runs under the loader's lock. */
 static int visit_object(struct dl_phdr_info *info, size_t size, void *argument)
 {
-	static unsigned long long last_changes;
-	uint32_t *scan = argument;
+	static struct eeg_news_mark mark;
+	struct scan *scan = argument;
 
 	(void)size;
-	if (!*scan) {
-		if (info->dlpi_adds + info->dlpi_subs == last_changes)
-			return 1;
-		last_changes = info->dlpi_adds + info->dlpi_subs;
-		*scan = eeg_add(&scans, 1) + 1;
-	}
-	note_object(info->dlpi_name, info->dlpi_addr, info->dlpi_phdr,
-		    info->dlpi_phnum);
+	if (!scan->number)
+		scan->number = eeg_add(&scans, 1) + 1;
+	if (eeg_may_be_news(&scan->news, &mark, info))
+		note_object(info->dlpi_name, info->dlpi_addr, info->dlpi_phdr,
+			    info->dlpi_phnum);
 	return 0;
 }
 
 static void scan_loader_list(void *unused)
 {
-	uint32_t scan = 0;
+	struct scan scan = { 0 };
 
 	(void)unused;
 	dl_iterate_phdr(visit_object, &scan);
+	if (eeg_load(&loaded_count) == scan.news.visited)
+		return;
+	/* Something has gone that no hook was told of, such as an iconv module.
+	 */
+	scan = (struct scan){ .news.wants_all = true };
+	dl_iterate_phdr(visit_object, &scan);
 	for (uint32_t i = 0; i < count_entries(); i++)
-		if (entries[i].last_seen < scan)
+		if (entries[i].last_seen < scan.number)
 			mark_unloaded(&entries[i]);
 }
 
@@ -321,8 +350,8 @@ static void record_process(struct eeg_writer *writer)
 	eeg_control_end(&writer->definitions, out);
 }
 
-static void record_entry(struct eeg_writer *writer, const struct entry *entry,
-			 enum eeg_record_type type)
+static bool put_entry(struct eeg_writer *writer, const struct entry *entry,
+		      enum eeg_record_type type)
 {
 	const struct eeg_elf_image *image = &entry->image;
 	size_t path = strlen(entry->path);
@@ -330,7 +359,7 @@ static void record_entry(struct eeg_writer *writer, const struct entry *entry,
 					    path + sizeof(image->build_id));
 
 	if (!out)
-		return;
+		return false;
 	if (image->is_go)
 		eeg_process_remark(EEG_REMARK_GO);
 	out = eeg_put_varint(out, (uint64_t)(entry - entries) + 1);
@@ -343,36 +372,60 @@ static void record_entry(struct eeg_writer *writer, const struct entry *entry,
 		out = eeg_put_bytes(out, entry->path, path);
 	}
 	eeg_control_end(&writer->definitions, out);
+	return true;
+}
+
+static void record_entry(struct eeg_writer *writer, struct entry *entry)
+{
+	uint32_t state = eeg_load(&entry->state),
+		 before = eeg_load(&entry->recorded_state);
+	uint32_t recorded =
+		entry->recorded_in == eeg_gate.generation ? before : CHANGING;
+
+	if (state == CHANGING || state == recorded ||
+	    (state == UNLOADED && !entry->has_changed))
+		return;
+	entry->has_changed = false;
+	if ((recorded == CHANGING &&
+	     !put_entry(writer, entry, EEG_RECORD_MODULE)) ||
+	    (state == UNLOADED && !put_entry(writer, entry, EEG_RECORD_UNLOAD)))
+		return;
+	eeg_replace(&entry->recorded_state, before, state);
+	entry->recorded_in = eeg_gate.generation;
+}
+
+void eeg_module_record(struct eeg_writer *writer, uint64_t id)
+{
+	if (id && id <= count_entries())
+		record_entry(writer, &entries[id - 1]);
 }
 
 void eeg_modules_record_with(struct eeg_writer *writer)
 {
+	if (!eeg_load(&process_recorded) && !eeg_swap(&process_recorded, true))
+		record_process(writer);
 	if (!eeg_load(&unrecorded) || !eeg_swap(&unrecorded, false))
 		return;
-	if (!eeg_swap(&process_recorded, true))
-		record_process(writer);
-	for (uint32_t i = 0; i < count_entries(); i++) {
-		struct entry *entry = &entries[i];
-		uint32_t state = eeg_load(&entry->state);
-		uint32_t recorded = eeg_load(&entry->recorded_state);
+	for (uint32_t i = 0; i < count_entries(); i++)
+		if (entries[i].has_changed)
+			record_entry(writer, &entries[i]);
+}
 
-		if (state == CHANGING || state == recorded)
-			continue;
-		if (recorded == CHANGING)
-			record_entry(writer, entry, EEG_RECORD_MODULE);
-		if (state == UNLOADED)
-			record_entry(writer, entry, EEG_RECORD_UNLOAD);
-		eeg_replace(&entry->recorded_state, recorded, state);
-	}
+void eeg_modules_record_backlog(struct eeg_writer *writer)
+{
+	if (!eeg_load(&has_backlog) || !eeg_swap(&has_backlog, false))
+		return;
+	for (uint32_t i = 0; i < count_entries(); i++)
+		record_entry(writer, &entries[i]);
 }
 
 void eeg_modules_record(void)
 {
 	struct eeg_writer *writer;
 
-	if (!eeg_load(&unrecorded))
+	if (!eeg_load(&unrecorded) && eeg_load(&process_recorded))
 		return;
-	writer = eeg_writer_take_regardless();
+	writer = eeg_writer_take_for_definitions();
 	if (!writer)
 		return;
 	eeg_modules_record_with(writer);
@@ -381,9 +434,6 @@ void eeg_modules_record(void)
 
 void eeg_modules_disinherit(void)
 {
-	for (uint32_t i = 0; i < count_entries(); i++)
-		entries[i].recorded_state =
-			entries[i].state == UNLOADED ? UNLOADED : CHANGING;
-	process_recorded = false;
-	unrecorded = true;
+	process_recorded = unrecorded = false;
+	has_backlog = true;
 }

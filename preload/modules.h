@@ -32,6 +32,26 @@ const char *eeg_module_path_named(const char *prefix);
 /* Gives each load of each module once, and then NULL. */
 const struct eeg_elf_image *eeg_next_new_module(const char **path);
 
+/* Where an earlier walk over the loader's list ended. Zeroed is none. */
+struct eeg_news_mark {
+	unsigned long long removals;
+	uint32_t count;
+};
+
+/* One walk. Zero it, or ask for all. */
+struct eeg_news {
+	bool wants_all;
+	uint32_t visited;
+	uint32_t known;
+};
+
+/*
+ * For each object that dl_iterate_phdr() gives. New ones come last, so the work
+ * for a load need not grow with the libraries that were there before.
+ */
+bool eeg_may_be_news(struct eeg_news *news, struct eeg_news_mark *mark,
+		     const struct dl_phdr_info *info);
+
 /* From the constructor, inside. */
 void eeg_modules_start(void);
 
@@ -43,6 +63,13 @@ void eeg_modules_notice_unload(void);
 void eeg_modules_record_with(struct eeg_writer *writer);
 void eeg_modules_record(void);
 
+/*
+ * A forked child would take as long to write all of its parent's modules as
+ * there are. So it writes one when a stack needs it, and the rest, which name
+ * its locks, once it has lived for a while.
+ */
 void eeg_modules_disinherit(void);
+void eeg_module_record(struct eeg_writer *writer, uint64_t id);
+void eeg_modules_record_backlog(struct eeg_writer *writer);
 
 #endif

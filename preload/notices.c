@@ -61,15 +61,23 @@ static void record(struct eeg_writer *writer, const struct notice *notice)
 	eeg_control_end(&writer->definitions, out);
 }
 
-void eeg_notices_record(void)
+void eeg_notices_record_with(struct eeg_writer *writer)
 {
-	struct eeg_writer *writer =
-		eeg_load(&unrecorded) ? eeg_writer_take_regardless() : NULL;
-
-	if (!writer)
+	if (!eeg_load(&unrecorded))
 		return;
 	for (const struct notice *notice = eeg_swap(&unrecorded, NULL); notice;
 	     notice = notice->next)
 		record(writer, notice);
+}
+
+void eeg_notices_record(void)
+{
+	struct eeg_writer *writer = eeg_load(&unrecorded) ?
+					    eeg_writer_take_for_definitions() :
+					    NULL;
+
+	if (!writer)
+		return;
+	eeg_notices_record_with(writer);
 	eeg_writer_put(writer);
 }

@@ -3,7 +3,7 @@
 #ifndef EEG_PRELOAD_NOTICES_H
 #define EEG_PRELOAD_NOTICES_H
 
-#include "format/records.h"
+#include "preload/writer.h"
 
 /* Copies both texts, and may be called from inside. Repeats are dropped. */
 void eeg_notice(enum eeg_notice_topic topic, const char *subject,
@@ -11,6 +11,7 @@ void eeg_notice(enum eeg_notice_topic topic, const char *subject,
 
 /* Writes those that were given from inside. */
 void eeg_notices_record(void);
+void eeg_notices_record_with(struct eeg_writer *writer);
 void eeg_notices_disinherit(void);
 
 #endif

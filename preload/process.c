@@ -8,170 +8,170 @@
 #include <sys/prctl.h>
 #include <sys/utsname.h>
 
-#include "format/checksum.h"
+#include "preload/budget.h"
 #include "preload/clock.h"
-#include "preload/file.h"
-#include "preload/inside.h"
+#include "preload/handover.h"
 #include "preload/lineage.h"
 #include "preload/modules.h"
 #include "preload/notices.h"
+#include "preload/overhead.h"
 #include "preload/real.h"
 #include "preload/ring.h"
 #include "preload/rules.h"
 #include "preload/script.h"
-#include "preload/settings.h"
+#include "preload/signals.h"
 #include "preload/sites.h"
 #include "preload/text.h"
 #include "preload/threads.h"
+#include "preload/window.h"
 
-struct eeg_gate eeg_gate;
-struct eeg_process_header eeg_header __attribute__((aligned(EEG_PAGE)));
+/* These hold for the program, and so for its forked children. */
+#define LASTING_REMARKS (EEG_REMARK_NO_UNWINDER | EEG_REMARK_GO)
 
-static uint64_t epochs;
 static uint32_t generations;
 static uint64_t lost_while_starting;
+/* False in one of EEG's own tools, in a second copy, and so on. */
+static bool is_wanted;
+static bool is_forked;
 
 /* The first hook may run on a small stack, and no writer exists yet. */
 static char start_stack[48 << 10] __attribute__((aligned(16)));
 static struct eeg_process_header draft;
 
-void eeg_process_new_epoch(void)
-{
-	if (eeg_load(&eeg_gate.generation))
-		eeg_store(&eeg_gate.epoch, eeg_add(&epochs, 1) + 1);
-}
-
-void eeg_process_remark(enum eeg_remark remark)
-{
-	if (eeg_load(&eeg_gate.phase) == EEG_PHASE_RUNNING)
-		__atomic_fetch_or(&eeg_header.remarks, remark,
-				  __ATOMIC_RELAXED);
-}
-
-void eeg_process_lose_call(void)
-{
-	uintptr_t shard = ((uintptr_t)&eeg_thread >> 12) % 4093;
-
-	eeg_add(&eeg_header.lost[shard % EEG_LOST_SHARDS].calls, 1);
-}
-
-void eeg_process_stop(enum eeg_stop_reason reason, int error)
-{
-	if (eeg_load(&eeg_gate.phase) != EEG_PHASE_RUNNING ||
-	    !eeg_replace(&eeg_header.stop_reason, EEG_STOP_NONE, reason))
-		return;
-	eeg_header.stop_errno = (uint32_t)error;
-	eeg_header.stop_ticks = eeg_ticks();
-	eeg_process_new_epoch();
-}
-
-bool eeg_process_is_borrowed(void)
-{
-	long pid = eeg_sys(SYS_getpid);
-
-	return pid > 0 && eeg_gate.pid && pid != eeg_gate.pid;
-}
-
-static uint64_t start_jiffies(void)
-{
-	char line[1024];
-	const char *field;
-	uint64_t value = 0;
-
-	eeg_read_file("/proc/self/stat", line, sizeof(line));
-	/* The name, field 2, may hold anything; the start time is field 22. */
-	field = strrchr(line, ')');
-	for (int i = 2; field && i < 22; i++)
-		field = strchr(field + 1, ' ');
-	while (field && *++field >= '0' && *field <= '9')
-		value = value * 10 + (uint64_t)(*field - '0');
-	return value;
-}
-
-static void describe_machine(struct eeg_identity *self)
+static void describe_machine(void)
 {
 	struct utsname names = { 0 };
 
-	eeg_read_file("/proc/sys/kernel/random/boot_id", self->boot_id, 37);
+	eeg_read_file("/proc/sys/kernel/random/boot_id", eeg_self.boot_id, 37);
 	eeg_sys(SYS_uname, &names);
-	eeg_text_copy(self->host, sizeof(self->host),
+	eeg_text_copy(eeg_self.host, sizeof(eeg_self.host),
 		      *eeg_settings.host ? eeg_settings.host : names.nodename);
-	self->disabled = eeg_settings.disabled;
-	self->folder_hash = eeg_settings.folder_hash;
-	self->settings_hash = eeg_settings.hash;
+	eeg_self.disabled = eeg_settings.disabled;
 }
 
-static void describe_process(struct eeg_identity *self)
+static void note_birth(void)
 {
-	self->pid = eeg_gate.pid;
-	self->parent_pid = (uint32_t)eeg_sys(SYS_getppid);
-	self->pid_namespace = eeg_inode_of("/proc/self/ns/pid");
-	self->net_namespace = eeg_inode_of("/proc/self/ns/net");
-	self->time_namespace = eeg_inode_of("/proc/self/ns/time");
-	self->start_jiffies = start_jiffies();
-	eeg_sys(SYS_prctl, PR_GET_NAME, self->name);
-	eeg_clock_anchor(&self->anchors[0]);
+	eeg_clock_anchor(&eeg_self.anchors[0]);
+	eeg_self.pid = eeg_gate.pid;
+	eeg_self.parent_pid = (uint32_t)eeg_sys(SYS_getppid);
+	eeg_sys(SYS_prctl, PR_GET_NAME, eeg_self.name);
 }
 
-static uint32_t settings_remarks(void)
+static void describe_process(void)
 {
-	return (eeg_clock_uses_tsc ? 0 : EEG_REMARK_NO_TSC) |
-	       (eeg_settings.keep_last ? EEG_REMARK_KEEP_LAST : 0) |
-	       (eeg_settings.fold ? 0 : EEG_REMARK_DETAIL_ALL) |
-	       (eeg_settings.delay_ns ? EEG_REMARK_DELAYED : 0) |
-	       (eeg_settings.cupti ? EEG_REMARK_CUPTI : 0);
+	struct eeg_status status;
+
+	eeg_read_status_of(0, &status);
+	eeg_self.start_jiffies = status.start_jiffies;
+	eeg_self.pid_namespace = eeg_inode_of("/proc/self/ns/pid");
+	eeg_self.net_namespace = eeg_inode_of("/proc/self/ns/net");
+	eeg_self.time_namespace = eeg_inode_of("/proc/self/ns/time");
 }
 
-/* Creates the file that `draft` describes. Returns 0 or a negative errno. */
-static int create_file(void)
+static void draft_header(void)
 {
-	int error = eeg_lineage_create_file(&draft.identity);
-
-	if (error)
-		return error;
-	eeg_clock_anchor(&draft.identity.anchors[1]);
+	memset(&draft, 0, sizeof(draft));
 	draft.version = EEG_PROCESS_VERSION;
-	draft.header_size = EEG_PAGE;
-	draft.end = EEG_PAGE;
-	draft.identity_checksum =
-		eeg_checksum(&draft.identity, sizeof(draft.identity));
-	/* A process that is born paused has no earlier switches of its own. */
-	draft.switches &= 1;
-	draft.switch_wall_ns[1] = draft.identity.anchors[0].wall_ns;
-	return eeg_file_publish(&draft);
+	draft.header_size = draft.end = EEG_PAGE;
+	draft.max_total = eeg_settings.keep_last ? eeg_settings.max_total : 0;
+	draft.remarks = eeg_early_remarks |
+			(is_forked ? EEG_REMARK_FORKED : 0) |
+			(eeg_clock_uses_tsc ? 0 : EEG_REMARK_NO_TSC) |
+			(eeg_settings.keep_last ? EEG_REMARK_KEEP_LAST : 0) |
+			(eeg_settings.fold ? 0 : EEG_REMARK_DETAIL_ALL) |
+			(eeg_settings.delay_ns ? EEG_REMARK_DELAYED : 0) |
+			(eeg_settings.cupti ? EEG_REMARK_CUPTI : 0);
+	eeg_clock_anchor(&eeg_self.anchors[1]);
+	/* One that was born paused has been so until now, and may be still. */
+	if (eeg_window_is_paused() || eeg_run.paused_wall_ns)
+		draft.switches = eeg_window_is_paused() ? 1 : 2;
+	draft.switch_wall_ns[1] = eeg_self.anchors[0].wall_ns;
+	draft.switch_wall_ns[2] = eeg_larger(eeg_usage.resumed_wall_ns,
+					     eeg_self.anchors[0].wall_ns);
 }
 
-static bool start_first(void)
+static enum eeg_phase fail(struct eeg_shortage why, bool starts_run)
 {
-	int error;
+	eeg_lineage_report_failure(why, starts_run);
+	return EEG_PHASE_OFF;
+}
 
+static bool must_wait(void)
+{
+	return eeg_window_is_ahead() || eeg_window_is_paused();
+}
+
+/* A run's first process always has a file, which tells of the window. */
+static enum eeg_phase open_file(bool starts_run, bool may_wait)
+{
+	struct eeg_shortage why = { EEG_STOP_SECCOMP, 0 };
+
+	if (!eeg_clock_forbidden && eeg_window_is_over())
+		return EEG_PHASE_OFF;
+	if (eeg_sandboxed || eeg_clock_forbidden ||
+	    (eeg_run.flags & EEG_RUN_SECCOMP))
+		return fail(why, false);
+	why = eeg_lineage_enter_folder(starts_run, is_forked);
+	if (why.reason)
+		return fail(why, starts_run);
+	if (may_wait && must_wait()) {
+		eeg_store(&eeg_usage.has_waiters, true);
+		return EEG_PHASE_WAITING;
+	}
+	if (is_forked)
+		describe_process();
+	draft_header();
+	why = eeg_lineage_create_file(&draft);
+	eeg_header_is_own = !why.reason;
+	return why.reason ? fail(why, starts_run) : EEG_PHASE_RUNNING;
+}
+
+static bool is_tool(void)
+{
+	const ElfW(Phdr) *headers = (void *)getauxval(AT_PHDR);
+	struct eeg_elf_image program;
+
+	eeg_elf_describe(&program, _r_debug.r_map->l_addr, headers,
+			 (unsigned)getauxval(AT_PHNUM));
+	return program.is_tool;
+}
+
+static enum eeg_phase start_first(void)
+{
+	bool received, starts_run;
+
+	if (!eeg_is_first_copy())
+		return EEG_PHASE_OFF;
+	received = eeg_receive_run();
 	/* The environment of a setuid program is an attacker's. */
-	if (getauxval(AT_SECURE))
-		return false;
+	if (getauxval(AT_SECURE) || is_tool())
+		return EEG_PHASE_OFF;
 	eeg_settings_read();
 	if (getauxval(AT_PAGESZ) != EEG_PAGE) {
-		eeg_complain(
-			"LD_PRELOAD", "libeegpre.so",
-			"needs a kernel with 4 KiB pages; nothing is recorded");
-		return false;
+		if (!received)
+			eeg_complain("LD_PRELOAD", "libeegpre.so",
+				     "needs a kernel with 4 KiB pages; nothing "
+				     "is recorded");
+		eeg_is_handing_over = true;
+		return EEG_PHASE_OFF;
 	}
 	if (!eeg_clock_choose())
-		return false;
-	describe_machine(&draft.identity);
-	describe_process(&draft.identity);
-	draft.remarks = settings_remarks();
-	if (!eeg_lineage_trace(&draft))
-		return false;
-	error = create_file();
-	if (error)
-		eeg_lineage_report_failure(EEG_STOP_CANNOT_CREATE, -error);
-	return !error;
+		return EEG_PHASE_OFF;
+	note_birth();
+	describe_machine();
+	describe_process();
+	starts_run = eeg_lineage_join(received);
+	is_wanted = eeg_is_handing_over = true;
+	eeg_options_forbidden = eeg_run.flags & EEG_RUN_NO_OPTIONS;
+	if (eeg_window_is_over())
+		return EEG_PHASE_OFF;
+	if (!(eeg_run.flags & EEG_RUN_SECCOMP))
+		eeg_take_signal(SIGBUS, eeg_file_claim_fault);
+	return open_file(starts_run, !starts_run);
 }
 
-static bool start_child(void)
+static enum eeg_phase start_child(void)
 {
-	int error = -EPERM;
-
 	eeg_threads_disinherit();
 	eeg_sites_disinherit();
 	eeg_names_disinherit();
@@ -179,38 +179,60 @@ static bool start_child(void)
 	eeg_notices_disinherit();
 	eeg_ring_disinherit();
 	eeg_modules_disinherit();
-	if (!eeg_header.version)
-		return false;
-	if (!eeg_sandboxed && !eeg_clock_forbidden) {
-		draft.switches = eeg_header.switches;
-		draft.remarks = settings_remarks() | EEG_REMARK_FORKED |
-				(eeg_header.remarks & EEG_REMARK_NO_UNWINDER);
-		describe_process(&draft.identity);
-		error = create_file();
-	}
-	if (error)
-		eeg_count_untraced_child(&eeg_header,
-					 eeg_sandboxed ? EEG_STOP_SECCOMP :
-							 EEG_STOP_CANNOT_CREATE,
-					 -error);
-	return !error;
+	eeg_file_disinherit();
+	eeg_overhead_disinherit();
+	if (!is_wanted)
+		return EEG_PHASE_OFF;
+	eeg_signals_disinherit();
+	is_forked = true;
+	eeg_early_remarks &= LASTING_REMARKS;
+	eeg_run.image = 0;
+	eeg_run.paused_wall_ns = eeg_window_pause_for_child();
+	eeg_header_is_own = false;
+	if (!eeg_clock_forbidden)
+		note_birth();
+	return open_file(false, true);
+}
+
+static void enter(enum eeg_phase phase, uint64_t began_ticks)
+{
+	eeg_process_new_epoch();
+	eeg_store(&eeg_gate.phase, phase);
+	if (phase == EEG_PHASE_RUNNING)
+		eeg_overhead_end(began_ticks, EEG_OVERHEAD_STARTING);
 }
 
 static void start(void *unused)
 {
-	bool running;
+	enum eeg_phase phase;
 
 	(void)unused;
-	eeg_gate.pid = (uint32_t)eeg_sys(SYS_getpid);
+	eeg_gate.pid = (uint32_t)eeg_sys_for_signals(SYS_getpid);
 	if (!generations)
 		eeg_sys(SYS_madvise, &eeg_gate, EEG_PAGE, MADV_WIPEONFORK);
-	running = generations++ ? start_child() : start_first();
+	phase = generations++ ? start_child() : start_first();
 	eeg_store(&eeg_gate.generation, generations);
-	eeg_process_new_epoch();
-	eeg_store(&eeg_gate.phase, running ? EEG_PHASE_RUNNING : EEG_PHASE_OFF);
-	if (running)
+	enter(phase, eeg_self.anchors[0].ticks);
+	if (phase == EEG_PHASE_RUNNING)
 		eeg_add(&eeg_header.lost[0].calls,
 			eeg_swap(&lost_while_starting, 0));
+}
+
+static void start_late(void *unused)
+{
+	uint64_t began_ticks = eeg_ticks();
+
+	(void)unused;
+	enter(open_file(false, false), began_ticks);
+}
+
+static void start_from(enum eeg_phase phase, void (*how)(void *))
+{
+	/* A vfork child would make its parent's file, under its own name. */
+	if (phase == EEG_PHASE_WAITING && eeg_process_is_borrowed())
+		return;
+	if (eeg_replace(&eeg_gate.phase, phase, EEG_PHASE_STARTING))
+		eeg_run_inside(how, NULL, start_stack + sizeof(start_stack));
 }
 
 bool eeg_process_is_running(void)
@@ -221,13 +243,29 @@ bool eeg_process_is_running(void)
 		return true;
 	if (phase == EEG_PHASE_OFF || eeg_thread.inside)
 		return false;
-	if (!eeg_replace(&eeg_gate.phase, EEG_PHASE_UNSTARTED,
-			 EEG_PHASE_STARTING)) {
+	if (phase == EEG_PHASE_UNSTARTED)
+		start_from(phase, start);
+	else if (phase == EEG_PHASE_STARTING)
 		eeg_add(&lost_while_starting, 1);
-		return false;
-	}
-	eeg_run_inside(start, NULL, start_stack + sizeof(start_stack));
-	return eeg_gate.phase == EEG_PHASE_RUNNING;
+	else if (!eeg_clock_forbidden && !must_wait())
+		start_from(phase, start_late);
+	return eeg_load(&eeg_gate.phase) == EEG_PHASE_RUNNING;
+}
+
+bool eeg_process_is_traced(void)
+{
+	uint32_t phase;
+
+	eeg_process_is_running();
+	phase = eeg_load(&eeg_gate.phase);
+	return phase == EEG_PHASE_RUNNING || phase == EEG_PHASE_WAITING ||
+	       (phase == EEG_PHASE_STARTING && eeg_gate.generation);
+}
+
+void eeg_process_stop_waiting(void)
+{
+	if (!eeg_process_is_running() && !eeg_clock_forbidden)
+		start_from(EEG_PHASE_WAITING, start_late);
 }
 
 void eeg_process_forked(void)
@@ -241,12 +279,17 @@ void eeg_process_forked(void)
 }
 
 /* Takes the loader's lock and calls malloc, so no hook may do it. */
-static void finish_starting(void *running)
+static void finish_starting(void *is_traced)
 {
+	eeg_hide_handover();
 	eeg_real_find_all();
-	if (!running)
+	if (is_wanted)
+		pthread_atfork(NULL, NULL, eeg_process_forked);
+	/* A sanitizer that started meanwhile went past the hooks. */
+	if (eeg_own_signals)
+		eeg_take_signal(SIGBUS, eeg_file_claim_fault);
+	if (!is_traced && (!is_wanted || eeg_window_is_over()))
 		return;
-	pthread_atfork(NULL, NULL, eeg_process_forked);
 	if (!eeg_rules_load_unwinder())
 		eeg_process_remark(EEG_REMARK_NO_UNWINDER);
 	eeg_modules_start();
@@ -255,51 +298,66 @@ static void finish_starting(void *running)
 /* Before the hooks' own constructors. */
 __attribute__((constructor(101))) static void construct(void)
 {
-	bool running = eeg_process_is_running();
+	bool is_traced = eeg_process_is_traced();
+	uint64_t began_ticks = eeg_overhead_begin();
 
-	eeg_run_inside(finish_starting, running ? &eeg_gate : NULL, NULL);
+	eeg_run_inside(finish_starting, is_traced ? &eeg_gate : NULL, NULL);
 	eeg_modules_record();
+	eeg_process_is_constructed = true;
+	eeg_overhead_end(began_ticks, EEG_OVERHEAD_STARTING);
 }
 
 static void note_ending(void *ending)
 {
+	uint64_t began_ticks = eeg_overhead_begin();
 	struct timespec used = { 0 };
 
+	if (!eeg_file_is_intact())
+		return;
+	if (!is_forked && !eeg_sandboxed)
+		eeg_budget_trim_long_files(0);
+	eeg_file_trim();
+	eeg_overhead_end(began_ticks, EEG_OVERHEAD_STARTING);
 	if (!eeg_clock_forbidden)
 		eeg_clock_anchor(&eeg_header.last_anchor);
 	eeg_sys(SYS_clock_gettime, CLOCK_PROCESS_CPUTIME_ID, &used);
 	eeg_header.cpu_ns =
 		(uint64_t)used.tv_sec * 1000000000 + (uint64_t)used.tv_nsec;
 	eeg_header.ending = *(uint32_t *)ending;
-	eeg_file_trim();
 }
 
 static bool owns_file(void)
 {
-	return eeg_process_is_running() && !eeg_process_is_borrowed();
+	return eeg_load(&eeg_gate.phase) == EEG_PHASE_RUNNING &&
+	       !eeg_process_is_borrowed();
+}
+
+static void end_image(uint32_t ending)
+{
+	/* Admission writes the overheads that the thread still holds. */
+	eeg_writer_for(0);
+	eeg_run_inside(note_ending, &ending, NULL);
 }
 
 /* The lowest priority runs last, after the hooks' own destructors. */
 __attribute__((destructor(101))) static void destruct(void)
 {
-	uint32_t ending = EEG_ENDING_EXIT;
-
-	if (owns_file())
-		eeg_run_inside(note_ending, &ending, NULL);
+	if (eeg_process_is_running() && owns_file())
+		end_image(EEG_ENDING_EXIT);
 }
 
-void eeg_process_exec_begin(const char *path, char *const environment[])
+void eeg_process_exec_begin(const char *path)
 {
-	uint32_t ending = EEG_ENDING_EXEC;
-
-	if (!owns_file())
+	if (!eeg_process_is_running() || !owns_file())
 		return;
 	eeg_header.exec_target[0] = '\0';
 	if (eeg_is_readable((uintptr_t)path & ~(uintptr_t)7))
 		eeg_text_copy(eeg_header.exec_target,
 			      sizeof(eeg_header.exec_target), path);
-	eeg_run_inside(note_ending, &ending, NULL);
-	eeg_lineage_leave_trail(environment);
+	if (!eeg_clock_forbidden &&
+	    (!eeg_window_is_open() || eeg_window_is_over()))
+		eeg_process_remark(EEG_REMARK_EXEC_UNRECORDED);
+	end_image(EEG_ENDING_EXEC);
 }
 
 void eeg_process_exec_failed(void)
@@ -307,5 +365,23 @@ void eeg_process_exec_failed(void)
 	if (!owns_file())
 		return;
 	eeg_header.ending = EEG_ENDING_NONE;
-	eeg_lineage_remove_trail();
+	__atomic_fetch_and(&eeg_header.remarks, ~EEG_REMARK_EXEC_UNRECORDED,
+			   __ATOMIC_RELAXED);
+}
+
+static void trim_file_of(void *pid)
+{
+	eeg_budget_trim_long_files((uint32_t) * (int64_t *)pid);
+}
+
+void eeg_process_reaped(int64_t pid)
+{
+	struct eeg_writer *writer;
+
+	if (pid <= 0 || eeg_sandboxed ||
+	    !eeg_budget_has_long_file((uint32_t)pid) ||
+	    !(writer = eeg_writer_take_regardless()))
+		return;
+	eeg_writer_run_inside(writer, trim_file_of, &pid);
+	eeg_writer_put(writer);
 }

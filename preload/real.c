@@ -11,6 +11,19 @@ extern struct eeg_real __stop_eeg_reals[] EEG_HIDDEN;
 
 bool eeg_locks_interposed = true;
 
+/* The loader binds every copy to the first one's. It is 1 if that copy leads
+ * straight to libc's locks. */
+EEG_EXPORT char eeg_copy_mark;
+extern char own_mark __attribute__((alias("eeg_copy_mark"))) EEG_HIDDEN;
+
+bool eeg_is_first_copy(void)
+{
+	/* Or the compiler would take the two for one. */
+	const char *volatile first = &eeg_copy_mark;
+
+	return first == &own_mark;
+}
+
 static long missing_function(void)
 {
 	errno = ENOSYS;
@@ -29,10 +42,12 @@ static void *look_up(const char *symbol)
 	}
 	found = dlsym(RTLD_NEXT, symbol);
 	/* Before 2.36, RTLD_NEXT gave the oldest version, not the default. */
-	if (EEG_ARCH_HAS_OLD_SYMBOLS &&
-	    !strncmp(symbol, "pthread_cond_", strlen("pthread_cond_")) &&
+	version = eeg_starts_with(symbol, "pthread_cond_") ? "GLIBC_2.3.2" :
+		  eeg_starts_with(symbol, "posix_spawn")   ? "GLIBC_2.15" :
+							     NULL;
+	if (EEG_ARCH_HAS_OLD_SYMBOLS && version &&
 	    found == dlvsym(RTLD_NEXT, symbol, "GLIBC_2.2.5")) {
-		void *current = dlvsym(RTLD_NEXT, symbol, "GLIBC_2.3.2");
+		void *current = dlvsym(RTLD_NEXT, symbol, version);
 
 		return current ? current : found;
 	}
@@ -54,9 +69,15 @@ void *eeg_real_find(struct eeg_real *real)
 
 static bool is_interposed(const char *symbol)
 {
+	const char *mark = dlsym(RTLD_NEXT, "eeg_copy_mark");
+	void *next = dlsym(RTLD_NEXT, symbol);
+	Dl_info of_mark, of_next;
+
+	if (mark && dladdr(mark, &of_mark) && dladdr(next, &of_next) &&
+	    of_mark.dli_fbase == of_next.dli_fbase)
+		return !*mark;
 	/* An explicit version finds libc's definition and no other. */
-	return dlsym(RTLD_NEXT, symbol) !=
-	       dlvsym(RTLD_NEXT, symbol, EEG_ARCH_FIRST_GLIBC);
+	return next != dlvsym(RTLD_NEXT, symbol, EEG_ARCH_FIRST_GLIBC);
 }
 
 void eeg_real_find_all(void)
@@ -67,5 +88,6 @@ void eeg_real_find_all(void)
 			real->function = eeg_real_find(real);
 	eeg_locks_interposed = is_interposed("pthread_mutex_lock") ||
 			       is_interposed("pthread_rwlock_wrlock");
+	own_mark = !eeg_locks_interposed;
 	dlerror();
 }

@@ -39,6 +39,9 @@ void *eeg_before_dlsym(void *library, const char *name);
 
 void eeg_real_find_all(void);
 
+/* If the library is loaded twice, the later copy only passes calls on. */
+bool eeg_is_first_copy(void);
+
 /*
  * Whether another interposer stands between us and libc's locks. It must see
  * the calls that the program made, so locks are then never tried first.

@@ -9,15 +9,7 @@
 #ifndef EEG_PRELOAD_REDIRECT_H
 #define EEG_PRELOAD_REDIRECT_H
 
-#include "preload/elf_image.h"
-
-/* "" if it has none. */
-const char *eeg_soname(const struct eeg_elf_image *image);
-
-/* NULL unless the object itself defines it. These leave dlerror() alone. */
-const ElfW(Sym) *
-	eeg_find_symbol(const struct eeg_elf_image *image, const char *name);
-void *eeg_find_export(const struct eeg_elf_image *image, const char *name);
+#include "preload/dynamic.h"
 
 /* Returns what should stand for this function: itself, if nothing else. */
 typedef void *eeg_chooser(const char *symbol, void *function, void *context);

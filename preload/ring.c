@@ -1,15 +1,22 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "preload/ring.h"
 
-#include "preload/process.h"
+#include "preload/file.h"
+#include "preload/memory.h"
 #include "preload/settings.h"
+#include "preload/state.h"
+
+#define SIZE_BITS 4
+/* Each thread holds a block, so a small file needs small ones. */
+#define BLOCKS_IN_LIMIT 1024
+#define BLOCKS_IN_FILE 32
 
 static struct {
-	struct eeg_block_header **sealed; /* a queue, oldest first */
+	uint32_t *sealed; /* a queue, oldest first: each a page, and a length */
 	uint64_t given;
 	uint64_t taken;
-	uint64_t event_bytes;
 	uint64_t kept_bytes;
+	uint64_t reused_until_wall_ns;
 } ring;
 
 void eeg_ring_disinherit(void)
@@ -17,96 +24,126 @@ void eeg_ring_disinherit(void)
 	ring = (__typeof__(ring)){ 0 };
 }
 
-uint32_t eeg_ring_block_size(void)
-{
-	uint32_t size = EEG_PAGE;
-
-	/* Each thread holds one, so a small file needs small blocks. */
-	while (size < EEG_BLOCK_MAX && size < eeg_settings.max_size / 1024)
-		size *= 2;
-	return size;
-}
-
 static uint64_t queue_length(void)
 {
-	return eeg_settings.max_size / eeg_ring_block_size();
+	return eeg_settings.max_size / EEG_PAGE;
 }
 
-bool eeg_ring_spare(uint32_t size)
+bool eeg_ring_prepare(void)
 {
-	return eeg_add(&ring.kept_bytes, size) < eeg_settings.max_size / 2;
+	if (eeg_settings.keep_last && !eeg_load(&ring.sealed))
+		eeg_replace(
+			&ring.sealed, NULL,
+			eeg_take_memory(queue_length() * sizeof(*ring.sealed)));
+	return eeg_load(&ring.sealed);
 }
 
-void eeg_ring_give(struct eeg_block_header *block)
+void eeg_ring_give(struct eeg_extent extent)
 {
-	if (!eeg_load(&ring.sealed))
+	uint32_t entry = extent.page << SIZE_BITS | extent.size / EEG_PAGE;
+
+	if (!eeg_ring_prepare())
 		return;
 	/* A slot is still full if its taker came before its giver. */
-	while (block)
-		block = eeg_swap(
+	while (entry)
+		entry = eeg_swap(
 			&ring.sealed[eeg_add(&ring.given, 1) % queue_length()],
-			block);
+			entry);
 }
 
-static struct eeg_block_header *take_oldest(void)
+static bool has_sealed(void)
 {
-	struct eeg_block_header *block = NULL;
+	return eeg_load(&ring.taken) < eeg_load(&ring.given);
+}
 
-	while (!block) {
+static struct eeg_extent take_oldest(void)
+{
+	uint32_t entry = 0;
+
+	while (!entry) {
 		uint64_t index = eeg_load(&ring.taken);
 
 		if (index >= eeg_load(&ring.given))
-			return NULL;
+			break;
 		if (eeg_replace(&ring.taken, index, index + 1))
-			block = eeg_swap(&ring.sealed[index % queue_length()],
-					 NULL);
+			entry = eeg_swap(&ring.sealed[index % queue_length()],
+					 0);
 	}
-	return block;
+	return (struct eeg_extent){ entry >> SIZE_BITS,
+				    entry % (1 << SIZE_BITS) * EEG_PAGE };
 }
 
-static void account_for(const struct eeg_block_header *block)
+static struct eeg_extent reuse(struct eeg_shortage *shortage)
 {
-	uint64_t *until = &eeg_header.overwritten_until_ticks, old;
+	struct eeg_extent extent = take_oldest();
+	struct eeg_block_header *block;
 
-	eeg_add(&eeg_header.overwritten_calls, block->calls);
-	do
-		old = eeg_load(until);
-	while (old < block->last_ticks &&
-	       !eeg_replace(until, old, block->last_ticks));
-}
-
-static bool has_queue(void)
-{
-	size_t size = queue_length() * sizeof(void *);
-	struct eeg_block_header **queue;
-
-	if (eeg_load(&ring.sealed))
-		return true;
-	queue = eeg_map_memory(size);
-	if (queue && !eeg_replace(&ring.sealed, NULL, queue))
-		eeg_sys(SYS_munmap, queue, size);
-	return queue;
-}
-
-struct eeg_block_header *eeg_ring_take(struct eeg_shortage *shortage)
-{
-	uint32_t size = eeg_ring_block_size();
-	struct eeg_block_header *block = NULL;
-
-	*shortage = (struct eeg_shortage){ EEG_STOP_MAX_SIZE, 0 };
-	if (has_queue() && eeg_add(&ring.event_bytes, size) + size <=
-				   eeg_settings.max_size / 4 * 3)
-		block = eeg_file_allocate(size, shortage);
-	if (block)
-		return block;
-	block = take_oldest();
-	if (!block)
-		return NULL;
-	if (!eeg_sandboxed && !eeg_file_back(block, size)) {
-		shortage->reason = EEG_STOP_DISK_FULL;
-		return NULL;
+	if (!extent.page)
+		return extent;
+	block = eeg_file_at((uint64_t)extent.page * EEG_PAGE);
+	if (!eeg_file_reuse(block, extent.size, shortage)) {
+		eeg_process_stop(shortage->reason, shortage->error);
+		return (struct eeg_extent){ 0 };
 	}
-	account_for(block);
+	eeg_add(&eeg_header.overwritten_calls, eeg_larger(block->calls, 1));
+	eeg_raise_to(&eeg_header.overwritten_until_ticks, block->last_ticks);
+	eeg_raise_to(&ring.reused_until_wall_ns, block->anchor.wall_ns);
 	eeg_announce(&block->magic, 0);
-	return block;
+	return extent;
+}
+
+/* Files that ended before our oldest block began go before it does. */
+static uint64_t worth(void)
+{
+	return has_sealed() ? eeg_larger(eeg_load(&ring.reused_until_wall_ns),
+					 eeg_self.anchors[0].wall_ns) :
+			      UINT64_MAX;
+}
+
+static struct eeg_extent take(uint32_t size, bool may_reuse,
+			      struct eeg_shortage *shortage)
+{
+	uint64_t offset = eeg_file_allocate(size, worth(), shortage);
+
+	if (!offset && size > EEG_PAGE && !has_sealed())
+		offset = eeg_file_allocate(size = EEG_PAGE, worth(), shortage);
+	if (offset)
+		return (struct eeg_extent){ (uint32_t)(offset / EEG_PAGE),
+					    size };
+	if (!eeg_file_is_intact())
+		return (struct eeg_extent){ 0 };
+	eeg_header.full_reason = shortage->reason;
+	eeg_header.full_errno = (uint32_t)shortage->error;
+	return may_reuse ? reuse(shortage) : (struct eeg_extent){ 0 };
+}
+
+struct eeg_extent eeg_ring_take_for_events(uint32_t sequence)
+{
+	uint64_t most = eeg_smaller(eeg_settings.max_size / BLOCKS_IN_LIMIT,
+				    eeg_file_used() / BLOCKS_IN_FILE);
+	struct eeg_shortage shortage;
+	struct eeg_extent extent;
+	uint32_t size = EEG_PAGE;
+
+	/* Most threads record little, so they start with little. */
+	for (; sequence && size < EEG_BLOCK_MAX && 2 * size <= most; sequence--)
+		size *= 2;
+	extent = take(size, true, &shortage);
+	/* Else every block is in some thread's hands, and one may come free. */
+	if (!extent.page && !eeg_settings.keep_last)
+		eeg_process_stop(shortage.reason, shortage.error);
+	return extent;
+}
+
+struct eeg_extent eeg_ring_take_for_good(void)
+{
+	uint64_t kept = eeg_load(&ring.kept_bytes);
+	struct eeg_extent extent = { 0 };
+	struct eeg_shortage shortage;
+
+	/* Half of the file stays for events. */
+	if (!eeg_settings.keep_last || kept < eeg_settings.max_size / 2)
+		extent = take(EEG_PAGE, kept < eeg_file_used() / 2, &shortage);
+	eeg_add(&ring.kept_bytes, extent.size);
+	return extent;
 }

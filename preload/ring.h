@@ -1,24 +1,30 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
- * The flight recorder (EEG_KEEP=last). Event blocks are all of one size, and
- * once they fill their share of the file, the one sealed longest ago is
- * reused. Other blocks are never overwritten.
+ * Where blocks come from. While the file can grow they are new. After that,
+ * unless EEG_KEEP=first, the event block that was sealed longest ago is reused,
+ * at whatever size it has. Other blocks are never overwritten.
  */
 #ifndef EEG_PRELOAD_RING_H
 #define EEG_PRELOAD_RING_H
 
-#include "preload/file.h"
+#include "preload/sys.h"
 
-uint32_t eeg_ring_block_size(void);
+struct eeg_extent {
+	uint32_t page; /* in the file; 0 if there is no block */
+	uint32_t size;
+};
 
-/* A fresh block or, failing that, a recycled one; NULL if there is neither. */
-struct eeg_block_header *eeg_ring_take(struct eeg_shortage *shortage);
+/* For a writer's nth block. Stops the recording if that is what none means. */
+struct eeg_extent eeg_ring_take_for_events(uint32_t sequence);
 
-/* Offers a sealed block for reuse. */
-void eeg_ring_give(struct eeg_block_header *block);
+/* For definitions or counters. Its bytes need not be zero. */
+struct eeg_extent eeg_ring_take_for_good(void);
 
-/* Whether a block that is kept for ever may be added. */
-bool eeg_ring_spare(uint32_t size);
+/* Offers a sealed event block for reuse. */
+void eeg_ring_give(struct eeg_extent extent);
+
+/* Gets its memory now, before system calls are forbidden. */
+bool eeg_ring_prepare(void);
 
 void eeg_ring_disinherit(void);
 

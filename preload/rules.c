@@ -7,10 +7,15 @@
  */
 #include "preload/rules.h"
 
-#include <dlfcn.h>
 #include <libunwind.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/mman.h>
 
+#include "preload/dynamic.h"
+#include "preload/memory.h"
 #include "preload/modules.h"
+#include "preload/private_library.h"
 #include "preload/table.h"
 
 /* A symbol is an impossible address, with room around it for offsets. */
@@ -200,19 +205,47 @@ static __attribute__((noinline)) void ask_unwinder(struct question *question)
 		question->rule->flags |= EEG_RULE_OUTERMOST;
 }
 
-int eeg_rules_lock(pthread_mutex_t *mutex, int (*try_lock)(pthread_mutex_t *))
+/*
+ * libunwind's pthread_mutex_lock(). The holder may be gone after a fork, so
+ * this abandons the look-up rather than wait for long.
+ */
+static int lock_or_escape(pthread_mutex_t *mutex)
 {
 	unsigned steps = 0;
 
-	while (try_lock(mutex)) {
-		if (mutex->__data.__owner == eeg_sys(SYS_gettid))
-			__builtin_longjmp(eeg_thread.unwinder_escape, 1);
+	while (pthread_mutex_trylock(mutex)) {
 		if (eeg_load(&unwinder.stuck) || !eeg_back_off(&steps)) {
 			eeg_store(&unwinder.stuck, true);
 			__builtin_longjmp(eeg_thread.unwinder_escape, 1);
 		}
 	}
 	return 0;
+}
+
+/*
+ * It blocks signals around its locks, which we have done already. But glibc
+ * leaves its own signals out of any mask that it sets, so a cancellation could
+ * then end the thread with such a lock held.
+ */
+static int leave_mask(int how, const sigset_t *set, sigset_t *old)
+{
+	(void)how, (void)set, (void)old;
+	return 0;
+}
+
+/* It would keep a pipe open, to probe real memory with. */
+static int refuse_pipe(int ends[2], int flags)
+{
+	(void)flags;
+	return ends[0] = ends[1] = -1;
+}
+
+static void *map_pool(void *hint, size_t size)
+{
+	void *pages = eeg_take_memory(size);
+
+	(void)hint;
+	return pages ? pages : MAP_FAILED;
 }
 
 static void work_out_rule(void *argument)
@@ -272,10 +305,21 @@ void eeg_rule_for(struct eeg_writer *writer, uintptr_t address,
 		eeg_table_add(&rules, key, rule);
 }
 
-#define FIND(library, name) dlsym(library, EEG_QUOTE(name))
+#define FIND(name) eeg_find_export(&library, EEG_QUOTE(name))
 
 bool eeg_rules_load_unwinder(void)
 {
+	static const struct eeg_import imports[] = {
+		{ "pthread_mutex_lock", lock_or_escape },
+		{ "pthread_mutex_unlock", pthread_mutex_unlock },
+		{ "pthread_mutex_init", pthread_mutex_init },
+		{ "sigprocmask", leave_mask },
+		{ "pthread_sigmask", leave_mask },
+		{ "pipe", refuse_pipe },
+		{ "pipe2", refuse_pipe },
+		{ "mmap", map_pool },
+		{ 0 },
+	};
 	unw_accessors_t accessors = {
 		.find_proc_info = find_procedure,
 		.put_unwind_info = put_procedure,
@@ -283,32 +327,22 @@ bool eeg_rules_load_unwinder(void)
 		.access_mem = read_memory,
 		.access_reg = read_register,
 	};
-	/* Privately: its _Unwind_ functions must not replace libgcc's. */
-	void *library = dlopen(EEG_ARCH_UNWINDER, RTLD_NOW | RTLD_LOCAL);
-	__typeof__(unw_create_addr_space) *create = NULL;
-	__typeof__(unw_set_caching_policy) *set_caching = NULL;
-	unw_addr_space_t space = NULL;
+	__typeof__(unw_create_addr_space) *create;
+	__typeof__(unw_set_caching_policy) *set_caching;
+	struct eeg_elf_image library;
+	unw_addr_space_t space;
 
-	if (library) {
-		create = FIND(library, unw_create_addr_space);
-		set_caching = FIND(library, unw_set_caching_policy);
-		unwinder.init = FIND(library, unw_init_remote);
-		unwinder.step = FIND(library, unw_step);
-		unwinder.get_register = FIND(library, unw_get_reg);
-		unwinder.search_table =
-			FIND(library, UNW_OBJ(dwarf_search_unwind_table));
-	}
-	dlerror();
-	/* The hooks then refuse libunwind the pipe that it would keep open. */
-	eeg_thread.starting_unwinder = true;
-	if (create && set_caching && unwinder.init && unwinder.step &&
-	    unwinder.get_register && unwinder.search_table)
-		space = create(&accessors, 0);
-	if (space)
-		set_caching(space, UNW_CACHE_NONE);
-	eeg_thread.starting_unwinder = false;
-	if (!space)
+	if (!eeg_load_private_library(&library, EEG_ARCH_UNWINDER, imports) ||
+	    !(create = FIND(unw_create_addr_space)) ||
+	    !(set_caching = FIND(unw_set_caching_policy)) ||
+	    !(unwinder.init = FIND(unw_init_remote)) ||
+	    !(unwinder.step = FIND(unw_step)) ||
+	    !(unwinder.get_register = FIND(unw_get_reg)) ||
+	    !(unwinder.search_table =
+		      FIND(UNW_OBJ(dwarf_search_unwind_table))) ||
+	    !(space = create(&accessors, 0)))
 		return false;
+	set_caching(space, UNW_CACHE_NONE);
 	eeg_store(&unwinder.space, space);
 	eeg_modules_new_era();
 	return true;

@@ -6,8 +6,6 @@
 #ifndef EEG_PRELOAD_RULES_H
 #define EEG_PRELOAD_RULES_H
 
-#include <pthread.h>
-
 #include "preload/writer.h"
 
 enum eeg_rule_base {
@@ -44,12 +42,5 @@ bool eeg_rules_load_unwinder(void);
 
 void eeg_rule_for(struct eeg_writer *writer, uintptr_t address,
 		  struct eeg_rule *rule);
-
-/*
- * Stands in for pthread_mutex_lock() while libunwind runs for us. Its holder
- * may be gone after a fork, or be this very thread, so this abandons the
- * look-up rather than wait for long.
- */
-int eeg_rules_lock(pthread_mutex_t *mutex, int (*try_lock)(pthread_mutex_t *));
 
 #endif

@@ -7,23 +7,35 @@
 #define MAX_FORKS 16
 #define MAX_STEPS 65536
 
-/* Every system call made through eeg_sys(), and libunwind's. */
+/* Every system call made through eeg_sys_for_signals(), and a handler's. */
+static const uint16_t for_signals[] = {
+	SYS_getpid,	    SYS_gettid,
+	SYS_mmap,	    SYS_rt_sigaction,
+	SYS_rt_sigprocmask, SYS_rt_sigqueueinfo,
+	SYS_rt_sigreturn,   SYS_rt_tgsigqueueinfo,
+};
+
+/* Through eeg_sys_optional(). */
+static const uint16_t optional[] = {
+	SYS_fallocate, SYS_flock,    SYS_fsetxattr,  SYS_getegid,
+	SYS_mlock2,    SYS_mlockall, SYS_munlockall,
+};
+
+/* And through eeg_sys(). */
 static const uint16_t needed[] = {
-	SYS_clock_gettime,   SYS_close,	      SYS_fchmod,
-	SYS_fchownat,	     SYS_fstat,	      SYS_ftruncate,
-	SYS_futex,	     SYS_getcwd,      SYS_geteuid,
-	SYS_getpid,	     SYS_getpeername, SYS_getppid,
-	SYS_getpeername,     SYS_getsockname, SYS_getsockopt,
-	SYS_gettid,	     SYS_ioctl,	      SYS_madvise,
-	SYS_mkdirat,	     SYS_mmap,	      SYS_mprotect,
-	SYS_mremap,	     SYS_munlock,     SYS_munmap,
-	SYS_nanosleep,	     SYS_newfstatat,  SYS_openat,
-	SYS_prctl,	     SYS_prlimit64,   SYS_read,
-	SYS_readlinkat,	     SYS_recvfrom,    SYS_rt_sigprocmask,
-	SYS_rt_sigtimedwait, SYS_sendto,      SYS_sigaltstack,
-	SYS_socket,	     SYS_symlinkat,   SYS_tgkill,
-	SYS_truncate,	     SYS_uname,	      SYS_unlinkat,
-	SYS_write,
+	SYS_clock_gettime, SYS_close,	    SYS_fchmod,
+	SYS_fchownat,	   SYS_fstat,	    SYS_ftruncate,
+	SYS_futex,	   SYS_getcwd,	    SYS_getdents64,
+	SYS_geteuid,	   SYS_getpeername, SYS_getppid,
+	SYS_getsockname,   SYS_getsockopt,  SYS_ioctl,
+	SYS_madvise,	   SYS_mkdirat,	    SYS_mprotect,
+	SYS_mremap,	   SYS_munlock,	    SYS_munmap,
+	SYS_nanosleep,	   SYS_newfstatat,  SYS_openat,
+	SYS_prctl,	   SYS_prlimit64,   SYS_read,
+	SYS_readlinkat,	   SYS_recvfrom,    SYS_rt_sigtimedwait,
+	SYS_sendto,	   SYS_sigaltstack, SYS_socket,
+	SYS_statfs,	   SYS_tgkill,	    SYS_uname,
+	SYS_unlinkat,	   SYS_write,
 };
 
 /* One way through the filter. An argument of the call is an unknown value. */
@@ -102,10 +114,26 @@ static bool allows(const struct sock_filter *code, unsigned length,
 	return false;
 }
 
+static bool allows_all(const struct sock_filter *code, unsigned length,
+		       const uint16_t *numbers, size_t count)
+{
+	while (count && allows(code, length, *numbers++))
+		count--;
+	return !count;
+}
+
+bool eeg_filter_spares_signals(const struct sock_filter *code, unsigned length)
+{
+	return allows_all(code, length, for_signals, EEG_COUNT_OF(for_signals));
+}
+
+bool eeg_filter_spares_options(const struct sock_filter *code, unsigned length)
+{
+	return allows_all(code, length, optional, EEG_COUNT_OF(optional));
+}
+
 bool eeg_filter_spares_us(const struct sock_filter *code, unsigned length)
 {
-	for (size_t i = 0; i < EEG_COUNT_OF(needed); i++)
-		if (!allows(code, length, needed[i]))
-			return false;
-	return true;
+	return allows_all(code, length, needed, EEG_COUNT_OF(needed)) &&
+	       eeg_filter_spares_signals(code, length);
 }

@@ -10,4 +10,8 @@
 /* True only if it allows all our system calls, whatever their arguments. */
 bool eeg_filter_spares_us(const struct sock_filter *code, unsigned length);
 
+/* The same for those that signal handling needs, and the optional ones. */
+bool eeg_filter_spares_options(const struct sock_filter *code, unsigned length);
+bool eeg_filter_spares_signals(const struct sock_filter *code, unsigned length);
+
 #endif

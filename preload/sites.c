@@ -157,6 +157,8 @@ static uint32_t intern(struct eeg_writer *writer, unsigned call,
 	if (known)
 		return (uint32_t)*known;
 	eeg_modules_record_with(writer);
+	for (unsigned i = 0; i < depth; i++)
+		eeg_module_record(writer, writer->frames[i].module);
 	if (!eeg_writer_reserve_kept(writer, EEG_BLOCK_DEFINITIONS,
 				     EEG_CONTROL_OVERHEAD + 4 * EEG_VARINT_MAX +
 					     depth * FRAME_BYTES))

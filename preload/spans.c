@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "preload/spans.h"
 
+#include "preload/memory.h"
+
 struct eeg_spans *eeg_spans_of_thread(enum eeg_span_list list)
 {
 	struct eeg_writer *writer;
@@ -14,7 +16,7 @@ struct eeg_spans *eeg_spans_of_thread(enum eeg_span_list list)
 	/* The memory goes with the writer to a later thread. */
 	spans = &writer->spans[list];
 	if (!*spans)
-		*spans = eeg_map_memory(sizeof(**spans));
+		*spans = eeg_take_memory(sizeof(**spans));
 	if (*spans)
 		(*spans)->busy = (*spans)->count = (*spans)->overflow = 0;
 	eeg_thread.spans[list] = *spans;

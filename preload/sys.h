@@ -10,8 +10,10 @@
 
 #include <errno.h>
 #include <stddef.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
+#include "format/process_file.h"
 #include "preload/arch.h"
 
 #define likely(condition) __builtin_expect(!!(condition), 1)
@@ -33,24 +35,58 @@
 /* Orders this thread's accesses against its own signal handlers. */
 #define eeg_signal_fence() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 
-extern bool eeg_sandboxed EEG_HIDDEN;
+/* The start of this library's image. */
+extern const char __ehdr_start[] EEG_HIDDEN;
 
-static inline long eeg_sys6(long number, long a, long b, long c, long d, long e,
-			    long f)
+extern bool eeg_sandboxed EEG_HIDDEN;
+/* The filter does not even allow the few calls that signal handling needs. */
+extern bool eeg_signals_forbidden EEG_HIDDEN;
+
+/* Or it forbids some that the recorder can do without. */
+extern bool eeg_options_forbidden EEG_HIDDEN;
+
+static inline long eeg_sys6(const bool *forbidden, long number, long a, long b,
+			    long c, long d, long e, long f)
 {
-	if (unlikely(eeg_load(&eeg_sandboxed)))
+	if (unlikely(eeg_load(forbidden)))
 		return -EPERM;
 	return eeg_arch_syscall(number, a, b, c, d, e, f);
 }
 
-#define EEG_SYS_PADDED(number, a, b, c, d, e, f, ...)                \
-	eeg_sys6(number, (long)(a), (long)(b), (long)(c), (long)(d), \
-		 (long)(e), (long)(f))
-/* preload/seccomp.c lists every system call that is made through this. */
-#define eeg_sys(...) EEG_SYS_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+#define EEG_SYS_PADDED(forbidden, number, a, b, c, d, e, f, ...)     \
+	eeg_sys6(forbidden, number, (long)(a), (long)(b), (long)(c), \
+		 (long)(d), (long)(e), (long)(f))
+/* preload/seccomp.c lists every system call that is made through these. */
+#define eeg_sys(...) \
+	EEG_SYS_PADDED(&eeg_sandboxed, __VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+#define eeg_sys_optional(...) \
+	EEG_SYS_PADDED(&eeg_options_forbidden, __VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+#define eeg_sys_for_signals(...) \
+	EEG_SYS_PADDED(&eeg_signals_forbidden, __VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 
-/* Zeroed private memory, or NULL. */
-void *eeg_map_memory(size_t size);
+static inline uint64_t eeg_smaller(uint64_t a, uint64_t b)
+{
+	return a < b ? a : b;
+}
+
+static inline uint64_t eeg_larger(uint64_t a, uint64_t b)
+{
+	return a > b ? a : b;
+}
+
+static inline uint64_t eeg_whole_pages(uint64_t size)
+{
+	return (size + EEG_PAGE - 1) & -(uint64_t)EEG_PAGE;
+}
+
+static inline void eeg_raise_to(uint64_t *place, uint64_t value)
+{
+	uint64_t old;
+
+	do
+		old = eeg_load(place);
+	while (old < value && !eeg_replace(place, old, value));
+}
 
 /* Whether the word at this address can be read without a fault. */
 bool eeg_is_readable(uintptr_t address);
@@ -60,6 +96,23 @@ long eeg_read_file(const char *path, void *buffer, size_t size);
 
 /* Like readlink(), but adds a NUL; leaves "" on failure. */
 bool eeg_read_link(const char *path, char *buffer, size_t size);
+
+/* Opens a regular file, through no symbolic link. Returns it, or -errno. */
+long eeg_open_plain(long folder, const char *path, int flags,
+		    struct stat *info);
+
+/* Never touches a file that exists, nor leaves part of one. 0 or -errno. */
+long eeg_write_new_file(const char *path, int mode, const void *bytes,
+			size_t size);
+
+struct eeg_status {
+	char state;
+	uint64_t threads;
+	uint64_t start_jiffies;
+};
+
+/* Pid 0 is this process. False if there is none. */
+bool eeg_read_status_of(uint32_t pid, struct eeg_status *status);
 
 /* 0 if there is no such file. */
 uint64_t eeg_inode_of(const char *path);

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "preload/memory.h"
+
 #define PROBES 8
 #define CLAIMED 1
 
@@ -49,9 +51,7 @@ static uint64_t *map_level(struct eeg_table *table, unsigned level)
 
 	if (entries)
 		return entries;
-	entries = eeg_map_memory(size);
-	if (entries && !eeg_replace(&table->levels[level], NULL, entries))
-		eeg_sys(SYS_munmap, entries, size);
+	eeg_replace(&table->levels[level], NULL, eeg_take_memory(size));
 	return eeg_load(&table->levels[level]);
 }
 

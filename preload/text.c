@@ -9,12 +9,17 @@ struct eeg_text eeg_text_in(char *buffer, size_t size)
 	return (struct eeg_text){ .bytes = buffer, .size = size };
 }
 
-void eeg_text_add(struct eeg_text *text, const char *more)
+void eeg_text_add_part(struct eeg_text *text, const char *more, size_t length)
 {
-	while (*more && text->length + 1 < text->size)
+	for (; length && *more && text->length + 1 < text->size; length--)
 		text->bytes[text->length++] = *more++;
 	text->bytes[text->length] = '\0';
-	text->cut |= *more != '\0';
+	text->cut |= length && *more;
+}
+
+void eeg_text_add(struct eeg_text *text, const char *more)
+{
+	eeg_text_add_part(text, more, SIZE_MAX);
 }
 
 void eeg_text_add_number(struct eeg_text *text, uint64_t number, unsigned base)
@@ -45,6 +50,27 @@ void eeg_text_numbered(char *buffer, size_t size, const char *before,
 	eeg_text_add(&text, before);
 	eeg_text_add_number(&text, number, 10);
 	eeg_text_add(&text, after);
+}
+
+uint64_t eeg_take_digits(const char **text, unsigned base)
+{
+	for (uint64_t value = 0;; ++*text) {
+		unsigned digit = (unsigned char)**text;
+
+		digit = digit >= 'a' ? digit - 'a' + 10 :
+			digit <= '9' ? digit - '0' :
+				       base;
+		if (digit >= base)
+			return value;
+		value = value * base + digit;
+	}
+}
+
+const char *eeg_leaf_of(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
 }
 
 bool eeg_starts_with(const char *text, const char *prefix)

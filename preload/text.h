@@ -17,6 +17,7 @@ struct eeg_text {
 
 struct eeg_text eeg_text_in(char *buffer, size_t size);
 void eeg_text_add(struct eeg_text *text, const char *more);
+void eeg_text_add_part(struct eeg_text *text, const char *more, size_t length);
 void eeg_text_add_number(struct eeg_text *text, uint64_t number, unsigned base);
 /* In UTF-8. */
 void eeg_text_add_character(struct eeg_text *text, uint32_t character);
@@ -27,6 +28,12 @@ void eeg_text_copy(char *buffer, size_t size, const char *source);
 /* "/proc/PID/LEAF" and the like. */
 void eeg_text_numbered(char *buffer, size_t size, const char *before,
 		       uint64_t number, const char *after);
+
+/* Reads digits, in lower case, and moves past them. */
+uint64_t eeg_take_digits(const char **text, unsigned base);
+
+/* What follows the last slash. */
+const char *eeg_leaf_of(const char *path);
 
 bool eeg_starts_with(const char *text, const char *prefix);
 

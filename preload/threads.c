@@ -3,10 +3,14 @@
 
 #include <signal.h>
 #include <string.h>
-#include <sys/mman.h>
 
-#include "preload/clock.h"
+#include "preload/file.h"
+#include "preload/memory.h"
 #include "preload/modules.h"
+#include "preload/notices.h"
+#include "preload/overhead.h"
+#include "preload/signal_mask.h"
+#include "preload/window.h"
 
 #define MAX_WRITERS 65536
 /* The kernel's signal frame is larger than this. */
@@ -53,10 +57,9 @@ void eeg_thread_is_exiting(void)
 static void detach_from_file(const struct eeg_appender *appender)
 {
 	if (appender->block)
-		eeg_sys(SYS_mmap, appender->block,
-			appender->end - (uint8_t *)appender->block,
-			PROT_READ | PROT_WRITE,
-			MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1);
+		eeg_blank_pages(
+			appender->block,
+			(size_t)(appender->end - (uint8_t *)appender->block));
 }
 
 void eeg_threads_disinherit(void)
@@ -119,7 +122,7 @@ static struct eeg_writer *new_writer(uint64_t owner)
 
 	if (eeg_load(&slots_used) >= MAX_WRITERS)
 		return NULL;
-	writer = eeg_map_memory(sizeof(*writer));
+	writer = eeg_take_memory(sizeof(*writer));
 	index = writer ? eeg_add(&slots_used, 1) : MAX_WRITERS;
 	if (index >= MAX_WRITERS)
 		return NULL;
@@ -129,7 +132,7 @@ static struct eeg_writer *new_writer(uint64_t owner)
 	writer->generation = eeg_gate.generation;
 	writer->module_era = eeg_load(&eeg_module_era);
 	writer->folding = eeg_settings.fold;
-	writer->last_ticks = eeg_header.identity.anchors[0].ticks;
+	writer->last_ticks = eeg_self.anchors[0].ticks;
 	slots[index].writer = writer;
 	eeg_store(&slots[index].owner, owner);
 	return writer;
@@ -166,6 +169,7 @@ static void add_lane(void *result)
 static struct eeg_writer *attach(void)
 {
 	struct eeg_writer *writer = NULL;
+	uint64_t began_ticks;
 
 	if (eeg_thread.generation != eeg_gate.generation) {
 		forget_lanes();
@@ -173,7 +177,9 @@ static struct eeg_writer *attach(void)
 	}
 	if (eeg_thread.writer)
 		return eeg_thread.writer;
+	began_ticks = eeg_overhead_begin();
 	eeg_run_inside(add_lane, &writer, NULL);
+	eeg_overhead_end(began_ticks, EEG_OVERHEAD_LEARNING);
 	eeg_thread.writer = writer;
 	return writer;
 }
@@ -243,11 +249,34 @@ struct eeg_writer *eeg_writer_take_regardless(void)
 {
 	struct eeg_writer *writer;
 
-	if (eeg_thread.inside || !eeg_process_is_running() ||
+	if (eeg_thread.inside || !eeg_process_is_traced() ||
 	    eeg_clock_forbidden)
 		return NULL;
 	writer = attach();
 	return writer ? eeg_writer_take(writer) : NULL;
+}
+
+struct eeg_writer *eeg_writer_take_for_definitions(void)
+{
+	/* What a program starts with is worth its few bytes in any case. */
+	return eeg_process_is_running() && !eeg_clock_forbidden &&
+			       (eeg_window_is_open() ||
+				!eeg_process_is_constructed) ?
+		       eeg_writer_take_regardless() :
+		       NULL;
+}
+
+static void check_file(void *unused)
+{
+	(void)unused;
+	eeg_file_is_intact();
+}
+
+/* Releases and renames went unseen during a pause. */
+static void catch_up(struct eeg_writer *writer)
+{
+	writer->held.count = 0;
+	eeg_writer_introduce_thread(writer);
 }
 
 struct eeg_writer *eeg_writer_admit(uint32_t family)
@@ -256,14 +285,18 @@ struct eeg_writer *eeg_writer_admit(uint32_t family)
 	uint64_t epoch, switches;
 	uint32_t stop_reason;
 
+	if (unlikely(!eeg_thread.mask_is_known) && eeg_own_signals)
+		eeg_protect_thread();
 	if (eeg_thread.inside || !eeg_process_is_running())
 		return NULL;
 	epoch = eeg_load(&eeg_gate.epoch);
 	switches = eeg_load(&eeg_header.switches);
 	stop_reason = eeg_load(&eeg_header.stop_reason);
+	if (unlikely(eeg_header.version != EEG_PROCESS_VERSION))
+		eeg_run_inside(check_file, NULL, NULL);
 	if ((switches & 1) || (eeg_settings.disabled & family) ||
 	    stop_reason == EEG_STOP_DURATION ||
-	    (!stop_reason && eeg_clock_is_early()))
+	    (!stop_reason && eeg_window_is_ahead()))
 		return NULL;
 	if (!stop_reason)
 		writer = eeg_writer_take_regardless();
@@ -273,11 +306,13 @@ struct eeg_writer *eeg_writer_admit(uint32_t family)
 		return NULL;
 	}
 	refresh_caches(writer);
-	/* Releases went unseen during a pause. */
 	if (writer->switches != switches)
-		writer->held.count = 0;
+		catch_up(writer);
 	writer->epoch = epoch;
 	writer->switches = switches;
+	eeg_modules_record_with(writer);
+	eeg_notices_record_with(writer);
+	eeg_overhead_record(writer);
 	eeg_writer_put(writer);
 	return writer;
 }

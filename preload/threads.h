@@ -9,6 +9,7 @@
 #ifndef EEG_PRELOAD_THREADS_H
 #define EEG_PRELOAD_THREADS_H
 
+#include "preload/process.h"
 #include "preload/writer.h"
 
 struct eeg_writer *eeg_writer_admit(uint32_t family);
@@ -63,8 +64,11 @@ EEG_INLINE struct eeg_writer *eeg_writer_take(struct eeg_writer *writer)
 	return writer;
 }
 
-/* A busy writer even while paused or stopped, or NULL; for definitions. */
+/* A busy writer even outside the recording window, or NULL. */
 struct eeg_writer *eeg_writer_take_regardless(void);
+
+/* Only within it. What had to wait is written at the next admission. */
+struct eeg_writer *eeg_writer_take_for_definitions(void);
 
 /* Numbers threads in the order of their creation, from 1. */
 uint32_t eeg_thread_new_serial(void);

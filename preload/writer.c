@@ -6,37 +6,42 @@
 #include <sys/prctl.h>
 
 #include "format/checksum.h"
-#include "preload/clock.h"
+#include "preload/file.h"
+#include "preload/memory.h"
+#include "preload/modules.h"
+#include "preload/overhead.h"
 #include "preload/ring.h"
+#include "preload/window.h"
 
+/* A child that is still here by now was not forked just to exec. */
+#define SETTLED_NS 20000000
 #define THREAD_RECORD_MAX (EEG_CONTROL_OVERHEAD + 4 * EEG_VARINT_MAX + 16)
 #define ANCHOR_RECORD_MAX (EEG_CONTROL_OVERHEAD + 3 * EEG_VARINT_MAX)
+
+static void pause_for(enum eeg_overhead_cause cause, struct eeg_writer *writer,
+		      void (*work)(void *), void *argument)
+{
+	uint64_t began_ticks = eeg_thread.inside ? 0 : eeg_overhead_begin();
+
+	eeg_run_inside(work, argument, writer->stack + sizeof(writer->stack));
+	eeg_overhead_end(began_ticks, cause);
+}
 
 void eeg_writer_run_inside(struct eeg_writer *writer, void (*work)(void *),
 			   void *argument)
 {
-	uint64_t *longest = &eeg_header.own_pause_max_ticks, old;
-	uint64_t ticks = eeg_ticks();
-	bool nested = eeg_thread.inside;
-
-	eeg_run_inside(work, argument, writer->stack + sizeof(writer->stack));
-	if (nested)
-		return;
-	ticks = eeg_ticks() - ticks;
-	eeg_add(&eeg_header.own_pauses, 1);
-	eeg_add(&eeg_header.own_pause_ticks, ticks);
-	do
-		old = eeg_load(longest);
-	while (old < ticks && !eeg_replace(longest, old, ticks));
+	pause_for(EEG_OVERHEAD_LEARNING, writer, work, argument);
 }
 
 static void start_block(struct eeg_writer *writer, struct eeg_appender *to,
-			struct eeg_block_header *block,
-			enum eeg_block_type type, uint32_t size)
+			struct eeg_extent extent, enum eeg_block_type type)
 {
+	struct eeg_block_header *block =
+		eeg_file_at((uint64_t)extent.page * EEG_PAGE);
+
 	*block = (struct eeg_block_header){
 		.type = type,
-		.size = size,
+		.size = extent.size,
 		.stream = writer->stream,
 		.sequence = writer->sequence,
 		.base_ticks = writer->last_ticks,
@@ -44,33 +49,46 @@ static void start_block(struct eeg_writer *writer, struct eeg_appender *to,
 	eeg_clock_anchor(&block->anchor);
 	block->check = eeg_check_of(block);
 	eeg_store(&block->magic, EEG_BLOCK_MAGIC);
-	to->block = block;
-	to->next = (uint8_t *)(block + 1);
-	to->end = (uint8_t *)block + size;
+	*to = (struct eeg_appender){ .next = (uint8_t *)(block + 1),
+				     .end = (uint8_t *)block + extent.size,
+				     .block = block,
+				     .page = extent.page };
+}
+
+static uint32_t size_of(const struct eeg_appender *appender)
+{
+	return (uint32_t)(appender->end - (uint8_t *)appender->block);
+}
+
+/* Anyone who can write to the file can make ->used say anything. */
+static size_t published(const struct eeg_appender *appender)
+{
+	return eeg_smaller(appender->block->used,
+			   size_of(appender) - sizeof(*appender->block));
 }
 
 static void seal(struct eeg_appender *appender)
 {
 	struct eeg_block_header *block = appender->block;
-	uint32_t size = block->size;
+	uint64_t checksum = eeg_checksum(block + 1, published(appender));
 
+	eeg_store(&block->checksum, eeg_seal_of(block, checksum));
+	eeg_release_pages(block, size_of(appender));
 	*appender = (struct eeg_appender){ 0 };
-	eeg_store(&block->checksum,
-		  eeg_seal_of(block, eeg_checksum(block + 1, block->used)));
-	eeg_file_release(block, size);
 }
 
 static void seal_events(struct eeg_writer *writer)
 {
 	struct eeg_block_header *block = writer->events.block;
+	struct eeg_extent extent = { writer->events.page,
+				     size_of(&writer->events) };
 
 	block->calls = (uint32_t)(writer->calls - writer->calls_before_block);
 	block->last_ticks = writer->last_ticks;
 	block->control_end = writer->events.control_end;
 	writer->calls_before_block = writer->calls;
 	seal(&writer->events);
-	if (eeg_settings.keep_last)
-		eeg_ring_give(block);
+	eeg_ring_give(extent);
 }
 
 static void put_thread(struct eeg_writer *writer)
@@ -86,50 +104,29 @@ static void put_thread(struct eeg_writer *writer)
 	eeg_control_end(&writer->events, out);
 }
 
-static struct eeg_block_header *take_event_block(struct eeg_writer *writer,
-						 uint32_t *size)
+/* If a signal handler has forked, this writer is the parent's. */
+static bool has_file(const struct eeg_writer *writer)
 {
-	struct eeg_shortage shortage;
-	struct eeg_block_header *block;
-
-	if (eeg_settings.keep_last) {
-		*size = eeg_ring_block_size();
-		block = eeg_ring_take(&shortage);
-		/* With every block in some thread's hands, try again later. */
-		if (!block && shortage.reason != EEG_STOP_MAX_SIZE)
-			eeg_process_stop(shortage.reason, shortage.error);
-		return block;
-	}
-	/* Most threads record little, so they start with little. */
-	*size = writer->sequence < 3 ? EEG_PAGE << writer->sequence :
-				       EEG_BLOCK_MAX;
-	block = eeg_file_allocate(*size, &shortage);
-	if (!block && *size > EEG_PAGE) {
-		*size = EEG_PAGE;
-		block = eeg_file_allocate(*size, &shortage);
-	}
-	if (!block)
-		eeg_process_stop(shortage.reason, shortage.error);
-	return block;
+	return writer->generation == eeg_gate.generation &&
+	       eeg_load(&eeg_gate.phase) == EEG_PHASE_RUNNING &&
+	       eeg_file_is_intact();
 }
 
 static void replace_event_block(void *argument)
 {
 	struct eeg_writer *writer = argument;
-	struct eeg_block_header *block;
-	uint32_t size;
+	struct eeg_extent extent;
 
-	/* A signal handler has forked, and this writer is the parent's. */
-	if (writer->generation != eeg_gate.generation)
+	if (!has_file(writer))
 		return;
 	if (writer->events.block)
 		seal_events(writer);
-	block = take_event_block(writer, &size);
-	if (!block)
+	extent = eeg_ring_take_for_events(writer->sequence);
+	if (!extent.page)
 		return;
 	writer->sequence++;
 	writer->last_address = 0;
-	start_block(writer, &writer->events, block, EEG_BLOCK_EVENTS, size);
+	start_block(writer, &writer->events, extent, EEG_BLOCK_EVENTS);
 	put_thread(writer);
 }
 
@@ -139,7 +136,8 @@ bool eeg_writer_make_room(struct eeg_writer *writer, size_t size)
 
 	eeg_writer_leave_call_open(writer);
 	if ((size_t)(events->end - events->next) < size)
-		eeg_writer_run_inside(writer, replace_event_block, writer);
+		pause_for(EEG_OVERHEAD_WRITING, writer, replace_event_block,
+			  writer);
 	return (size_t)(events->end - events->next) >= size;
 }
 
@@ -152,19 +150,17 @@ struct kept_request {
 static void replace_kept_block(void *argument)
 {
 	struct kept_request *request = argument;
-	struct eeg_shortage shortage;
-	struct eeg_block_header *block;
+	struct eeg_extent extent;
 
-	if (eeg_settings.keep_last && !eeg_ring_spare(EEG_PAGE))
+	if (!has_file(request->writer))
 		return;
-	block = eeg_file_allocate(EEG_PAGE, &shortage);
-	if (!block)
+	extent = eeg_ring_take_for_good();
+	if (!extent.page)
 		return;
 	/* Counters go on changing, so their blocks are never sealed. */
 	if (request->appender->block && request->type != EEG_BLOCK_COUNTERS)
 		seal(request->appender);
-	start_block(request->writer, request->appender, block, request->type,
-		    EEG_PAGE);
+	start_block(request->writer, request->appender, extent, request->type);
 }
 
 bool eeg_writer_reserve_kept(struct eeg_writer *writer,
@@ -175,13 +171,19 @@ bool eeg_writer_reserve_kept(struct eeg_writer *writer,
 					  &writer->definitions;
 	struct kept_request request = { writer, to, type };
 
-	if ((size_t)(to->end - to->next) >= size)
+	if ((size_t)(to->end - to->next) >= size) {
+		if (!eeg_thread.inside && !eeg_clock_forbidden &&
+		    type == EEG_BLOCK_DEFINITIONS)
+			eeg_touch_pages(to);
 		return true;
-	if (eeg_load(&eeg_header.remarks) & EEG_REMARK_STACKS_FULL)
+	}
+	/* It is worth another try once the writer has had a block of events. */
+	if (writer->refused_at == writer->sequence + 1)
 		return false;
-	eeg_writer_run_inside(writer, replace_kept_block, &request);
+	pause_for(EEG_OVERHEAD_WRITING, writer, replace_kept_block, &request);
 	if ((size_t)(to->end - to->next) >= size)
 		return true;
+	writer->refused_at = writer->sequence + 1;
 	eeg_process_remark(EEG_REMARK_STACKS_FULL);
 	return false;
 }
@@ -213,8 +215,11 @@ bool eeg_writer_anchor(struct eeg_writer *writer)
 	uint8_t *out;
 
 	eeg_clock_anchor(&now);
-	eeg_clock_schedule(&now);
+	eeg_window_schedule(&now);
+	if (now.monotonic_ns - eeg_self.anchors[0].monotonic_ns > SETTLED_NS)
+		eeg_modules_record_backlog(writer);
 	if (eeg_writer_reserve(writer, ANCHOR_RECORD_MAX)) {
+		eeg_touch_pages(&writer->events);
 		out = eeg_control_begin(&writer->events, EEG_RECORD_ANCHOR);
 		out = eeg_put_varint(out, now.ticks);
 		out = eeg_put_varint(out, now.monotonic_ns);
@@ -227,8 +232,8 @@ bool eeg_writer_anchor(struct eeg_writer *writer)
 static void rewind_to_published(struct eeg_appender *appender)
 {
 	if (appender->block)
-		appender->next = (uint8_t *)(appender->block + 1) +
-				 appender->block->used;
+		appender->next =
+			(uint8_t *)(appender->block + 1) + published(appender);
 }
 
 void eeg_writer_recover(struct eeg_writer *writer)

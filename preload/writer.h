@@ -12,8 +12,8 @@
 
 #include "format/records.h"
 #include "preload/inside.h"
-#include "preload/process.h"
 #include "preload/settings.h"
+#include "preload/state.h"
 
 /* A block that is being filled. */
 struct eeg_appender {
@@ -21,6 +21,7 @@ struct eeg_appender {
 	uint8_t *end;
 	struct eeg_block_header *block;
 	uint32_t control_end;
+	uint32_t page; /* in the file */
 };
 
 /* A word of the stack that must still hold this value. */
@@ -66,6 +67,8 @@ struct eeg_script_frame {
 #define EEG_SCRIPT_DEPTH 128
 #define EEG_SCRIPT_TEXT 1024
 
+#define EEG_DEFINED_CHANNELS 128
+
 #define EEG_HELD_MAX 16
 
 /* See preload/held.h. */
@@ -100,11 +103,16 @@ struct eeg_writer {
 	uint64_t calls_before_block;
 	uint32_t module_era;
 	uint32_t checks_used;
+	uint32_t refused_at; /* its sequence, plus one, when it got no
+				definitions block */
 	struct eeg_appender definitions;
 	struct eeg_appender counters;
 	struct eeg_spans *spans[EEG_SPAN_LISTS];
 	void *spare_observations; /* a list that a hook keeps for the thread */
 	uintptr_t readable_pages[64];
+	/* Channels, each above the sequence of the block that last defined it.
+	 */
+	uint64_t defined_channels[EEG_DEFINED_CHANNELS];
 	uint8_t details[EEG_DETAILS_MAX];
 
 	/* The rest is touched only as far as the thread needs it. */

@@ -29,11 +29,14 @@ may_include tools/base 'tools/base'
 may_include tools/trace 'format|tools/(base|trace)'
 may_include tools/analysis 'format|tools/(base|trace|analysis)'
 may_include tools/common 'format|tools/(base|trace|analysis|common)'
-may_include tools 'format|tools'
+for folder in tools/*/; do
+	# eeg-record writes into the library's folder, by the library's rules.
+	may_include "$folder" "format|tools$([[ $folder != tools/record/ ]] || echo '|preload')"
+done
 
 # The recorder's verdict on a seccomp filter is only as good as its list.
 for call in $(cat preload/*.c preload/*/*.c hooks/*.c hooks/*/*.c | tr -d '\n\t' |
-	grep -oE 'eeg_sys\(SYS_\w+' | cut -d'(' -f2 | sort -u); do
+	grep -oE 'eeg_sys\w*\(SYS_\w+' | cut -d'(' -f2 | sort -u); do
 	if ! grep -qw "$call" preload/seccomp.c; then
 		echo "lint: preload/seccomp.c does not list $call" >&2
 		exit 1

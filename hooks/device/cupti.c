@@ -13,6 +13,7 @@
 #include "hooks/libraries.h"
 #include "preload/clock.h"
 #include "preload/device.h"
+#include "preload/memory.h"
 #include "preload/modules.h"
 #include "preload/notices.h"
 #include "preload/text.h"

@@ -5,6 +5,7 @@
 
 #include "hooks/device/call.h"
 #include "preload/arena.h"
+#include "preload/modules.h"
 #include "preload/notices.h"
 #include "preload/redirect.h"
 #include "preload/text.h"
@@ -163,7 +164,8 @@ void eeg_examine_device_library(const struct dl_phdr_info *info,
 		cupti = wrapping.description;
 }
 
-void eeg_forget_device_libraries(void)
+void eeg_device_libraries_notice_unload(void)
 {
-	cupti.end = 0;
+	if (cupti.end && !eeg_module_path_named("libcupti."))
+		cupti.end = 0;
 }

@@ -33,8 +33,9 @@ struct eeg_library {
 	void *helpers[EEG_HELPERS_MAX]; /* the real ones, or NULL */
 };
 
-/* A survey calls the first, and then the second for each library. */
-void eeg_forget_device_libraries(void);
+void eeg_device_libraries_notice_unload(void);
+
+/* A survey calls this for each new library. */
 void eeg_examine_device_library(const struct dl_phdr_info *info,
 				const char *name, bool all_relocated);
 

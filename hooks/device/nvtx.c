@@ -326,7 +326,7 @@ EEG_EXPORT char *getenv(const char *name)
 
 	if (likely(*name != 'N') ||
 	    strcmp(name, "NVTX_INJECTION64_PATH") != 0 ||
-	    !eeg_process_is_running() ||
+	    !eeg_process_is_traced() ||
 	    (eeg_settings.disabled & EEG_FAMILY_NVTX))
 		return value;
 	if (value && !strstr(value, tool))

@@ -2,6 +2,7 @@
 #include "hooks/protocols/listen.h"
 
 #include "hooks/protocols/dialogue.h"
+#include "preload/memory.h"
 
 #define GROUP 256
 #define GROUPS 4096
@@ -22,10 +23,9 @@ static struct connection *connection_of(unsigned fd)
 
 	if (fd >= GROUP * GROUPS)
 		return NULL;
-	if (!eeg_load(&groups[fd / GROUP]) &&
-	    (group = eeg_map_memory(GROUP * sizeof(*group))) &&
-	    !eeg_replace(&groups[fd / GROUP], NULL, group))
-		eeg_sys(SYS_munmap, group, GROUP * sizeof(*group));
+	if (!eeg_load(&groups[fd / GROUP]))
+		eeg_replace(&groups[fd / GROUP], NULL,
+			    eeg_take_memory(GROUP * sizeof(*group)));
 	group = eeg_load(&groups[fd / GROUP]);
 	return group ? group + fd % GROUP : NULL;
 }

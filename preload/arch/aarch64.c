@@ -27,6 +27,13 @@ __asm__(".text\n"
 	"	ret\n"
 	EEG_ASM_END(eeg_arch_call_on_stack)
 
+	"	nop\n"
+	".globl eeg_arch_sigreturn\n"
+	".hidden eeg_arch_sigreturn\n"
+	"eeg_arch_sigreturn:\n"
+	"	mov x8, 139\n"
+	"	svc 0\n"
+
 	".globl dlsym\n"
 	".type dlsym, @function\n"
 	"dlsym:\n"

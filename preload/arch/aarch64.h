@@ -18,6 +18,9 @@
 #define EEG_ARCH_UNW_FRAME_POINTER UNW_AARCH64_X29
 #define EEG_ARCH_FIRST_GLIBC "GLIBC_2.17"
 #define EEG_ARCH_CALL_PUSHES 0
+#define EEG_ARCH_MACHINE EM_AARCH64
+#define EEG_ARCH_VDSO_CLOCK "__kernel_clock_gettime"
+#define EEG_ARCH_RELOCATION_RELATIVE R_AARCH64_RELATIVE
 #define EEG_ARCH_RELOCATION_IS_ADDRESS(type)                              \
 	((type) == R_AARCH64_JUMP_SLOT || (type) == R_AARCH64_GLOB_DAT || \
 	 (type) == R_AARCH64_ABS64)

@@ -8,7 +8,15 @@ __asm__(".text\n"
 	"	mov %rdx, %rsp\n"
 	"	call *%rsi\n"
 	EEG_ASM_LEAVE_FRAME
-	EEG_ASM_END(eeg_arch_call_on_stack));
+	EEG_ASM_END(eeg_arch_call_on_stack)
+
+	/* Unwinders know a signal frame by these very bytes, if it has no rule. */
+	"	nop\n"
+	".globl eeg_arch_sigreturn\n"
+	".hidden eeg_arch_sigreturn\n"
+	"eeg_arch_sigreturn:\n"
+	"	movq $15, %rax\n"
+	"	syscall\n");
 /* clang-format on */
 
 /*

@@ -16,6 +16,9 @@
 #define EEG_ARCH_UNW_FRAME_POINTER UNW_X86_64_RBP
 #define EEG_ARCH_FIRST_GLIBC "GLIBC_2.2.5"
 #define EEG_ARCH_CALL_PUSHES 8
+#define EEG_ARCH_MACHINE EM_X86_64
+#define EEG_ARCH_VDSO_CLOCK "__vdso_clock_gettime"
+#define EEG_ARCH_RELOCATION_RELATIVE R_X86_64_RELATIVE
 #define EEG_ARCH_RELOCATION_IS_ADDRESS(type)                            \
 	((type) == R_X86_64_JUMP_SLOT || (type) == R_X86_64_GLOB_DAT || \
 	 (type) == R_X86_64_64)

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Capstone, loaded privately and only when a probe is asked for. */
 #include <cpuid.h>
-#include <dlfcn.h>
 
 #include "preload/arch/x86_64_probe.h"
+#include "preload/dynamic.h"
+#include "preload/private_library.h"
 #include "preload/probe/patch.h"
 
 #define XSAVE_BYTES_WITH_AVX 832
@@ -28,16 +29,19 @@ static bool size_vector_state(void)
 
 bool eeg_arch_start_patching(void)
 {
-	void *library = dlopen("libcapstone.so." EEG_QUOTE(CS_API_MAJOR),
-			       RTLD_NOW | RTLD_LOCAL);
-	__typeof__(cs_open) *open = library ? dlsym(library, "cs_open") : NULL;
-	__typeof__(cs_option) *set =
-		library ? dlsym(library, "cs_option") : NULL;
-	__typeof__(cs_malloc) *allocate =
-		library ? dlsym(library, "cs_malloc") : NULL;
+	struct eeg_elf_image library;
+	__typeof__(cs_open) *open;
+	__typeof__(cs_option) *set;
+	__typeof__(cs_malloc) *allocate;
 
-	decode = library ? dlsym(library, "cs_disasm_iter") : NULL;
-	dlerror();
+	if (!eeg_load_private_library(&library,
+				      "libcapstone.so." EEG_QUOTE(CS_API_MAJOR),
+				      &(struct eeg_import){ 0 }))
+		return false;
+	open = eeg_find_export(&library, "cs_open");
+	set = eeg_find_export(&library, "cs_option");
+	allocate = eeg_find_export(&library, "cs_malloc");
+	decode = eeg_find_export(&library, "cs_disasm_iter");
 	if (open && set && allocate && decode && size_vector_state() &&
 	    !open(CS_ARCH_X86, CS_MODE_64, &decoder) &&
 	    !set(decoder, CS_OPT_DETAIL, CS_OPT_ON))

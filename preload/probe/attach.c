@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 
 #include "preload/arena.h"
+#include "preload/memory.h"
 #include "preload/modules.h"
 #include "preload/notices.h"
 #include "preload/probe/patch.h"
@@ -255,8 +256,6 @@ static bool serves_recorder(const struct module *module)
 
 	return (own_code >= module->image->start &&
 		own_code < module->image->end) ||
-	       eeg_starts_with(module->name, "libcapstone.") ||
-	       eeg_starts_with(module->name, "libunwind") ||
 	       module->image->start == getauxval(AT_SYSINFO_EHDR);
 }
 
@@ -324,7 +323,7 @@ static void start(void *unused)
 
 void eeg_probes_start(void)
 {
-	if (!*eeg_settings.probes || !eeg_process_is_running())
+	if (!*eeg_settings.probes || !eeg_process_is_traced())
 		return;
 	eeg_run_inside(start, NULL, NULL);
 	eeg_notices_record();

@@ -25,8 +25,8 @@ bool eeg_patterns_read(void)
 {
 	char *rest = NULL;
 
-	for (char *whole = strtok_r(eeg_settings.probes, ", ", &rest); whole;
-	     whole = strtok_r(NULL, ", ", &rest)) {
+	for (char *whole = strtok_r(eeg_settings.probes, ", \t\r\n", &rest);
+	     whole; whole = strtok_r(NULL, ", \t\r\n", &rest)) {
 		char *name = parts + (whole - eeg_settings.probes), *file;
 
 		eeg_text_copy(name, strlen(whole) + 1, whole);

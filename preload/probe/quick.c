@@ -7,7 +7,7 @@
 #include "preload/probe/probe.h"
 #include "preload/sites.h"
 
-extern const char __ehdr_start[] EEG_HIDDEN, __etext[] EEG_HIDDEN;
+extern const char __etext[] EEG_HIDDEN;
 extern const char __start_eeg_calls_program[] EEG_HIDDEN;
 extern const char __stop_eeg_calls_program[] EEG_HIDDEN;
 

@@ -5,6 +5,7 @@
 #include <netinet/in.h>
 #include <poll.h>
 #include <semaphore.h>
+#include <spawn.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/file.h>
@@ -144,13 +145,17 @@ static pid_t child(void)
 
 static void children(void)
 {
+	char *const words[] = { "true", NULL };
 	siginfo_t info;
+	pid_t spawned;
 
 	CHECK(child() > 0 && wait(NULL) > 0);
 	CHECK(waitpid(child(), NULL, 0) > 0);
 	CHECK(child() > 0 && wait3(NULL, 0, NULL) > 0);
 	CHECK(wait4(child(), NULL, 0, NULL) > 0);
 	CHECK(!waitid(P_PID, (id_t)child(), &info, WEXITED));
+	CHECK(!posix_spawnp(&spawned, "true", NULL, NULL, words, environ) &&
+	      !wait_status(spawned));
 	CHECK(!system("exit 0") && !pclose(popen("exit 0", "r")));
 }
 

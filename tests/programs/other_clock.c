@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
  * As a library: another machine's clocks. CLOCK_OFFSET_NS and CLOCK_DRIFT_PPM
- * shift and scale all but CLOCK_BOOTTIME, which stays the truth, and the wall
+ * shift and scale the recorder's from CLOCK_BOOTTIME, the truth, and the wall
  * clock steps by an hour at CLOCK_STEP_AT_NS of it.
  *
  * As a program: other_clock tcp|udp ROUNDS LISTEN_PORT NEXT_ADDRESS NEXT_PORT,
@@ -21,24 +21,20 @@ static int64_t setting(const char *name)
 	return getenv(name) ? number_in(getenv(name)) : 0;
 }
 
-int clock_gettime(clockid_t clock, struct timespec *now)
+/* The recorder reads no interposer's clock but one of this name. */
+int eeg_simulated_clock(clockid_t clock, struct timespec *now)
 {
-	static int (*real)(clockid_t, struct timespec *);
 	static int64_t offset, drift, epoch, step_at, wall;
 	int64_t truth, ns;
 
-	if (!real) {
+	if (!wall) {
 		offset = setting("CLOCK_OFFSET_NS");
 		drift = setting("CLOCK_DRIFT_PPM");
 		epoch = setting("CLOCK_EPOCH_NS");
 		step_at = setting("CLOCK_STEP_AT_NS");
 		wall = 1700000000000000000;
-		real = dlsym(RTLD_NEXT, "clock_gettime");
 	}
-	if (clock != CLOCK_REALTIME && clock != CLOCK_MONOTONIC &&
-	    clock != CLOCK_MONOTONIC_COARSE)
-		return real(clock, now);
-	real(CLOCK_BOOTTIME, now);
+	clock_gettime(CLOCK_BOOTTIME, now);
 	truth = now->tv_sec * 1000000000 + now->tv_nsec;
 	ns = truth + offset + (truth - epoch) * drift / 1000000 +
 	     200000000000000;

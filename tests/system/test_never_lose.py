@@ -122,23 +122,27 @@ def assert_accounted_for(report, rounds):
     assert kept + others + report["lost_events"] == 2 * rounds + 4
 
 
-def test_the_size_limit_stops_the_recording_only(lab):
-    assert (
-        lab.run(LOOP, 2, 100_000, EEG_DETAIL="all", EEG_MAX_SIZE="256K").stdout
-        == "done\n"
-    )
+# What a limit does by default, and with EEG_KEEP=first.
+KEEPING = pytest.mark.parametrize(
+    "keep, kind", [(None, "overwritten"), ("first", "stopped")]
+)
+
+
+@KEEPING
+def test_the_size_limit_reaches_the_recording_only(lab, keep, kind):
+    settings = dict(EEG_DETAIL="all", EEG_MAX_SIZE="256K", EEG_KEEP=keep)
+    assert lab.run(LOOP, 2, 100_000, **settings).stdout == "done\n"
     report = lab.report()
     assert lab.files()[0].stat().st_size <= 256 << 10
-    assert re.search(
-        r"stopped recording at \S+ .s because .*EEG_MAX_SIZE", report.lack("stopped")
-    )
+    assert re.search(r"(at|from) \S+ .s\b.* because .*EEG_MAX_SIZE", report.lack(kind))
     assert_accounted_for(report, 200_000)
 
 
+@KEEPING
 @pytest.mark.parametrize(
     "limit, words", [("-f 1024", "ulimit -f"), ("-v 60000", "address space")]
 )
-def test_a_resource_limit_stops_the_recording_only(lab, limit, words):
+def test_a_resource_limit_reaches_the_recording_only(lab, limit, words, keep, kind):
     script = f'ulimit -s 1024 {limit}; LD_PRELOAD="$0" EEG_DIR="$1" exec "$2" 2 1000000'
     lab.run(
         "bash",
@@ -149,13 +153,15 @@ def test_a_resource_limit_stops_the_recording_only(lab, limit, words):
         LOOP,
         traced=False,
         EEG_DETAIL="all",
+        EEG_KEEP=keep,
     )
     report = lab.report()
-    assert words in report.lack("stopped")
+    assert words in report.lack(kind)
     assert_accounted_for(report, 2_000_000)
 
 
-def test_a_full_disk_stops_the_recording_only(lab):
+@KEEPING
+def test_a_full_disk_reaches_the_recording_only(lab, keep, kind):
     script = """
         mkdir small && mount -t tmpfs -o size=200k none small &&
         for run in 1 2; do
@@ -174,11 +180,12 @@ def test_a_full_disk_stops_the_recording_only(lab):
         LOOP,
         traced=False,
         EEG_DETAIL="all",
+        EEG_KEEP=keep,
     )
     assert result.stdout == "done\ndone\n" and "full disk" in result.stderr
     report = lab.report()
-    assert "the disk was full" in report.lack("stopped")
-    assert "empty file" in report.lack("input")
+    assert "the disk was nearly full" in report.lack(kind)
+    assert len(lab.files()) == 1 and report.lack("input") == ""
     assert_accounted_for(report, 200_000)
 
 
@@ -225,6 +232,25 @@ def test_the_flight_recorder_keeps_the_newest_events_whole(lab):
     )
     assert report["lost_events"] + 2 * len(sends) >= 60_000
     assert "complete only from" in report.lack("overwritten")
+
+
+def test_a_hang_is_known_by_its_channel_however_much_is_overwritten(lab):
+    source = """
+        import os, threading, time
+        reader, writer = os.pipe()
+        os.write(writer, b"x")
+        os.read(reader, 1)
+        thread = threading.Thread(target=os.read, args=(reader, 1))
+        thread.start()
+        while not open(f"/proc/self/task/{thread.native_id}/syscall").read().startswith("0 "):
+            time.sleep(0.001)
+        for _ in range(100000):
+            os.write(1, b"")
+        os.kill(os.getpid(), 9)
+    """
+    lab.python(source, status=-9, EEG_MAX_SIZE="128K")
+    (read,) = (e for e in lab.dump().named("read") if e.get("unfinished"))
+    assert read["channel"] == "pipe" and lab.report().lack("overwritten")
 
 
 def test_the_flight_recorder_counts_what_many_threads_overwrote(lab):

@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: Apache-2.0
 """Settings, and where a family of processes writes."""
 
+import json
 import os
 import shutil
 import stat
-from pathlib import Path
 
 import pytest
 from harness import NOBODY, PROGRAMS, need_root, need_user_namespaces
@@ -19,6 +19,7 @@ LOOP = PROGRAMS / "loop"
         ("EEG_KEEP", "middle"),
         ("EEG_MAX_SIZE", "lots"),
         ("EEG_MAX_SIZE", "1"),
+        ("EEG_MAX_TOTAL", "1K"),
         ("EEG_DELAY", "-3s"),
         ("EEG_DURATION", "0"),
         ("EEG_DISABLE", "memcpy,gpu"),
@@ -35,6 +36,56 @@ def test_a_bad_value_gets_one_line_and_the_default(lab, name, value):
     (line,) = result.stderr.splitlines()
     assert line.startswith(f"libeegpre: {name}=") and line.isprintable()
     assert lab.report().counts["pthread_mutex_lock"] == 10
+
+
+@pytest.mark.parametrize("form", ["{}", " {} ", "{}\r", '"{}"', "'{}'\r\n"], ids=repr)
+def test_settings_work_as_people_type_them(lab, form):
+    typed = dict(
+        EEG_DIR="~/trace",
+        EEG_DETAIL="ALL",
+        EEG_KEEP="First",
+        EEG_MAX_SIZE="64Ki",
+        EEG_MAX_TOTAL="1GB",
+        EEG_DURATION="1h30m",
+        EEG_DELAY="0sec",
+        EEG_DISABLE="Memcpy , FILE",
+        EEG_TAGS="role = db , zone=a b",
+        EEG_HOST="node1",
+        EEG_PROBE="spin , main",
+    )
+    typed = {name: form.format(value) for name, value in typed.items()}
+    assert lab.run(LOOP, 1, 100_000, HOME=lab.folder, **typed).stderr == ""
+    text = lab.tool("report", "--json", HOME=lab.folder, EEG_DIR=typed["EEG_DIR"])
+    report = lab.report()
+    assert json.loads(text.stdout) == report
+    assert report["processes"][0]["tags"] == {"role": "db", "zone": "a b"}
+    assert report.host("node1") and "file,memcpy" in report.lack("disabled")
+    assert "EEG_MAX_SIZE" in report.lack("stopped") and report.lack("folded") == ""
+    assert lab.files()[0].stat().st_size == 64 << 10
+    assert len(lab.dump().named("spin", "main")) == 2
+
+
+@pytest.mark.parametrize(
+    "typed, meant",
+    [
+        ("EEG_DETAILS", "EEG_DETAIL"),
+        ("EEG_MAXSIZE", "EEG_MAX_SIZE"),
+        ("EEG_SIZE", "EEG_MAX_SIZE"),
+        ("EEG_MAX_TOTLA", "EEG_MAX_TOTAL"),
+        ("EEG_DIRECTORY", "EEG_DIR"),
+        ("EEG_DRI", "EEG_DIR"),
+        ("eeg_keep", "EEG_KEEP"),
+        ("EEG_ENABLED", "EEG_ENABLE"),
+        ("EEG_DISABEL", "EEG_DISABLE"),
+        ("EEG_DURATON", "EEG_DURATION"),
+        ("EEG_TAG", "EEG_TAGS"),
+        ("EEG_DATA_DIR", None),
+        ("EEG_SAMPLE_RATE", None),
+    ],
+)
+def test_a_misspelt_setting_gets_a_suggestion(lab, typed, meant):
+    expected = f"libeegpre: {typed} is not a setting; did you mean {meant}?\n"
+    assert lab.run("true", **{typed: "1"}).stderr == (expected if meant else "")
 
 
 def test_disabled_families_are_left_out_and_named(lab):
@@ -69,8 +120,6 @@ def test_children_write_to_the_same_folder_after_cd_and_exec(lab, folder):
     report = lab.report()
     assert report.counts["pthread_mutex_lock"] == 7 and report["runs"] == 1
     assert report["lacks"] == []
-    stem = lab.files()[0].name.split("-")[0]
-    assert not list(Path("/dev/shm").glob(f"eeg-exec-{stem}-*"))
 
 
 def test_two_runs_in_one_folder_are_told_apart(lab):
@@ -125,8 +174,15 @@ def test_workers_of_another_user_are_traced_in_private(lab):
     report = lab.report()
     assert report["messages"] >= 100_000 and report["lost_events"] == 0
     assert len(report.processes("loop")) == 1 and report["runs"] == 1
-    for path in [lab.trace, *lab.trace.rglob("*")]:
-        assert path.stat().st_mode & (0o022 if path == lab.trace else 0o077) == 0
+    assert lab.trace.stat().st_mode & 0o022 == 0
+    for user in NOBODY, NOBODY - 1:
+        found = "find", lab.trace, "-type", "f", "-readable", "!", "-user", user
+        readable = lab.run(*found, user=user, traced=False, status=None).stdout
+        assert readable == f"{lab.trace}/.gitignore\n"
+    # The worker's user may resize the worker's file, and no other user any.
+    writable = "find", lab.trace, "-maxdepth", 1, "-type", "f", "-writable"
+    assert len(lab.run(*writable, user=NOBODY, traced=False).stdout.split()) == 1
+    assert lab.run(*writable, user=NOBODY - 1, traced=False).stdout == ""
     roots = [file for file in lab.files() if file.parent == lab.trace]
     assert len(roots) == 2 and {file.stat().st_uid for file in roots} == {0}
 

@@ -136,12 +136,18 @@ static shares share_out(const struct inquiry *inquiry,
 	struct eeg_map indexes = { 0 };
 	shares all = { 0 };
 
-	for (size_t i = 0; i < path->causes.count && i < limit; i++) {
+	for (size_t i = 0; i < path->causes.count; i++) {
 		const struct eeg_cause *cause = &path->causes.items[i];
-		uint64_t key = key_of(inquiry->trace, cause);
-		struct share *share = eeg_list_entry(
-			&all, &indexes, key, (struct share){ .first = cause });
+		bool is_ours = cause->state == EEG_STATE_RECORDER;
+		struct share *share;
 
+		if (i >= limit && !is_ours)
+			continue;
+		/* The recorder is one cause, in however many processes. */
+		share = eeg_list_entry(&all, &indexes,
+				       is_ours ? UINT64_MAX :
+						 key_of(inquiry->trace, cause),
+				       (struct share){ .first = cause });
 		share->ns += cause->ns;
 		share->uncertain_ns += cause->uncertain_ns;
 	}
@@ -178,27 +184,60 @@ static void tell_of_share(struct inquiry *inquiry, const struct share *share)
 	free(doubt);
 }
 
+static void tell_of_recorder(struct inquiry *inquiry, const struct share *share)
+{
+	static const char *const doings[] = {
+		[EEG_OVERHEAD_LEARNING] = "unwinding new stacks",
+		[EEG_OVERHEAD_STARTING] =
+			"starting in each process, and taking in libraries",
+		[EEG_OVERHEAD_WRITING] =
+			"writing, or waiting for the trace's disk",
+	};
+	int64_t ns[EEG_COUNT_OF(doings)] = { 0 };
+	size_t most = 0;
+
+	eeg_for_each_row(overhead, &inquiry->trace->overheads)
+		ns[overhead->cause % EEG_COUNT_OF(doings)] +=
+			overhead->to_ns - overhead->from_ns;
+	for (size_t i = 1; i < EEG_COUNT_OF(doings); i++)
+		most = ns[i] > ns[most] ? i : most;
+	add(inquiry, "path", share->first->longest,
+	    eeg_format(
+		    "%.0f%% of the run (%s) went to EEG's own recorder and not "
+		    "to the program, mostly %s.",
+		    percent_of_run(inquiry, share),
+		    eeg_duration_words(share->ns).text, doings[most]));
+}
+
 static void tell_of_path(struct inquiry *inquiry)
 {
 	shares places = share_out(inquiry, sentence_key, CAUSES_WORDED),
 	       programs = share_out(inquiry, program_key, SIZE_MAX);
+	int64_t least_ns = inquiry->findings->path.path_ns / SHARE_DIVISOR;
+	const struct share *most = NULL;
 	size_t told = 0;
 
-	while (told < places.count && told < CAUSES_MAX &&
-	       places.items[told].ns >=
-		       inquiry->findings->path.path_ns / SHARE_DIVISOR)
-		tell_of_share(inquiry, &places.items[told++]);
-	if (!told && programs.count)
-		add(inquiry, "path", programs.items->first->longest,
+	eeg_for_each(share, &programs)
+		if (!most && share->first->state != EEG_STATE_RECORDER)
+			most = share;
+	eeg_for_each(share, &places) {
+		if (share->ns < least_ns)
+			break;
+		if (share->first->state == EEG_STATE_RECORDER)
+			tell_of_recorder(inquiry, share);
+		else if (told++ < CAUSES_MAX)
+			tell_of_share(inquiry, share);
+	}
+	if (!told && most)
+		add(inquiry, "path", most->first->longest,
 		    eeg_format("%.0f%% of the run waited on %s, %s in many "
 			       "places.",
-			       percent_of_run(inquiry, programs.items),
+			       percent_of_run(inquiry, most),
 			       eeg_string(inquiry->trace,
-					  eeg_process_of(
-						  inquiry->trace,
-						  programs.items->first->thread)
+					  eeg_process_of(inquiry->trace,
+							 most->first->thread)
 						  ->name),
-			       eeg_state_words(programs.items->first->state)));
+			       eeg_state_words(most->first->state)));
 	eeg_list_free(&places);
 	eeg_list_free(&programs);
 }

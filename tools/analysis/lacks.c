@@ -18,6 +18,7 @@ struct finder {
 	const struct eeg_selection *selection;
 	eeg_lacks lacks;
 	struct eeg_map images; /* that a process has, by pid, start and count */
+	bool has_absences;     /* a window or a limit explains missing files */
 	struct eeg_map unhooked; /* by process: a library that bypasses libc */
 };
 
@@ -39,10 +40,23 @@ static const char *reason_text(uint64_t reason)
 		[EEG_STOP_SECCOMP] = "of a seccomp filter",
 		[EEG_STOP_NO_CLOCK] = "the program forbade reading the clock",
 		[EEG_STOP_CANNOT_CREATE] = "no file could be created",
+		[EEG_STOP_MAX_TOTAL] = "the folder had no more room for it "
+				       "within EEG_MAX_TOTAL",
+		[EEG_STOP_RESERVE] = "the disk was nearly full, and the rest "
+				     "is left to the program",
+		[EEG_STOP_OUT_OF_REACH] =
+			"a change of user, root directory or permissions put "
+			"the file out of its reach",
+		[EEG_STOP_TRUNCATED] = "its file was truncated",
+		[EEG_STOP_OVERWRITTEN] = "its file was written over",
+		[EEG_STOP_REMOVED] = "its file was removed or replaced",
+		[EEG_STOP_IO_ERROR] = "its file could not be written: an I/O "
+				      "error, a quota or a read-only disk",
 	};
 
-	return reason && reason < EEG_COUNT_OF(texts) ? texts[reason] :
-							"of an unknown cause";
+	return reason < EEG_COUNT_OF(texts) && texts[reason] ?
+		       texts[reason] :
+		       "of an unknown cause";
 }
 
 static char *with_error(char *text, uint64_t error)
@@ -68,6 +82,9 @@ static char *stopped(const struct finder *finder,
 {
 	if (!process->stop_reason)
 		return NULL;
+	if (process->stop_reason == EEG_STOP_MOVED)
+		return eeg_format("has its events in a file that was moved or "
+				  "renamed while it ran; give that file too");
 	return with_error(
 		eeg_format("stopped recording at %s because %s",
 			   moment(finder, process, process->stop_ns).text,
@@ -78,36 +95,43 @@ static char *stopped(const struct finder *finder,
 static char *lost(const struct finder *finder,
 		  const struct eeg_process *process)
 {
-	const char *cause =
-		process->remarks & EEG_REMARK_SECCOMP ?
-			", under its seccomp filter" :
-		process->remarks & EEG_REMARK_KEEP_LAST ?
-			", as its threads held every block (raise "
-			"EEG_MAX_SIZE)" :
-			", for want of memory or in nested or forking "
-			"signal handlers";
+	struct eeg_words count = eeg_count_words(process->lost_calls);
 
 	(void)finder;
-	return process->lost_calls ?
-		       eeg_format("lost %s calls%s",
-				  eeg_count_words(process->lost_calls).text,
-				  process->stop_reason ? " from then on" :
-							 cause) :
-		       NULL;
+	if (!process->lost_calls)
+		return NULL;
+	if (process->stop_reason)
+		return eeg_format("lost %s calls from then on", count.text);
+	if (process->remarks & EEG_REMARK_SECCOMP)
+		return eeg_format("lost %s calls, under its seccomp filter",
+				  count.text);
+	if (!process->full_reason)
+		return eeg_format(
+			"lost %s calls, for want of memory or in nested "
+			"or forking signal handlers",
+			count.text);
+	return with_error(eeg_format("lost %s calls, as its threads held every "
+				     "block and %s",
+				     count.text,
+				     reason_text(process->full_reason)),
+			  process->full_errno);
 }
 
 static char *overwritten(const struct finder *finder,
 			 const struct eeg_process *process)
 {
-	return process->overwritten_calls ?
-		       eeg_format("is complete only from %s: EEG_KEEP=last "
-				  "overwrote %s older calls",
-				  moment(finder, process,
-					 process->complete_from_ns)
-					  .text,
-				  eeg_count_words(process->overwritten_calls)
-					  .text) :
-		       NULL;
+	if (!process->overwritten_calls)
+		return NULL;
+	return with_error(
+		eeg_format(
+			"is complete only from %s: %s older calls were "
+			"overwritten because %s",
+			moment(finder, process, process->complete_from_ns).text,
+			eeg_count_words(process->overwritten_calls).text,
+			reason_text(process->full_reason ?
+					    process->full_reason :
+					    EEG_STOP_MAX_SIZE)),
+		process->full_errno);
 }
 
 static char *untraced_children(const struct finder *finder,
@@ -167,17 +191,26 @@ static uint64_t image_key(const struct eeg_process *process,
 	return process->start_jiffies << 32 ^ process->pid << 10 ^ exec_count;
 }
 
+static bool is_tool(const char *program)
+{
+	return !strncmp(eeg_leaf_name(program), "eeg-", strlen("eeg-"));
+}
+
 static char *untraced_image(const struct finder *finder,
 			    const struct eeg_process *process)
 {
 	if (process->ending != EEG_ENDING_EXEC ||
-	    (process->remarks & EEG_REMARK_KERNEL_ONLY) ||
+	    (process->remarks &
+	     (EEG_REMARK_KERNEL_ONLY | EEG_REMARK_EXEC_UNRECORDED)) ||
+	    is_tool(eeg_string(finder->trace, process->exec_target)) ||
 	    eeg_map_get(&finder->images,
 			image_key(process, process->exec_count + 1)))
 		return NULL;
 	return eeg_format(
 		"went on as %s, which left no trace: a static, Go or setuid "
-		"program, or one without LD_PRELOAD",
+		"program, one without LD_PRELOAD, or one that could not write "
+		"to "
+		"the folder",
 		process->exec_target ?
 			eeg_string(finder->trace, process->exec_target) :
 			"another program");
@@ -300,6 +333,36 @@ static void index_processes(struct finder *finder)
 	}
 }
 
+/* Each process knows its folder's count, so the largest is a lower bound. */
+static void check_folder(struct finder *finder)
+{
+	const struct eeg_process *best = finder->trace->processes.rows;
+
+	eeg_for_each_row(process, &finder->trace->processes) {
+		if (process->evicted_files > best->evicted_files)
+			best = process;
+		finder->has_absences |=
+			process->evicted_files || process->pauses ||
+			process->stop_reason == EEG_STOP_DURATION ||
+			(process->remarks & EEG_REMARK_DELAYED);
+	}
+	if (best->evicted_files)
+		add(finder, "evicted", true,
+		    eeg_format(
+			    "The files of %s that had ended by %s were "
+			    "removed, "
+			    "to keep the folder within EEG_MAX_TOTAL or the "
+			    "disk from filling.",
+			    eeg_plural_words(best->evicted_files, "process",
+					     "processes")
+				    .text,
+			    eeg_trace_time(finder->trace, best->host,
+					   best->evicted_until_ns) > 0 ?
+				    moment(finder, best, best->evicted_until_ns)
+					    .text :
+				    "the start of this trace"));
+}
+
 static void check_clocks(struct finder *finder)
 {
 	const struct eeg_trace *trace = finder->trace;
@@ -405,12 +468,17 @@ static void check_events(struct finder *finder,
 				       .text));
 	if (summary->unseen_children)
 		add(finder, "unseen_children", false,
-		    eeg_format("%s left no trace here: static, Go or setuid "
-			       "programs, or ones without LD_PRELOAD.",
-			       eeg_plural_words(summary->unseen_children,
-						"child process",
-						"child processes")
-				       .text));
+		    eeg_format(
+			    "%s left no trace here: static, Go or setuid "
+			    "programs, or ones without LD_PRELOAD or room in "
+			    "the folder%s.",
+			    eeg_plural_words(summary->unseen_children,
+					     "child process", "child processes")
+				    .text,
+			    finder->has_absences ? "; or they ran outside the "
+						   "recording window, or their "
+						   "files were removed" :
+						   ""));
 	if (summary->folded)
 		add(finder, "folded", false,
 		    eeg_format("%s hot, uneventful calls were counted but not "
@@ -458,6 +526,7 @@ eeg_lacks eeg_find_lacks(const struct eeg_trace *trace,
 
 	index_processes(&finder);
 	check_whole(&finder);
+	check_folder(&finder);
 	for (size_t i = 0; i < EEG_COUNT_OF(process_checks); i++)
 		check_processes(&finder, &process_checks[i]);
 	eeg_find_hook_lacks(&finder.lacks, trace, selection,

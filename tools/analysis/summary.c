@@ -5,8 +5,12 @@
 #include <string.h>
 
 #include "format/checksum.h"
+#include "tools/analysis/overheads.h"
 #include "tools/analysis/words.h"
 #include "tools/trace/reader.h"
+
+/* No shorter one is recorded, so a shorter gap is not worth a search. */
+#define OVERHEAD_LEAST_NS 10000
 
 struct eeg_summariser {
 	struct eeg_summary *summary;
@@ -21,6 +25,7 @@ struct eeg_summariser {
 	struct eeg_map peers;
 	struct eeg_map peers_by_use;
 	struct eeg_map traced_pids;
+	eeg_own_stretches overheads;
 	struct eeg_map unseen_pids;
 };
 
@@ -152,8 +157,16 @@ static void add_to_thread(struct eeg_summariser *s,
 		thread->first_ts = thread->last_ts = start;
 	}
 	if (start > thread->last_ts) {
+		int64_t own_ns =
+			start - thread->last_ts < OVERHEAD_LEAST_NS ?
+				0 :
+				eeg_overhead_within(&s->overheads, s->trace,
+						    event->thread,
+						    thread->last_ts, start);
+
+		thread->recorder_ns += own_ns;
 		thread->activity_ns[EEG_ACTIVITY_OUTSIDE] +=
-			start - thread->last_ts;
+			start - thread->last_ts - own_ns;
 		thread->last_ts = start;
 	}
 	if (end > thread->last_ts) {
@@ -203,7 +216,8 @@ void eeg_summariser_add(struct eeg_summariser *s, const struct eeg_event *event,
 		event->dur);
 	if (eeg_event_moved(event))
 		add_traffic(s, process, event);
-	if (event->kind == EEG_KIND_CHILD && event->result > 0 &&
+	if ((event->kind == EEG_KIND_CHILD || event->kind == EEG_KIND_SPAWN) &&
+	    event->result > 0 &&
 	    !eeg_map_get(&s->traced_pids, (uint64_t)event->result))
 		eeg_map_put(&s->unseen_pids, (uint64_t)event->result, 1);
 }
@@ -329,6 +343,7 @@ struct eeg_summariser *eeg_summariser_new(struct eeg_summary *summary,
 	s->summary = summary;
 	s->trace = trace;
 	s->selection = selection;
+	s->overheads = eeg_find_overheads(trace);
 	s->stacks.is_sparse = s->peers_by_use.is_sparse = true;
 	s->from_ts = selection->from_ns ? selection->from_ns : INT64_MIN;
 	s->to_ts = selection->to_ns ? selection->to_ns : INT64_MAX;
@@ -360,6 +375,7 @@ void eeg_summariser_finish(struct eeg_summariser *s)
 	eeg_map_free(&s->peers_by_use);
 	eeg_map_free(&s->traced_pids);
 	eeg_map_free(&s->unseen_pids);
+	eeg_list_free(&s->overheads);
 	free(s);
 }
 

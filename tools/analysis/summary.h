@@ -37,6 +37,7 @@ struct eeg_thread_total {
 	int64_t first_ts;
 	int64_t last_ts;
 	int64_t activity_ns[EEG_ACTIVITY_COUNT];
+	int64_t recorder_ns; /* beside those */
 	bool seen;
 };
 

@@ -397,9 +397,13 @@ bool eeg_gather_inputs(struct eeg_command *command, struct eeg_trace *trace,
 	}
 	for (int i = 0; found && i < count; i++)
 		found = eeg_is_remote(arguments[i]) ||
+			/* `find` lists those, with the traces. */
+			(count > 1 && eeg_is_housekeeping(arguments[i])) ||
 			eeg_unpack_inputs(trace, arguments[i], inputs);
 	if (found &&
-	    eeg_fetch_remotes(trace, command->ssh, arguments, count, inputs))
+	    eeg_fetch_remotes(trace, command->ssh, arguments, count, inputs) &&
+	    (inputs->count ||
+	     eeg_fail(trace, "%s: not an EEG trace", *arguments)))
 		return true;
 	eeg_inputs_free(inputs);
 	return eeg_warn_of_error(trace);

@@ -38,9 +38,17 @@ char *eeg_expand_home(char *path)
 char *eeg_default_folder(void)
 {
 	const char *given = getenv("EEG_DIR");
-	char *folder = eeg_expand_home(
-		eeg_trim(keep(eeg_format("%s", given ? given : ""))));
+	char *folder = eeg_trim(keep(eeg_format("%s", given ? given : "")));
+	size_t length = strlen(folder);
 
+	/* A file of variables may leave its quotes on; the library drops them
+	 * too. */
+	if (length > 1 && strchr("\"'", *folder) &&
+	    folder[length - 1] == *folder) {
+		folder[length - 1] = '\0';
+		folder = eeg_trim(folder + 1);
+	}
+	folder = eeg_expand_home(folder);
 	/* The library knows no MACHINE:PATH. */
 	if (folder[strcspn(folder, ":/")] == ':')
 		return keep(eeg_format("./%s", folder));

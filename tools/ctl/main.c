@@ -2,12 +2,14 @@
 /* Flips the switch in the header that each running process has mapped. */
 #include <errno.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "format/usage_file.h"
 #include "tools/analysis/words.h"
 #include "tools/base/files.h"
 #include "tools/common/command.h"
@@ -49,6 +51,14 @@ static bool may_be_running(const struct eeg_process_header *header)
 	       eeg_is_running(&header->identity);
 }
 
+static uint64_t wall_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
 static bool flip(const char *path, bool pause)
 {
 	int fd = open(path, O_RDWR | O_CLOEXEC);
@@ -56,7 +66,6 @@ static bool flip(const char *path, bool pause)
 		fd < 0 ? MAP_FAILED :
 			 mmap(NULL, EEG_PAGE, PROT_READ | PROT_WRITE,
 			      MAP_SHARED, fd, 0);
-	struct timespec now;
 	uint64_t count;
 
 	if (header == MAP_FAILED)
@@ -65,12 +74,10 @@ static bool flip(const char *path, bool pause)
 		close(fd);
 	if (header == MAP_FAILED)
 		return false;
-	clock_gettime(CLOCK_REALTIME, &now);
 	count = __atomic_load_n(&header->switches, __ATOMIC_ACQUIRE);
 	if (count % 2 != pause) {
 		header->switch_wall_ns[(count + 1) % EEG_SWITCH_LOG] =
-			(uint64_t)now.tv_sec * 1000000000 +
-			(uint64_t)now.tv_nsec;
+			wall_ns();
 		__sync_bool_compare_and_swap(&header->switches, count,
 					     count + 1);
 	}
@@ -119,6 +126,53 @@ static bool switch_all(const char *path, bool pause, struct tally *tally)
 	return found;
 }
 
+/* Processes that were born paused have no file, and watch these pages. */
+static bool tell_waiters(const char *folder, bool pause)
+{
+	static const char *const depths[] = { "", "/*", "/*/*" };
+	char *escaped = eeg_alloc(2 * strlen(folder) + 1, 1), *out = escaped;
+	bool had_waiters = false;
+	glob_t found = { 0 };
+
+	for (; *folder; *out++ = *folder++)
+		if (strchr("*?[\\", *folder))
+			*out++ = '\\';
+	for (size_t i = 0; i < EEG_COUNT_OF(depths); i++) {
+		char *pattern = eeg_format("%s%s/" EEG_USAGE_PREFIX "*",
+					   escaped, depths[i]);
+
+		glob(pattern, i ? GLOB_APPEND : 0, NULL, &found);
+		free(pattern);
+	}
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		int fd = open(found.gl_pathv[i],
+			      O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+		uint64_t now = wall_ns(), none = 0;
+		struct eeg_usage usage;
+
+		if (fd >= 0 &&
+		    eeg_read_at(fd, &usage, sizeof(usage), 0) ==
+			    sizeof(usage) &&
+		    usage.magic == EEG_USAGE_MAGIC) {
+			eeg_write_at(fd, &now, sizeof(now),
+				     pause ? offsetof(struct eeg_usage,
+						      paused_wall_ns) :
+					     offsetof(struct eeg_usage,
+						      resumed_wall_ns));
+			had_waiters |= usage.has_waiters;
+			if (!pause)
+				eeg_write_at(fd, &none, sizeof(none),
+					     offsetof(struct eeg_usage,
+						      has_waiters));
+		}
+		if (fd >= 0)
+			close(fd);
+	}
+	globfree(&found);
+	free(escaped);
+	return had_waiters;
+}
+
 static bool control(const char *path, bool pause)
 {
 	struct tally tally = { .switched = 1 };
@@ -133,6 +187,10 @@ static bool control(const char *path, bool pause)
 	}
 	if (!found || tally.failed)
 		return false;
+	if (tell_waiters(path, pause) && !pause && !tally.running) {
+		puts("Resumed any processes that were born paused.");
+		return true;
+	}
 	if (!tally.running) {
 		eeg_add_note(
 			&faults,

@@ -7,6 +7,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "preload/settings.h"
+
 eeg_numbers eeg_list_tasks(uint32_t pid)
 {
 	char *path = eeg_format(pid ? "/proc/%u/task" : "/proc", pid);
@@ -55,7 +57,6 @@ static uint64_t own_namespace(const char *kind)
 
 void eeg_describe_machine(struct eeg_identity *identity)
 {
-	const char *given = getenv("EEG_HOST");
 	struct utsname names = { 0 };
 
 	uname(&names);
@@ -66,6 +67,6 @@ void eeg_describe_machine(struct eeg_identity *identity)
 		.run_id = eeg_now_ns(),
 	};
 	snprintf(identity->host, sizeof(identity->host), "%s",
-		 given && *given ? given : names.nodename);
+		 *eeg_settings.host ? eeg_settings.host : names.nodename);
 	eeg_read_text(identity->boot_id, 37, "/proc/sys/kernel/random/boot_id");
 }

@@ -2,12 +2,12 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "format/calls.h"
 #include "format/quantity.h"
+#include "preload/settings.h"
 #include "tools/common/command.h"
 #include "tools/record/child.h"
 #include "tools/record/perf.h"
@@ -105,29 +105,6 @@ static void take_options(struct recorder *recorder, int argc, char **argv)
 				"EEG_DURATION");
 }
 
-/* Its absolute path, or NULL. */
-static char *make_folder(const char *folder)
-{
-	char *path = eeg_format("%s", folder), *real = NULL;
-	struct stat info;
-
-	for (char *slash = path; *slash && (slash = strchr(slash + 1, '/'));) {
-		*slash = '\0';
-		mkdir(path, 0755);
-		*slash = '/';
-	}
-	if ((!mkdir(path, 0755) || errno == EEXIST) && !stat(path, &info)) {
-		errno = ENOTDIR;
-		real = S_ISDIR(info.st_mode) && !access(path, W_OK | X_OK) ?
-			       realpath(path, NULL) :
-			       NULL;
-	}
-	if (!real)
-		eeg_warn("%s: %s", *folder ? folder : "\"\"", strerror(errno));
-	free(path);
-	return real;
-}
-
 static bool is_process(uint32_t pid)
 {
 	char status[1024], *line = eeg_format("\nTgid:\t%u\n", pid);
@@ -195,7 +172,6 @@ static void begin_watching(struct recorder *recorder)
 		descriptors.rlim_cur = descriptors.rlim_max;
 		setrlimit(RLIMIT_NOFILE, &descriptors);
 	}
-	eeg_describe_machine(&recorder->tasks.machine);
 	recorder->perf = eeg_perf_open(&recorder->tasks, &recorder->target);
 	if (!recorder->perf) {
 		warn_of_fallback(errno);
@@ -215,6 +191,7 @@ static void watch(struct recorder *recorder)
 
 	while (!recorder->child.has_ended &&
 	       (recorder->child.pid || recorder->tasks.processes.count) &&
+	       now_ns < recorder->tasks.views.to_ns &&
 	       (!recorder->duration_ns ||
 		now_ns - start_ns < recorder->duration_ns)) {
 		int pause_ms = READ_EVERY_MS;
@@ -244,44 +221,55 @@ static void watch(struct recorder *recorder)
 	}
 	eeg_poller_free(&recorder->poller);
 	eeg_tasks_close(&recorder->tasks, eeg_now_ns());
+	while (recorder->child.pid && !recorder->child.has_ended)
+		eeg_child_attend(&recorder->child, -1);
+}
+
+static bool warn_of_losses(const struct eeg_views *views)
+{
+	if (views->refusal || views->error)
+		eeg_warn("%s: %s; the kernel's view is incomplete",
+			 views->folder,
+			 views->error ? strerror(views->error) :
+			 views->refusal == EEG_STOP_RESERVE ?
+					"the disk is nearly full" :
+					"no room within EEG_MAX_TOTAL");
+	return views->refusal || views->error;
 }
 
 int main(int argc, char **argv)
 {
-	const char *given_folder = getenv("EEG_DIR"),
-		   *given_size = getenv("EEG_MAX_SIZE");
 	struct recorder recorder = {
-		.folder = given_folder && *given_folder ? given_folder :
-							  EEG_DEFAULT_FOLDER,
+		.folder = eeg_settings.folder,
 		.target = { .frequency = 499, .stack_bytes = 32 << 10 },
 	};
 	struct eeg_views *views = &recorder.tasks.views;
-	char *folder;
+	bool is_whole = false;
 
+	eeg_settings_read();
 	take_options(&recorder, argc, argv);
-	/* The library complains of a bad one. */
-	if (!given_size || !eeg_parse_size(given_size, &views->size_max))
-		views->size_max = 1ULL << 30;
+	/* Otherwise the library does. */
+	if (recorder.target.is_attached)
+		eeg_settings_complain((uint64_t[EEG_TOLD_MAX]){ 0 });
 	if (recorder.target.is_attached && !is_process(recorder.target.pid))
 		return EXIT_FAILURE;
-	views->folder = folder = make_folder(recorder.folder);
-	if (!folder ||
-	    !eeg_child_prepare(&recorder.child,
-			       recorder.target.is_attached ? NULL :
-							     argv + optind,
-			       folder)) {
-		free(folder);
-		return EXIT_FAILURE;
+	eeg_describe_machine(&recorder.tasks.machine);
+	if (!eeg_views_open(views, recorder.folder, &recorder.tasks.machine)) {
+		eeg_warn("%s: %s", *recorder.folder ? recorder.folder : "\"\"",
+			 strerror(errno));
+	} else if (eeg_child_prepare(
+			   &recorder.child,
+			   recorder.target.is_attached ? NULL : argv + optind,
+			   views->folder)) {
+		if (recorder.child.pid)
+			recorder.target.pid = (uint32_t)recorder.child.pid;
+		begin_watching(&recorder);
+		eeg_child_release(&recorder.child);
+		watch(&recorder);
+		is_whole = !warn_of_losses(views);
 	}
-	if (recorder.child.pid)
-		recorder.target.pid = (uint32_t)recorder.child.pid;
-	begin_watching(&recorder);
-	eeg_child_release(&recorder.child);
-	watch(&recorder);
-	if (views->error)
-		eeg_warn("%s: %s; the kernel's view is incomplete", folder,
-			 strerror(views->error));
-	free(folder);
-	return recorder.child.pid ? eeg_child_imitate(&recorder.child) :
-				    views->error != 0;
+	free(views->folder);
+	return recorder.child.has_ended && recorder.child.pid > 0 ?
+		       eeg_child_imitate(&recorder.child) :
+		       !is_whole;
 }

@@ -1,16 +1,11 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "tools/record/view.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "format/checksum.h"
-#include "tools/base/files.h"
 #include "tools/record/machine.h"
 
 #define PAGE_ROOM (EEG_PAGE - sizeof(struct eeg_block_header))
@@ -28,32 +23,22 @@ static struct eeg_anchor anchor_at(uint64_t ns)
 					    eeg_now_ns() + ns };
 }
 
-static void write_at(struct eeg_view *view, const void *bytes, size_t size,
-		     uint64_t offset)
-{
-	if (view->fd >= 0 && eeg_write_at(view->fd, bytes, size, offset))
-		return;
-	view->views->error = view->views->error ? view->views->error : errno;
-	view->header.remarks |= EEG_REMARK_KERNEL_LOST;
-}
-
 static void write_header(struct eeg_view *view)
 {
 	view->header.identity_checksum = eeg_checksum(
 		&view->header.identity, sizeof(view->header.identity));
-	write_at(view, &view->header, sizeof(view->header), 0);
+	eeg_view_file_write(&view->file, &view->header, sizeof(view->header),
+			    0);
 }
 
 struct eeg_view *eeg_view_open(struct eeg_views *views,
 			       const struct eeg_identity *identity,
 			       uint64_t start_ns, uint32_t remarks)
 {
-	char *path =
-		eeg_format("%s/%" PRIu32 "-%" PRIx64 "-kernel" EEG_FILE_SUFFIX,
-			   views->folder, identity->pid, start_ns);
 	struct eeg_view *view = eeg_alloc(1, sizeof(*view));
 
-	view->views = views;
+	view->file = (struct eeg_view_file){ .views = views,
+					     .header = &view->header };
 	view->header = (struct eeg_process_header){
 		.version = EEG_PROCESS_VERSION,
 		.header_size = EEG_PAGE,
@@ -66,9 +51,13 @@ struct eeg_view *eeg_view_open(struct eeg_views *views,
 	       sizeof(view->header.magic));
 	view->header.identity.anchors[0] = anchor_at(start_ns);
 	view->header.identity.anchors[1] = view->header.last_anchor;
-	view->fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-	write_header(view);
-	free(path);
+	if (start_ns < views->from_ns) {
+		view->header.remarks |= EEG_REMARK_DELAYED;
+		view->header.overwritten_until_ticks = views->from_ns;
+	}
+	if (eeg_views_take(views, start_ns) &&
+	    eeg_view_file_create(&view->file))
+		write_header(view);
 	return view;
 }
 
@@ -89,12 +78,13 @@ static bool has_room(const struct eeg_page *page, size_t size)
 
 static void flush_page(struct eeg_view *view, struct eeg_page *page)
 {
-	if (!page->block || page->flushed == page->block->used)
+	if (!page->offset || page->flushed == page->block->used)
 		return;
 	/* A reader must not find the length before the bytes. */
-	write_at(view, page->block + 1, page->block->used,
-		 page->offset + sizeof(*page->block));
-	write_at(view, page->block, sizeof(*page->block), page->offset);
+	eeg_view_file_write(&view->file, page->block + 1, page->block->used,
+			    page->offset + sizeof(*page->block));
+	eeg_view_file_write(&view->file, page->block, sizeof(*page->block),
+			    page->offset);
 	page->flushed = page->block->used;
 }
 
@@ -108,23 +98,54 @@ static void close_page(struct eeg_view *view, struct eeg_page *page)
 		page->flushed = UINT32_MAX;
 		flush_page(view, page);
 	}
+	if (page->offset && page->block->type == EEG_BLOCK_EVENTS)
+		eeg_view_file_give_page(
+			&view->file,
+			(struct eeg_sealed_page){ page->offset,
+						  page->block->last_ticks,
+						  page->block->calls });
 	free(page->block);
 	*page = (struct eeg_page){ 0 };
 }
 
-static void open_page(struct eeg_view *view, struct eeg_page *page,
-		      struct eeg_block_header block)
+static struct eeg_page new_page(const struct eeg_view *view,
+				struct eeg_block_header block)
 {
-	close_page(view, page);
+	struct eeg_page page = { .block = eeg_alloc(1, EEG_PAGE) };
+
 	block.magic = EEG_BLOCK_MAGIC;
 	block.size = EEG_PAGE;
 	block.anchor = view->header.identity.anchors[0];
 	block.check = eeg_check_of(&block);
-	page->block = eeg_alloc(1, EEG_PAGE);
-	*page->block = block;
-	page->offset = view->header.end;
-	view->header.end += EEG_PAGE;
-	write_at(view, page->block, EEG_PAGE, page->offset);
+	*page.block = block;
+	return page;
+}
+
+static bool place_page(struct eeg_view *view, struct eeg_page *page)
+{
+	if (!page->offset &&
+	    (page->offset = eeg_view_file_take_page(&view->file)))
+		eeg_view_file_write(&view->file, page->block, EEG_PAGE,
+				    page->offset);
+	return page->offset;
+}
+
+static void flush_definitions(struct eeg_view *view)
+{
+	size_t kept = 0;
+
+	if (!view->file.is_open)
+		return;
+	eeg_for_each(page, &view->definitions) {
+		if (place_page(view, page) &&
+		    page != eeg_list_last(&view->definitions)) {
+			close_page(view, page);
+			continue;
+		}
+		flush_page(view, page);
+		view->definitions.items[kept++] = *page;
+	}
+	view->definitions.count = kept;
 }
 
 static uint8_t *begin_control(struct eeg_page *page, enum eeg_record_type type)
@@ -142,20 +163,27 @@ static void end_control(struct eeg_page *page, const uint8_t *end)
 static uint8_t *begin_definition(struct eeg_view *view,
 				 enum eeg_record_type type, size_t size)
 {
-	if (!has_room(&view->definitions,
+	if (!view->definitions.count ||
+	    !has_room(eeg_list_last(&view->definitions),
 		      EEG_CONTROL_OVERHEAD + 8 * EEG_VARINT_MAX + size))
-		open_page(view, &view->definitions,
-			  (struct eeg_block_header){
-				  .type = EEG_BLOCK_DEFINITIONS });
-	return begin_control(&view->definitions, type);
+		eeg_list_add(&view->definitions,
+			     new_page(view,
+				      (struct eeg_block_header){
+					      .type = EEG_BLOCK_DEFINITIONS }));
+	return begin_control(eeg_list_last(&view->definitions), type);
+}
+
+static void end_definition(struct eeg_view *view, const uint8_t *end)
+{
+	end_control(eeg_list_last(&view->definitions), end);
 }
 
 void eeg_view_program(struct eeg_view *view, const char *path)
 {
 	size_t length = strnlen(path, TEXT_MAX);
 
-	end_control(
-		&view->definitions,
+	end_definition(
+		view,
 		eeg_put_varint(
 			eeg_put_bytes(begin_definition(view, EEG_RECORD_PROCESS,
 						       length),
@@ -176,9 +204,9 @@ uint32_t eeg_view_module(struct eeg_view *view, const char *path,
 
 	for (size_t i = 0; i < EEG_COUNT_OF(numbers); i++)
 		out = eeg_put_varint(out, numbers[i]);
-	end_control(&view->definitions,
-		    eeg_put_bytes(eeg_put_bytes(out, build_id.next, id_size),
-				  path, length));
+	end_definition(view,
+		       eeg_put_bytes(eeg_put_bytes(out, build_id.next, id_size),
+				     path, length));
 	return view->modules;
 }
 
@@ -214,7 +242,7 @@ uint32_t eeg_view_site(struct eeg_view *view, unsigned call,
 	for (size_t i = 0; i < depth; i++)
 		out = eeg_put_varint(eeg_put_varint(out, frames[i].module),
 				     frames[i].offset);
-	end_control(&view->definitions, out);
+	end_definition(view, out);
 	return site;
 }
 
@@ -224,8 +252,8 @@ uint32_t eeg_view_string(struct eeg_view *view, const char *text)
 	uint32_t string;
 
 	if (is_new(view, eeg_checksum(text, length), &string))
-		end_control(
-			&view->definitions,
+		end_definition(
+			view,
 			eeg_put_bytes(
 				eeg_put_varint(
 					eeg_put_varint(
@@ -244,8 +272,8 @@ uint32_t eeg_view_named_site(struct eeg_view *view, unsigned call,
 	uint32_t string = eeg_view_string(view, name), site;
 
 	if (is_new(view, (uint64_t)call << 32 | string, &site))
-		end_control(
-			&view->definitions,
+		end_definition(
+			view,
 			eeg_put_varint(
 				eeg_put_varint(
 					eeg_put_varint(
@@ -265,20 +293,24 @@ static bool make_room(struct eeg_view *view, struct eeg_view_stream *stream)
 
 	if (has_room(&stream->page, EVENT_MAX))
 		return true;
-	if (view->header.end >= view->views->size_max) {
-		view->header.remarks |= EEG_REMARK_KERNEL_LOST;
+	close_page(view, &stream->page);
+	if (!eeg_view_file_create(&view->file))
 		return false;
-	}
 	stream->number = stream->number ? stream->number : ++view->streams;
 	stream->last_ns = EEG_MAX(stream->last_ns,
 				  view->header.identity.anchors[0].ticks);
 	stream->last_address = 0;
-	flush_page(view, &view->definitions);
-	open_page(view, &stream->page,
-		  (struct eeg_block_header){ .type = EEG_BLOCK_EVENTS,
-					     .stream = stream->number,
-					     .sequence = ++stream->sequence,
-					     .base_ticks = stream->last_ns });
+	flush_definitions(view);
+	stream->page = new_page(view, (struct eeg_block_header){
+					      .type = EEG_BLOCK_EVENTS,
+					      .stream = stream->number,
+					      .sequence = stream->sequence + 1,
+					      .base_ticks = stream->last_ns });
+	if (!place_page(view, &stream->page)) {
+		close_page(view, &stream->page);
+		return false;
+	}
+	stream->sequence++;
 	out = eeg_put_varint(begin_control(&stream->page, EEG_RECORD_THREAD),
 			     EEG_KERNEL_SERIALS + stream->tid);
 	out = eeg_put_varint(eeg_put_varint(out, stream->tid), 0);
@@ -292,7 +324,8 @@ bool eeg_view_begin(struct eeg_view *view, struct eeg_view_stream *stream,
 {
 	uint8_t *out;
 
-	if (stream->is_open || !make_room(view, stream))
+	if (stream->is_open || !eeg_views_take(view->file.views, ns) ||
+	    !make_room(view, stream))
 		return false;
 	ns = EEG_MAX(ns, stream->last_ns);
 	out = eeg_put_varint(eeg_put_varint(next_in(&stream->page), site),
@@ -319,7 +352,8 @@ void eeg_view_rename(struct eeg_view *view, struct eeg_view_stream *stream,
 		     uint64_t ns, const char *name)
 {
 	snprintf(stream->name, sizeof(stream->name), "%s", name);
-	if (!stream->is_open && make_room(view, stream))
+	if (!stream->is_open && eeg_views_take(view->file.views, ns) &&
+	    make_room(view, stream))
 		end_control(
 			&stream->page,
 			eeg_put_bytes(
@@ -335,7 +369,7 @@ void eeg_view_rename(struct eeg_view *view, struct eeg_view_stream *stream,
 
 void eeg_view_flush(struct eeg_view *view, uint64_t ns)
 {
-	flush_page(view, &view->definitions);
+	flush_definitions(view);
 	view->header.last_anchor =
 		anchor_at(EEG_MAX(ns, view->header.identity.anchors[1].ticks));
 	write_header(view);
@@ -350,17 +384,19 @@ void eeg_view_flush_stream(struct eeg_view *view,
 void eeg_view_close_stream(struct eeg_view *view,
 			   struct eeg_view_stream *stream)
 {
-	flush_page(view, &view->definitions);
+	flush_definitions(view);
 	close_page(view, &stream->page);
 }
 
 void eeg_view_close(struct eeg_view *view, uint64_t ns, enum eeg_ending ending)
 {
-	close_page(view, &view->definitions);
+	flush_definitions(view);
+	eeg_for_each(page, &view->definitions)
+		close_page(view, page);
+	eeg_list_free(&view->definitions);
 	view->header.ending = ending;
 	eeg_view_flush(view, ns);
-	if (view->fd >= 0)
-		close(view->fd);
+	eeg_view_file_close(&view->file);
 	eeg_map_free(&view->numbers);
 	free(view);
 }

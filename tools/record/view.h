@@ -11,18 +11,12 @@
 #include "format/records.h"
 #include "tools/base/list.h"
 #include "tools/base/map.h"
-
-/* What all views share. Set the first two, and zero the rest. */
-struct eeg_views {
-	const char *folder;
-	uint64_t size_max;
-	int error; /* the first errno; what came after may be missing */
-};
+#include "tools/record/view_file.h"
 
 /* A page that is being filled. Zeroed is none. */
 struct eeg_page {
 	struct eeg_block_header *block;
-	uint64_t offset;
+	uint64_t offset; /* 0 if it has no place in the file yet */
 	uint32_t flushed;
 };
 
@@ -39,10 +33,11 @@ struct eeg_view_stream {
 };
 
 struct eeg_view {
-	struct eeg_views *views;
 	struct eeg_process_header header;
-	int fd;
-	struct eeg_page definitions;
+	struct eeg_view_file file;
+	/* The last is being filled; the others wait for the recording window.
+	 */
+	EEG_LIST(struct eeg_page) definitions;
 	struct eeg_map numbers; /* of sites and strings, by a hash of them */
 	uint32_t streams;
 	uint32_t modules;

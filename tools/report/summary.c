@@ -36,6 +36,7 @@ struct thread_group {
 	uint64_t threads;
 	uint64_t calls;
 	int64_t activity_ns[EEG_ACTIVITY_COUNT];
+	int64_t recorder_ns;
 };
 
 typedef EEG_LIST(struct thread_group) thread_groups;
@@ -94,6 +95,7 @@ static thread_groups group_threads(const struct printer *printer,
 		group = &groups.items[eeg_map_get(&by_name, thread->name) - 1];
 		group->threads++;
 		group->calls += total->calls;
+		group->recorder_ns += total->recorder_ns;
 		for (int i = 0; i < EEG_ACTIVITY_COUNT; i++)
 			group->activity_ns[i] += total->activity_ns[i];
 	}
@@ -110,7 +112,7 @@ static void put_activities(const struct eeg_trace *trace,
 	char *text = eeg_format(
 		group->threads > 1 ? "threads %s (%" PRIu64 "):" : "thread %s:",
 		eeg_string(trace, group->name), group->threads);
-	double whole = 0;
+	double whole = (double)group->recorder_ns;
 
 	for (int i = 0; i < EEG_ACTIVITY_COUNT; i++)
 		whole += (double)group->activity_ns[i];
@@ -129,6 +131,14 @@ static void put_activities(const struct eeg_trace *trace,
 				  eeg_activity_words((enum eeg_activity)(
 					  largest - group->activity_ns)));
 		*largest = 0;
+		free(before);
+	}
+	if ((double)group->recorder_ns > whole / 100) {
+		char *before = text;
+
+		text = eeg_format("%s%s %.0f%% in EEG's own recorder", before,
+				  before[strlen(before) - 1] == ':' ? "" : ",",
+				  100 * (double)group->recorder_ns / whole);
 		free(before);
 	}
 	eeg_put_line("    ", text);

@@ -81,6 +81,19 @@ static void trim_tables(struct cutter *cutter)
 		if (!windowed && !trace->processes.rows[fold->process].left_out)
 			trace->folds.rows[kept++] = *fold;
 	eeg_table_resize(&trace->folds.any, kept);
+	kept = 1;
+	eeg_for_each_row(overhead, &trace->overheads) {
+		const struct eeg_process *process =
+			&trace->processes.rows[overhead->process];
+		struct eeg_event stretch = { .start_ns = overhead->from_ns,
+					     .duration_ns = overhead->to_ns -
+							    overhead->from_ns };
+
+		if (!process->left_out &&
+		    is_in_window(cutter, process->host, &stretch))
+			trace->overheads.rows[kept++] = *overhead;
+	}
+	eeg_table_resize(&trace->overheads.any, kept);
 	eeg_overview(trace)->is_cut = true;
 	eeg_overview(trace)->is_cut_in_time |= windowed;
 }

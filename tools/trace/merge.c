@@ -8,6 +8,7 @@
 #include "tools/base/files.h"
 #include "tools/trace/input/merged_input.h"
 #include "tools/trace/input/process_input.h"
+#include "tools/trace/input/stubs.h"
 #include "tools/trace/interleave.h"
 #include "tools/trace/match/match.h"
 #include "tools/trace/merged_file.h"
@@ -59,9 +60,16 @@ static bool add_inputs(struct merger *merger, eeg_inputs *inputs)
 		struct eeg_input input = inputs->items[i];
 		enum eeg_file_kind kind = eeg_classify(trace, &input.file);
 
-		/* It goes to the back of the line. */
-		if (kind == EEG_FILE_KERNEL && i < given) {
+		/* These add to a process, so they go to the back of the line.
+		 */
+		if ((kind == EEG_FILE_KERNEL || eeg_is_stub(&input.file)) &&
+		    i < given) {
 			eeg_list_add(inputs, input);
+			continue;
+		}
+		if (eeg_is_stub(&input.file) &&
+		    eeg_join_stub(trace, &input.file)) {
+			eeg_input_close(&input.file);
 			continue;
 		}
 		show(merger, "reading files", usable, given);
@@ -152,7 +160,7 @@ static bool derive(struct merger *merger)
 static bool named_are_traces(struct eeg_trace *trace, const eeg_inputs *inputs)
 {
 	eeg_for_each(input, inputs)
-		if (input->named &&
+		if (input->named && !eeg_is_stub(&input->file) &&
 		    eeg_classify(trace, &input->file) == EEG_FILE_UNUSABLE)
 			return false;
 	return true;

@@ -98,8 +98,12 @@ struct eeg_process {
 	int64_t own_pause_max_ns;
 	uint64_t pauses; /* by eeg-ctl */
 	int64_t paused_ns;
-	uint64_t left_out; /* by a cut */
-	uint64_t cpu_ns;   /* 0 if it is not known */
+	uint64_t left_out;    /* by a cut */
+	uint64_t cpu_ns;      /* 0 if it is not known */
+	uint64_t full_reason; /* why its file last could not grow */
+	uint64_t full_errno;
+	uint64_t evicted_files; /* of its folder, as far as it knew */
+	int64_t evicted_until_ns;
 };
 
 /* Or any other track of events. */
@@ -271,6 +275,15 @@ struct eeg_variable {
 	eeg_ref name;
 };
 
+/* A stretch for which the recorder kept a thread from its work. */
+struct eeg_overhead {
+	eeg_ref process;
+	uint64_t tid;
+	int64_t from_ns;
+	int64_t to_ns;
+	uint64_t cause; /* enum eeg_overhead_cause */
+};
+
 /* TABLE(member of struct eeg_trace, row type, first field past the key) */
 #define EEG_TABLES(KEYED, WHOLE)                  \
 	WHOLE(overview, eeg_overview)             \
@@ -292,6 +305,7 @@ struct eeg_variable {
 	WHOLE(evidence, eeg_evidence)             \
 	WHOLE(notices, eeg_notice)                \
 	KEYED(periods, eeg_period, to_ns)         \
-	KEYED(variables, eeg_variable, name)
+	KEYED(variables, eeg_variable, name)      \
+	WHOLE(overheads, eeg_overhead)
 
 #endif

@@ -55,6 +55,7 @@ const struct eeg_reference eeg_references[] = {
 	REF(periods, eeg_period, process, processes),
 	REF(variables, eeg_variable, process, processes),
 	REF(variables, eeg_variable, name, strings),
+	REF(overheads, eeg_overhead, process, processes),
 };
 
 const size_t eeg_reference_count = EEG_COUNT_OF(eeg_references);

@@ -24,6 +24,7 @@ struct eeg_history *eeg_history_new(struct eeg_trace *trace,
 	history->trace = trace;
 	history->selection = selection;
 	history->query = query;
+	history->overheads = eeg_find_overheads(trace);
 	history->lives =
 		eeg_alloc(trace->threads.count, sizeof(*history->lives));
 	history->processes =
@@ -436,6 +437,7 @@ void eeg_history_add(struct eeg_history *history,
 
 void eeg_history_free(struct eeg_history *history)
 {
+	eeg_list_free(&history->overheads);
 	for (struct eeg_life *life = history->lives;
 	     life < history->lives + history->trace->threads.count; life++) {
 		eeg_list_free(&life->calls.latest);

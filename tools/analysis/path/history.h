@@ -4,6 +4,7 @@
 #ifndef EEG_TOOLS_ANALYSIS_PATH_HISTORY_H
 #define EEG_TOOLS_ANALYSIS_PATH_HISTORY_H
 
+#include "tools/analysis/overheads.h"
 #include "tools/analysis/path.h"
 #include "tools/analysis/path/tracks.h"
 #include "tools/trace/kinship.h"
@@ -65,6 +66,7 @@ struct eeg_history {
 	struct eeg_path_query query;
 	struct eeg_kinship kinship;
 	struct eeg_spill spill;
+	eeg_own_stretches overheads;
 	struct eeg_life *lives; /* by thread */
 	struct eeg_process_history *processes;
 	EEG_LIST(struct eeg_track) locks; /* by number */

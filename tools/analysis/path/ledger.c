@@ -129,8 +129,9 @@ static void add_piece(struct eeg_ledger *ledger, const struct eeg_piece *piece,
 				(uint32_t)(entry - ledger->entries.items) });
 }
 
-void eeg_ledger_add(struct eeg_ledger *ledger, const struct eeg_piece *piece,
-		    int64_t from, int64_t to)
+static void add_labelled(struct eeg_ledger *ledger,
+			 const struct eeg_piece *piece, int64_t from,
+			 int64_t to)
 {
 	const struct eeg_trace *trace = ledger->trace;
 	const eeg_labels *labels = &ledger->query->labels;
@@ -157,6 +158,30 @@ void eeg_ledger_add(struct eeg_ledger *ledger, const struct eeg_piece *piece,
 		to = start;
 	}
 	add_piece(ledger, piece, from, to);
+}
+
+void eeg_ledger_add(struct eeg_ledger *ledger, const struct eeg_piece *piece,
+		    int64_t from, int64_t to)
+{
+	const struct eeg_own_stretch *own;
+
+	/* A device works on while the thread that launched its work is held up.
+	 */
+	while (piece->state != EEG_STATE_DEVICE && from < to &&
+	       (own = eeg_overhead_before(ledger->overheads, ledger->trace,
+					  piece->thread, to)) &&
+	       own->to > from) {
+		int64_t end = EEG_MIN(to, own->to);
+
+		add_labelled(ledger, piece, end, to);
+		to = EEG_MAX(from, own->from);
+		add_piece(ledger,
+			  &(struct eeg_piece){ .thread = piece->thread,
+					       .state = EEG_STATE_RECORDER,
+					       .basis = EEG_BASIS_NONE },
+			  to, end);
+	}
+	add_labelled(ledger, piece, from, to);
 }
 
 static int compare_entries(const void *left, const void *right, void *entries)

@@ -3,6 +3,7 @@
 #ifndef EEG_TOOLS_ANALYSIS_PATH_LEDGER_H
 #define EEG_TOOLS_ANALYSIS_PATH_LEDGER_H
 
+#include "tools/analysis/overheads.h"
 #include "tools/analysis/path.h"
 
 enum eeg_doubt {
@@ -36,11 +37,12 @@ struct eeg_entry {
 	uint32_t merged; /* an index into the path's causes */
 };
 
-/* Set the first three, and zero the rest. */
+/* Set the first four, and zero the rest. */
 struct eeg_ledger {
 	const struct eeg_trace *trace;
 	struct eeg_path *path;
 	const struct eeg_path_query *query;
+	const eeg_own_stretches *overheads;
 	EEG_LIST(struct eeg_entry) entries;
 	struct eeg_map indexes;
 	struct eeg_map rival_ns; /* by entry and rival */

@@ -539,9 +539,11 @@ static bool walk_from_end(struct eeg_path *path, struct walker *walker)
 		ends = ends_of(&history->query.windows[--windows]);
 	else if (!eeg_choose_ends(history, &ends))
 		return false;
-	walker->ledger = (struct eeg_ledger){ .trace = history->trace,
-					      .path = path,
-					      .query = &history->query };
+	walker->ledger =
+		(struct eeg_ledger){ .trace = history->trace,
+				     .path = path,
+				     .query = &history->query,
+				     .overheads = &history->overheads };
 	walker->left_at =
 		eeg_alloc(history->trace->threads.count, sizeof(int64_t));
 	path->last_thread = ends.thread;

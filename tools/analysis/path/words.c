@@ -16,6 +16,7 @@ static const struct {
 	[EEG_STATE_DEVICE] = { "device", "waiting for a device" },
 	[EEG_STATE_UNTRACED] = { "untraced", "waiting for an untraced peer" },
 	[EEG_STATE_UNKNOWN] = { "unknown", "for an unknown cause" },
+	[EEG_STATE_RECORDER] = { "recorder", "in EEG's own recorder" },
 };
 
 const char *eeg_state_name(enum eeg_state state)
@@ -48,6 +49,8 @@ static char *place_words(const struct eeg_trace *trace,
 	const char *name = eeg_site_name(trace, cause->site),
 		   *state = states[cause->state].words;
 
+	if (cause->state == EEG_STATE_RECORDER)
+		return eeg_format("%s", state);
 	if (kind == EEG_KIND_DEVICE_WORK)
 		return device_words(cause, name, place);
 	if (cause->basis == EEG_BASIS_NONE)

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "format/process_file.h"
+#include "format/usage_file.h"
 #include "tools/base/files.h"
 
 static void add_path(eeg_inputs *inputs, char *path, bool named)
@@ -83,6 +83,14 @@ bool eeg_find_inputs(struct eeg_trace *trace, const char *path,
 				") in this folder",
 				path);
 	return true;
+}
+
+bool eeg_is_housekeeping(const char *path)
+{
+	const char *name = basename(path);
+
+	return !strcmp(name, ".gitignore") || !strcmp(name, EEG_SHARE_FILE) ||
+	       !strncmp(name, EEG_USAGE_PREFIX, strlen(EEG_USAGE_PREFIX));
 }
 
 enum eeg_file_kind eeg_classify(struct eeg_trace *trace,

@@ -30,6 +30,9 @@ bool eeg_is_trace_name(const char *name);
 bool eeg_find_inputs(struct eeg_trace *trace, const char *path,
 		     eeg_inputs *inputs);
 
+/* One of the hidden files that the recorder keeps in a folder. */
+bool eeg_is_housekeeping(const char *path);
+
 /* For an unusable one, sets the trace's error. */
 enum eeg_file_kind eeg_classify(struct eeg_trace *trace,
 				const struct eeg_input_file *file);

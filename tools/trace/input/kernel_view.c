@@ -61,7 +61,8 @@ static struct eeg_period period_of(eeg_ref process,
 		process,
 		header->remarks & EEG_REMARK_SWITCHES ? EEG_PERIOD_WATCHED :
 							EEG_PERIOD_POLLED,
-		(int64_t)header->identity.anchors[0].monotonic_ns,
+		(int64_t)EEG_MAX(header->identity.anchors[0].monotonic_ns,
+				 header->overwritten_until_ticks),
 		(int64_t)header->last_anchor.monotonic_ns
 	};
 }

@@ -99,6 +99,7 @@ static eeg_ref import_row(struct eeg_trace *trace, const char *name,
 	case EEG_TABLE_notices:
 	case EEG_TABLE_periods:
 	case EEG_TABLE_variables:
+	case EEG_TABLE_overheads:
 		/* Each starts with its process, which may have been dropped. */
 		return *(const eeg_ref *)row ?
 			       eeg_table_intern(eeg_trace_table(trace, id),
@@ -139,11 +140,12 @@ static void import_tables(struct eeg_trace *trace, struct merged_input *input,
 			  struct eeg_trace *from)
 {
 	static const enum eeg_table_id recorded[] = {
-		EEG_TABLE_hosts,   EEG_TABLE_processes, EEG_TABLE_threads,
-		EEG_TABLE_modules, EEG_TABLE_mappings,	EEG_TABLE_frames,
-		EEG_TABLE_places,  EEG_TABLE_stacks,	EEG_TABLE_sites,
-		EEG_TABLE_folds,   EEG_TABLE_channels,	EEG_TABLE_notes,
-		EEG_TABLE_notices, EEG_TABLE_periods,	EEG_TABLE_variables,
+		EEG_TABLE_hosts,     EEG_TABLE_processes, EEG_TABLE_threads,
+		EEG_TABLE_modules,   EEG_TABLE_mappings,  EEG_TABLE_frames,
+		EEG_TABLE_places,    EEG_TABLE_stacks,	  EEG_TABLE_sites,
+		EEG_TABLE_folds,     EEG_TABLE_channels,  EEG_TABLE_notes,
+		EEG_TABLE_notices,   EEG_TABLE_periods,	  EEG_TABLE_variables,
+		EEG_TABLE_overheads,
 	};
 	eeg_ref *strings = eeg_alloc(from->strings.count, sizeof(eeg_ref));
 

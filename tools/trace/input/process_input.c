@@ -141,6 +141,14 @@ void eeg_account_for_process(struct eeg_process_input *input,
 	process->remarks = header->remarks;
 	process->stop_reason = header->stop_reason;
 	process->stop_errno = header->stop_errno;
+	process->full_reason = header->full_reason;
+	process->full_errno = header->full_errno;
+	process->evicted_files = header->evicted_files;
+	if (header->evicted_files)
+		process->evicted_until_ns =
+			(int64_t)(header->evicted_until_wall_ns -
+				  header->identity.anchors[0].wall_ns +
+				  header->identity.anchors[0].monotonic_ns);
 	if (header->stop_reason)
 		process->stop_ns =
 			header->stop_ticks ?
@@ -179,6 +187,26 @@ static void time_mappings(struct eeg_process_input *input, size_t first)
 	}
 }
 
+static void add_overheads(struct eeg_process_input *input,
+			  const struct eeg_process_header *header)
+{
+	for (size_t i = 0; i < EEG_HEADER_OVERHEADS; i++)
+		eeg_list_add(&input->overheads, header->overheads[i]);
+	eeg_for_each(span, &input->overheads)
+		if (span->ticks)
+			eeg_table_append(
+				&input->trace->overheads.any,
+				&(struct eeg_overhead){
+					input->process, span->tid,
+					eeg_ticks_moment(&input->scale,
+							 span->from_ticks),
+					eeg_ticks_moment(&input->scale,
+							 span->from_ticks +
+								 span->ticks),
+					span->cause });
+	eeg_list_free(&input->overheads);
+}
+
 static bool take_in(struct eeg_process_input *input, eeg_sources *sources)
 {
 	struct eeg_trace *trace = input->trace;
@@ -213,6 +241,7 @@ static bool take_in(struct eeg_process_input *input, eeg_sources *sources)
 	if (input->joiner)
 		eeg_account_for_kernel_view(input, &header);
 	time_mappings(input, first_mapping);
+	add_overheads(input, &header);
 	eeg_add_process_sources(input, sources);
 	eeg_add_device_sources(input, sources);
 	if (!input->is_joined)
@@ -255,6 +284,7 @@ void eeg_process_input_release(struct eeg_process_input *input)
 	eeg_map_free(&input->queues_by_key);
 	eeg_list_free(&input->queues);
 	eeg_list_free(&input->blocks);
+	eeg_list_free(&input->overheads);
 	eeg_list_free(&input->in_flight);
 	eeg_for_each(outcome, &input->returns)
 		free((void *)outcome->details);

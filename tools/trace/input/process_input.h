@@ -66,8 +66,9 @@ struct eeg_process_input {
 	int64_t view_end_ns;	/* of a kernel view; else 0 */
 	uint64_t running_ticks; /* not 0: it was alive then */
 	struct eeg_kernel_joiner
-		*joiner; /* while a kernel view is being added */
-	bool is_joined;	 /* another input made ->process */
+		*joiner;     /* while a kernel view is being added */
+	bool is_overwriting; /* it has begun to reuse its oldest blocks */
+	bool is_joined;	     /* another input made ->process */
 	struct eeg_tick_scale scale;
 
 	/* From the file's numbers to the trace's rows. */
@@ -91,6 +92,7 @@ struct eeg_process_input {
 	struct eeg_map queues_by_key; /* to an index, plus one */
 
 	EEG_LIST(struct eeg_scanned_block) blocks;
+	EEG_LIST(struct eeg_overhead_span) overheads;
 	EEG_LIST(struct eeg_record) in_flight;
 	EEG_LIST(struct eeg_outcome) returns; /* these own their details */
 	struct eeg_map returns_by_call;	      /* to an index, plus one */

@@ -129,6 +129,19 @@ static void add_rename(struct scan *scan, struct eeg_cursor *fields)
 	eeg_list_add(&scan->renames, rename);
 }
 
+static void add_overhead(struct eeg_process_input *input,
+			 struct eeg_cursor *fields)
+{
+	struct eeg_overhead_span span;
+
+	span.from_ticks = eeg_cursor_varint(fields);
+	span.ticks = eeg_cursor_varint(fields);
+	span.tid = (uint32_t)eeg_cursor_varint(fields);
+	span.cause = (uint32_t)eeg_cursor_varint(fields);
+	if (!fields->failed)
+		eeg_list_add(&input->overheads, span);
+}
+
 static void take_control(struct scan *scan, uint64_t type,
 			 struct eeg_cursor fields)
 {
@@ -142,6 +155,8 @@ static void take_control(struct scan *scan, uint64_t type,
 		eeg_define_channel(scan->input, &fields);
 	else if (type == EEG_RECORD_RETURN)
 		add_return(scan->input, &fields);
+	else if (type == EEG_RECORD_OVERHEAD)
+		add_overhead(scan->input, &fields);
 }
 
 static void scan_events(struct scan *scan, uint64_t offset)
@@ -375,7 +390,8 @@ void eeg_scan_blocks(struct eeg_process_input *input,
 {
 	struct scan *scan = eeg_resize(NULL, 1, sizeof(*scan));
 	size_t first_thread = input->trace->threads.count;
-	uint64_t end, end_now = 0;
+	struct eeg_process_header now;
+	uint64_t end;
 
 	memset(scan, 0, offsetof(struct scan, bytes));
 	scan->input = input;
@@ -383,10 +399,16 @@ void eeg_scan_blocks(struct eeg_process_input *input,
 	end = end_of_blocks(scan, header->end);
 	scan_range(scan, EEG_PAGE, end, true);
 	/* The events just read may use definitions in blocks that are newer. */
-	eeg_read_at(eeg_input_fd(&input->file), &end_now, sizeof(end_now),
-		    offsetof(struct eeg_process_header, end));
-	if (end_now != header->end)
-		scan_range(scan, end, end_of_blocks(scan, end_now), false);
+	now = *header;
+	eeg_read_at(eeg_input_fd(&input->file), &now, sizeof(now), 0);
+	input->is_overwriting = now.overwritten_calls;
+	/* Those may even have taken the place of old events. */
+	if (now.overwritten_calls != header->overwritten_calls) {
+		scan->kept.count = 0;
+		end = EEG_PAGE;
+	}
+	if (now.end != header->end || end == EEG_PAGE)
+		scan_range(scan, end, end_of_blocks(scan, now.end), false);
 	load_kept_blocks(scan);
 	for (int pass = 0; pass < EEG_DEFINITION_PASSES; pass++)
 		take_definitions(scan, pass);

@@ -43,6 +43,7 @@ static void open_block(struct stream *stream)
 	const struct eeg_scanned_block *block = stream->block++;
 	struct eeg_process_input *input = stream->input;
 	struct eeg_process *process = process_of(stream);
+	uint64_t overwritten = 0;
 	int64_t until_ns;
 
 	stream->near_returns_read = false;
@@ -56,7 +57,10 @@ static void open_block(struct stream *stream)
 				&input->in_flight.items[block->in_flight - 1];
 		return;
 	}
-	if (!(process->remarks & EEG_REMARK_KEEP_LAST)) {
+	eeg_read_at(eeg_input_fd(&input->file), &overwritten,
+		    sizeof(overwritten),
+		    offsetof(struct eeg_process_header, overwritten_calls));
+	if (!overwritten) {
 		eeg_add_note(input->trace,
 			     "%s: byte %" PRIu64
 			     ": changed while it was read; %" PRIu32
@@ -191,11 +195,7 @@ static void check_sequence(struct eeg_process_input *input,
 			   const struct eeg_scanned_block *block,
 			   uint32_t expected)
 {
-	const struct eeg_process *process =
-		&input->trace->processes.rows[input->process];
-
-	if (block->sequence != expected &&
-	    !(process->remarks & EEG_REMARK_KEEP_LAST))
+	if (block->sequence != expected && !input->is_overwriting)
 		eeg_add_note(input->trace,
 			     "%s: byte %" PRIu64
 			     ": events before this block are missing",

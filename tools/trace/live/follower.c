@@ -79,6 +79,9 @@ static bool take_file(struct eeg_follower *follower,
 	if (!*header.magic && eeg_input_fd(file) >= 0 &&
 	    !follower->is_last_look)
 		return false;
+	/* It holds no events, and its process's own file has gone quiet. */
+	if (header.remarks & EEG_REMARK_STUB)
+		return true;
 	kind = eeg_classify(trace, file);
 	if (kind == EEG_FILE_PROCESS && !follower->from_ts &&
 	    !follower->wants_history && had_ended(&header))

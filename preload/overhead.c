@@ -1,0 +1,107 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "preload/overhead.h"
+
+/* A stack is unwound in many short pauses, with this little between them. */
+#define SAME_STRETCH_TICKS (1 << 13)
+
+static uint32_t header_spans;
+
+void eeg_overhead_disinherit(void)
+{
+	header_spans = 0;
+	eeg_thread.overhead_count = 0;
+}
+
+uint64_t eeg_overhead_begin(void)
+{
+	return eeg_load(&eeg_gate.phase) == EEG_PHASE_RUNNING &&
+			       !eeg_clock_forbidden ?
+		       eeg_ticks() :
+		       0;
+}
+
+/* A process that records no call should need no block for its start-up. */
+static bool put_in_header(uint64_t from, uint64_t ticks)
+{
+	uint32_t index = eeg_load(&header_spans) < EEG_HEADER_OVERHEADS ?
+				 eeg_add(&header_spans, 1) :
+				 EEG_HEADER_OVERHEADS;
+	struct eeg_overhead_span *span;
+
+	if (index >= EEG_HEADER_OVERHEADS)
+		return false;
+	span = &eeg_header.overheads[index];
+	span->from_ticks = from;
+	span->tid = (uint32_t)eeg_sys(SYS_gettid);
+	span->cause = EEG_OVERHEAD_STARTING;
+	eeg_store(&span->ticks, ticks);
+	return true;
+}
+
+/* It is written at the thread's next admission, which this brings about. */
+static void hold(uint64_t from, uint64_t to, enum eeg_overhead_cause cause)
+{
+	uint32_t count = eeg_thread.overhead_count;
+	struct eeg_overhead_span *span = &eeg_thread.overheads[count - !!count];
+
+	if (count && (int64_t)(from - span->from_ticks - span->ticks) <
+			     SAME_STRETCH_TICKS) {
+		cause = to - from > span->ticks ? cause : span->cause;
+		from = eeg_smaller(from, span->from_ticks);
+	} else if (count && span->ticks >= EEG_STALL_TICKS &&
+		   count < EEG_COUNT_OF(eeg_thread.overheads)) {
+		span++;
+	} else if (count &&
+		   span->ticks > eeg_larger(to - from, EEG_STALL_TICKS)) {
+		return;
+	}
+	*span = (struct eeg_overhead_span){ from, to - from, 0, cause };
+	eeg_thread.overhead_count = (uint32_t)(span - eeg_thread.overheads) + 1;
+	if (span->ticks >= EEG_STALL_TICKS && eeg_thread.writer)
+		eeg_thread.writer->epoch = UINT64_MAX;
+}
+
+uint64_t eeg_overhead_end(uint64_t from, enum eeg_overhead_cause cause)
+{
+	uint64_t to;
+
+	if (!from || !eeg_overhead_begin())
+		return from;
+	/* A pause may lie within the time that a stall is measured over. */
+	from = eeg_larger(from, eeg_thread.overhead_until);
+	/* First, since this store can stall as well. */
+	eeg_add(&eeg_header.own_pauses, 1);
+	to = eeg_thread.overhead_until = eeg_larger(eeg_ticks(), from);
+	eeg_add(&eeg_header.own_pause_ticks, to - from);
+	eeg_raise_to(&eeg_header.own_pause_max_ticks, to - from);
+	if (cause != EEG_OVERHEAD_STARTING || to - from < EEG_STALL_TICKS ||
+	    !put_in_header(from, to - from))
+		hold(from, to, cause);
+	return to;
+}
+
+void eeg_overhead_record(struct eeg_writer *writer)
+{
+	static const size_t size = EEG_CONTROL_OVERHEAD + 4 * EEG_VARINT_MAX;
+
+	if (!eeg_thread.overhead_count ||
+	    eeg_thread.overheads->ticks < EEG_STALL_TICKS ||
+	    !eeg_writer_reserve(writer,
+				EEG_COUNT_OF(eeg_thread.overheads) * size))
+		return;
+	eeg_touch_pages(&writer->events);
+	for (uint32_t i = 0; i < eeg_thread.overhead_count; i++) {
+		const struct eeg_overhead_span *span = &eeg_thread.overheads[i];
+		uint8_t *out;
+
+		if (span->ticks < EEG_STALL_TICKS)
+			continue;
+		out = eeg_control_begin(&writer->events, EEG_RECORD_OVERHEAD);
+		out = eeg_put_varint(out, span->from_ticks);
+		out = eeg_put_varint(out, span->ticks);
+		out = eeg_put_varint(out, writer->tid);
+		eeg_control_end(&writer->events,
+				eeg_put_varint(out, span->cause));
+	}
+	eeg_thread.overhead_count = 0;
+}
