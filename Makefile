@@ -102,7 +102,7 @@ install: all
 	install -D -m 644 -t "$(INTO)/lib" $(B)/libeegpre.so
 	install -D -t "$(INTO)/bin" $(COMMANDS:%=$(B)/eeg-%)
 	install -D -m 644 -t "$(INTO)/include" hooks/eeg.h
-	install -D -m 644 -t "$(INTO)/share/doc/eeg" README.md COPYING
+	install -D -m 644 -t "$(INTO)/share/doc/eeg" README.md CHANGELOG.md COPYING
 	install -D -m 644 -t "$(INTO)/share/doc/eeg/docs" docs/*
 	for page in man/*; do install -D -m 644 -t \
 		"$(INTO)/share/man/man$${page##*.}" $$page || exit; done
@@ -126,7 +126,7 @@ dist:
 	@mkdir -p $(B)
 	$(Q)tar --sort=name --owner=0 --group=0 --numeric-owner --exclude=__pycache__ \
 		--transform='s,^,eeg-$(VERSION)/,S' -czf $(B)/eeg-$(VERSION).tar.gz \
-		Makefile README.md COPYING .ci .clang-format .clang-tidy .gitignore \
+		Makefile README.md CHANGELOG.md COPYING .ci .clang-format .clang-tidy .gitignore \
 		docs format hooks man preload tests tools
 	@echo $(B)/eeg-$(VERSION).tar.gz
 
