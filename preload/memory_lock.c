@@ -40,7 +40,7 @@ static bool visit_mappings(struct survey *survey)
 {
 	long fd = eeg_sys(SYS_openat, AT_FDCWD, "/proc/thread-self/maps",
 			  O_RDONLY | O_CLOEXEC);
-	char bytes[512], line[40];
+	char bytes[512] = "", line[40];
 	size_t length = 0;
 	long got = fd;
 

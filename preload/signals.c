@@ -114,7 +114,7 @@ static void handle(int number, siginfo_t *info, void *context)
 
 static void install(int number)
 {
-	struct action *programs = &taken[number].programs, now, ours;
+	struct action *programs = &taken[number].programs, now = { 0 }, ours;
 
 	if (set_action(number, NULL, &now) || now.handler == handle)
 		return;
@@ -133,7 +133,7 @@ static void install(int number)
 
 static void uninstall(int number)
 {
-	struct action now;
+	struct action now = { 0 };
 
 	if (!set_action(number, NULL, &now) && now.handler == handle)
 		set_action(number, &taken[number].programs, NULL);
@@ -183,7 +183,7 @@ void eeg_lend_signal(int number)
 
 void eeg_reclaim_signal(int number)
 {
-	struct action now;
+	struct action now = { 0 };
 
 	if (is_ours(number))
 		count_lenders(number, -1);
