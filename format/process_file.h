@@ -55,6 +55,7 @@ enum eeg_stop_reason {
 	EEG_STOP_REMOVED,
 	EEG_STOP_MOVED, /* only in a stub: the recording goes on elsewhere */
 	EEG_STOP_IO_ERROR,
+	EEG_STOP_NOT_PRELOADED,
 };
 
 enum eeg_ending {
@@ -161,6 +162,13 @@ struct eeg_overhead_span {
 	uint32_t cause;
 };
 
+/* Of a child in a new pid namespace, as its parent numbers them; or zeros. */
+struct eeg_outer_pids {
+	uint64_t pid_namespace;
+	uint32_t pid;
+	uint32_t parent_pid;
+};
+
 #define EEG_HEADER_OVERHEADS 8
 /* An empty one says that the disk had no room even for its header. */
 #define EEG_STUB_SUFFIX "-stub" EEG_FILE_SUFFIX
@@ -210,7 +218,8 @@ struct eeg_process_header {
 	uint32_t full_errno;
 	/* The first few; later ones are records. */
 	struct eeg_overhead_span overheads[EEG_HEADER_OVERHEADS];
-	uint8_t reserved4[1128];
+	struct eeg_outer_pids outer;
+	uint8_t reserved4[1112];
 
 	/* Sharded, so that threads which drop calls do not share a line. */
 	struct {

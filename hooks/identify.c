@@ -10,6 +10,8 @@
 #include <sys/stat.h>
 #include <sys/un.h>
 
+#include "hooks/protocols/route.h"
+#include "preload/settings.h"
 #include "preload/text.h"
 
 bool eeg_namespaces_changed;
@@ -21,6 +23,7 @@ struct scratch {
 		struct sockaddr_un unix_address;
 	};
 	char path[EEG_CHANNEL_PATH_MAX];
+	char route[EEG_CHANNEL_PATH_MAX];
 	char link[40];
 };
 
@@ -211,6 +214,18 @@ bool eeg_identify(struct eeg_writer *writer, int fd,
 	return true;
 }
 
+/* A web server opens the file that a request names, secrets and all. */
+static const char *file_path(struct scratch *scratch, int fd)
+{
+	const char *path = descriptor_path(scratch, fd);
+
+	if (!eeg_settings.protocols)
+		return path;
+	scratch->route[eeg_put_route(scratch->route, sizeof(scratch->route) - 1,
+				     path, strlen(path), false)] = '\0';
+	return scratch->route;
+}
+
 /* The name that the socket, or else its peer, is bound to. */
 static const char *unix_path(struct scratch *scratch, int fd)
 {
@@ -235,6 +250,7 @@ static const char *path_of(struct scratch *scratch, int fd, uint8_t type)
 	case EEG_CHANNEL_UNIX_DATAGRAM:
 		return unix_path(scratch, fd);
 	case EEG_CHANNEL_FILE:
+		return file_path(scratch, fd);
 	case EEG_CHANNEL_OTHER:
 		return descriptor_path(scratch, fd);
 	default:

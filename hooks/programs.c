@@ -225,3 +225,17 @@ EEG_EXPORT FILE *popen(const char *command, const char *mode)
 	come_back(&departure);
 	return stream;
 }
+
+/* These run no destructor. Without a record of the end, the process would seem
+ * to have been killed. */
+#define EXITING(name)                    \
+	EEG_DECLARE_REAL(name, #name);   \
+	EEG_EXPORT void name(int status) \
+	{                                \
+		eeg_process_exit();      \
+		EEG_REAL(name)(status);  \
+		__builtin_unreachable(); \
+	}
+
+EXITING(_exit)
+EXITING(_Exit)

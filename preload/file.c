@@ -39,6 +39,7 @@ static struct file {
 	uint64_t capacity;  /* the file and its windows reach this far */
 	uint64_t size;	    /* of the file, which may be larger */
 	uint64_t stock_end; /* pages below this have their disk blocks */
+	uint64_t announced; /* the header's end is at least this */
 	uint64_t retry_ns;
 	struct eeg_shortage shortage;
 	uint32_t resizing; /* a flag: two truncates could cross */
@@ -143,9 +144,13 @@ struct eeg_shortage eeg_file_create(const char *folder, const char *path,
 	return (struct eeg_shortage){ 0 };
 }
 
+/* An earlier copy of the file has our identity too. */
 static bool has_our_header(void)
 {
-	return !memcmp(eeg_header.magic, EEG_PROCESS_MAGIC,
+	uint64_t announced = eeg_load(&file.announced);
+
+	return eeg_load(&eeg_header.end) >= announced &&
+	       !memcmp(eeg_header.magic, EEG_PROCESS_MAGIC,
 		       sizeof(eeg_header.magic)) &&
 	       eeg_header.identity_checksum == file.draft->identity_checksum;
 }
@@ -444,6 +449,7 @@ uint64_t eeg_file_allocate(uint32_t size, uint64_t worth_wall_ns,
 		return 0;
 	}
 	eeg_raise_to(&eeg_header.end, start + size);
+	eeg_raise_to(&file.announced, start + size);
 	return start;
 }
 

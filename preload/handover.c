@@ -199,8 +199,16 @@ const char *eeg_pack_command(struct eeg_parcel *parcel, const char *command)
 	char *room;
 
 	parcel->pages = NULL;
-	if (!eeg_is_handing_over || !list || !find_item(&list) ||
-	    size > longest || !(room = take_room(parcel, size)))
+	if (!eeg_is_handing_over || !command)
+		return command;
+	/* No wait will name this child, so it is counted here. */
+	if (!list || !find_item(&list)) {
+		eeg_header.untraced_reason = EEG_STOP_NOT_PRELOADED;
+		eeg_header.untraced_errno = 0;
+		eeg_add(&eeg_header.untraced_children, 1);
+		return command;
+	}
+	if (size > longest || !(room = take_room(parcel, size)))
 		return command;
 	text = eeg_text_in(room, size);
 	eeg_text_add(&text, "#");

@@ -36,6 +36,7 @@ struct eeg_thread {
 	struct eeg_overhead_span overheads[2]; /* yet to be written */
 	uint64_t overhead_until;
 	uint32_t overhead_count;
+	uint32_t short_ticks; /* of overheads that are yet to be added up */
 	uint32_t generation;
 	uint32_t serial;
 	uint32_t filtered_child; /* the pid of a vfork child with a seccomp

@@ -4,12 +4,15 @@
 /* A stack is unwound in many short pauses, with this little between them. */
 #define SAME_STRETCH_TICKS (1 << 13)
 
+/* About a millisecond. */
+#define SUM_TICKS (1 << 21)
+
 static uint32_t header_spans;
 
 void eeg_overhead_disinherit(void)
 {
 	header_spans = 0;
-	eeg_thread.overhead_count = 0;
+	eeg_thread.overhead_count = eeg_thread.short_ticks = 0;
 }
 
 uint64_t eeg_overhead_begin(void)
@@ -54,6 +57,10 @@ static void hold(uint64_t from, uint64_t to, enum eeg_overhead_cause cause)
 	} else if (count &&
 		   span->ticks > eeg_larger(to - from, EEG_STALL_TICKS)) {
 		return;
+	} else if (count && span->ticks < EEG_STALL_TICKS) {
+		/* It is counted again, as part of a sum. */
+		eeg_add(&eeg_header.own_pause_ticks, -span->ticks);
+		eeg_thread.short_ticks += (uint32_t)span->ticks;
 	}
 	*span = (struct eeg_overhead_span){ from, to - from, 0, cause };
 	eeg_thread.overhead_count = (uint32_t)(span - eeg_thread.overheads) + 1;
@@ -78,6 +85,22 @@ uint64_t eeg_overhead_end(uint64_t from, enum eeg_overhead_cause cause)
 	    !put_in_header(from, to - from))
 		hold(from, to, cause);
 	return to;
+}
+
+void eeg_overhead_add_up(uint64_t from)
+{
+	uint64_t to = from ? eeg_overhead_begin() : 0, sum;
+
+	from = eeg_larger(from, eeg_thread.overhead_until);
+	if (to <= from)
+		return;
+	sum = eeg_thread.short_ticks + to - from;
+	eeg_thread.short_ticks = sum < SUM_TICKS ? (uint32_t)sum : 0;
+	if (sum < SUM_TICKS)
+		return;
+	eeg_thread.overhead_until = to;
+	eeg_add(&eeg_header.own_pause_ticks, sum);
+	hold(to - sum, to, EEG_OVERHEAD_LEARNING);
 }
 
 void eeg_overhead_record(struct eeg_writer *writer)

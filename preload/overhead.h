@@ -19,6 +19,12 @@ uint64_t eeg_overhead_begin(void);
 /* May be called in the middle of a record. Returns the ticks at its end. */
 uint64_t eeg_overhead_end(uint64_t from_ticks, enum eeg_overhead_cause cause);
 
+/*
+ * For work that is short and frequent. Such pieces are added up, and each sum
+ * is recorded as one stretch that ends with its last piece.
+ */
+void eeg_overhead_add_up(uint64_t from_ticks);
+
 /* Writes the stretches that this thread holds. The writer is busy. */
 void eeg_overhead_record(struct eeg_writer *writer);
 

@@ -38,6 +38,8 @@ static bool is_forked;
 static char start_stack[48 << 10] __attribute__((aligned(16)));
 static struct eeg_process_header draft;
 
+static struct eeg_outer_pids outer;
+
 static void describe_machine(void)
 {
 	struct utsname names = { 0 };
@@ -57,6 +59,23 @@ static void note_birth(void)
 	eeg_sys(SYS_prctl, PR_GET_NAME, eeg_self.name);
 }
 
+/* /proc is still the parent's, and so tells our pid there. */
+static void note_fork(void)
+{
+	struct eeg_outer_pids parents = { eeg_self.pid_namespace, 0,
+					  eeg_self.pid };
+	char digits[16] = "";
+
+	note_birth();
+	outer = (struct eeg_outer_pids){ 0 };
+	if (eeg_self.parent_pid ||
+	    !eeg_read_link("/proc/self", digits, sizeof(digits)))
+		return;
+	outer = parents;
+	for (const char *digit = digits; *digit; digit++)
+		outer.pid = outer.pid * 10 + (uint32_t)(*digit - '0');
+}
+
 static void describe_process(void)
 {
 	struct eeg_status status;
@@ -70,7 +89,12 @@ static void describe_process(void)
 
 static void draft_header(void)
 {
+	bool was_delayed = eeg_settings.delay_ns &&
+			   eeg_self.anchors[0].monotonic_ns <
+				   eeg_run.start_ns + eeg_settings.delay_ns;
+
 	memset(&draft, 0, sizeof(draft));
+	draft.outer = outer;
 	draft.version = EEG_PROCESS_VERSION;
 	draft.header_size = draft.end = EEG_PAGE;
 	draft.max_total = eeg_settings.keep_last ? eeg_settings.max_total : 0;
@@ -79,7 +103,7 @@ static void draft_header(void)
 			(eeg_clock_uses_tsc ? 0 : EEG_REMARK_NO_TSC) |
 			(eeg_settings.keep_last ? EEG_REMARK_KEEP_LAST : 0) |
 			(eeg_settings.fold ? 0 : EEG_REMARK_DETAIL_ALL) |
-			(eeg_settings.delay_ns ? EEG_REMARK_DELAYED : 0) |
+			(was_delayed ? EEG_REMARK_DELAYED : 0) |
 			(eeg_settings.cupti ? EEG_REMARK_CUPTI : 0);
 	eeg_clock_anchor(&eeg_self.anchors[1]);
 	/* One that was born paused has been so until now, and may be still. */
@@ -190,7 +214,7 @@ static enum eeg_phase start_child(void)
 	eeg_run.paused_wall_ns = eeg_window_pause_for_child();
 	eeg_header_is_own = false;
 	if (!eeg_clock_forbidden)
-		note_birth();
+		note_fork();
 	return open_file(false, true);
 }
 
@@ -340,7 +364,7 @@ static void end_image(uint32_t ending)
 }
 
 /* The lowest priority runs last, after the hooks' own destructors. */
-__attribute__((destructor(101))) static void destruct(void)
+__attribute__((destructor(101))) void eeg_process_exit(void)
 {
 	if (eeg_process_is_running() && owns_file())
 		end_image(EEG_ENDING_EXIT);

@@ -17,6 +17,9 @@ bool eeg_process_is_traced(void);
 /* Makes the file now if it is waiting, since later it could not. */
 void eeg_process_stop_waiting(void);
 
+/* Records the end, and cuts the file to its data. */
+void eeg_process_exit(void);
+
 /* Before an exec, and after one that failed. */
 void eeg_process_exec_begin(const char *path);
 void eeg_process_exec_failed(void);

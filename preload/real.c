@@ -36,6 +36,13 @@ static void *look_up(const char *symbol)
 	char name[64];
 	void *found;
 
+	/* A program that was linked to a sanitizer's memcpy names no version,
+	 * and so gets our oldest. */
+	if (EEG_ARCH_HAS_OLD_SYMBOLS && eeg_starts_with(symbol, "memcpy@")) {
+		found = dlsym(RTLD_NEXT, "memcpy");
+		if (found != dlvsym(RTLD_NEXT, "memcpy", "GLIBC_2.14"))
+			return found;
+	}
 	if (version) {
 		eeg_text_copy(name, (size_t)(version - symbol) + 1, symbol);
 		return dlvsym(RTLD_NEXT, name, version + 1);

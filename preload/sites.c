@@ -5,6 +5,7 @@
 
 #include "format/checksum.h"
 #include "preload/modules.h"
+#include "preload/overhead.h"
 #include "preload/rules.h"
 #include "preload/script.h"
 
@@ -190,6 +191,7 @@ uint32_t eeg_site_unwind(struct eeg_writer *writer, unsigned call,
 	};
 	struct eeg_memo_way way = { .key = eeg_memo_key(call, name, frame) };
 	struct eeg_memo_way *set = eeg_memo_set(writer, way.key, frame);
+	uint64_t began_ticks = eeg_overhead_begin();
 	enum eeg_stack_end end;
 
 	if (writer->checks_used + MAX_CHECKS > EEG_MEMO_CHECKS) {
@@ -207,6 +209,7 @@ uint32_t eeg_site_unwind(struct eeg_writer *writer, unsigned call,
 		way.site = eeg_named_site(writer, way.site, name);
 	if (walk.in_interpreter && !walk.in_signal_handler)
 		eeg_script_admit_site(way.site, call);
+	eeg_overhead_add_up(began_ticks);
 	if (!walk.settled)
 		return way.site;
 	way.checks =

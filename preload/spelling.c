@@ -60,6 +60,17 @@ static unsigned count_slips(const char *a, size_t a_length, const char *b,
 	return slips[a_length][b_length];
 }
 
+/* As when two words have changed places. */
+static bool is_rotation(const char *a, size_t a_length, const char *b,
+			size_t b_length)
+{
+	for (size_t cut = 1; a_length == b_length && cut < a_length; cut++)
+		if (!memcmp(a + cut, b, a_length - cut) &&
+		    !memcmp(a, b + a_length - cut, cut))
+			return true;
+	return false;
+}
+
 unsigned eeg_misspelling(const char *typed, const char *right)
 {
 	char a[LETTERS_MAX + 1], b[LETTERS_MAX + 1];
@@ -69,6 +80,10 @@ unsigned eeg_misspelling(const char *typed, const char *right)
 
 	if (slips <= (b_length + 1) / 3)
 		return slips;
+	if (is_rotation(a, a_length, b, b_length) ||
+	    (!strncmp(a, "trace", strlen("trace")) &&
+	     !strcmp(a + strlen("trace"), b)))
+		return PARTIAL;
 	return (a_length >= 3 && strstr(b, a)) || !strncmp(a, b, b_length) ?
 		       PARTIAL + least(slips, LETTERS_MAX) :
 		       EEG_UNLIKE;

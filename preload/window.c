@@ -63,6 +63,22 @@ uint64_t eeg_window_pause_for_child(void)
 	return eeg_window_is_paused() ? now : 0;
 }
 
+static uint64_t ticks_in(uint64_t ns, const struct eeg_anchor *now)
+{
+	const struct eeg_anchor *first = eeg_self.anchors;
+
+	return (uint64_t)((unsigned __int128)ns * (now->ticks - first->ticks) /
+			  (now->monotonic_ns - first->monotonic_ns + 1));
+}
+
+/* A process that makes no call learns only later that the window has closed. */
+static void stop_at(uint64_t ticks)
+{
+	eeg_process_stop(EEG_STOP_DURATION, 0);
+	if (eeg_load(&eeg_header.stop_reason) == EEG_STOP_DURATION)
+		eeg_header.stop_ticks = ticks;
+}
+
 void eeg_window_schedule(const struct eeg_anchor *now)
 {
 	const struct eeg_anchor *first = eeg_self.anchors;
@@ -72,11 +88,12 @@ void eeg_window_schedule(const struct eeg_anchor *now)
 	uint64_t wait_ns = eeg_smaller(age_ns, ANCHOR_INTERVAL_NS);
 
 	if (eeg_settings.duration_ns && now->monotonic_ns >= end_ns)
-		eeg_process_stop(EEG_STOP_DURATION, 0);
+		stop_at(now->ticks -
+			ticks_in(
+				eeg_smaller(now->monotonic_ns - end_ns, age_ns),
+				now));
 	else if (eeg_settings.duration_ns)
 		wait_ns = eeg_smaller(wait_ns, end_ns - now->monotonic_ns);
 	eeg_store(&eeg_gate.next_anchor_ticks,
-		  now->ticks +
-			  (uint64_t)((unsigned __int128)wait_ns *
-				     (now->ticks - first->ticks) / age_ns));
+		  now->ticks + ticks_in(wait_ns, now));
 }

@@ -26,7 +26,8 @@
 #define ABBREVIATION_MAX 6
 #define WARY_ABBREVIATION_MAX 3
 
-/* Licence keys and app passwords come in groups of one length. */
+/* Licence keys and app passwords come in groups of one length. In capitals, two
+ * make a device code. */
 #define GROUP_MIN 4
 #define GROUPS_MAX 2
 
@@ -198,7 +199,8 @@ static bool is_plain(const char *text, size_t length, bool is_wary)
 		groups = run.length == group ? groups + 1 : 1;
 		group = run.length;
 		if (!is_plain_run(&run, is_wary) ||
-		    (group >= GROUP_MIN && groups > GROUPS_MAX) ||
+		    (group >= GROUP_MIN &&
+		     groups > (run.capitals > 1 ? 1 : GROUPS_MAX)) ||
 		    (at < length && !is_separator(text[at])))
 			return false;
 		bits += run.bits;

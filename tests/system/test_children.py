@@ -2,6 +2,7 @@
 """Every descendant writes to the run's folder, or is reported as missing."""
 
 import os
+import re
 import shutil
 
 import pytest
@@ -151,3 +152,35 @@ def test_a_forked_child_writes_only_the_modules_that_it_needs(lab):
             break
     assert b"/150.so" not in file.read_bytes() and b"python" in file.read_bytes()
     assert any(b"/150.so" in other.read_bytes() for other in lab.files())
+
+
+def test_a_shell_without_the_library_is_counted(lab):
+    lab.python("import os; os.environ.clear(); os.system('true')")
+    assert "LD_PRELOAD was gone" in lab.report().lack("untraced_children")
+
+
+def test_a_child_in_a_pid_namespace_is_known_to_its_parent(lab):
+    need_root()
+    lab.run(need("unshare"), "-pf", "--mount-proc", "sh", "-c", "sleep 0.5; true")
+    report = lab.report()
+    assert "waited on sleep" in report["findings"][0]["text"]
+    assert "unseen_children" not in [lack["kind"] for lack in report["lacks"]]
+
+
+def test_only_a_process_without_an_exit_is_said_to_lack_one(lab):
+    lab.python("import os; os._exit(0)")
+    assert "no_end" not in [lack["kind"] for lack in lab.report()["lacks"]]
+    lab.run("sh", "-c", "for i in 1 2 3 4 5; do sh -c 'kill -9 $$'; done; true")
+    (lack,) = (lack for lack in lab.report()["lacks"] if lack["kind"] == "no_end")
+    assert lack["text"].endswith("The like holds for 4 more processes.")
+
+
+def test_a_window_is_dated_by_its_settings(lab):
+    lab.run("sh", "-c", "sleep 0.3; sleep 1; true", EEG_DELAY="0.1", EEG_DURATION="0.6")
+    lacks = [(lack["kind"], lack["text"]) for lack in lab.report()["lacks"]]
+    stops = [
+        re.search(r"at (\d+) ms", text) for kind, text in lacks if kind == "stopped"
+    ]
+    assert stops and all(690 <= int(stop[1]) <= 710 for stop in stops)
+    late = max(process["pid"] for process in lab.report().processes("sleep"))
+    assert not any(kind == "delayed" and str(late) in text for kind, text in lacks)

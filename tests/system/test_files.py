@@ -159,3 +159,33 @@ def test_git_does_not_see_a_folder_that_the_library_made(lab, folder):
 def test_a_folder_of_the_users_is_not_hidden_from_git(lab):
     lab.run("true", EEG_DIR=".")
     assert not (lab.folder / ".gitignore").exists()
+
+
+def test_an_earlier_copy_that_is_put_back_is_left_as_it_is(lab):
+    script = """
+        import glob, os, sys
+        def work():
+            for _ in range(50000):
+                os.write(null, b"x")
+        null = os.open(os.devnull, os.O_WRONLY)
+        (name,) = glob.glob(f"{sys.argv[1]}/*.eeg")
+        header = open(name, "rb").read(4096)
+        work()
+        os.pwrite(os.open(name, os.O_WRONLY), header, 0)
+        size = os.path.getsize(name)
+        work()
+        assert os.path.getsize(name) == size
+    """
+    lab.python(script, lab.trace)
+    assert "written over" in lab.report().lack("stopped")
+
+
+def test_the_time_of_a_lost_file_is_unknown(lab):
+    script = """
+        import glob, os, sys, time
+        time.sleep(0.3)
+        os.truncate(*glob.glob(f"{sys.argv[1]}/*.eeg"), 0)
+    """
+    lab.python(script, lab.trace)
+    path = lab.section("path")
+    assert path["states"]["unknown"] == path["path_ns"] > 0.3e9

@@ -152,3 +152,16 @@ def test_threads_add_few_mappings(lab):
 def test_the_tools_do_not_trace_themselves(lab, tool):
     lab.run(TOOLS / f"eeg-{tool}", "--version")
     assert not lab.trace.exists()
+
+
+def test_a_sanitizer_still_checks_memcpy(lab):
+    source = """
+        #include <string.h>
+        int main(int argc, char **argv) {
+            static char text[64];
+            return !memcpy(text + argc, text, 32 + (size_t)argc);
+        }
+    """
+    build(lab, "overlap", source, "-fsanitize=address")
+    faulty = lab.start(need("setarch"), "-R", "./overlap")
+    assert "memcpy-param-overlap" in faulty.communicate()[1]

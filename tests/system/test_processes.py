@@ -72,6 +72,8 @@ def test_settings_work_as_people_type_them(lab, form):
         ("EEG_MAXSIZE", "EEG_MAX_SIZE"),
         ("EEG_SIZE", "EEG_MAX_SIZE"),
         ("EEG_MAX_TOTLA", "EEG_MAX_TOTAL"),
+        ("EEG_TOTAL_MAX", "EEG_MAX_TOTAL"),
+        ("EEG_TRACE_DIR", "EEG_DIR"),
         ("EEG_DIRECTORY", "EEG_DIR"),
         ("EEG_DRI", "EEG_DIR"),
         ("eeg_keep", "EEG_KEEP"),

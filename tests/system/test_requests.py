@@ -330,3 +330,12 @@ def test_eeg_h_needs_only_itself(lab, compiler):
     lab.run("./a.out", traced=False)
     lab.run("./a.out")
     assert [span["stack"][0]["function"] for span in lab.dump().named("a")] == ["main"]
+
+
+def test_a_secret_does_not_reach_the_trace_as_a_files_name(lab):
+    folder = lab.folder / "9fK2xQ7LmZ4pR8vT1bN6"
+    folder.mkdir()
+    (folder / "report.pdf").write_text("x")
+    lab.run("dd", f"if={folder}/report.pdf", "status=none", EEG_ENABLE="protocols")
+    stored = b"".join(file.read_bytes() for file in lab.files())
+    assert b"/{id}/report.pdf" in stored and folder.name.encode() not in stored

@@ -89,6 +89,7 @@ static const char *const secrets[][2] = {
 	{ "/services/T024BE7LD/B01ABCDEF/madeUpToken0x9Qz7Lk2Vb8N",
 	  "/services/{id}/{id}/{id}" },
 	{ "/v1/eyJhbGciOiJub25lIn0.eyJzdWIiOiIxIn0./me", "/v1/{id}/me" },
+	{ "/pair/WDJB-MJHT", "/pair/{id}" },
 	{ "/reset/123e4567-e89b-12d3-a456-426614174000", "/reset/{id}" },
 	{ "/key/Qz7Lk2Vb8Nm4/Xy/kqzv/KQZV/Rt6Yw1Pc0x9Q",
 	  "/key/{id}/{id}/{id}/{id}/{id}" },

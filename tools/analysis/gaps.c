@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "tools/analysis/gaps.h"
 
+#include "format/process_file.h"
 #include "tools/trace/timeline.h"
 
 eeg_gaps *eeg_find_gaps(const struct eeg_trace *trace)
@@ -10,7 +11,11 @@ eeg_gaps *eeg_find_gaps(const struct eeg_trace *trace)
 	for (eeg_ref row = 1; row < trace->processes.count; row++) {
 		const struct eeg_process *process = &trace->processes.rows[row];
 
-		if (process->stop_reason)
+		if (process->remarks & EEG_REMARK_STUB)
+			eeg_list_add(&gaps[row],
+				     (struct eeg_gap){ INT64_MIN, INT64_MAX,
+						       "its file was lost" });
+		else if (process->stop_reason)
 			eeg_list_add(
 				&gaps[row],
 				(struct eeg_gap){

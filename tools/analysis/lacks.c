@@ -28,6 +28,24 @@ static void add(struct finder *finder, const char *kind, bool serious,
 	eeg_list_add(&finder->lacks, (struct eeg_lack){ kind, text, serious });
 }
 
+/* Past NAMED_MAX of one kind, the first stands for them all. */
+static void count_the_like(struct finder *finder, uint64_t found,
+			   const char *one, const char *many)
+{
+	struct eeg_lack *first;
+	char *example;
+
+	if (found <= NAMED_MAX)
+		return;
+	for (int i = 1; i < NAMED_MAX; i++)
+		free(finder->lacks.items[--finder->lacks.count].text);
+	first = eeg_list_last(&finder->lacks);
+	example = first->text;
+	first->text = eeg_format("%s The like holds for %s.", example,
+				 eeg_plural_words(found - 1, one, many).text);
+	free(example);
+}
+
 static const char *reason_text(uint64_t reason)
 {
 	static const char *const texts[] = {
@@ -47,6 +65,8 @@ static const char *reason_text(uint64_t reason)
 		[EEG_STOP_OUT_OF_REACH] =
 			"a change of user, root directory or permissions put "
 			"the file out of its reach",
+		[EEG_STOP_NOT_PRELOADED] =
+			"LD_PRELOAD was gone from its environment",
 		[EEG_STOP_TRUNCATED] = "its file was truncated",
 		[EEG_STOP_OVERWRITTEN] = "its file was written over",
 		[EEG_STOP_REMOVED] = "its file was removed or replaced",
@@ -132,6 +152,18 @@ static char *overwritten(const struct finder *finder,
 					    process->full_reason :
 					    EEG_STOP_MAX_SIZE)),
 		process->full_errno);
+}
+
+static char *no_end(const struct finder *finder,
+		    const struct eeg_process *process)
+{
+	if (process->ending != EEG_ENDING_NONE || process->stop_reason ||
+	    (process->remarks & EEG_REMARK_KERNEL_ONLY))
+		return NULL;
+	return eeg_format("recorded nothing after %s, not even its exit: it "
+			  "was killed, or its file was copied or moved to "
+			  "another volume while it ran",
+			  moment(finder, process, process->end_ns).text);
 }
 
 static char *untraced_children(const struct finder *finder,
@@ -262,6 +294,7 @@ static const struct process_check {
 	{ "disabled", false, .describe = disabled },
 	{ "unhooked_io", false, .describe = unhooked },
 	{ "running", false, .describe = still_running },
+	{ "no_end", false, .describe = no_end },
 	{ "delayed", false, .remark = EEG_REMARK_DELAYED,
 	  .text = "recorded nothing until EEG_DELAY had passed" },
 	{ "no_unwinder", true, .remark = EEG_REMARK_NO_UNWINDER,
@@ -306,13 +339,7 @@ static void check_processes(struct finder *finder,
 		}
 		free(text);
 	}
-	if (found > NAMED_MAX)
-		add(finder, check->kind, check->serious,
-		    eeg_format("The like holds for %s.",
-			       eeg_plural_words(found - NAMED_MAX,
-						"more process",
-						"more processes")
-				       .text));
+	count_the_like(finder, found, "more process", "more processes");
 }
 
 static void index_processes(struct finder *finder)
@@ -409,12 +436,7 @@ static void check_modules(struct finder *finder)
 					    "is not the build that was traced "
 					    "(by build id, or else date)"));
 	}
-	if (found > NAMED_MAX)
-		add(finder, "no_symbols", true,
-		    eeg_format("The like holds for %s.",
-			       eeg_plural_words(found - NAMED_MAX,
-						"more module", "more modules")
-				       .text));
+	count_the_like(finder, found, "more module", "more modules");
 }
 
 static void check_traffic(struct finder *finder)

@@ -347,8 +347,10 @@ struct eeg_summariser *eeg_summariser_new(struct eeg_summary *summary,
 	s->stacks.is_sparse = s->peers_by_use.is_sparse = true;
 	s->from_ts = selection->from_ns ? selection->from_ns : INT64_MIN;
 	s->to_ts = selection->to_ns ? selection->to_ns : INT64_MAX;
-	eeg_for_each_row(process, &trace->processes)
+	eeg_for_each_row(process, &trace->processes) {
 		eeg_map_put(&s->traced_pids, process->pid, 1);
+		eeg_map_put(&s->traced_pids, process->outer_pid, 1);
+	}
 	eeg_devices_init(&summary->devices, trace);
 	return s;
 }

@@ -8,21 +8,21 @@
 #define CLOCK_SLACK_NS 50000000
 
 static uint64_t key_of(const struct eeg_trace *trace, eeg_ref beside,
-		       uint64_t pid)
+		       uint64_t namespace, uint64_t pid)
 {
-	const struct eeg_process *process = &trace->processes.rows[beside];
+	eeg_ref host = trace->processes.rows[beside].host;
 
-	return pid ^ (process->pid_namespace ^
-		      trace->hosts.rows[process->host].boot_id << 32) *
+	return pid ^ (namespace ^ trace->hosts.rows[host].boot_id << 32) *
 			     0x9e3779b97f4a7c15ULL;
 }
 
-eeg_ref eeg_kinship_find(const struct eeg_kinship *kinship, eeg_ref beside,
-			 uint64_t pid, int64_t ts)
+static eeg_ref find_in(const struct eeg_kinship *kinship, eeg_ref beside,
+		       uint64_t namespace, uint64_t pid, int64_t ts)
 {
 	const struct eeg_process *rows = kinship->trace->processes.rows;
-	eeg_ref row = eeg_map_get(&kinship->latest_with_pid,
-				  key_of(kinship->trace, beside, pid));
+	eeg_ref row =
+		eeg_map_get(&kinship->latest_with_pid,
+			    key_of(kinship->trace, beside, namespace, pid));
 
 	while (row && kinship->of[row].start_ts >
 			      ts + (rows[row].host == rows[beside].host ?
@@ -30,6 +30,14 @@ eeg_ref eeg_kinship_find(const struct eeg_kinship *kinship, eeg_ref beside,
 					    CLOCK_SLACK_NS))
 		row = kinship->of[row].earlier_with_pid;
 	return row;
+}
+
+eeg_ref eeg_kinship_find(const struct eeg_kinship *kinship, eeg_ref beside,
+			 uint64_t pid, int64_t ts)
+{
+	return find_in(kinship, beside,
+		       kinship->trace->processes.rows[beside].pid_namespace,
+		       pid, ts);
 }
 
 static int compare_starts(const void *left, const void *right, void *kin)
@@ -46,7 +54,8 @@ static void relate(struct eeg_kinship *kinship, eeg_ref row)
 {
 	const struct eeg_process *rows = kinship->trace->processes.rows,
 				 *process = &rows[row];
-	uint64_t key = key_of(kinship->trace, row, process->pid);
+	uint64_t key = key_of(kinship->trace, row, process->pid_namespace,
+			      process->pid);
 	struct eeg_kin *kin = &kinship->of[row];
 	eeg_ref before = kin->earlier_with_pid =
 		eeg_map_get(&kinship->latest_with_pid, key);
@@ -56,13 +65,22 @@ static void relate(struct eeg_kinship *kinship, eeg_ref row)
 			rows[before].start_jiffies == process->start_jiffies)))
 		kin->previous_image = before;
 	else
-		kin->parent = eeg_kinship_find(
-			kinship, row, process->parent_pid, kin->start_ts);
+		kin->parent =
+			find_in(kinship, row,
+				process->outer_pid ? process->outer_namespace :
+						     process->pid_namespace,
+				process->parent_pid, kin->start_ts);
 	if (kin->parent) {
 		kin->next_sibling = kinship->of[kin->parent].first_child;
 		kinship->of[kin->parent].first_child = row;
 	}
 	eeg_map_put(&kinship->latest_with_pid, key, row);
+	if (process->outer_pid)
+		eeg_map_put(&kinship->latest_with_pid,
+			    key_of(kinship->trace, row,
+				   process->outer_namespace,
+				   process->outer_pid),
+			    row);
 }
 
 static void group_threads(struct eeg_kinship *kinship)

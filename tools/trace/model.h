@@ -104,6 +104,9 @@ struct eeg_process {
 	uint64_t full_errno;
 	uint64_t evicted_files; /* of its folder, as far as it knew */
 	int64_t evicted_until_ns;
+	/* Not 0: its parent is in this namespace, and knows it by this pid. */
+	uint64_t outer_namespace;
+	uint64_t outer_pid;
 };
 
 /* Or any other track of events. */
