@@ -70,15 +70,18 @@ static void hold(uint64_t from, uint64_t to, enum eeg_overhead_cause cause)
 
 uint64_t eeg_overhead_end(uint64_t from, enum eeg_overhead_cause cause)
 {
-	uint64_t to;
+	uint64_t before = from ? eeg_overhead_begin() : 0, to;
 
-	if (!from || !eeg_overhead_begin())
+	if (!before)
 		return from;
 	/* A pause may lie within the time that a stall is measured over. */
 	from = eeg_larger(from, eeg_thread.overhead_until);
 	/* First, since this store can stall as well. */
 	eeg_add(&eeg_header.own_pauses, 1);
 	to = eeg_thread.overhead_until = eeg_larger(eeg_ticks(), from);
+	if (to - before > eeg_larger(before - from, EEG_STALL_TICKS) &&
+	    before >= from)
+		cause = EEG_OVERHEAD_WRITING;
 	eeg_add(&eeg_header.own_pause_ticks, to - from);
 	eeg_raise_to(&eeg_header.own_pause_max_ticks, to - from);
 	if (cause != EEG_OVERHEAD_STARTING || to - from < EEG_STALL_TICKS ||

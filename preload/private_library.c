@@ -24,10 +24,12 @@ struct elf_start {
 };
 
 static struct eeg_elf_image libc;
-static char libc_folder[PATH_MAX];
+/* With its twin, for systems whose /lib is not /usr/lib. */
+static char libc_folders[2 * PATH_MAX];
 
 static int find_libc(struct dl_phdr_info *info, size_t size, void *unused)
 {
+	struct eeg_text text = eeg_text_in(libc_folders, sizeof(libc_folders));
 	const char *slash = strrchr(info->dlpi_name, '/');
 
 	(void)size, (void)unused;
@@ -35,8 +37,11 @@ static int find_libc(struct dl_phdr_info *info, size_t size, void *unused)
 		return 0;
 	eeg_elf_describe(&libc, info->dlpi_addr, info->dlpi_phdr,
 			 info->dlpi_phnum);
-	eeg_text_copy(libc_folder, (size_t)(slash - info->dlpi_name) + 1,
-		      info->dlpi_name);
+	eeg_text_add_part(&text, info->dlpi_name,
+			  (size_t)(slash - info->dlpi_name));
+	eeg_text_add(&text, ":/usr");
+	eeg_text_add_part(&text, info->dlpi_name,
+			  (size_t)(slash - info->dlpi_name));
 	return 1;
 }
 
@@ -233,7 +238,7 @@ bool eeg_load_private_library(struct eeg_elf_image *image, const char *file,
 	if (!libc.end && !dl_iterate_phdr(find_libc, NULL))
 		return false;
 	if ((fd = open_in(eeg_variable("LD_LIBRARY_PATH"), file, &elf)) < 0 &&
-	    (fd = open_in(libc_folder, file, &elf)) < 0 &&
+	    (fd = open_in(libc_folders, file, &elf)) < 0 &&
 	    (fd = open_in(USUAL_FOLDERS, file, &elf)) < 0)
 		return false;
 	mapped = !memcmp(elf.file.e_ident, ELFMAG, SELFMAG) &&

@@ -6,10 +6,12 @@
 #define WITNESS EEG_SIGNAL_BIT(EEG_WITNESS)
 /* Hardly any mask has all three without having nearly all. */
 #define WHOLESALE (WITNESS | EEG_SIGNAL_BIT(SIGSEGV) | EEG_SIGNAL_BIT(SIGTTIN))
-/* The kernel drops the first two from any mask, and glibc its own two. */
-#define UNBLOCKABLE                                          \
-	(EEG_SIGNAL_BIT(SIGKILL) | EEG_SIGNAL_BIT(SIGSTOP) | \
-	 EEG_SIGNAL_BIT(32) | EEG_SIGNAL_BIT(33))
+/* The kernel drops the first two from any mask, glibc its own two, and an
+ * emulator the last. */
+#define UNBLOCKABLE                                                     \
+	(EEG_SIGNAL_BIT(SIGKILL) | EEG_SIGNAL_BIT(SIGSTOP) |            \
+	 EEG_SIGNAL_BIT(32) | EEG_SIGNAL_BIT(33) | EEG_SIGNAL_BIT(63) | \
+	 EEG_SIGNAL_BIT(64))
 
 uint64_t eeg_own_signals;
 bool eeg_witness_is_used;

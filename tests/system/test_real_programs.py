@@ -95,7 +95,7 @@ def test_nginx_with_workers_of_another_user_and_a_reload(lab):
     assert len([s for s, _ in lab.dump().links if s["host"] == "client"]) == 100
     assert {
         (file.stat().st_uid, file.stat().st_mode & 0o777) for file in lab.files()
-    } == {(0, 0o600)}
+    } == {(0, 0o600), (0, 0o620)}  # The group's bits show a worker's write-only ACL.
 
 
 def start_postgresql(lab):
