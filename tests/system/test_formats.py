@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Traces of every released format version still give the answers that they gave.
+"""Traces of every released format version still open whole.
+
+Every event, stack, count and message must stay. What is inferred from them, such as
+wake-ups, paths and findings, may get better, and is tested on described traces.
 
 tests/formats/VERSION/ holds process files and their merge. The binaries that they
 name had their build ids changed, so no machine can find them. To store the answers
@@ -18,14 +21,25 @@ pytestmark = pytest.mark.tools
 
 SAMPLES = ROOT / "tests/formats"
 TRACES = "processes", "merged.eeg"
-SECTIONS = "summary", "locks", "path", "stuck", "requests", "steps"
+INFERRED = "findings", "lacks"
 
 
 def answers(lab, trace):
     lines = lab.tool("dump", "--json", trace).stdout.split("\n")
     return {
         "dump": [json.loads(line) for line in lines if line],
-        **{section: dict(lab.report(section, trace)) for section in SECTIONS},
+        "summary": dict(lab.report(trace)),
+    }
+
+
+def facts(found):
+    links = [line for line in found["dump"] if line["kind"] == "link"]
+    return {
+        "events": [line for line in found["dump"] if line["kind"] != "link"],
+        "messages": sorted(
+            [link["from"], link["to"]] for link in links if link["type"] != "wakeup"
+        ),
+        "summary": {k: v for k, v in found["summary"].items() if k not in INFERRED},
     }
 
 
@@ -49,10 +63,10 @@ def assert_holds(now, then, where):
 
 @pytest.mark.parametrize("name", TRACES)
 @pytest.mark.parametrize("version", sorted(path.name for path in SAMPLES.iterdir()))
-def test_a_stored_trace_gives_its_stored_answers(lab, version, name):
+def test_a_stored_trace_keeps_every_event_stack_and_count(lab, version, name):
     trace = SAMPLES / version / name
     with lzma.open(expected_file(trace)) as file:
-        assert_holds(answers(lab, trace), json.load(file), name)
+        assert_holds(facts(answers(lab, trace)), facts(json.load(file)), name)
 
 
 def test_the_present_versions_have_samples():
