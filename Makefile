@@ -36,10 +36,10 @@ TOOL_LIBS := -ldl -ldw -lelf -lzstd -larchive -lstdc++ -lm -pthread
 COMMANDS := $(patsubst tools/%/main.c,%,$(wildcard tools/*/main.c))
 LIB_SOURCES := $(wildcard preload/*.c preload/probe/*.c preload/arch/$(ARCH)*.c \
 	hooks/*.c hooks/*/*.c) \
-	format/checksum.c format/quantity.c
-SHARED_SOURCES := $(wildcard format/*.c tools/base/*.c tools/trace/*.c \
-	tools/trace/*/*.c tools/analysis/*.c tools/analysis/*/*.c tools/common/*.c \
-	tools/common/*/*.c)
+	format/calls.c format/checksum.c format/quantity.c
+SHARED_FOLDERS := base trace import merge graph analysis render common
+SHARED_SOURCES := $(filter-out %/main.c,$(wildcard format/*.c \
+	$(foreach depth,/ /*/,$(SHARED_FOLDERS:%=tools/%$(depth)*.c))))
 objects = $(patsubst %.c,$(B)/obj/%.o,$(1))
 
 .PHONY: all tools deps demo install uninstall dist deb clean

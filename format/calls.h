@@ -3,9 +3,9 @@
  * The calls that a trace can hold.
  *
  * format/calls/ has one table for each shape of hook. Every row starts
- * CALL(id, name, kind, ...), which is all that a reader needs; the rest is for
- * the hook that the row generates. An ALIAS row is a further symbol that is
- * recorded under an existing name. Ids are stored in traces: append, never
+ * CALL(id, name, kind, roles, ...), which is all that a reader needs; the rest
+ * is for the hook that the row generates. An ALIAS row is a further symbol that
+ * is recorded under an existing name. Ids are stored in traces: append, never
  * renumber.
  */
 #ifndef EEG_FORMAT_CALLS_H
@@ -24,7 +24,8 @@ enum eeg_kind {
 	EEG_KIND_THREAD,  /* extra: the new thread's serial number */
 	EEG_KIND_JOIN,	  /* subject: a pthread_t */
 	EEG_KIND_SLEEP,
-	EEG_KIND_CHILD, /* result: the child's pid */
+	EEG_KIND_CHILD, /* subject: the pid that was asked for, or 0; result:
+			   the child's */
 	EEG_KIND_POLL, /* subject: the only channel asked about; extra: one that
 			  was ready */
 	EEG_KIND_CREATE,     /* extra: the new channel, where it has one yet */
@@ -63,6 +64,47 @@ enum eeg_kind {
 	EEG_KIND_SPAWN,	  /* result: the new process's pid */
 };
 
+/* What sets a call apart from others of its kind. These are not stored. */
+#define EEG_ROLES(ROLE)                                          \
+	ROLE(TIMED)	/* it may have a time-out */             \
+	ROLE(CONDITION) /* extra: the mutex */                   \
+	ROLE(SEMAPHORE)                                          \
+	ROLE(RWLOCK)                                             \
+	ROLE(ONCE)                                               \
+	ROLE(GIL)                                                \
+	ROLE(FILE_LOCK) /* extra: enum eeg_file_lock */          \
+	ROLE(SIGNAL_WAIT)                                        \
+	ROLE(EXIT) /* of a process */                            \
+	ROLE(CLOSE)                                              \
+	ROLE(SPAWNS_THREAD)                                      \
+	ROLE(HANDS_OFF) /* it gives work to another thread */    \
+	ROLE(BLOCKED)	/* off its CPU, and not ready for one */ \
+	ROLE(CPU_SAMPLE)                                         \
+	ROLE(HAS_QUEUE) /* subject: a device queue's handle */   \
+	ROLE(DEVICE_WAIT)                                        \
+	ROLE(KERNEL) /* a device's kernel, or its launch */      \
+	ROLE(PROBE)                                              \
+	ROLE(RANGE)                                              \
+	ROLE(ANNOTATION) /* from eeg.h */                        \
+	ROLE(TAG)                                                \
+	ROLE(FRAMEWORK) /* of a framework or a runtime */        \
+	ROLE(OP)                                                 \
+	ROLE(COMPUTES)                                           \
+	ROLE(COMMUNICATES)                                       \
+	ROLE(COLLECTIVE)                                         \
+	ROLE(GRAPH_RUN)                                          \
+	ROLE(TASK)                                               \
+	ROLE(MPI)
+
+#define EEG_ROLE_BIT(name) EEG_ROLE_BIT_##name,
+#define EEG_ROLE_MASK(name) EEG_IS_##name = 1 << EEG_ROLE_BIT_##name,
+enum {
+	EEG_ROLES(EEG_ROLE_BIT)
+};
+enum eeg_call_role {
+	EEG_ROLES(EEG_ROLE_MASK)
+};
+
 enum eeg_call_id {
 #define CALL(id, name, ...) EEG_CALL_##name = (id),
 #define CALL_SHOWN_AS CALL
@@ -89,12 +131,34 @@ enum eeg_checkpoint {
 	EEG_CHECKPOINT_OPENED = 16, /* both sides are at byte 0 */
 };
 
+/* The result of an `owner` mark. */
+enum eeg_owner_note {
+	EEG_OWNER_PRIVATE = 1, /* no other process can reach the object */
+	EEG_OWNER_UNTIMED = 2, /* a futex wait has no time-out */
+};
+
+/* The extra field of a file lock. */
+enum eeg_file_lock {
+	EEG_FILE_LOCK = 1,
+	EEG_FILE_UNLOCK = 2,
+	EEG_FILE_TO_END = 4,
+	EEG_FILE_START = 8, /* times the first byte */
+};
+
+/* The result of a `pipe_held` mark. */
+enum eeg_pipe_end {
+	EEG_PIPE_READS = 1,
+	EEG_PIPE_WRITES = 2,
+	EEG_PIPE_IS_NEW = 4,
+};
+
 /* The result of a span that an exception, a jump or its thread's exit ended. */
 #define EEG_SPAN_UNWOUND 1
 
 struct eeg_call_info {
 	const char *name;
 	enum eeg_kind kind;
+	unsigned roles;
 };
 
 #define EEG_CALL_IDS 256
@@ -105,6 +169,12 @@ extern const struct eeg_call_info eeg_calls[EEG_CALL_IDS];
 static inline const struct eeg_call_info *eeg_call_info(uint64_t id)
 {
 	return &eeg_calls[id < EEG_CALL_IDS && eeg_calls[id].name ? id : 0];
+}
+
+/* Whether it has any of these roles. */
+static inline bool eeg_call_is(uint64_t id, unsigned roles)
+{
+	return eeg_calls[id < EEG_CALL_IDS ? id : 0].roles & roles;
 }
 
 /* False for the recorder's own notes. */
@@ -121,11 +191,6 @@ static inline bool eeg_kind_is_kernels(enum eeg_kind kind)
 static inline bool eeg_kind_is_span(enum eeg_kind kind)
 {
 	return kind == EEG_KIND_SPAN || kind == EEG_KIND_ASYNC;
-}
-
-static inline bool eeg_call_is_op(uint64_t id)
-{
-	return id >= EEG_CALL_op && id <= EEG_CALL_collective_op;
 }
 
 /* The subject of a TensorFlow collective. */
@@ -145,22 +210,9 @@ static inline bool eeg_kind_is_call(enum eeg_kind kind)
 	       !eeg_kind_is_kernels(kind);
 }
 
-/* Their extra field is the mutex. */
-static inline bool eeg_call_waits_on_condition(uint64_t id)
-{
-	return id >= EEG_CALL_pthread_cond_wait &&
-	       id <= EEG_CALL_pthread_cond_clockwait;
-}
-
 static inline bool eeg_kind_calls_device(enum eeg_kind kind)
 {
 	return kind >= EEG_KIND_DEVICE_CALL && kind <= EEG_KIND_DEVICE_WAIT;
-}
-
-static inline bool eeg_call_waits_for_device(uint64_t id)
-{
-	return id == EEG_CALL_device_blocking_copy ||
-	       (id >= EEG_CALL_device_queue_wait && id <= EEG_CALL_device_wait);
 }
 
 /* Others begin inside these, so one can be in flight without being the last. */
@@ -168,14 +220,6 @@ static inline bool eeg_kind_encloses(enum eeg_kind kind)
 {
 	return eeg_kind_is_span(kind) || eeg_kind_calls_device(kind) ||
 	       kind == EEG_KIND_MEETING || kind == EEG_KIND_LIBRARY;
-}
-
-/* Whether the subject of an accelerator call is a queue's handle. */
-static inline bool eeg_call_has_queue(uint64_t id)
-{
-	return id >= EEG_CALL_device_queue_call &&
-	       id <= EEG_CALL_device_collective &&
-	       id != EEG_CALL_device_event_wait && id != EEG_CALL_device_wait;
 }
 
 static inline bool eeg_kind_transfers(enum eeg_kind kind)

@@ -3,7 +3,7 @@
  * The file that eeg-merge writes: a header, then sections, each compressed and
  * checksummed by itself. The tables come first, so that a file that was cut
  * short still opens, then the events in order of time, and then their zoom
- * summaries. eeg-format(5) is the specification.
+ * summaries and the graph. eeg-format(5) is the specification.
  */
 #ifndef EEG_FORMAT_MERGED_FILE_H
 #define EEG_FORMAT_MERGED_FILE_H
@@ -34,7 +34,8 @@ enum eeg_section_type {
 	EEG_SECTION_END = 1,
 	EEG_SECTION_EVENTS = 2,
 	EEG_SECTION_STRINGS = 3,
-	EEG_SECTION_FIRST_ZOOM = 4,   /* plus its level, less one */
+	EEG_SECTION_FIRST_ZOOM = 4, /* plus its level, less one */
+	EEG_SECTION_GRAPH = 12,
 	EEG_SECTION_FIRST_TABLE = 16, /* plus the table's number */
 };
 

@@ -219,7 +219,10 @@ struct eeg_process_header {
 	/* The first few; later ones are records. */
 	struct eeg_overhead_span overheads[EEG_HEADER_OVERHEADS];
 	struct eeg_outer_pids outer;
-	uint8_t reserved4[1112];
+	/* Not 0: when its parent called fork(), which may be well before it
+	 * ran. */
+	uint64_t forked_ns;
+	uint8_t reserved4[1104];
 
 	/* Sharded, so that threads which drop calls do not share a line. */
 	struct {

@@ -6,7 +6,7 @@
 
 #include "format/attributes.h"
 #include "hooks/eeg.h"
-#include "preload/notices.h"
+#include "preload/admission.h"
 #include "preload/spans.h"
 
 #define VALUE_MAX 120

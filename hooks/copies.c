@@ -46,5 +46,6 @@ __asm__(".symver eeg_old_memcpy, memcpy@GLIBC_2.2.5");
 			return real args;                                      \
 		return record_##hook args;                                     \
 	}
-#define CALL(id, name, ...) ALIAS(name, name, #name, __VA_ARGS__)
+#define CALL(id, name, kind, roles, ...) \
+	ALIAS(name, name, #name, kind, __VA_ARGS__)
 #include "format/calls/copy.def"

@@ -4,6 +4,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <linux/close_range.h>
 #include <stdio.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
@@ -12,10 +13,11 @@
 #include <unistd.h>
 
 #include "hooks/channels.h"
+#include "hooks/pipes.h"
 #include "hooks/polls.h"
 #include "preload/held.h"
 
-#define CALL(id, name, kind, params, args, before, after)                      \
+#define CALL(id, name, kind, roles, params, args, before, after, at_last)      \
 	EEG_DECLARE_REAL(name, #name);                                         \
 	EEG_EXPORT int name params                                             \
 	{                                                                      \
@@ -38,6 +40,7 @@
 		outcome.extra = after;                                         \
 		if (recording)                                                 \
 			eeg_call_end(&call, &outcome);                         \
+		at_last;                                                       \
 		return ret;                                                    \
 	}
 
@@ -78,17 +81,31 @@ static int end_closing(const struct eeg_call *call, int fd, int ret)
 	return ret;
 }
 
-#define CLOSING(type, name, params, args, victim)                      \
+/* 0 unless a pipe is to be closed. */
+static uint64_t ticks_if_pipes(unsigned first, unsigned last)
+{
+	return eeg_has_pipes(first, last) && eeg_writer_for(EEG_FAMILY_SOCKET) ?
+		       eeg_ticks() :
+		       0;
+}
+
+/* `source` is the descriptor that takes its place, or -1. */
+#define CLOSING(type, name, params, args, victim, source)              \
 	EEG_DECLARE_REAL(name, #name);                                 \
 	EEG_EXPORT type name params                                    \
 	{                                                              \
 		struct eeg_call call;                                  \
-		int closed = victim;                                   \
+		int closed = victim, ret;                              \
 		bool recording =                                       \
 			begin_closing(&call, EEG_CALL_##name, closed); \
                                                                        \
-		return end_closing(recording ? &call : NULL, closed,   \
-				   EEG_REAL(name) args);               \
+		ret = end_closing(recording ? &call : NULL, closed,    \
+				  EEG_REAL(name) args);                \
+		if (ret >= 0 || (source) < 0)                          \
+			eeg_descriptor_was_copied(                     \
+				source, closed,                        \
+				recording ? call.start_ticks : 0);     \
+		return ret;                                            \
 	}
 
 /* fileno() would lock nothing either, but sets errno for a memory stream. */
@@ -97,10 +114,10 @@ static int descriptor_of(const FILE *stream)
 	return stream ? stream->_fileno : -1;
 }
 
-CLOSING(int, close, (int fd), (fd), fd)
-CLOSING(int, dup2, (int from, int fd), (from, fd), fd)
-CLOSING(int, dup3, (int from, int fd, int flags), (from, fd, flags), fd)
-CLOSING(int, pclose, (FILE * stream), (stream), descriptor_of(stream))
+CLOSING(int, close, (int fd), (fd), fd, -1)
+CLOSING(int, dup2, (int from, int fd), (from, fd), fd, from)
+CLOSING(int, dup3, (int from, int fd, int flags), (from, fd, flags), fd, from)
+CLOSING(int, pclose, (FILE * stream), (stream), descriptor_of(stream), -1)
 
 /* These close descriptors behind the hooks' backs, and are not recorded. */
 
@@ -108,11 +125,13 @@ EEG_DECLARE_REAL(fclose, "fclose");
 EEG_EXPORT int fclose(FILE *stream)
 {
 	int fd = descriptor_of(stream), ret;
+	uint64_t ticks = ticks_if_pipes((unsigned)fd, (unsigned)fd);
 
 	eeg_channel_ending(fd);
 	eeg_channel_forget(fd);
 	ret = EEG_REAL(fclose)(stream);
 	eeg_channel_forget(fd);
+	eeg_descriptor_was_copied(-1, fd, ticks);
 	return ret;
 }
 
@@ -125,6 +144,7 @@ EEG_EXPORT int fclose(FILE *stream)
 		FILE *ret = EEG_REAL(name)(path, mode, stream);   \
                                                                   \
 		eeg_channel_forget(fd);                           \
+		eeg_descriptor_was_copied(-1, fd, 0);             \
 		return ret;                                       \
 	}
 
@@ -145,9 +165,12 @@ int close_range(unsigned first, unsigned last, int flags);
 EEG_DECLARE_REAL(close_range, "close_range");
 EEG_EXPORT int close_range(unsigned first, unsigned last, int flags)
 {
+	uint64_t ticks = ticks_if_pipes(first, last);
 	int ret = EEG_REAL(close_range)(first, last, flags);
 
 	eeg_channel_forget_range(first, last);
+	if (!ret && !(flags & CLOSE_RANGE_CLOEXEC))
+		eeg_descriptors_were_closed(first, last, ticks);
 	return ret;
 }
 
@@ -155,6 +178,10 @@ void closefrom(int first);
 EEG_DECLARE_REAL(closefrom, "closefrom");
 EEG_EXPORT void closefrom(int first)
 {
+	unsigned lowest = first < 0 ? 0 : (unsigned)first;
+	uint64_t ticks = ticks_if_pipes(lowest, ~0U);
+
 	EEG_REAL(closefrom)(first);
-	eeg_channel_forget_range(first < 0 ? 0 : (unsigned)first, ~0U);
+	eeg_channel_forget_range(lowest, ~0U);
+	eeg_descriptors_were_closed(lowest, ~0U, ticks);
 }

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
- * Glances into glibc's locks, to tell an eventful call from an uneventful one.
+ * Peeks into glibc's locks, to tell an eventful call from an uneventful one.
  * The layouts are those of <bits/struct_mutex.h> and its neighbours, and of
- * nptl since 2.25. A glance can be out of date, so it decides only how a call
+ * nptl since 2.25. A peek can be out of date, so it decides only how a call
  * is recorded and never how it is made.
  */
 #ifndef EEG_HOOKS_GLIBC_SYNC_H
@@ -30,25 +30,25 @@
 #define EEG_COND_WAITER_SHIFT 3
 #define EEG_ONCE_DONE 2
 
-#define eeg_glance(place) __atomic_load_n(place, __ATOMIC_RELAXED)
+#define eeg_peek(place) __atomic_load_n(place, __ATOMIC_RELAXED)
 
 /* For the other kinds, a failed try has side effects. */
 EEG_INLINE bool eeg_mutex_is_plain(const pthread_mutex_t *mutex)
 {
-	return !(eeg_glance(&mutex->__data.__kind) &
+	return !(eeg_peek(&mutex->__data.__kind) &
 		 (EEG_MUTEX_ROBUST | EEG_MUTEX_INHERIT | EEG_MUTEX_PROTECT));
 }
 
 EEG_INLINE bool eeg_mutex_is_taken(const pthread_mutex_t *mutex)
 {
-	return eeg_glance(&mutex->__data.__lock) & EEG_MUTEX_STATE_MASK;
+	return eeg_peek(&mutex->__data.__lock) & EEG_MUTEX_STATE_MASK;
 }
 
 EEG_INLINE bool eeg_mutex_has_waiters(const pthread_mutex_t *mutex)
 {
-	unsigned word = (unsigned)eeg_glance(&mutex->__data.__lock);
+	unsigned word = (unsigned)eeg_peek(&mutex->__data.__lock);
 
-	if (unlikely(eeg_glance(&mutex->__data.__kind) &
+	if (unlikely(eeg_peek(&mutex->__data.__kind) &
 		     (EEG_MUTEX_ROBUST | EEG_MUTEX_INHERIT)))
 		return word & FUTEX_WAITERS;
 	return (word & EEG_MUTEX_STATE_MASK) > 1;
@@ -56,23 +56,23 @@ EEG_INLINE bool eeg_mutex_has_waiters(const pthread_mutex_t *mutex)
 
 EEG_INLINE bool eeg_rwlock_has_writer(const pthread_rwlock_t *lock)
 {
-	return eeg_glance(&lock->__data.__readers) & EEG_RWLOCK_WRITE_LOCKED;
+	return eeg_peek(&lock->__data.__readers) & EEG_RWLOCK_WRITE_LOCKED;
 }
 
 EEG_INLINE bool eeg_rwlock_is_taken(const pthread_rwlock_t *lock)
 {
-	return eeg_glance(&lock->__data.__readers) & ~EEG_RWLOCK_WRITE_PHASE;
+	return eeg_peek(&lock->__data.__readers) & ~EEG_RWLOCK_WRITE_PHASE;
 }
 
 EEG_INLINE bool eeg_rwlock_has_waiters(const pthread_rwlock_t *lock)
 {
-	unsigned state = eeg_glance(&lock->__data.__readers);
+	unsigned state = eeg_peek(&lock->__data.__readers);
 
 	if (!(state & EEG_RWLOCK_WRITE_PHASE))
 		return state &
 		       (EEG_RWLOCK_WRITE_LOCKED | EEG_RWLOCK_READERS_WAITING);
 	return state >> EEG_RWLOCK_READER_SHIFT ||
-	       (eeg_glance(&lock->__data.__writers_futex) &
+	       (eeg_peek(&lock->__data.__writers_futex) &
 		EEG_RWLOCK_FUTEX_USED);
 }
 
@@ -84,51 +84,50 @@ EEG_INLINE bool eeg_cond_has_waiters(const pthread_cond_t *cond)
 	const unsigned *words = (const void *)cond;
 
 	return !eeg_cond_waiters_word ||
-	       eeg_glance(&words[eeg_cond_waiters_word]) >>
-		       EEG_COND_WAITER_SHIFT;
+	       eeg_peek(&words[eeg_cond_waiters_word]) >> EEG_COND_WAITER_SHIFT;
 }
 
 /* The value is in the low half of the first word, the waiters in the high. */
 EEG_INLINE bool eeg_sem_has_waiters(const sem_t *semaphore)
 {
-	return (uint64_t)eeg_glance(&semaphore->__align) >> 32;
+	return (uint64_t)eeg_peek(&semaphore->__align) >> 32;
 }
 
 EEG_INLINE bool eeg_sem_is_empty(const sem_t *semaphore)
 {
-	return !(uint32_t)eeg_glance(&semaphore->__align);
+	return !(uint32_t)eeg_peek(&semaphore->__align);
 }
 
 EEG_INLINE int eeg_mutex_owner(const pthread_mutex_t *mutex)
 {
-	return eeg_glance(&mutex->__data.__owner);
+	return eeg_peek(&mutex->__data.__owner);
 }
 
 EEG_INLINE int eeg_rwlock_writer(const pthread_rwlock_t *lock)
 {
-	return eeg_glance(&lock->__data.__cur_writer);
+	return eeg_peek(&lock->__data.__cur_writer);
 }
 
 EEG_INLINE bool eeg_mutex_is_shared(const pthread_mutex_t *mutex)
 {
-	return eeg_glance(&mutex->__data.__kind) & EEG_MUTEX_SHARED;
+	return eeg_peek(&mutex->__data.__kind) & EEG_MUTEX_SHARED;
 }
 
 EEG_INLINE bool eeg_rwlock_is_shared(const pthread_rwlock_t *lock)
 {
-	return eeg_glance(&lock->__data.__shared);
+	return eeg_peek(&lock->__data.__shared);
 }
 
 EEG_INLINE bool eeg_cond_is_shared(const pthread_cond_t *cond)
 {
 	return eeg_cond_waiters_word &&
-	       eeg_glance((const unsigned *)cond + eeg_cond_waiters_word) & 1;
+	       eeg_peek((const unsigned *)cond + eeg_cond_waiters_word) & 1;
 }
 
 /* The flag for its futex follows the first word. */
 EEG_INLINE bool eeg_sem_is_shared(const sem_t *semaphore)
 {
-	return eeg_glance((const int *)semaphore + 2);
+	return eeg_peek((const int *)semaphore + 2);
 }
 
 EEG_INLINE int eeg_cannot_tell(const volatile void *object)

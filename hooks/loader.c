@@ -22,7 +22,8 @@ EEG_EXPORT void __gmon_start__(void)
 {
 	uint64_t began_ticks = eeg_overhead_begin();
 
-	eeg_modules_notice_load();
+	if (eeg_modules_notice_load())
+		eeg_record_definitions();
 	eeg_survey_libraries(true);
 	if (EEG_ARCH_PATCHES)
 		eeg_torch_notice_init(EEG_CALLER());
@@ -90,7 +91,8 @@ EEG_EXPORT int dlclose(void *library)
 {
 	int ret = EEG_REAL(dlclose)(library);
 
-	eeg_modules_notice_unload();
+	if (eeg_modules_notice_unload())
+		eeg_record_definitions();
 	eeg_python_notice_unload();
 	eeg_device_libraries_notice_unload();
 	return ret;

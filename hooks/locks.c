@@ -42,19 +42,6 @@ EEG_INLINE void note_taken(struct eeg_writer *writer, unsigned id,
 	eeg_held_add(held, lock, folded ? EEG_CALLER() : 0);
 }
 
-/* Only glibc knows a holder whose acquire was folded, and who has made no call
- * since. */
-static void note_owner(struct eeg_writer *writer, const volatile void *lock,
-		       int tid)
-{
-	eeg_before_blocking(writer);
-	if (tid <= 0 || !(writer = eeg_writer_take(writer)))
-		return;
-	eeg_mark(writer, eeg_bare_site(EEG_CALL_owner), (uintptr_t)lock,
-		 eeg_ticks(), &(struct eeg_outcome){ .extra = (unsigned)tid });
-	eeg_writer_put(writer);
-}
-
 /* `lock` is NULL unless the call acquires one. */
 EEG_INLINE void end_wait(const struct eeg_call *call, unsigned id,
 			 bool looked_taken, int64_t result,
@@ -88,7 +75,7 @@ static void end_release(const struct eeg_call *call, int64_t result,
 	eeg_call_end(call, &outcome);
 }
 
-#define CALL(id, name, kind, type, result_)                             \
+#define CALL(id, name, kind, roles, type, result_)                      \
 	EEG_DECLARE_REAL(name, #name);                                  \
 	EEG_EXPORT int name(type *object)                               \
 	{                                                               \
@@ -105,60 +92,63 @@ static void end_release(const struct eeg_call *call, int64_t result,
 #include "format/calls/try.def"
 #undef CALL
 
-#define CALL(id, name, kind, type, try_form, may_try)                   \
-	EEG_DECLARE_REAL(name, #name);                                  \
-	EEG_EXPORT int name(type *lock)                                 \
-	{                                                               \
-		struct eeg_writer *writer =                             \
-			eeg_writer_for(EEG_FAMILY_PTHREAD);             \
-		struct eeg_call call;                                   \
-		bool tried;                                             \
-		int ret;                                                \
-                                                                        \
-		if (!writer)                                            \
-			return EEG_REAL(name)(lock);                    \
-		tried = likely((may_try) && !eeg_locks_interposed);     \
-		if (tried && likely(!EEG_REAL(try_form)(lock))) {       \
-			note_taken(writer, id, lock);                   \
-			return 0;                                       \
-		}                                                       \
-		note_owner(writer, lock, eeg_owner_of(lock));           \
-		if (!eeg_call_begin(&call, writer, id, (uintptr_t)lock, \
-				    EEG_FRAME()))                       \
-			return EEG_REAL(name)(lock);                    \
-		if ((id) == EEG_CALL_pthread_spin_lock)                 \
-			eeg_add(&spinners, 1);                          \
-		ret = EEG_REAL(name)(lock);                             \
-		if ((id) == EEG_CALL_pthread_spin_lock)                 \
-			eeg_add(&spinners, -1);                         \
-		end_wait(&call, id, tried, -ret, lock);                 \
-		return ret;                                             \
+#define CALL(id, name, kind, roles, type, try_form, may_try)                  \
+	EEG_DECLARE_REAL(name, #name);                                        \
+	EEG_EXPORT int name(type *lock)                                       \
+	{                                                                     \
+		struct eeg_writer *writer =                                   \
+			eeg_writer_for(EEG_FAMILY_PTHREAD);                   \
+		struct eeg_call call;                                         \
+		bool tried;                                                   \
+		int ret;                                                      \
+                                                                              \
+		if (!writer)                                                  \
+			return EEG_REAL(name)(lock);                          \
+		tried = likely((may_try) && !eeg_locks_interposed);           \
+		if (tried && likely(!EEG_REAL(try_form)(lock))) {             \
+			note_taken(writer, id, lock);                         \
+			return 0;                                             \
+		}                                                             \
+		eeg_note_owner(writer, lock, eeg_owner_of(lock),              \
+			       (id) != EEG_CALL_pthread_spin_lock && tried && \
+				       !eeg_is_shared(lock));                 \
+		if (!eeg_call_begin(&call, writer, id, (uintptr_t)lock,       \
+				    EEG_FRAME()))                             \
+			return EEG_REAL(name)(lock);                          \
+		if ((id) == EEG_CALL_pthread_spin_lock)                       \
+			eeg_add(&spinners, 1);                                \
+		ret = EEG_REAL(name)(lock);                                   \
+		if ((id) == EEG_CALL_pthread_spin_lock)                       \
+			eeg_add(&spinners, -1);                               \
+		end_wait(&call, id, tried, -ret, lock);                       \
+		return ret;                                                   \
 	}
 #include "format/calls/acquire.def"
 #undef CALL
 
-#define CALL(id, name, kind, params, args, looks_taken, result_)            \
-	EEG_DECLARE_REAL(name, #name);                                      \
-	EEG_EXPORT int name params                                          \
-	{                                                                   \
-		struct eeg_writer *writer =                                 \
-			eeg_writer_for(EEG_FAMILY_PTHREAD);                 \
-		struct eeg_call call;                                       \
-		bool taken;                                                 \
-		int ret;                                                    \
-                                                                            \
-		if (!writer)                                                \
-			return EEG_REAL(name) args;                         \
-		taken = looks_taken;                                        \
-		if (taken)                                                  \
-			note_owner(writer, object, eeg_owner_of(object));   \
-		if (!eeg_call_begin(&call, writer, id, (uintptr_t)object,   \
-				    EEG_FRAME()))                           \
-			return EEG_REAL(name) args;                         \
-		ret = EEG_REAL(name) args;                                  \
-		end_wait(&call, id, taken, result_,                         \
-			 EEG_KIND_##kind == EEG_KIND_LOCK ? object : NULL); \
-		return ret;                                                 \
+#define CALL(id, name, kind, roles, params, args, looks_taken, result_)      \
+	EEG_DECLARE_REAL(name, #name);                                       \
+	EEG_EXPORT int name params                                           \
+	{                                                                    \
+		struct eeg_writer *writer =                                  \
+			eeg_writer_for(EEG_FAMILY_PTHREAD);                  \
+		struct eeg_call call;                                        \
+		bool taken;                                                  \
+		int ret;                                                     \
+                                                                             \
+		if (!writer)                                                 \
+			return EEG_REAL(name) args;                          \
+		taken = looks_taken;                                         \
+		if (taken)                                                   \
+			eeg_note_owner(writer, object, eeg_owner_of(object), \
+				       !eeg_is_shared(object));              \
+		if (!eeg_call_begin(&call, writer, id, (uintptr_t)object,    \
+				    EEG_FRAME()))                            \
+			return EEG_REAL(name) args;                          \
+		ret = EEG_REAL(name) args;                                   \
+		end_wait(&call, id, taken, result_,                          \
+			 EEG_KIND_##kind == EEG_KIND_LOCK ? object : NULL);  \
+		return ret;                                                  \
 	}
 #include "format/calls/maybe_wait.def"
 #undef CALL
@@ -231,14 +221,15 @@ EEG_INLINE unsigned id_of_release(unsigned id, const volatile void *object)
 		end_release(&call, result_, shared, wakes);                  \
 		return ret;                                                  \
 	}
-#define CALL(id, name, ...) ALIAS(name, name, #name, __VA_ARGS__)
+#define CALL(id, name, kind, roles, ...) \
+	ALIAS(name, name, #name, kind, __VA_ARGS__)
 #include "format/calls/release.def"
 
 EEG_DECLARE_REAL(pthread_once, "pthread_once");
 EEG_EXPORT int pthread_once(pthread_once_t *once, void (*routine)(void))
 {
 	struct eeg_writer *writer = eeg_writer_for(EEG_FAMILY_PTHREAD);
-	int state = eeg_glance(once), ret;
+	int state = eeg_peek(once), ret;
 	struct eeg_outcome outcome;
 	struct eeg_call call;
 

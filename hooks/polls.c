@@ -146,5 +146,5 @@ static void end_poll(const struct eeg_call *call, struct eeg_outcome *outcome,
 			 ret > 0 ? (ready_) : (struct ready){ .fd = -1 });     \
 		return ret;                                                    \
 	}
-#define CALL(id, name, ...) ALIAS(name, name, __VA_ARGS__)
+#define CALL(id, name, kind, roles, ...) ALIAS(name, name, kind, __VA_ARGS__)
 #include "format/calls/poll.def"

@@ -14,6 +14,7 @@
 #include "hooks/programs.h"
 #include "preload/handover.h"
 #include "preload/held.h"
+#include "preload/process.h"
 #include "preload/signals.h"
 
 struct departure {

@@ -41,8 +41,13 @@ static __attribute__((noinline)) long futex(PARAMS)
 	struct eeg_call call;
 	long ret;
 
+	/* Only a mark can say that a call in flight has no time-out. */
 	if (writer && id == EEG_CALL_futex)
-		eeg_before_blocking(writer);
+		eeg_note_owner(writer, (void *)a, 0,
+			       d ? 0 :
+				   EEG_OWNER_UNTIMED |
+					       !!(b & FUTEX_PRIVATE_FLAG) *
+						       EEG_OWNER_PRIVATE);
 	if (!writer ||
 	    !eeg_call_begin(&call, writer, id, (uint64_t)a, EEG_FRAME()))
 		return EEG_REAL(eeg_syscall)(ARGS);

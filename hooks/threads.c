@@ -8,6 +8,7 @@
 
 #include "hooks/threads.h"
 #include "preload/probe/probe.h"
+#include "preload/process.h"
 #include "preload/sites.h"
 
 /* Carries the start routine to the new thread, since we cannot malloc. */
@@ -148,9 +149,13 @@ pid_t _Fork(void);
 EEG_DECLARE_REAL(_Fork, "_Fork");
 EEG_EXPORT pid_t _Fork(void)
 {
-	pid_t child = EEG_REAL(_Fork)();
+	pid_t child;
 
+	if (eeg_process_is_wanted)
+		eeg_process_fork_begin();
+	child = EEG_REAL(_Fork)();
 	if (!child)
 		eeg_process_forked();
+	eeg_process_fork_end();
 	return child;
 }

@@ -135,7 +135,7 @@ EEG_INLINE void end_transfer(const struct transfer_call *call,
 		end_transfer(&call, EEG_KIND_##kind, fd, ret, &transfer);    \
 		return ret;                                                  \
 	}
-#define CALL(id, name, ...) ALIAS(name, name, __VA_ARGS__)
+#define CALL(id, name, kind, roles, ...) ALIAS(name, name, kind, __VA_ARGS__)
 #include "format/calls/transfer.def"
 
 /* The result that is recorded is the bytes in all the messages. */

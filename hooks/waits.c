@@ -11,6 +11,7 @@
 #include "hooks/python/python.h"
 #include "hooks/signals.h"
 #include "preload/held.h"
+#include "preload/process.h"
 
 #if EEG_ARCH_HAS_OLD_SYMBOLS
 __asm__(".symver eeg_old_cond_wait, pthread_cond_wait@GLIBC_2.2.5");
@@ -69,5 +70,6 @@ EEG_INLINE bool begin_wait(struct eeg_call *call, unsigned id,
 			eeg_process_reaped(outcome.result);                   \
 		return ret;                                                   \
 	}
-#define CALL(id, name, ...) ALIAS(name, name, #name, __VA_ARGS__)
+#define CALL(id, name, kind, roles, ...) \
+	ALIAS(name, name, #name, kind, __VA_ARGS__)
 #include "format/calls/wait.def"

@@ -9,10 +9,10 @@
 #define EEG_PRELOAD_CALL_H
 
 #include "format/calls.h"
+#include "preload/admission.h"
 #include "preload/clock.h"
 #include "preload/fold.h"
 #include "preload/names.h"
-#include "preload/threads.h"
 
 /* A call in flight. It lives in the hook's frame, and may never be ended. */
 struct eeg_call {

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "preload/confine.h"
 
+#include "preload/admission.h"
 #include "preload/clock.h"
 #include "preload/file.h"
 #include "preload/folder.h"
@@ -8,7 +9,6 @@
 #include "preload/ring.h"
 #include "preload/seccomp.h"
 #include "preload/signals.h"
-#include "preload/threads.h"
 
 struct change {
 	uid_t user; /* 0 if it is only the view of the file system that changes

@@ -19,7 +19,6 @@
 #define SEPARATORS ": "
 #define FIXED_BYTES offsetof(struct eeg_run, folder)
 
-struct eeg_run eeg_run;
 bool eeg_is_handing_over;
 bool eeg_paths_have_changed;
 

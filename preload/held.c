@@ -52,3 +52,16 @@ void eeg_held_announce(struct eeg_writer *writer)
 			announce(writer, held->items[i].lock, taker);
 	}
 }
+
+void eeg_note_owner(struct eeg_writer *writer, const volatile void *lock,
+		    int tid, unsigned notes)
+{
+	eeg_before_blocking(writer);
+	if ((tid <= 0 && !notes) || !(writer = eeg_writer_take(writer)))
+		return;
+	eeg_mark(writer, eeg_bare_site(EEG_CALL_owner), (uintptr_t)lock,
+		 eeg_ticks(),
+		 &(struct eeg_outcome){ .result = notes,
+					.extra = tid > 0 ? (unsigned)tid : 0 });
+	eeg_writer_put(writer);
+}

@@ -54,4 +54,11 @@ EEG_INLINE void eeg_before_blocking(struct eeg_writer *writer)
 		eeg_held_announce(writer);
 }
 
+/*
+ * Before a wait. Only glibc knows a holder whose acquire was folded, and who
+ * has made no call since; and whether another process could release it.
+ */
+void eeg_note_owner(struct eeg_writer *writer, const volatile void *lock,
+		    int tid, unsigned notes);
+
 #endif

@@ -6,8 +6,6 @@
 #include "preload/signal_mask.h"
 #include "preload/state.h"
 
-__thread struct eeg_thread eeg_thread;
-
 static bool sandbox_coming, options_were_forbidden;
 
 /* Returns false if system calls are, or are about to be, forbidden. */

@@ -35,6 +35,7 @@ struct eeg_thread {
 	uint64_t mask_note;	/* see preload/signal_mask.h */
 	struct eeg_overhead_span overheads[2]; /* yet to be written */
 	uint64_t overhead_until;
+	uint64_t forking_ns; /* not 0: it is in fork(), since then */
 	uint32_t overhead_count;
 	uint32_t short_ticks; /* of overheads that are yet to be added up */
 	uint32_t generation;

@@ -11,7 +11,6 @@
 #include "preload/clock.h"
 #include "preload/elf_image.h"
 #include "preload/text.h"
-#include "preload/threads.h"
 
 #define MAX_MODULES 8192
 #define PATH_LIMIT 1024
@@ -313,28 +312,26 @@ void eeg_modules_start(void)
 	eeg_store(&started, true);
 }
 
-void eeg_modules_notice_load(void)
+bool eeg_modules_notice_load(void)
 {
 	if (!eeg_load(&started) || eeg_thread.inside)
-		return;
+		return false;
 	eeg_run_inside(scan_loader_list, NULL, NULL);
-	eeg_modules_record();
+	return true;
 }
 
-void eeg_modules_notice_unload(void)
+bool eeg_modules_notice_unload(void)
 {
 	struct found_object found;
 
-	if (!find_object) {
-		eeg_modules_notice_load();
-		return;
-	}
+	if (!find_object)
+		return eeg_modules_notice_load();
 	for (uint32_t i = 0; i < count_entries(); i++)
 		if (eeg_load(&entries[i].state) == LOADED &&
 		    (find_object((void *)entries[i].image.start, &found) ||
 		     found.eh_frame_hdr != entries[i].image.eh_frame_hdr))
 			mark_unloaded(&entries[i]);
-	eeg_modules_record();
+	return true;
 }
 
 static void record_process(struct eeg_writer *writer)
@@ -419,17 +416,9 @@ void eeg_modules_record_backlog(struct eeg_writer *writer)
 		record_entry(writer, &entries[i]);
 }
 
-void eeg_modules_record(void)
+bool eeg_modules_are_pending(void)
 {
-	struct eeg_writer *writer;
-
-	if (!eeg_load(&unrecorded) && eeg_load(&process_recorded))
-		return;
-	writer = eeg_writer_take_for_definitions();
-	if (!writer)
-		return;
-	eeg_modules_record_with(writer);
-	eeg_writer_put(writer);
+	return eeg_load(&unrecorded) || !eeg_load(&process_recorded);
 }
 
 void eeg_modules_disinherit(void)

@@ -55,13 +55,16 @@ bool eeg_may_be_news(struct eeg_news *news, struct eeg_news_mark *mark,
 /* From the constructor, inside. */
 void eeg_modules_start(void);
 
-/* While the loader initialises a new library, and after dlclose(). */
-void eeg_modules_notice_load(void);
-void eeg_modules_notice_unload(void);
+/*
+ * While the loader initialises a new library, and after dlclose(). False if it
+ * is no time to look.
+ */
+bool eeg_modules_notice_load(void);
+bool eeg_modules_notice_unload(void);
 
-/* Writes what has changed, through this busy writer or the thread's own. */
+/* Writes what has changed, through this busy writer. */
 void eeg_modules_record_with(struct eeg_writer *writer);
-void eeg_modules_record(void);
+bool eeg_modules_are_pending(void);
 
 /*
  * A forked child would take as long to write all of its parent's modules as

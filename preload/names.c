@@ -5,7 +5,7 @@
 
 #include "format/checksum.h"
 #include "preload/arena.h"
-#include "preload/sites.h"
+#include "preload/table.h"
 
 /* Definitions are never overwritten, so a flight recorder needs a limit. */
 #define BUNDLES_MAX 4096
@@ -14,13 +14,18 @@ static struct eeg_table kept = { .value_words = 1 };
 static struct eeg_table numbers = { .value_words = 1 };
 static struct eeg_table named_sites = { .value_words = 1 };
 static struct eeg_table bundles = { .value_words = 1 };
-static uint32_t name_count, bundle_count;
+static uint32_t name_count, bundle_count, site_count;
 
 void eeg_names_disinherit(void)
 {
 	numbers = named_sites = bundles =
 		(struct eeg_table){ .value_words = 1 };
-	name_count = bundle_count = 0;
+	name_count = bundle_count = site_count = 0;
+}
+
+uint32_t eeg_new_site_number(void)
+{
+	return (eeg_add(&site_count, 1) + 1) << 1;
 }
 
 struct eeg_name eeg_name_within(const char *text, size_t limit, bool is_symbol)

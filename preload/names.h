@@ -33,6 +33,9 @@ const struct eeg_name *eeg_name_keep(struct eeg_name name);
 uint32_t eeg_name_number(struct eeg_writer *writer,
 			 const struct eeg_name *name);
 
+/* Even, since odd sites are bare. */
+uint32_t eeg_new_site_number(void);
+
 /* The same site under a name; or else as it is. */
 uint32_t eeg_named_site(struct eeg_writer *writer, uint32_t site,
 			const struct eeg_name *name);

@@ -4,7 +4,6 @@
 #include "preload/arena.h"
 #include "preload/names.h"
 #include "preload/table.h"
-#include "preload/threads.h"
 
 #define TEXT_MAX 1024
 
@@ -22,8 +21,8 @@ void eeg_notices_disinherit(void)
 	unrecorded = NULL;
 }
 
-void eeg_notice(enum eeg_notice_topic topic, const char *subject,
-		const char *reason)
+bool eeg_notices_add(enum eeg_notice_topic topic, const char *subject,
+		     const char *reason)
 {
 	struct eeg_name about = eeg_name_within(subject, TEXT_MAX, false);
 	struct eeg_name why = eeg_name_within(reason, TEXT_MAX, false);
@@ -31,19 +30,24 @@ void eeg_notice(enum eeg_notice_topic topic, const char *subject,
 	struct notice *notice;
 
 	if (eeg_table_find(&given, key))
-		return;
+		return false;
 	eeg_table_add(&given, key, &key);
 	notice = eeg_arena_take(sizeof(*notice));
 	if (!notice)
-		return;
+		return false;
 	*notice = (struct notice){ NULL, topic, eeg_name_keep(about),
 				   eeg_name_keep(why) };
 	if (!notice->subject || !notice->reason)
-		return;
+		return false;
 	do
 		notice->next = eeg_load(&unrecorded);
 	while (!eeg_replace(&unrecorded, notice->next, notice));
-	eeg_notices_record();
+	return true;
+}
+
+bool eeg_notices_are_pending(void)
+{
+	return eeg_load(&unrecorded);
 }
 
 static void record(struct eeg_writer *writer, const struct notice *notice)
@@ -68,16 +72,4 @@ void eeg_notices_record_with(struct eeg_writer *writer)
 	for (const struct notice *notice = eeg_swap(&unrecorded, NULL); notice;
 	     notice = notice->next)
 		record(writer, notice);
-}
-
-void eeg_notices_record(void)
-{
-	struct eeg_writer *writer = eeg_load(&unrecorded) ?
-					    eeg_writer_take_for_definitions() :
-					    NULL;
-
-	if (!writer)
-		return;
-	eeg_notices_record_with(writer);
-	eeg_writer_put(writer);
 }

@@ -5,12 +5,10 @@
 
 #include "preload/writer.h"
 
-/* Copies both texts, and may be called from inside. Repeats are dropped. */
-void eeg_notice(enum eeg_notice_topic topic, const char *subject,
-		const char *reason);
-
-/* Writes those that were given from inside. */
-void eeg_notices_record(void);
+/* Keeps it until it is written. Returns whether it is new. */
+bool eeg_notices_add(enum eeg_notice_topic topic, const char *subject,
+		     const char *reason);
+bool eeg_notices_are_pending(void);
 void eeg_notices_record_with(struct eeg_writer *writer);
 void eeg_notices_disinherit(void);
 

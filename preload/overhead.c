@@ -105,29 +105,3 @@ void eeg_overhead_add_up(uint64_t from)
 	eeg_add(&eeg_header.own_pause_ticks, sum);
 	hold(to - sum, to, EEG_OVERHEAD_LEARNING);
 }
-
-void eeg_overhead_record(struct eeg_writer *writer)
-{
-	static const size_t size = EEG_CONTROL_OVERHEAD + 4 * EEG_VARINT_MAX;
-
-	if (!eeg_thread.overhead_count ||
-	    eeg_thread.overheads->ticks < EEG_STALL_TICKS ||
-	    !eeg_writer_reserve(writer,
-				EEG_COUNT_OF(eeg_thread.overheads) * size))
-		return;
-	eeg_touch_pages(&writer->events);
-	for (uint32_t i = 0; i < eeg_thread.overhead_count; i++) {
-		const struct eeg_overhead_span *span = &eeg_thread.overheads[i];
-		uint8_t *out;
-
-		if (span->ticks < EEG_STALL_TICKS)
-			continue;
-		out = eeg_control_begin(&writer->events, EEG_RECORD_OVERHEAD);
-		out = eeg_put_varint(out, span->from_ticks);
-		out = eeg_put_varint(out, span->ticks);
-		out = eeg_put_varint(out, writer->tid);
-		eeg_control_end(&writer->events,
-				eeg_put_varint(out, span->cause));
-	}
-	eeg_thread.overhead_count = 0;
-}

@@ -25,9 +25,6 @@ uint64_t eeg_overhead_end(uint64_t from_ticks, enum eeg_overhead_cause cause);
  */
 void eeg_overhead_add_up(uint64_t from_ticks);
 
-/* Writes the stretches that this thread holds. The writer is busy. */
-void eeg_overhead_record(struct eeg_writer *writer);
-
 /*
  * After stores into the file that began at these ticks. Once a page has been
  * written back, the next store faults, and waits while the volume is frozen or

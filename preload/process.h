@@ -1,21 +1,12 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /*
- * The recorder's life in a process: start, fork, exec and exit.
+ * The recorder's part in a process's constructors, forks, execs and exit.
  * Nothing is ever torn down, because hooks also run after destructors.
  */
 #ifndef EEG_PRELOAD_PROCESS_H
 #define EEG_PRELOAD_PROCESS_H
 
-#include "preload/state.h"
-
-/* Starts the recorder if need be. False if there is no file to write to. */
-bool eeg_process_is_running(void);
-
-/* Likewise, but also true while it waits for the recording window. */
-bool eeg_process_is_traced(void);
-
-/* Makes the file now if it is waiting, since later it could not. */
-void eeg_process_stop_waiting(void);
+#include "preload/start.h"
 
 /* Records the end, and cuts the file to its data. */
 void eeg_process_exit(void);
@@ -26,6 +17,13 @@ void eeg_process_exec_failed(void);
 
 /* A child has been waited for. */
 void eeg_process_reaped(int64_t pid);
+
+/*
+ * In the parent, on either side of a fork. What a child inherits depends on
+ * that moment, and not on when it first runs.
+ */
+void eeg_process_fork_begin(void);
+void eeg_process_fork_end(void);
 
 /*
  * First thing in a child. Otherwise, if a signal handler made it, it would go

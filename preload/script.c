@@ -1,46 +1,20 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "preload/script.h"
 
-#include "format/calls.h"
 #include "preload/sites.h"
 
-const struct eeg_interpreter *eeg_interpreter;
-
 static struct numbers {
-	struct eeg_table admitted, frames, stacks, sites;
+	struct eeg_table frames, stacks, sites;
 	uint32_t frame_count, stack_count;
-} known = { { .value_words = 1 },
-	    { .value_words = 1 },
-	    { .value_words = 1 },
-	    { .value_words = 1 },
-	    0,
-	    0 };
+} known = {
+	{ .value_words = 1 }, { .value_words = 1 }, { .value_words = 1 }, 0, 0
+};
 
 void eeg_script_disinherit(void)
 {
-	known.admitted = known.frames = known.stacks = known.sites =
+	known.frames = known.stacks = known.sites =
 		(struct eeg_table){ .value_words = 1 };
 	known.frame_count = known.stack_count = 0;
-}
-
-void eeg_script_admit_site(uint32_t site, unsigned call)
-{
-	static const uint8_t kinds[EEG_CALL_IDS] = {
-#define CALL(id, name, kind, ...) [id] = EEG_KIND_##kind,
-#define CALL_SHOWN_AS CALL
-#define ALIAS(...)
-#include "format/calls/all.def"
-	};
-
-	/* An interpreter copies and makes locks while its frames are half
-	 * built. */
-	if (kinds[call] != EEG_KIND_COPY && kinds[call] != EEG_KIND_INIT)
-		eeg_table_put(&known.admitted, site, 1);
-}
-
-bool eeg_script_is_admitted(uint32_t site)
-{
-	return eeg_table_find(&known.admitted, site);
 }
 
 static uint64_t mix(uint64_t hash, uint64_t word)

@@ -26,10 +26,6 @@ struct eeg_interpreter {
 /* NULL if the process has none that can be read. */
 extern const struct eeg_interpreter *eeg_interpreter EEG_HIDDEN;
 
-/* The site's native stack passes through the interpreter, and no signal. */
-void eeg_script_admit_site(uint32_t site, unsigned call);
-bool eeg_script_is_admitted(uint32_t site);
-
 /* The writer is busy for the rest. This gives a number, or 0 for no frames. */
 uint32_t eeg_script_stack(struct eeg_writer *writer);
 

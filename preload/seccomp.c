@@ -17,8 +17,8 @@ static const uint16_t for_signals[] = {
 
 /* Through eeg_sys_optional(). */
 static const uint16_t optional[] = {
-	SYS_fallocate, SYS_flock,    SYS_fsetxattr,  SYS_getegid,
-	SYS_mlock2,    SYS_mlockall, SYS_munlockall,
+	SYS_fallocate, SYS_fcntl,  SYS_flock,	 SYS_fsetxattr,
+	SYS_getegid,   SYS_mlock2, SYS_mlockall, SYS_munlockall,
 };
 
 /* And through eeg_sys(). */

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "format/calls.h"
 #include "format/checksum.h"
 #include "preload/modules.h"
 #include "preload/overhead.h"
@@ -30,17 +31,34 @@ struct walk {
 };
 
 static struct eeg_table sites = { .value_words = 1 };
-static uint32_t site_count;
+/* Those whose stacks pass through the interpreter. */
+static struct eeg_table admitted = { .value_words = 1 };
+
+const struct eeg_interpreter *eeg_interpreter;
 
 void eeg_sites_disinherit(void)
 {
-	sites = (struct eeg_table){ .value_words = 1 };
-	site_count = 0;
+	sites = admitted = (struct eeg_table){ .value_words = 1 };
 }
 
-uint32_t eeg_new_site_number(void)
+void eeg_script_admit_site(uint32_t site, unsigned call)
 {
-	return (eeg_add(&site_count, 1) + 1) << 1;
+	static const uint8_t kinds[EEG_CALL_IDS] = {
+#define CALL(id, name, kind, ...) [id] = EEG_KIND_##kind,
+#define CALL_SHOWN_AS CALL
+#define ALIAS(...)
+#include "format/calls/all.def"
+	};
+
+	/* An interpreter copies and makes locks while its frames are half
+	 * built. */
+	if (kinds[call] != EEG_KIND_COPY && kinds[call] != EEG_KIND_INIT)
+		eeg_table_put(&admitted, site, 1);
+}
+
+bool eeg_script_is_admitted(uint32_t site)
+{
+	return eeg_table_find(&admitted, site);
 }
 
 static uintptr_t *page_memory(struct eeg_writer *writer, uintptr_t address)

@@ -75,7 +75,9 @@ uint32_t eeg_site_at(struct eeg_writer *writer, unsigned call,
 /* One that is meant to have none. */
 uint32_t eeg_site_without_stack(struct eeg_writer *writer, unsigned call);
 
-uint32_t eeg_new_site_number(void);
+/* The site's native stack passes through the interpreter, and no signal. */
+void eeg_script_admit_site(uint32_t site, unsigned call);
+bool eeg_script_is_admitted(uint32_t site);
 void eeg_sites_disinherit(void);
 
 #endif

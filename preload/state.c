@@ -3,10 +3,13 @@
 
 #include "preload/clock.h"
 #include "preload/inside.h"
+#include "preload/run.h"
 
+__thread struct eeg_thread eeg_thread;
 struct eeg_gate eeg_gate;
 struct eeg_process_header eeg_header __attribute__((aligned(EEG_PAGE)));
 struct eeg_identity eeg_self;
+struct eeg_run eeg_run;
 bool eeg_header_is_own;
 bool eeg_process_is_constructed;
 uint32_t eeg_early_remarks;

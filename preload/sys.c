@@ -121,7 +121,7 @@ uint64_t eeg_resource_limit(int resource)
 
 bool eeg_back_off(unsigned *steps)
 {
-	struct timespec nap = { .tv_nsec = *steps < 100 ? 10000 : 1000000 };
+	struct timespec pause = { .tv_nsec = *steps < 100 ? 10000 : 1000000 };
 
-	return ++*steps <= 1000 && eeg_sys(SYS_nanosleep, &nap) != -EPERM;
+	return ++*steps <= 1000 && eeg_sys(SYS_nanosleep, &pause) != -EPERM;
 }

@@ -4,13 +4,9 @@
 #include <signal.h>
 #include <string.h>
 
-#include "preload/file.h"
 #include "preload/memory.h"
 #include "preload/modules.h"
-#include "preload/notices.h"
 #include "preload/overhead.h"
-#include "preload/signal_mask.h"
-#include "preload/window.h"
 
 #define MAX_WRITERS 65536
 /* The kernel's signal frame is larger than this. */
@@ -166,7 +162,7 @@ static void add_lane(void *result)
 	*(struct eeg_writer **)result = writer;
 }
 
-static struct eeg_writer *attach(void)
+struct eeg_writer *eeg_writer_attach(void)
 {
 	struct eeg_writer *writer = NULL;
 	uint64_t began_ticks;
@@ -200,8 +196,7 @@ static bool is_abandoned(const struct eeg_writer *writer, uintptr_t here)
 	       here - writer->busy < 8 << 20;
 }
 
-/* Drops what was learned about code that has been unloaded since. */
-static void refresh_caches(struct eeg_writer *writer)
+void eeg_writer_refresh(struct eeg_writer *writer)
 {
 	uint32_t era = eeg_load(&eeg_module_era);
 
@@ -241,78 +236,6 @@ struct eeg_writer *eeg_writer_other_lane(uintptr_t here)
 	writer->busy = here;
 	eeg_signal_fence();
 	eeg_thread.writer = writer;
-	refresh_caches(writer);
-	return writer;
-}
-
-struct eeg_writer *eeg_writer_take_regardless(void)
-{
-	struct eeg_writer *writer;
-
-	if (eeg_thread.inside || !eeg_process_is_traced() ||
-	    eeg_clock_forbidden)
-		return NULL;
-	writer = attach();
-	return writer ? eeg_writer_take(writer) : NULL;
-}
-
-struct eeg_writer *eeg_writer_take_for_definitions(void)
-{
-	/* What a program starts with is worth its few bytes in any case. */
-	return eeg_process_is_running() && !eeg_clock_forbidden &&
-			       (eeg_window_is_open() ||
-				!eeg_process_is_constructed) ?
-		       eeg_writer_take_regardless() :
-		       NULL;
-}
-
-static void check_file(void *unused)
-{
-	(void)unused;
-	eeg_file_is_intact();
-}
-
-/* Releases and renames went unseen during a pause. */
-static void catch_up(struct eeg_writer *writer)
-{
-	writer->held.count = 0;
-	eeg_writer_introduce_thread(writer);
-}
-
-struct eeg_writer *eeg_writer_admit(uint32_t family)
-{
-	struct eeg_writer *writer = NULL;
-	uint64_t epoch, switches;
-	uint32_t stop_reason;
-
-	if (unlikely(!eeg_thread.mask_is_known) && eeg_own_signals)
-		eeg_protect_thread();
-	if (eeg_thread.inside || !eeg_process_is_running())
-		return NULL;
-	epoch = eeg_load(&eeg_gate.epoch);
-	switches = eeg_load(&eeg_header.switches);
-	stop_reason = eeg_load(&eeg_header.stop_reason);
-	if (unlikely(eeg_header.version != EEG_PROCESS_VERSION))
-		eeg_run_inside(check_file, NULL, NULL);
-	if ((switches & 1) || (eeg_settings.disabled & family) ||
-	    stop_reason == EEG_STOP_DURATION ||
-	    (!stop_reason && eeg_window_is_ahead()))
-		return NULL;
-	if (!stop_reason)
-		writer = eeg_writer_take_regardless();
-	if (!writer) {
-		if (family)
-			eeg_process_lose_call();
-		return NULL;
-	}
-	refresh_caches(writer);
-	if (writer->switches != switches)
-		catch_up(writer);
-	writer->epoch = epoch;
-	writer->switches = switches;
-	eeg_modules_record_with(writer);
-	eeg_notices_record_with(writer);
-	eeg_overhead_record(writer);
-	eeg_writer_put(writer);
+	eeg_writer_refresh(writer);
 	return writer;
 }

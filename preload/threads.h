@@ -9,10 +9,14 @@
 #ifndef EEG_PRELOAD_THREADS_H
 #define EEG_PRELOAD_THREADS_H
 
-#include "preload/process.h"
 #include "preload/writer.h"
 
-struct eeg_writer *eeg_writer_admit(uint32_t family);
+/* The calling thread's, which it gets now if it has none; or NULL. */
+struct eeg_writer *eeg_writer_attach(void);
+
+/* Drops what it has learned about code that has been unloaded since. */
+void eeg_writer_refresh(struct eeg_writer *writer);
+
 struct eeg_writer *eeg_writer_other_lane(uintptr_t here);
 
 /* The fast path alone: NULL also if anything at all has changed. */
@@ -27,20 +31,6 @@ EEG_INLINE struct eeg_writer *eeg_writer_if_admitted(void)
 						       __ATOMIC_RELAXED)))
 		return writer;
 	return NULL;
-}
-
-/*
- * The calling thread's writer, or NULL if a call of this family is not to be
- * recorded now. A call that should have been is counted as lost, so a hook
- * asks once. Family 0 is for the recorder's own notes, which are not counted.
- */
-EEG_INLINE struct eeg_writer *eeg_writer_for(uint32_t family)
-{
-	struct eeg_writer *writer = eeg_writer_if_admitted();
-
-	if (unlikely(eeg_settings.disabled & family))
-		return NULL;
-	return likely(writer) ? writer : eeg_writer_admit(family);
 }
 
 EEG_INLINE void eeg_writer_put(struct eeg_writer *writer)
@@ -63,12 +53,6 @@ EEG_INLINE struct eeg_writer *eeg_writer_take(struct eeg_writer *writer)
 		return NULL;
 	return writer;
 }
-
-/* A busy writer even outside the recording window, or NULL. */
-struct eeg_writer *eeg_writer_take_regardless(void);
-
-/* Only within it. What had to wait is written at the next admission. */
-struct eeg_writer *eeg_writer_take_for_definitions(void);
 
 /* Numbers threads in the order of their creation, from 1. */
 uint32_t eeg_thread_new_serial(void);

@@ -8,15 +8,10 @@
 #include "format/checksum.h"
 #include "preload/file.h"
 #include "preload/memory.h"
-#include "preload/modules.h"
 #include "preload/overhead.h"
 #include "preload/ring.h"
-#include "preload/window.h"
 
-/* A child that is still here by now was not forked just to exec. */
-#define SETTLED_NS 20000000
 #define THREAD_RECORD_MAX (EEG_CONTROL_OVERHEAD + 4 * EEG_VARINT_MAX + 16)
-#define ANCHOR_RECORD_MAX (EEG_CONTROL_OVERHEAD + 3 * EEG_VARINT_MAX)
 
 static void pause_for(enum eeg_overhead_cause cause, struct eeg_writer *writer,
 		      void (*work)(void *), void *argument)
@@ -207,26 +202,6 @@ void eeg_writer_introduce_thread(struct eeg_writer *writer)
 	    eeg_writer_reserve(writer, THREAD_RECORD_MAX) &&
 	    sequence == writer->sequence)
 		put_thread(writer);
-}
-
-bool eeg_writer_anchor(struct eeg_writer *writer)
-{
-	struct eeg_anchor now;
-	uint8_t *out;
-
-	eeg_clock_anchor(&now);
-	eeg_window_schedule(&now);
-	if (now.monotonic_ns - eeg_self.anchors[0].monotonic_ns > SETTLED_NS)
-		eeg_modules_record_backlog(writer);
-	if (eeg_writer_reserve(writer, ANCHOR_RECORD_MAX)) {
-		eeg_touch_pages(&writer->events);
-		out = eeg_control_begin(&writer->events, EEG_RECORD_ANCHOR);
-		out = eeg_put_varint(out, now.ticks);
-		out = eeg_put_varint(out, now.monotonic_ns);
-		out = eeg_put_varint(out, now.wall_ns);
-		eeg_control_end(&writer->events, out);
-	}
-	return !eeg_load(&eeg_header.stop_reason);
 }
 
 static void rewind_to_published(struct eeg_appender *appender)

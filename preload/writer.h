@@ -200,9 +200,6 @@ uint8_t *eeg_definition_begin(struct eeg_writer *writer,
 /* Says that the records from here on are the calling thread's. */
 void eeg_writer_introduce_thread(struct eeg_writer *writer);
 
-/* Writes an anchor. Returns false if it is time to stop. */
-bool eeg_writer_anchor(struct eeg_writer *writer);
-
 /* For a writer whose last user vanished in the middle of a record. */
 void eeg_writer_recover(struct eeg_writer *writer);
 

@@ -27,12 +27,28 @@ may_include preload 'format|preload'
 may_include hooks 'format|preload|hooks'
 may_include tools/base 'tools/base'
 may_include tools/trace 'format|tools/(base|trace)'
-may_include tools/analysis 'format|tools/(base|trace|analysis)'
-may_include tools/common 'format|tools/(base|trace|analysis|common)'
+may_include tools/import 'format|tools/(base|trace|import)'
+may_include tools/graph 'format|tools/(base|trace|graph)'
+may_include tools/analysis 'format|tools/(base|trace|graph|analysis)'
+may_include tools/render 'format|tools/(base|trace|graph|analysis|render)'
+may_include tools/common 'format|tools/(base|trace|import|merge|graph|analysis|render|common)'
 for folder in tools/*/; do
 	# eeg-record writes into the library's folder, by the library's rules.
 	may_include "$folder" "format|tools$([[ $folder != tools/record/ ]] || echo '|preload')"
 done
+
+# The recorder's files call each other one way. arch/ holds its entry points.
+nm -A "$build"/strict/lib/preload/{,probe/}*.o | awk -F '[: ]+' '
+	$(NF - 1) == "U" { user[NR] = $1; wanted[NR] = $NF }
+	$(NF - 1) ~ /^[BDRT]$/ && $NF ~ /^eeg_/ { home[$NF] = $1 }
+	END { for (i in user) if (wanted[i] in home) print user[i], home[wanted[i]] }' |
+	tsort >/dev/null
+
+# What a call means is the graph's to say. eeg-record writes calls of its own.
+if grep -rnE '\bEEG_CALL_[a-z]' tools | grep -Ev '^tools/(graph|import|record)/'; then
+	echo "lint: test a call's role or kind there, not its id" >&2
+	exit 1
+fi
 
 # The recorder's verdict on a seccomp filter is only as good as its list.
 for call in $(cat preload/*.c preload/*/*.c hooks/*.c hooks/*/*.c | tr -d '\n\t' |
@@ -45,6 +61,7 @@ done
 
 shellcheck .ci/run tools/*.sh tests/*.sh tests/*/*.sh
 shellcheck --shell=bash tools/packaging/*
+shellcheck --shell=bash --exclude=SC1091 tests/cases/*/*.sh
 mandoc -T lint -W warning man/*
 
 # A probe's quick path runs with the program's vector registers unsaved.
@@ -79,6 +96,6 @@ tidy() {
 sh tests/cuda/install.sh "$build"
 read -ra cuda < <(EEG_BUILD=$build /usr/bin/python3 -B tests/system/cuda.py)
 python=$(/usr/bin/python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')
-sources -name '*.c' ! -name aarch64.c | tidy "$@" "${cuda[@]}" -isystem "$python"
+sources -name '*.c' ! -name aarch64.c | tidy "$@" -DFIXED=0 "${cuda[@]}" -isystem "$python"
 sources -name aarch64.c | tidy "$@" --target=aarch64-linux-gnu
 sources -name '*.cpp' | tidy -I. -D_GNU_SOURCE

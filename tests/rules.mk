@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 # Tests, linters and benchmarks; included by the top-level Makefile.
 
-.PHONY: test-programs unit check check-gpu check-all check-sanitized fuzz lint bench aarch64
+.PHONY: test-programs unit check check-gpu check-all check-sanitized fuzz lint bench accuracy aarch64
 
 PROGRAM_SOURCES := $(wildcard tests/programs/*.c tests/programs/*.cpp \
 	tests/bench/*.c tests/hazards/*.c tests/hazards/*.cpp)
@@ -71,6 +71,11 @@ lint:
 
 bench: all test-programs
 	$(Q)EEG_BUILD=$(B) PYTHONPATH=tests/system /usr/bin/python3 -B tests/bench/bench.py $(BENCH)
+
+accuracy: all
+	$(Q)sh tools/deps.sh cases
+	$(Q)sh tests/cases/install.sh $(B)
+	$(Q)/usr/bin/python3 -B tests/cases/run.py $(B) $(CASES)
 
 # Everything, for aarch64, against libraries that are unpacked in the build folder.
 ARM_ROOT = $(abspath $(B))/aarch64/root

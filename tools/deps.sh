@@ -1,9 +1,10 @@
 #!/bin/sh
 # SPDX-License-Identifier: Apache-2.0
-# Installs Debian packages. Usage: deps.sh main|all
+# Installs Debian packages. Usage: deps.sh main|all|cases
 #   main  to build, and for `make demo` and `make check`
 #   all   for `make lint`, `make check-all` and `make bench` too; these include
 #         servers, which Debian starts when it installs them
+#   cases for `make accuracy`, likewise
 set -eu
 
 packages="gcc g++ make binutils pkg-config libc6-dev libunwind-dev libcapstone-dev
@@ -25,6 +26,11 @@ qemu-user gcc-aarch64-linux-gnu g++-aarch64-linux-gnu libc6-dev-arm64-cross"
 	packages="$packages $(/usr/bin/python3 -c \
 		'import sys; print("libpython%d.%d-testsuite" % sys.version_info[:2])' \
 		2>/dev/null || echo libpython3-testsuite)"
+fi
+
+if [ "$1" = cases ]; then
+	packages="$packages python3-venv curl golang-go nginx-light nodejs default-jdk-headless
+openssl php-cli postgresql ruby ruby-webrick rustc xz-utils lld mount"
 fi
 
 if ! command -v apt-get >/dev/null; then

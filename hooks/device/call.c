@@ -39,7 +39,8 @@ void eeg_device_call_begin(struct eeg_device_call *call)
 		id = EEG_CALL_device_blocking_copy;
 	call->is_recorded = eeg_call_begin_named(
 		&call->record, writer, id, &call->binding->name,
-		eeg_call_has_queue(id) && !signature->queue.is_indirect ?
+		eeg_call_is(id, EEG_IS_HAS_QUEUE) &&
+				!signature->queue.is_indirect ?
 			queue_of(call) :
 			0,
 		call->frame);

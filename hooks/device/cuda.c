@@ -2,7 +2,7 @@
 /* The CUDA driver, the shared CUDA runtime and NCCL. */
 #include "hooks/device/call.h"
 #include "hooks/device/cupti.h"
-#include "preload/notices.h"
+#include "preload/admission.h"
 #include "preload/table.h"
 
 #define PER_THREAD_FLAG 2 /* CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM */

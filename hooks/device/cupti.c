@@ -11,11 +11,11 @@
 #include "hooks/device/cupti_abi.h"
 #include "hooks/device/libraries.h"
 #include "hooks/libraries.h"
+#include "preload/admission.h"
 #include "preload/clock.h"
 #include "preload/device.h"
 #include "preload/memory.h"
 #include "preload/modules.h"
-#include "preload/notices.h"
 #include "preload/text.h"
 
 #define BUFFER_BYTES (1 << 20)
@@ -331,5 +331,5 @@ void eeg_cupti_start(int driver_version)
 		return;
 	eeg_run_inside(start, &driver_version, NULL);
 	eeg_survey_libraries(false);
-	eeg_notices_record();
+	eeg_record_definitions();
 }

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "hooks/device/call.h"
+#include "preload/admission.h"
 #include "preload/arena.h"
 #include "preload/modules.h"
-#include "preload/notices.h"
 #include "preload/redirect.h"
 #include "preload/text.h"
 

@@ -13,8 +13,8 @@
 
 #include "format/attributes.h"
 #include "hooks/device/nvtx_abi.h"
+#include "preload/admission.h"
 #include "preload/arena.h"
-#include "preload/notices.h"
 #include "preload/spans.h"
 #include "preload/text.h"
 

@@ -43,64 +43,61 @@ bool eeg_read_digits(const char *text, unsigned base, uint64_t *number)
 	}
 }
 
-void eeg_lose_framing(struct eeg_hearing *hearing)
+void eeg_lose_framing(struct eeg_parse *parse)
 {
-	if (!hearing->dialogue->is_lost &&
-	    hearing->end - hearing->out >= LOSS_BYTES)
-		hearing->out = eeg_put_attribute(hearing->out,
-						 EEG_ATTRIBUTE_unframed, 1);
-	hearing->dialogue->is_lost = true;
+	if (!parse->dialogue->is_lost && parse->end - parse->out >= LOSS_BYTES)
+		parse->out = eeg_put_attribute(parse->out,
+					       EEG_ATTRIBUTE_unframed, 1);
+	parse->dialogue->is_lost = true;
 }
 
-static bool has_room(struct eeg_hearing *hearing, size_t size)
+static bool has_room(struct eeg_parse *parse, size_t size)
 {
-	if ((size_t)(hearing->end - hearing->out) < size + LOSS_BYTES)
-		eeg_lose_framing(hearing);
-	return !hearing->dialogue->is_lost;
+	if ((size_t)(parse->end - parse->out) < size + LOSS_BYTES)
+		eeg_lose_framing(parse);
+	return !parse->dialogue->is_lost;
 }
 
-void eeg_note_numbers(struct eeg_hearing *hearing, enum eeg_attribute_type type,
+void eeg_note_numbers(struct eeg_parse *parse, enum eeg_attribute_type type,
 		      const uint64_t *numbers, unsigned count)
 {
-	if (has_room(hearing, EEG_ATTRIBUTE_MAX))
-		hearing->out =
-			eeg_put_numbers(hearing->out, type, numbers, count);
+	if (has_room(parse, EEG_ATTRIBUTE_MAX))
+		parse->out = eeg_put_numbers(parse->out, type, numbers, count);
 }
 
-void eeg_note_status(struct eeg_hearing *hearing, uint64_t status)
+void eeg_note_status(struct eeg_parse *parse, uint64_t status)
 {
-	eeg_note_numbers(hearing, EEG_ATTRIBUTE_status, &status, 1);
+	eeg_note_numbers(parse, EEG_ATTRIBUTE_status, &status, 1);
 }
 
-void eeg_note_operation(struct eeg_hearing *hearing, const char *name,
+void eeg_note_operation(struct eeg_parse *parse, const char *name,
 			size_t length)
 {
-	uint64_t protocol = hearing->dialogue->protocol;
+	uint64_t protocol = parse->dialogue->protocol;
 
-	if (!hearing->has_named)
-		eeg_note_numbers(hearing, EEG_ATTRIBUTE_protocol, &protocol, 1);
-	hearing->has_named = true;
+	if (!parse->has_named)
+		eeg_note_numbers(parse, EEG_ATTRIBUTE_protocol, &protocol, 1);
+	parse->has_named = true;
 	length = length < EEG_OPERATION_MAX ? length : EEG_OPERATION_MAX;
-	if (has_room(hearing, 2 + length))
-		hearing->out = eeg_put_text_attribute(
-			hearing->out, EEG_ATTRIBUTE_operation, name, length);
+	if (has_room(parse, 2 + length))
+		parse->out = eeg_put_text_attribute(
+			parse->out, EEG_ATTRIBUTE_operation, name, length);
 }
 
-bool eeg_hearing_begin(struct eeg_hearing *hearing, const uint8_t *first,
-		       size_t size)
+bool eeg_parse_begin(struct eeg_parse *parse, const uint8_t *first, size_t size)
 {
-	struct eeg_dialogue *dialogue = hearing->dialogue;
-	bool takes_turn = !dialogue->tries ||
-			  dialogue->received_last != hearing->receiving;
+	struct eeg_dialogue *dialogue = parse->dialogue;
+	bool takes_turn =
+		!dialogue->tries || dialogue->received_last != parse->receiving;
 
 	if (dialogue->protocol || dialogue->is_lost)
 		return !dialogue->is_lost;
-	dialogue->received_last = hearing->receiving;
+	dialogue->received_last = parse->receiving;
 	if (!takes_turn)
 		return false;
 	for (int protocol = 1; protocol < EEG_PROTOCOLS; protocol++) {
 		if (grammars[protocol]->opens(dialogue, first, size)) {
-			dialogue->receives_requests = hearing->receiving;
+			dialogue->receives_requests = parse->receiving;
 			dialogue->protocol = (uint8_t)protocol;
 			return true;
 		}
@@ -110,50 +107,50 @@ bool eeg_hearing_begin(struct eeg_hearing *hearing, const uint8_t *first,
 }
 
 /* Returns whether that completes what is being taken. */
-static bool take_byte(struct eeg_speech *speech, uint8_t byte)
+static bool take_byte(struct eeg_parser *parser, uint8_t byte)
 {
-	size_t length = speech->length;
+	size_t length = parser->length;
 
-	if (speech->taking == EEG_TAKE_LINE && (byte == '\r' || byte == '\n'))
+	if (parser->taking == EEG_TAKE_LINE && (byte == '\r' || byte == '\n'))
 		return byte == '\n';
-	if (length + 1 < sizeof(speech->text)) {
-		speech->text[length] = (char)byte;
-		speech->text[length + 1] = '\0';
-		speech->length = (uint8_t)(length + 1);
+	if (length + 1 < sizeof(parser->text)) {
+		parser->text[length] = (char)byte;
+		parser->text[length + 1] = '\0';
+		parser->length = (uint8_t)(length + 1);
 	}
-	speech->tail = speech->tail << 8 | byte;
-	return speech->taking == EEG_TAKE_BYTES && !--speech->left;
+	parser->tail = parser->tail << 8 | byte;
+	return parser->taking == EEG_TAKE_BYTES && !--parser->left;
 }
 
-void eeg_hear(struct eeg_hearing *hearing, const uint8_t *bytes, size_t size)
+void eeg_parse_bytes(struct eeg_parse *parse, const uint8_t *bytes, size_t size)
 {
-	struct eeg_dialogue *dialogue = hearing->dialogue;
+	struct eeg_dialogue *dialogue = parse->dialogue;
 	const struct eeg_grammar *grammar =
 		grammars[dialogue->protocol % EEG_PROTOCOLS];
-	bool asks = hearing->receiving == dialogue->receives_requests;
-	struct eeg_speech *speech =
+	bool asks = parse->receiving == dialogue->receives_requests;
+	struct eeg_parser *parser =
 		asks ? &dialogue->requests : &dialogue->answers;
 
 	for (size_t at = 0; grammar && !dialogue->is_lost;) {
 		bool is_complete =
-			speech->taking != EEG_TAKE_LINE && !speech->left;
+			parser->taking != EEG_TAKE_LINE && !parser->left;
 
 		if (!is_complete && at == size)
 			return;
-		if (++hearing->inspected > EEG_INSPECTED_MAX ||
+		if (++parse->inspected > EEG_INSPECTED_MAX ||
 		    (!is_complete && !bytes &&
-		     speech->taking != EEG_TAKE_NOTHING)) {
-			eeg_lose_framing(hearing);
-		} else if (!is_complete && speech->taking == EEG_TAKE_NOTHING) {
-			uint64_t left = speech->left;
+		     parser->taking != EEG_TAKE_NOTHING)) {
+			eeg_lose_framing(parse);
+		} else if (!is_complete && parser->taking == EEG_TAKE_NOTHING) {
+			uint64_t left = parser->left;
 			size_t skipped = left < size - at ? left : size - at;
 
-			speech->left = left - skipped;
+			parser->left = left - skipped;
 			at += skipped;
 		} else if (is_complete ||
-			   (bytes && take_byte(speech, bytes[at++]))) {
+			   (bytes && take_byte(parser, bytes[at++]))) {
 			(asks ? grammar->step_request :
-				grammar->step_answer)(hearing, speech);
+				grammar->step_answer)(parse, parser);
 		}
 	}
 }

@@ -25,7 +25,7 @@ enum eeg_taking {
 };
 
 /* One direction. */
-struct eeg_speech {
+struct eeg_parser {
 	uint64_t left;	/* to take, unless it takes a line */
 	uint64_t count; /* these four are the protocol's */
 	uint16_t status;
@@ -47,11 +47,11 @@ struct eeg_dialogue {
 	uint8_t asked; /* these three are the protocol's */
 	uint8_t answered;
 	uint64_t bodiless;
-	struct eeg_speech requests, answers;
+	struct eeg_parser requests, answers;
 };
 
 /* One call. Set the first four, and zero the rest. */
-struct eeg_hearing {
+struct eeg_parse {
 	struct eeg_dialogue *dialogue;
 	bool receiving;
 	uint8_t *out; /* for attributes */
@@ -62,34 +62,34 @@ struct eeg_hearing {
 
 /* Give it up to EEG_SNIFFED_BYTES first. False if there is nothing to follow.
  */
-bool eeg_hearing_begin(struct eeg_hearing *hearing, const uint8_t *first,
-		       size_t size);
+bool eeg_parse_begin(struct eeg_parse *parse, const uint8_t *first,
+		     size_t size);
 
 /* `bytes` is NULL for those that never were in the program's memory. */
-void eeg_hear(struct eeg_hearing *hearing, const uint8_t *bytes, size_t size);
+void eeg_parse_bytes(struct eeg_parse *parse, const uint8_t *bytes,
+		     size_t size);
 
 /* The rest is for the protocols. Each step takes in ->text, and says what to
  * take next. */
 struct eeg_grammar {
 	bool (*opens)(struct eeg_dialogue *dialogue, const uint8_t *first,
 		      size_t size);
-	void (*step_request)(struct eeg_hearing *hearing,
-			     struct eeg_speech *speech);
-	void (*step_answer)(struct eeg_hearing *hearing,
-			    struct eeg_speech *speech);
+	void (*step_request)(struct eeg_parse *parse,
+			     struct eeg_parser *parser);
+	void (*step_answer)(struct eeg_parse *parse, struct eeg_parser *parser);
 };
 
 extern const struct eeg_grammar eeg_http, eeg_redis, eeg_postgresql;
 
-static inline void eeg_expect(struct eeg_speech *speech, uint8_t phase,
+static inline void eeg_expect(struct eeg_parser *parser, uint8_t phase,
 			      enum eeg_taking taking, uint64_t size)
 {
-	speech->phase = phase;
-	speech->taking = taking;
-	speech->left = size;
-	speech->length = 0;
-	speech->tail = 0;
-	speech->text[0] = '\0';
+	parser->phase = phase;
+	parser->taking = taking;
+	parser->left = size;
+	parser->length = 0;
+	parser->tail = 0;
+	parser->text[0] = '\0';
 }
 
 /* Whatever the case of `text`; `word` is in capitals. Gives what follows, or
@@ -99,13 +99,13 @@ const char *eeg_after_word(const char *text, const char *word);
 /* False if it does not start with a digit, or is too large. */
 bool eeg_read_digits(const char *text, unsigned base, uint64_t *number);
 
-void eeg_note_operation(struct eeg_hearing *hearing, const char *name,
+void eeg_note_operation(struct eeg_parse *parse, const char *name,
 			size_t length);
-void eeg_note_numbers(struct eeg_hearing *hearing, enum eeg_attribute_type type,
+void eeg_note_numbers(struct eeg_parse *parse, enum eeg_attribute_type type,
 		      const uint64_t *numbers, unsigned count);
-void eeg_note_status(struct eeg_hearing *hearing, uint64_t status);
+void eeg_note_status(struct eeg_parse *parse, uint64_t status);
 
 /* For good, since a body could then be taken for a request. */
-void eeg_lose_framing(struct eeg_hearing *hearing);
+void eeg_lose_framing(struct eeg_parse *parse);
 
 #endif

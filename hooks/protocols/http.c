@@ -75,34 +75,34 @@ static const char *path_in(const char *target)
 	return *target == '/' ? target : "";
 }
 
-static void take_request_line(struct eeg_hearing *hearing,
-			      struct eeg_speech *speech)
+static void take_request_line(struct eeg_parse *parse,
+			      struct eeg_parser *parser)
 {
-	struct eeg_dialogue *dialogue = hearing->dialogue;
-	size_t method = method_of(speech->text, strlen(speech->text)),
+	struct eeg_dialogue *dialogue = parse->dialogue;
+	size_t method = method_of(parser->text, strlen(parser->text)),
 	       length = 0;
 	uint64_t turn = 1ULL << dialogue->asked++ % OUTSTANDING_MAX;
 	char name[EEG_OPERATION_MAX];
-	const char *path = path_in(speech->text + method + 1);
+	const char *path = path_in(parser->text + method + 1);
 	/* A session's id may follow a semicolon. */
 	size_t path_length = strcspn(path, "?#; ");
 
-	if (!method || speech->tail >> 8 != VERSION_TAIL ||
+	if (!method || parser->tail >> 8 != VERSION_TAIL ||
 	    (uint8_t)(dialogue->asked - dialogue->answered) > OUTSTANDING_MAX) {
-		eeg_lose_framing(hearing);
+		eeg_lose_framing(parse);
 		return;
 	}
 	for (; length < method + !!*path; length++)
-		name[length] = speech->text[length];
+		name[length] = parser->text[length];
 	length += eeg_put_route(name + length, sizeof(name) - length, path,
 				path_length, !path[path_length]);
-	eeg_note_operation(hearing, name, length);
+	eeg_note_operation(parse, name, length);
 	dialogue->bodiless &= ~turn;
-	dialogue->bodiless |= eeg_after_word(speech->text, "HEAD ") ? turn : 0;
-	speech->flags =
-		eeg_after_word(speech->text, "CONNECT ") ? IS_TUNNEL : 0;
-	speech->count = 0;
-	eeg_expect(speech, HEADER, EEG_TAKE_LINE, 0);
+	dialogue->bodiless |= eeg_after_word(parser->text, "HEAD ") ? turn : 0;
+	parser->flags =
+		eeg_after_word(parser->text, "CONNECT ") ? IS_TUNNEL : 0;
+	parser->count = 0;
+	eeg_expect(parser, HEADER, EEG_TAKE_LINE, 0);
 }
 
 static bool read_id(const char *text, uint64_t *id)
@@ -116,7 +116,7 @@ static bool read_id(const char *text, uint64_t *id)
 }
 
 /* As in 00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01. */
-static void take_traceparent(struct eeg_hearing *hearing, const char *value)
+static void take_traceparent(struct eeg_parse *parse, const char *value)
 {
 	uint64_t ids[3];
 
@@ -125,126 +125,124 @@ static void take_traceparent(struct eeg_hearing *hearing, const char *value)
 	    value[35] == '-' && value[52] == '-' &&
 	    read_id(value + 3, &ids[0]) && read_id(value + 19, &ids[1]) &&
 	    read_id(value + 36, &ids[2]) && (ids[0] | ids[1]) && ids[2])
-		eeg_note_numbers(hearing, EEG_ATTRIBUTE_traceparent, ids, 3);
+		eeg_note_numbers(parse, EEG_ATTRIBUTE_traceparent, ids, 3);
 }
 
-static const char *value_of(const struct eeg_speech *speech, const char *header)
+static const char *value_of(const struct eeg_parser *parser, const char *header)
 {
-	const char *value = eeg_after_word(speech->text, header);
+	const char *value = eeg_after_word(parser->text, header);
 
 	return value ? value + strspn(value, " \t") : NULL;
 }
 
-static void take_header(struct eeg_hearing *hearing, struct eeg_speech *speech)
+static void take_header(struct eeg_parse *parse, struct eeg_parser *parser)
 {
-	const char *length = value_of(speech, "CONTENT-LENGTH:"),
-		   *parent = value_of(speech, "TRACEPARENT:"),
-		   *coding = value_of(speech, "TRANSFER-ENCODING:");
+	const char *length = value_of(parser, "CONTENT-LENGTH:"),
+		   *parent = value_of(parser, "TRACEPARENT:"),
+		   *coding = value_of(parser, "TRANSFER-ENCODING:");
 
-	if ((length && !eeg_read_digits(length, 10, &speech->count)) ||
+	if ((length && !eeg_read_digits(length, 10, &parser->count)) ||
 	    (coding && !eeg_after_word(coding, "CHUNKED")))
-		eeg_lose_framing(hearing);
-	if (parent && speech == &hearing->dialogue->requests)
-		take_traceparent(hearing, parent);
-	speech->flags |= (length ? HAS_LENGTH : 0) | (coding ? IS_CHUNKED : 0);
-	eeg_expect(speech, HEADER, EEG_TAKE_LINE, 0);
+		eeg_lose_framing(parse);
+	if (parent && parser == &parse->dialogue->requests)
+		take_traceparent(parse, parent);
+	parser->flags |= (length ? HAS_LENGTH : 0) | (coding ? IS_CHUNKED : 0);
+	eeg_expect(parser, HEADER, EEG_TAKE_LINE, 0);
 }
 
-static void begin_body(struct eeg_speech *speech)
+static void begin_body(struct eeg_parser *parser)
 {
-	if (speech->flags & IS_CHUNKED)
-		eeg_expect(speech, CHUNK_SIZE, EEG_TAKE_LINE, 0);
+	if (parser->flags & IS_CHUNKED)
+		eeg_expect(parser, CHUNK_SIZE, EEG_TAKE_LINE, 0);
 	else
-		eeg_expect(speech, BODY, EEG_TAKE_NOTHING, speech->count);
+		eeg_expect(parser, BODY, EEG_TAKE_NOTHING, parser->count);
 }
 
 /* Returns whether the message has ended. */
-static bool step_body(struct eeg_hearing *hearing, struct eeg_speech *speech)
+static bool step_body(struct eeg_parse *parse, struct eeg_parser *parser)
 {
-	bool has_ended = speech->phase == BODY ||
-			 (speech->phase == TRAILER && !speech->length);
+	bool has_ended = parser->phase == BODY ||
+			 (parser->phase == TRAILER && !parser->length);
 	uint64_t size = 0;
 
-	if (speech->phase == CHUNK_SIZE &&
-	    (!eeg_read_digits(speech->text, 16, &size) || size > INT64_MAX))
-		eeg_lose_framing(hearing);
+	if (parser->phase == CHUNK_SIZE &&
+	    (!eeg_read_digits(parser->text, 16, &size) || size > INT64_MAX))
+		eeg_lose_framing(parse);
 	if (size)
-		eeg_expect(speech, CHUNK, EEG_TAKE_NOTHING,
+		eeg_expect(parser, CHUNK, EEG_TAKE_NOTHING,
 			   size + strlen("\r\n"));
 	else
-		eeg_expect(speech,
+		eeg_expect(parser,
 			   has_ended		  ? FIRST_LINE :
-			   speech->phase == CHUNK ? CHUNK_SIZE :
+			   parser->phase == CHUNK ? CHUNK_SIZE :
 						    TRAILER,
 			   EEG_TAKE_LINE, 0);
 	return has_ended;
 }
 
-static void step_request(struct eeg_hearing *hearing, struct eeg_speech *speech)
+static void step_request(struct eeg_parse *parse, struct eeg_parser *parser)
 {
-	if (speech->phase == FIRST_LINE && speech->length)
-		take_request_line(hearing, speech);
-	else if (speech->phase == HEADER && speech->length)
-		take_header(hearing, speech);
-	else if (speech->phase == HEADER && (speech->flags & IS_TUNNEL))
-		eeg_lose_framing(hearing);
-	else if (speech->phase == HEADER)
-		begin_body(speech);
-	else if (speech->phase != FIRST_LINE)
-		step_body(hearing, speech);
+	if (parser->phase == FIRST_LINE && parser->length)
+		take_request_line(parse, parser);
+	else if (parser->phase == HEADER && parser->length)
+		take_header(parse, parser);
+	else if (parser->phase == HEADER && (parser->flags & IS_TUNNEL))
+		eeg_lose_framing(parse);
+	else if (parser->phase == HEADER)
+		begin_body(parser);
+	else if (parser->phase != FIRST_LINE)
+		step_body(parse, parser);
 }
 
-static void take_status_line(struct eeg_hearing *hearing,
-			     struct eeg_speech *speech)
+static void take_status_line(struct eeg_parse *parse, struct eeg_parser *parser)
 {
 	uint64_t status = 0;
 
-	if (!eeg_after_word(speech->text, "HTTP/1.") ||
-	    speech->length < strlen("HTTP/1.1 200") ||
-	    !eeg_read_digits(speech->text + strlen("HTTP/1.1 "), 10, &status) ||
+	if (!eeg_after_word(parser->text, "HTTP/1.") ||
+	    parser->length < strlen("HTTP/1.1 200") ||
+	    !eeg_read_digits(parser->text + strlen("HTTP/1.1 "), 10, &status) ||
 	    status < 100 || status > 999)
-		eeg_lose_framing(hearing);
-	speech->status = (uint16_t)status;
-	speech->count = speech->flags = 0;
-	eeg_expect(speech, HEADER, EEG_TAKE_LINE, 0);
+		eeg_lose_framing(parse);
+	parser->status = (uint16_t)status;
+	parser->count = parser->flags = 0;
+	eeg_expect(parser, HEADER, EEG_TAKE_LINE, 0);
 }
 
-static void end_answers_head(struct eeg_hearing *hearing,
-			     struct eeg_speech *speech)
+static void end_answers_head(struct eeg_parse *parse, struct eeg_parser *parser)
 {
-	struct eeg_dialogue *dialogue = hearing->dialogue;
-	bool switches = speech->status == 101;
+	struct eeg_dialogue *dialogue = parse->dialogue;
+	bool switches = parser->status == 101;
 	bool is_bodiless =
-		speech->status == 204 || speech->status == 304 ||
+		parser->status == 204 || parser->status == 304 ||
 		(dialogue->bodiless >> dialogue->answered % OUTSTANDING_MAX &
 		 1);
 
-	if (speech->status < 200 && !switches) {
-		eeg_expect(speech, FIRST_LINE, EEG_TAKE_LINE, 0);
+	if (parser->status < 200 && !switches) {
+		eeg_expect(parser, FIRST_LINE, EEG_TAKE_LINE, 0);
 		return;
 	}
 	dialogue->answered++;
-	if (switches || (!is_bodiless && !speech->flags)) {
+	if (switches || (!is_bodiless && !parser->flags)) {
 		/* What follows lasts until the connection closes. */
-		eeg_note_status(hearing, speech->status);
-		eeg_lose_framing(hearing);
+		eeg_note_status(parse, parser->status);
+		eeg_lose_framing(parse);
 	} else if (is_bodiless) {
-		eeg_expect(speech, BODY, EEG_TAKE_NOTHING, 0);
+		eeg_expect(parser, BODY, EEG_TAKE_NOTHING, 0);
 	} else {
-		begin_body(speech);
+		begin_body(parser);
 	}
 }
 
-static void step_answer(struct eeg_hearing *hearing, struct eeg_speech *speech)
+static void step_answer(struct eeg_parse *parse, struct eeg_parser *parser)
 {
-	if (speech->phase == FIRST_LINE)
-		take_status_line(hearing, speech);
-	else if (speech->phase == HEADER && speech->length)
-		take_header(hearing, speech);
-	else if (speech->phase == HEADER)
-		end_answers_head(hearing, speech);
-	else if (step_body(hearing, speech))
-		eeg_note_status(hearing, speech->status);
+	if (parser->phase == FIRST_LINE)
+		take_status_line(parse, parser);
+	else if (parser->phase == HEADER && parser->length)
+		take_header(parse, parser);
+	else if (parser->phase == HEADER)
+		end_answers_head(parse, parser);
+	else if (step_body(parse, parser))
+		eeg_note_status(parse, parser->status);
 }
 
 const struct eeg_grammar eeg_http = { opens, step_request, step_answer };

@@ -49,10 +49,10 @@ void eeg_listen(struct eeg_writer *writer, struct eeg_outcome *outcome, int fd,
 		size_t count)
 {
 	struct connection *connection = connection_of((unsigned)fd);
-	struct eeg_hearing hearing = { .receiving = receiving,
-				       .out = writer->details,
-				       .end = writer->details +
-					      sizeof(writer->details) };
+	struct eeg_parse parse = { .receiving = receiving,
+				   .out = writer->details,
+				   .end = writer->details +
+					  sizeof(writer->details) };
 	size_t size = (size_t)outcome->result;
 	uint8_t first[EEG_SNIFFED_BYTES];
 
@@ -66,19 +66,19 @@ void eeg_listen(struct eeg_writer *writer, struct eeg_outcome *outcome, int fd,
 		connection->generation = writer->generation;
 		connection->switches = writer->switches;
 	}
-	hearing.dialogue = &connection->dialogue;
-	if (!eeg_hearing_begin(&hearing, first,
-			       parts ? gather_first(first, parts, count, size) :
-				       0))
+	parse.dialogue = &connection->dialogue;
+	if (!eeg_parse_begin(&parse, first,
+			     parts ? gather_first(first, parts, count, size) :
+				     0))
 		return;
 	if (!parts)
-		eeg_hear(&hearing, NULL, size);
+		eeg_parse_bytes(&parse, NULL, size);
 	for (size_t i = 0; parts && i < count && size; i++) {
 		size_t part = parts[i].iov_len < size ? parts[i].iov_len : size;
 
-		eeg_hear(&hearing, parts[i].iov_base, part);
+		eeg_parse_bytes(&parse, parts[i].iov_base, part);
 		size -= part;
 	}
 	outcome->details = writer->details;
-	outcome->details_size = (uint32_t)(hearing.out - writer->details);
+	outcome->details_size = (uint32_t)(parse.out - writer->details);
 }

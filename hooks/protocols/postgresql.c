@@ -63,27 +63,27 @@ static bool opens(struct eeg_dialogue *dialogue, const uint8_t *first,
 	return true;
 }
 
-static void name_request(struct eeg_hearing *hearing, struct eeg_speech *speech,
+static void name_request(struct eeg_parse *parse, struct eeg_parser *parser,
 			 const char *name)
 {
-	if (!(speech->flags & IS_NAMED))
-		eeg_note_operation(hearing, name, strlen(name));
-	speech->flags |= IS_NAMED;
+	if (!(parser->flags & IS_NAMED))
+		eeg_note_operation(parse, name, strlen(name));
+	parser->flags |= IS_NAMED;
 }
 
-static void take_opening(struct eeg_hearing *hearing, struct eeg_speech *speech)
+static void take_opening(struct eeg_parse *parse, struct eeg_parser *parser)
 {
-	name_request(hearing, speech, "STARTUP");
-	if (asks_for_encryption(speech->text)) {
-		eeg_expect(&hearing->dialogue->answers, OPENING, EEG_TAKE_BYTES,
+	name_request(parse, parser, "STARTUP");
+	if (asks_for_encryption(parser->text)) {
+		eeg_expect(&parse->dialogue->answers, OPENING, EEG_TAKE_BYTES,
 			   1);
-		eeg_expect(speech, OPENING, EEG_TAKE_BYTES, OPENING_BYTES);
-	} else if (is_startup(speech->text)) {
-		speech->flags = 0;
-		eeg_expect(speech, REST, EEG_TAKE_NOTHING,
-			   number_at(speech->text) - OPENING_BYTES);
+		eeg_expect(parser, OPENING, EEG_TAKE_BYTES, OPENING_BYTES);
+	} else if (is_startup(parser->text)) {
+		parser->flags = 0;
+		eeg_expect(parser, REST, EEG_TAKE_NOTHING,
+			   number_at(parser->text) - OPENING_BYTES);
 	} else {
-		eeg_lose_framing(hearing);
+		eeg_lose_framing(parse);
 	}
 }
 
@@ -109,85 +109,83 @@ static const char *keyword_of(const char *statement)
 	return "QUERY";
 }
 
-static void take_statement(struct eeg_hearing *hearing,
-			   struct eeg_speech *speech)
+static void take_statement(struct eeg_parse *parse, struct eeg_parser *parser)
 {
 	/* A Parse starts with the statement's name. */
-	size_t start = speech->flags & IS_SIMPLE ?
+	size_t start = parser->flags & IS_SIMPLE ?
 			       0 :
-			       strnlen(speech->text, STATEMENT_BYTES) + 1;
+			       strnlen(parser->text, STATEMENT_BYTES) + 1;
 
 	name_request(
-		hearing, speech,
-		keyword_of(start < speech->length ? speech->text + start : ""));
-	if (speech->flags & IS_SIMPLE)
-		speech->flags = 0;
-	eeg_expect(speech, REST, EEG_TAKE_NOTHING, speech->count);
+		parse, parser,
+		keyword_of(start < parser->length ? parser->text + start : ""));
+	if (parser->flags & IS_SIMPLE)
+		parser->flags = 0;
+	eeg_expect(parser, REST, EEG_TAKE_NOTHING, parser->count);
 }
 
 /* The size of the message's body. */
-static uint64_t take_head(struct eeg_hearing *hearing,
-			  const struct eeg_speech *speech, const char *types)
+static uint64_t take_head(struct eeg_parse *parse,
+			  const struct eeg_parser *parser, const char *types)
 {
-	uint32_t size = number_at(speech->text + 1);
+	uint32_t size = number_at(parser->text + 1);
 
-	if (*speech->text && strchr(types, *speech->text) &&
+	if (*parser->text && strchr(types, *parser->text) &&
 	    size >= sizeof(size) && size <= INT32_MAX)
 		return size - sizeof(size);
-	eeg_lose_framing(hearing);
+	eeg_lose_framing(parse);
 	return 0;
 }
 
-static void take_requests_head(struct eeg_hearing *hearing,
-			       struct eeg_speech *speech)
+static void take_requests_head(struct eeg_parse *parse,
+			       struct eeg_parser *parser)
 {
-	uint64_t size = take_head(hearing, speech, "BCDEFHPQSXcdfp");
-	char type = *speech->text;
+	uint64_t size = take_head(parse, parser, "BCDEFHPQSXcdfp");
+	char type = *parser->text;
 
 	if (type == 'Q' || type == 'P') {
-		speech->flags |= type == 'Q' ? IS_SIMPLE : 0;
-		speech->count =
+		parser->flags |= type == 'Q' ? IS_SIMPLE : 0;
+		parser->count =
 			size > STATEMENT_BYTES ? size - STATEMENT_BYTES : 0;
-		eeg_expect(speech, STATEMENT, EEG_TAKE_BYTES,
-			   size - speech->count);
+		eeg_expect(parser, STATEMENT, EEG_TAKE_BYTES,
+			   size - parser->count);
 		return;
 	}
 	if (type == 'B' || type == 'E' || type == 'F' || type == 'S')
-		name_request(hearing, speech, type == 'S' ? "SYNC" : "EXECUTE");
+		name_request(parse, parser, type == 'S' ? "SYNC" : "EXECUTE");
 	if (type == 'F' || type == 'S')
-		speech->flags = 0;
-	eeg_expect(speech, REST, EEG_TAKE_NOTHING, size);
+		parser->flags = 0;
+	eeg_expect(parser, REST, EEG_TAKE_NOTHING, size);
 }
 
-static void step_request(struct eeg_hearing *hearing, struct eeg_speech *speech)
+static void step_request(struct eeg_parse *parse, struct eeg_parser *parser)
 {
-	if (speech->phase == OPENING)
-		take_opening(hearing, speech);
-	else if (speech->phase == HEAD)
-		take_requests_head(hearing, speech);
-	else if (speech->phase == STATEMENT)
-		take_statement(hearing, speech);
+	if (parser->phase == OPENING)
+		take_opening(parse, parser);
+	else if (parser->phase == HEAD)
+		take_requests_head(parse, parser);
+	else if (parser->phase == STATEMENT)
+		take_statement(parse, parser);
 	else
-		eeg_expect(speech, HEAD, EEG_TAKE_BYTES, HEAD_BYTES);
+		eeg_expect(parser, HEAD, EEG_TAKE_BYTES, HEAD_BYTES);
 }
 
-static void step_answer(struct eeg_hearing *hearing, struct eeg_speech *speech)
+static void step_answer(struct eeg_parse *parse, struct eeg_parser *parser)
 {
-	if (speech->phase == HEAD) {
-		speech->status |= *speech->text == 'E';
-		speech->flags = *speech->text == 'Z' ? IS_READY : 0;
-		eeg_expect(
-			speech, REST, EEG_TAKE_NOTHING,
-			take_head(hearing, speech, "123ACDEGHIKNRSTVZcdnstv"));
+	if (parser->phase == HEAD) {
+		parser->status |= *parser->text == 'E';
+		parser->flags = *parser->text == 'Z' ? IS_READY : 0;
+		eeg_expect(parser, REST, EEG_TAKE_NOTHING,
+			   take_head(parse, parser, "123ACDEGHIKNRSTVZcdnstv"));
 		return;
 	}
-	if (speech->phase == OPENING && *speech->text != 'N')
-		eeg_lose_framing(hearing);
-	if (speech->flags & IS_READY) {
-		eeg_note_status(hearing, speech->status);
-		speech->status = speech->flags = 0;
+	if (parser->phase == OPENING && *parser->text != 'N')
+		eeg_lose_framing(parse);
+	if (parser->flags & IS_READY) {
+		eeg_note_status(parse, parser->status);
+		parser->status = parser->flags = 0;
 	}
-	eeg_expect(speech, HEAD, EEG_TAKE_BYTES, HEAD_BYTES);
+	eeg_expect(parser, HEAD, EEG_TAKE_BYTES, HEAD_BYTES);
 }
 
 const struct eeg_grammar eeg_postgresql = { opens, step_request, step_answer };

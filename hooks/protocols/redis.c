@@ -45,7 +45,7 @@ static bool starts_stream(const char *command)
 }
 
 /* Only a listed word is kept: a client may send a password in its place. */
-static void note_command(struct eeg_hearing *hearing, const char *name,
+static void note_command(struct eeg_parse *parse, const char *name,
 			 size_t length)
 {
 	char word[COMMAND_MAX + sizeof("  ")] = " ";
@@ -54,19 +54,19 @@ static void note_command(struct eeg_hearing *hearing, const char *name,
 		word[i + 1] = name[i];
 	word[length + 1] = ' ';
 	if (strstr(redis_commands, word))
-		eeg_note_operation(hearing, name, length);
+		eeg_note_operation(parse, name, length);
 	else
-		eeg_note_operation(hearing, "OTHER", strlen("OTHER"));
+		eeg_note_operation(parse, "OTHER", strlen("OTHER"));
 }
 
-static void take_command(struct eeg_hearing *hearing,
-			 const struct eeg_speech *speech)
+static void take_command(struct eeg_parse *parse,
+			 const struct eeg_parser *parser)
 {
 	char name[COMMAND_MAX + 1] = "";
 	size_t length = 0;
 
 	for (; length < COMMAND_MAX; length++) {
-		char letter = speech->text[length];
+		char letter = parser->text[length];
 
 		if (letter >= 'a' && letter <= 'z')
 			letter += 'A' - 'a';
@@ -75,81 +75,81 @@ static void take_command(struct eeg_hearing *hearing,
 			break;
 		name[length] = letter;
 	}
-	if (length && (!speech->text[length] || speech->text[length] == ' '))
-		note_command(hearing, name, length);
+	if (length && (!parser->text[length] || parser->text[length] == ' '))
+		note_command(parse, name, length);
 	else
-		eeg_lose_framing(hearing);
+		eeg_lose_framing(parse);
 	if (starts_stream(name))
-		eeg_lose_framing(hearing);
+		eeg_lose_framing(parse);
 }
 
 /* Of the line's string or collection. A null's is 0. */
-static uint64_t size_in(struct eeg_hearing *hearing,
-			const struct eeg_speech *speech)
+static uint64_t size_in(struct eeg_parse *parse,
+			const struct eeg_parser *parser)
 {
 	uint64_t size = 0;
 
-	if (speech->text[1] == '-' ||
-	    (eeg_read_digits(speech->text + 1, 10, &size) &&
+	if (parser->text[1] == '-' ||
+	    (eeg_read_digits(parser->text + 1, 10, &size) &&
 	     size < SIZE_MAX_BYTES))
 		return size;
-	eeg_lose_framing(hearing);
+	eeg_lose_framing(parse);
 	return 0;
 }
 
-static void step_request(struct eeg_hearing *hearing, struct eeg_speech *speech)
+static void step_request(struct eeg_parse *parse, struct eeg_parser *parser)
 {
-	if (speech->phase == COMMAND || speech->phase == VALUE) {
-		if (speech->phase == COMMAND)
-			take_command(hearing, speech);
-		speech->count--;
-		eeg_expect(speech, ELEMENT, EEG_TAKE_LINE, 0);
-	} else if (!speech->count && *speech->text == '*') {
-		speech->count = size_in(hearing, speech);
-		eeg_expect(speech, speech->count ? COMMAND_SIZE : ELEMENT,
+	if (parser->phase == COMMAND || parser->phase == VALUE) {
+		if (parser->phase == COMMAND)
+			take_command(parse, parser);
+		parser->count--;
+		eeg_expect(parser, ELEMENT, EEG_TAKE_LINE, 0);
+	} else if (!parser->count && *parser->text == '*') {
+		parser->count = size_in(parse, parser);
+		eeg_expect(parser, parser->count ? COMMAND_SIZE : ELEMENT,
 			   EEG_TAKE_LINE, 0);
-	} else if (!speech->count) {
+	} else if (!parser->count) {
 		/* Any other line could be a value that was met out of step. */
-		if (!strcmp(speech->text, "PING"))
-			take_command(hearing, speech);
-		else if (speech->length)
-			eeg_lose_framing(hearing);
-		eeg_expect(speech, ELEMENT, EEG_TAKE_LINE, 0);
-	} else if (*speech->text != '$') {
-		eeg_lose_framing(hearing);
-	} else if (speech->phase == COMMAND_SIZE) {
-		eeg_expect(speech, COMMAND, EEG_TAKE_LINE, 0);
+		if (!strcmp(parser->text, "PING"))
+			take_command(parse, parser);
+		else if (parser->length)
+			eeg_lose_framing(parse);
+		eeg_expect(parser, ELEMENT, EEG_TAKE_LINE, 0);
+	} else if (*parser->text != '$') {
+		eeg_lose_framing(parse);
+	} else if (parser->phase == COMMAND_SIZE) {
+		eeg_expect(parser, COMMAND, EEG_TAKE_LINE, 0);
 	} else {
-		eeg_expect(speech, VALUE, EEG_TAKE_NOTHING,
-			   size_in(hearing, speech) + strlen("\r\n"));
+		eeg_expect(parser, VALUE, EEG_TAKE_NOTHING,
+			   size_in(parse, parser) + strlen("\r\n"));
 	}
 }
 
-static void step_answer(struct eeg_hearing *hearing, struct eeg_speech *speech)
+static void step_answer(struct eeg_parse *parse, struct eeg_parser *parser)
 {
-	char type = *speech->text;
+	char type = *parser->text;
 
-	if (!speech->count) {
-		speech->count = 1;
-		speech->status = type == '-' || type == '!';
-		speech->flags = type == '>' ? IS_PUSHED : 0;
+	if (!parser->count) {
+		parser->count = 1;
+		parser->status = type == '-' || type == '!';
+		parser->flags = type == '>' ? IS_PUSHED : 0;
 	}
-	if (speech->phase == ELEMENT &&
+	if (parser->phase == ELEMENT &&
 	    (!type || !strchr("+-:_#,($!=*~>%|", type))) {
-		eeg_lose_framing(hearing);
-	} else if (type && strchr("$!=", type) && speech->text[1] != '-') {
-		eeg_expect(speech, VALUE, EEG_TAKE_NOTHING,
-			   size_in(hearing, speech) + strlen("\r\n"));
+		eeg_lose_framing(parse);
+	} else if (type && strchr("$!=", type) && parser->text[1] != '-') {
+		eeg_expect(parser, VALUE, EEG_TAKE_NOTHING,
+			   size_in(parse, parser) + strlen("\r\n"));
 		return;
 	} else if (type && strchr("*~>", type)) {
-		speech->count += size_in(hearing, speech);
+		parser->count += size_in(parse, parser);
 	} else if (type == '%' || type == '|') {
 		/* Attributes stand before an element, and are not one. */
-		speech->count += 2 * size_in(hearing, speech) + (type == '|');
+		parser->count += 2 * size_in(parse, parser) + (type == '|');
 	}
-	if (!--speech->count && !speech->flags)
-		eeg_note_status(hearing, speech->status);
-	eeg_expect(speech, ELEMENT, EEG_TAKE_LINE, 0);
+	if (!--parser->count && !parser->flags)
+		eeg_note_status(parse, parser->status);
+	eeg_expect(parser, ELEMENT, EEG_TAKE_LINE, 0);
 }
 
 const struct eeg_grammar eeg_redis = { opens, step_request, step_answer };

@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "hooks/python/layouts.h"
+#include "preload/admission.h"
 #include "preload/call.h"
-#include "preload/notices.h"
 #include "preload/redirect.h"
 #include "preload/script.h"
 #include "preload/table.h"

@@ -4,7 +4,7 @@
 #include "hooks/libraries.h"
 #include "hooks/work/frameworks.h"
 #include "hooks/work/work.h"
-#include "preload/notices.h"
+#include "preload/admission.h"
 #include "preload/probe/probe.h"
 #include "preload/script.h"
 #include "preload/sites.h"

@@ -6,7 +6,7 @@
 #include "hooks/work/frameworks.h"
 #include "hooks/work/tf_kernel.h"
 #include "hooks/work/xla.h"
-#include "preload/notices.h"
+#include "preload/admission.h"
 #include "preload/probe/probe.h"
 #include "preload/redirect.h"
 #include "preload/text.h"

@@ -5,7 +5,7 @@
 
 #include "format/calls.h"
 #include "format/checksum.h"
-#include "preload/notices.h"
+#include "preload/admission.h"
 #include "preload/redirect.h"
 #include "preload/text.h"
 

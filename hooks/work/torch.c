@@ -6,8 +6,8 @@
 #include "hooks/python/python.h"
 #include "hooks/work/frameworks.h"
 #include "hooks/work/work.h"
+#include "preload/admission.h"
 #include "preload/arena.h"
-#include "preload/notices.h"
 #include "preload/redirect.h"
 #include "preload/text.h"
 

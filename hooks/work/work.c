@@ -2,7 +2,7 @@
 #include "hooks/work/work.h"
 
 #include "format/attributes.h"
-#include "preload/notices.h"
+#include "preload/admission.h"
 #include "preload/script.h"
 
 struct eeg_writer *eeg_work_writer(uint32_t family)

@@ -12,7 +12,7 @@
 #include "hooks/libraries.h"
 #include "hooks/work/tf_kernel.h"
 #include "hooks/work/work.h"
-#include "preload/notices.h"
+#include "preload/admission.h"
 #include "preload/redirect.h"
 #include "preload/spans.h"
 #include "preload/text.h"

@@ -6,10 +6,10 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
+#include "preload/admission.h"
 #include "preload/arena.h"
 #include "preload/memory.h"
 #include "preload/modules.h"
-#include "preload/notices.h"
 #include "preload/probe/patch.h"
 #include "preload/probe/patterns.h"
 #include "preload/probe/symbols.h"
@@ -305,7 +305,7 @@ void eeg_probes_attach(void)
 		return;
 	eeg_writer_run_inside(writer, probe_new_modules, writer);
 	eeg_writer_put(writer);
-	eeg_notices_record();
+	eeg_record_definitions();
 }
 
 static void start(void *unused)
@@ -326,6 +326,6 @@ void eeg_probes_start(void)
 	if (!*eeg_settings.probes || !eeg_process_is_traced())
 		return;
 	eeg_run_inside(start, NULL, NULL);
-	eeg_notices_record();
+	eeg_record_definitions();
 	eeg_probes_attach();
 }

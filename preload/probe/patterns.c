@@ -4,7 +4,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "preload/notices.h"
+#include "preload/admission.h"
 #include "preload/probe/plain_name.h"
 #include "preload/settings.h"
 #include "preload/text.h"

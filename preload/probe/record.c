@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Every case of entering and leaving a probe. A span's key is its return slot.
  */
-#include "preload/notices.h"
+#include "preload/admission.h"
 #include "preload/probe/probe.h"
 
 static void end_from(struct eeg_spans *spans, uint32_t index, int64_t result)

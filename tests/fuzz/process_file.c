@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "tests/fuzz/trace_file.h"
-#include "tools/analysis/glance.h"
+#include "tools/top/snapshot.h"
 
 static void follow(int fd)
 {
@@ -12,7 +12,7 @@ static void follow(int fd)
 	struct eeg_follower follower = { .paths = &path,
 					 .path_count = 1,
 					 .wants_history = true };
-	struct eeg_glance glance = { 0 };
+	struct eeg_peek glance = { 0 };
 
 	for (int look = 0; look < 2; look++)
 		eeg_glance_at_news(&glance, &follower);

@@ -29,9 +29,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 	uint8_t *notes = malloc(NOTES_ROOM);
 
 	for (size_t at = 1, length; at < size; at += length + 1) {
-		struct eeg_hearing hearing = { dialogue, bytes[at - 1] >> 7,
-					       notes,
-					       .end = notes + NOTES_ROOM };
+		struct eeg_parse parse = { dialogue, bytes[at - 1] >> 7, notes,
+					   .end = notes + NOTES_ROOM };
 		uint8_t *copy;
 
 		length = bytes[at - 1] % 128 + 1U < size - at ?
@@ -40,13 +39,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 		/* Of just this size, so that the sanitizer sees a read past it.
 		 */
 		copy = memcpy(malloc(length), bytes + at, length);
-		if (eeg_hearing_begin(&hearing, copy,
-				      length < EEG_SNIFFED_BYTES ?
-					      length :
-					      EEG_SNIFFED_BYTES))
-			eeg_hear(&hearing, *copy == UINT8_MAX ? NULL : copy,
-				 length);
-		check(eeg_cursor_over(notes, (size_t)(hearing.out - notes)));
+		if (eeg_parse_begin(&parse, copy,
+				    length < EEG_SNIFFED_BYTES ?
+					    length :
+					    EEG_SNIFFED_BYTES))
+			eeg_parse_bytes(&parse,
+					*copy == UINT8_MAX ? NULL : copy,
+					length);
+		check(eeg_cursor_over(notes, (size_t)(parse.out - notes)));
 		free(copy);
 	}
 	free(notes);

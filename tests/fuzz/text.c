@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The parsers of plain text: sizes, durations, symbols and UTF-8. */
-#include "tools/common/text.h"
+#include "tools/render/text.h"
 
 #include <string.h>
 

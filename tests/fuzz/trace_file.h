@@ -10,8 +10,9 @@
 #include "tools/analysis/findings.h"
 #include "tools/analysis/requests.h"
 #include "tools/base/files.h"
-#include "tools/common/show.h"
-#include "tools/trace/merge.h"
+#include "tools/merge/merge.h"
+#include "tools/render/sentences.h"
+#include "tools/render/show.h"
 #include "tools/trace/zoom/zoom.h"
 
 static inline void report_on(struct eeg_trace *trace)
@@ -20,20 +21,22 @@ static inline void report_on(struct eeg_trace *trace)
 	static FILE *nowhere;
 	struct eeg_findings findings;
 	struct eeg_summary summary;
-	eeg_lacks lacks;
+	eeg_diagnostics diagnostics;
 
 	if (!nowhere)
 		nowhere = fopen("/dev/null", "w");
-	eeg_investigate(&findings, &summary, trace, &all,
-			(struct eeg_inquiry){ 0 });
-	lacks = eeg_find_lacks(trace, &all, &summary);
+	eeg_summarise(&summary, trace, &all, NULL);
+	eeg_find_findings(&findings, trace, &all, (struct eeg_path_query){ 0 });
+	eeg_for_each(finding, &findings.all)
+		free(eeg_finding_words(&findings, finding));
+	diagnostics = eeg_find_diagnostics(trace, &all, &summary);
 	eeg_put_hosts(nowhere, trace, 0, 20);
 	for (size_t i = 0; i < summary.stacks.count && i < 4; i++)
 		eeg_put_stack(
 			nowhere, trace,
 			trace->sites.rows[summary.stacks.items[i].site].stack,
 			0, 20, 80);
-	eeg_lacks_free(&lacks);
+	eeg_diagnostics_free(&diagnostics);
 	eeg_findings_free(&findings);
 	eeg_summary_free(&summary);
 }

@@ -48,6 +48,7 @@ static long setting(int index)
 
 struct writer {
 	FILE *file;
+	uint32_t pid;
 	struct simulated_clock clock;
 	uint64_t ticks;
 	uint64_t last_address;
@@ -73,8 +74,11 @@ static void put_control(struct writer *writer, enum eeg_record_type type,
 
 static void begin_block(struct writer *writer)
 {
-	static const uint8_t thread[] = { 1, 1, 1, 4, 'm', 'a', 'i', 'n' };
+	uint8_t thread[4 * EEG_VARINT_MAX], *out = thread;
 
+	for (int i = 0; i < 3; i++)
+		out = eeg_put_varint(out, writer->pid);
+	out = eeg_put_bytes(out, "main", 4);
 	writer->header =
 		(struct eeg_block_header){ .magic = EEG_BLOCK_MAGIC,
 					   .type = EEG_BLOCK_EVENTS,
@@ -85,7 +89,7 @@ static void begin_block(struct writer *writer)
 					   .anchor = anchor_at(writer->ticks) };
 	writer->next = writer->bytes;
 	writer->last_address = 0;
-	put_control(writer, EEG_RECORD_THREAD, thread, thread + sizeof(thread));
+	put_control(writer, EEG_RECORD_THREAD, thread, out);
 }
 
 static void end_block(struct writer *writer, bool sealed)
@@ -200,6 +204,7 @@ static void write_process(const char *folder, long host, long link, bool server)
 				       .anchors = {
 					       anchor_at(writer.ticks - 1000),
 					       anchor_at(writer.ticks) } };
+	writer.pid = self->pid;
 	snprintf(self->host, sizeof(self->host), "host%ld", host);
 	snprintf(self->boot_id, sizeof(self->boot_id), "boot%ld", host);
 	snprintf(path, sizeof(path), "%s/%u" EEG_FILE_SUFFIX, folder,

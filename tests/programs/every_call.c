@@ -188,7 +188,8 @@ static int files(void)
 	CHECK(pwritev2(fd, &part, 1, 0, 0) == 4 && pread(fd, text, 4, 0) == 4);
 	CHECK(preadv(fd, &part, 1, 0) == 4 && preadv2(fd, &part, 1, 0, 0) == 4);
 	CHECK(!fsync(fd) && !fdatasync(fd) && !sync_file_range(fd, 0, 4, 0) &&
-	      !flock(fd, LOCK_EX));
+	      !flock(fd, LOCK_EX) && !lockf(fd, F_LOCK, 0) &&
+	      !fcntl(fd, F_SETLK, &(struct flock){ .l_type = F_UNLCK }));
 	CHECK(copy_file_range(fd, &from, fileno(tmpfile()), NULL, 4, 0) == 4);
 	return fd;
 }

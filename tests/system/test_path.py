@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """Planted faults among decoys: the top cause is the planted function."""
 
+import json
 import re
 import shlex
 
@@ -213,7 +214,7 @@ def test_running_that_the_cpu_time_refutes_is_uncertain(lab):
     assert "not_running" in [doubt["kind"] for doubt in path["uncertainty"]]
 
 
-def test_a_long_path_goes_through_a_temporary_file(lab):
+def test_a_merged_file_gives_its_path_with_no_temporary_file(lab):
     lab.python("""
         import os, socket, time
         ends = socket.socketpair()
@@ -223,13 +224,13 @@ def test_a_long_path_goes_through_a_temporary_file(lab):
             ends[is_parent].recv(1)
             time.sleep(0.0001) if is_parent else ends[is_parent].send(b"x")
     """)
-    assert len(path_of(lab)["chain"]) > 1000
+    chain = path_of(lab)["chain"]
+    assert len(chain) > 1000
     lab.tool("merge", "-o", "run.eeg", lab.trace)
-    failed = lab.tool("report", "path", "run.eeg", TMPDIR=lab.folder / "none", status=1)
-    assert "cannot use a temporary file" in failed.stderr
-    assert "no critical path" in lab.report("run.eeg", TMPDIR=lab.folder / "none").lack(
-        "input"
-    )
+    nowhere = {"TMPDIR": lab.folder / "none"}
+    stored = lab.tool("report", "path", "--json", "run.eeg", **nowhere).stdout
+    assert json.loads(stored)["chain"] == chain
+    assert "temporary file" in lab.tool("report", lab.trace, status=1, **nowhere).stderr
 
 
 def test_redis_held_up_by_debug_sleep(lab):

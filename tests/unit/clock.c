@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "tests/unit/suites.h"
-#include "tools/trace/clock/align.h"
+#include "tools/merge/clock/align.h"
 #include "tools/trace/timeline.h"
 
 #define MAX_HOSTS 12

@@ -7,9 +7,9 @@
 #include "tests/generate/random.h"
 #include "tests/unit/suites.h"
 #include "tools/base/files.h"
+#include "tools/graph/reader.h"
 #include "tools/trace/block_writer.h"
 #include "tools/trace/merged_file.h"
-#include "tools/trace/reader.h"
 #include "tools/trace/section.h"
 
 #define EVENTS 10000

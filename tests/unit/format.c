@@ -5,7 +5,7 @@
 #include "format/records.h"
 #include "tests/generate/random.h"
 #include "tests/unit/suites.h"
-#include "tools/trace/input/ticks.h"
+#include "tools/import/ticks.h"
 
 #define RECORDS 200
 

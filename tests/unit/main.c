@@ -19,7 +19,6 @@ int main(void)
 	add_plain_name_tests(tests);
 	add_zoom_tests(tests);
 	add_map_tests(tests);
-	add_track_tests(tests);
 	add_protocol_tests(tests);
 	add_secret_tests(tests);
 	add_quantity_tests(tests);

@@ -107,14 +107,14 @@ static void call(FILE *out, struct eeg_dialogue *dialogue, bool receiving,
 		 const void *bytes, size_t size)
 {
 	uint8_t notes[3072];
-	struct eeg_hearing hearing = { dialogue, receiving, notes,
-				       .end = notes + sizeof(notes) };
+	struct eeg_parse parse = { dialogue, receiving, notes,
+				   .end = notes + sizeof(notes) };
 
-	if (eeg_hearing_begin(&hearing, bytes,
-			      size < EEG_SNIFFED_BYTES ? size :
-							 EEG_SNIFFED_BYTES))
-		eeg_hear(&hearing, bytes, size);
-	describe(out, eeg_cursor_over(notes, (size_t)(hearing.out - notes)));
+	if (eeg_parse_begin(&parse, bytes,
+			    size < EEG_SNIFFED_BYTES ? size :
+						       EEG_SNIFFED_BYTES))
+		eeg_parse_bytes(&parse, bytes, size);
+	describe(out, eeg_cursor_over(notes, (size_t)(parse.out - notes)));
 }
 
 /* A protocol is told from a connection's first call, which therefore is not cut

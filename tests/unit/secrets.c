@@ -20,15 +20,15 @@ static void hear(struct eeg_dialogue *dialogue, const char *bytes, size_t size,
 		 struct name *name)
 {
 	uint8_t notes[1024];
-	struct eeg_hearing hearing = { dialogue, true, notes,
-				       .end = notes + sizeof(notes) };
+	struct eeg_parse parse = { dialogue, true, notes,
+				   .end = notes + sizeof(notes) };
 	struct eeg_attribute note;
 	struct eeg_cursor heard;
 
-	if (eeg_hearing_begin(&hearing, (const uint8_t *)bytes,
-			      EEG_MIN(size, EEG_SNIFFED_BYTES)))
-		eeg_hear(&hearing, (const uint8_t *)bytes, size);
-	heard = eeg_cursor_over(notes, (size_t)(hearing.out - notes));
+	if (eeg_parse_begin(&parse, (const uint8_t *)bytes,
+			    EEG_MIN(size, EEG_SNIFFED_BYTES)))
+		eeg_parse_bytes(&parse, (const uint8_t *)bytes, size);
+	heard = eeg_cursor_over(notes, (size_t)(parse.out - notes));
 	while (eeg_next_attribute(&heard, &note))
 		if (note.type == EEG_ATTRIBUTE_operation)
 			snprintf(name->text, sizeof(name->text), "%.*s",

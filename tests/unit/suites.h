@@ -13,7 +13,6 @@ void add_seccomp_tests(TCase *tests);
 void add_plain_name_tests(TCase *tests);
 void add_zoom_tests(TCase *tests);
 void add_map_tests(TCase *tests);
-void add_track_tests(TCase *tests);
 void add_protocol_tests(TCase *tests);
 void add_secret_tests(TCase *tests);
 void add_quantity_tests(TCase *tests);

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "tools/common/text.h"
+#include "tools/render/text.h"
 
 #include "tests/unit/suites.h"
 #include "tools/analysis/histogram.h"
-#include "tools/analysis/words.h"
+#include "tools/render/words.h"
 #include "tools/trace/symbols/symbols.h"
 
 static const char *const escapes[][3] = {

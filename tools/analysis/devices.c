@@ -55,7 +55,7 @@ static void add_call(struct eeg_devices *devices, const struct eeg_trace *trace,
 	devices->uses[process].calls++;
 	if (event->nested)
 		return;
-	if (eeg_call_waits_for_device(call))
+	if (eeg_call_is(call, EEG_IS_DEVICE_WAIT))
 		add_to_stack(eeg_list_entry(&devices->waits,
 					    &devices->wait_indexes,
 					    process << 32 | event->site,
@@ -66,7 +66,7 @@ static void add_call(struct eeg_devices *devices, const struct eeg_trace *trace,
 	if (event->kind != EEG_KIND_ENQUEUE || event->result)
 		return;
 	devices->uses[process].launches++;
-	if (call != EEG_CALL_device_launch) {
+	if (!eeg_call_is(call, EEG_IS_KERNEL)) {
 		transfers_of(devices, event)->calls++;
 		transfers_of(devices, event)->bytes +=
 			eeg_attribute_of(event, EEG_ATTRIBUTE_bytes);
@@ -117,7 +117,7 @@ static void add_work(struct eeg_devices *devices, const struct eeg_trace *trace,
 			launch->is_first;
 		eeg_histogram_add(&devices->delays, launch->delay_ns);
 	}
-	if (site->call == EEG_CALL_device_kernel) {
+	if (eeg_call_is(site->call, EEG_IS_KERNEL)) {
 		struct eeg_kernel_total *kernel =
 			kernel_named(devices, site->name);
 

@@ -9,7 +9,7 @@
 
 #include "format/attributes.h"
 #include "tools/analysis/histogram.h"
-#include "tools/trace/link.h"
+#include "tools/graph/link.h"
 
 struct eeg_kernel_total {
 	eeg_ref name;

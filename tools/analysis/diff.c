@@ -52,8 +52,9 @@ void eeg_compare_runs(struct eeg_diff *diff, struct eeg_run runs[2],
 	for (int run = 0; run < 2; run++) {
 		struct eeg_trace *trace = runs[run].trace;
 
-		eeg_investigate(&runs[run].findings, &runs[run].summary, trace,
-				selection, (struct eeg_inquiry){ 0 });
+		eeg_summarise(&runs[run].summary, trace, selection, NULL);
+		eeg_find_findings(&runs[run].findings, trace, selection,
+				  (struct eeg_path_query){ 0 });
 		eeg_for_each(cause, &runs[run].findings.path.causes)
 			add(&diff->causes, &causes, run,
 			    (struct eeg_change){

@@ -4,6 +4,7 @@
 #define EEG_TOOLS_ANALYSIS_DIFF_H
 
 #include "tools/analysis/findings.h"
+#include "tools/analysis/summary.h"
 
 /* Set the first, and zero the rest. */
 struct eeg_run {

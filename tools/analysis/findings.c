@@ -1,94 +1,182 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "tools/analysis/findings.h"
 
-#include <string.h>
-
 #include "format/checksum.h"
 #include "format/process_file.h"
 #include "tools/analysis/stacks.h"
-#include "tools/analysis/words.h"
+#include "tools/analysis/whatif.h"
 
 #define CAUSES_MAX 3
-#define CAUSES_WORDED 256
 /* Smaller shares of the run are not worth a sentence. */
 #define SHARE_DIVISOR 10
-/* A live job's threads wait for each other all the time. */
-#define HUNG_NS 1000000000
+/* The findings should come at once; `eeg-report whatif` has no such limit. */
+#define REPLAYED_MAX 20000000
 
 struct inquiry {
 	struct eeg_findings *findings;
 	struct eeg_trace *trace;
-	struct eeg_inquiry wishes;
-	struct eeg_history *history;
-	struct eeg_locks locks;
-	struct eeg_stuck stuck;
 };
 
-static void add(struct inquiry *inquiry, const char *section,
-		struct eeg_episode example, char *text)
+static struct eeg_finding *add(struct inquiry *inquiry,
+			       enum eeg_finding_kind kind,
+			       struct eeg_episode example, eeg_ref stack,
+			       enum eeg_state state)
 {
 	eeg_list_add(&inquiry->findings->all,
-		     (struct eeg_finding){ section, text, example });
+		     (struct eeg_finding){ kind, example, stack, state,
+					   .ns = example.dur, .after_ns = -1 });
+	return eeg_list_last(&inquiry->findings->all);
+}
+
+static struct eeg_finding *add_thread(struct inquiry *inquiry,
+				      enum eeg_finding_kind kind,
+				      const struct eeg_stuck_thread *thread)
+{
+	int64_t ns = EEG_MAX(thread->ns, thread->longest_wait_ns);
+	struct eeg_finding *finding = add(
+		inquiry, kind,
+		(struct eeg_episode){ thread->thread, thread->end_ts - ns, ns },
+		inquiry->trace->sites.rows[thread->site].stack,
+		thread->wait.flags ? thread->wait.state : EEG_STATE_RUNNING);
+
+	finding->thread = thread;
+	finding->evidence = thread->edge.evidence;
+	return finding;
+}
+
+/* The ending of the process that the user started, which may be an ancestor. */
+static uint64_t ending_of_job(const struct inquiry *inquiry, eeg_ref thread)
+{
+	const struct eeg_kin *of = inquiry->findings->stuck.kinship->of;
+	eeg_ref own = inquiry->trace->threads.rows[thread].process, job = own;
+
+	if (inquiry->trace->processes.rows[own].ending ==
+	    EEG_ENDING_STILL_RUNNING)
+		return EEG_ENDING_STILL_RUNNING;
+	if (inquiry->trace->processes.rows[own].ending != EEG_ENDING_NONE)
+		return EEG_ENDING_EXIT;
+	while (of[of[job].first_image].parent)
+		job = of[of[job].first_image].parent;
+	return inquiry->trace->processes.rows[of[job].last_image].ending ==
+			       EEG_ENDING_EXIT ?
+		       EEG_ENDING_EXIT :
+		       EEG_ENDING_NONE;
+}
+
+/* Of threads that nothing is left to wake, the last to have blocked says most.
+ */
+static bool tell_of_no_waker(struct inquiry *inquiry)
+{
+	const struct eeg_stuck_thread *last = NULL;
+
+	eeg_for_each(each, &inquiry->findings->stuck.threads)
+		if ((*each)->is_doomed &&
+		    ((*each)->wait.flags & EEG_SEGMENT_PRIVATE) &&
+		    ending_of_job(inquiry, (*each)->thread) !=
+			    EEG_ENDING_EXIT &&
+		    (!last || (*each)->ns < last->ns))
+			last = *each;
+	if (last)
+		add_thread(inquiry, EEG_FINDING_NO_WAKER, last);
+	return last;
+}
+
+static void add_cycle(struct inquiry *inquiry, const eeg_stuck_threads *cycle)
+{
+	const struct eeg_stuck_thread *first = *cycle->items;
+
+	/* The one that is not merely waiting for another to end has the story.
+	 */
+	eeg_for_each(member, cycle)
+		if (((*member)->wait.channel && !first->wait.channel) ||
+		    (*member)->edge.evidence == EEG_BY_OWN_POOL)
+			first = *member;
+	if (first->edge.evidence == EEG_BY_OWN_POOL)
+		add_thread(inquiry, EEG_FINDING_STARVED_POOL, first)->count =
+			first->wait.edge_count;
+	else
+		add_thread(inquiry, EEG_FINDING_DEADLOCK, first)->count =
+			cycle->count;
+}
+
+/* A job that ended by itself did not hang, whatever it left behind. */
+static bool tell_of_doom(struct inquiry *inquiry)
+{
+	const struct eeg_stuck *stuck = &inquiry->findings->stuck;
+
+	eeg_for_each(cycle, &stuck->cycles) {
+		if (ending_of_job(inquiry, (*cycle->items)->thread) !=
+		    EEG_ENDING_EXIT) {
+			add_cycle(inquiry, cycle);
+			return true;
+		}
+	}
+	eeg_for_each(each, &stuck->threads) {
+		const struct eeg_stuck_thread *thread = *each;
+		bool is_inherited =
+			(thread->wait.flags & EEG_SEGMENT_INHERITED) &&
+			!thread->wait.channel;
+
+		if (thread->is_doomed &&
+		    ending_of_job(inquiry, thread->thread) != EEG_ENDING_EXIT &&
+		    (is_inherited ||
+		     (thread->wait.resource && thread->awaited &&
+		      thread->awaited->has_ended))) {
+			add_thread(inquiry,
+				   is_inherited ? EEG_FINDING_INHERITED_LOCK :
+						  EEG_FINDING_ABANDONED_LOCK,
+				   thread);
+			return true;
+		}
+	}
+	return tell_of_no_waker(inquiry);
 }
 
 static bool tell_of_absence(struct inquiry *inquiry)
 {
-	eeg_for_each(absence, &inquiry->stuck.roll.absences) {
+	const struct eeg_stuck *stuck = &inquiry->findings->stuck;
+
+	eeg_for_each(absence, &stuck->absences) {
 		const struct eeg_member *first = absence->waiting.items;
-		int64_t ns =
-			inquiry->stuck.by_row[first->arrival.thread].end_ts -
-			first->arrival.ts;
+		int64_t ns = stuck->kinship->of[first->process].end_ts -
+			     first->arrival.ts;
+		struct eeg_finding *finding;
 
 		if (!absence->missing.count ||
-		    (ns < HUNG_NS &&
+		    (ns < EEG_HUNG_NS &&
 		     inquiry->trace->processes.rows[first->process].ending ==
 			     EEG_ENDING_STILL_RUNNING))
 			continue;
-		add(inquiry, "stuck",
-		    (struct eeg_episode){ first->arrival.thread,
-					  first->arrival.ts, ns },
-		    eeg_absence_words(&inquiry->stuck, absence));
+		finding = add_thread(
+			inquiry, EEG_FINDING_ABSENT_RANK,
+			eeg_main_thread_of(stuck, *absence->missing.items));
+		finding->example =
+			(struct eeg_episode){ first->arrival.thread,
+					      first->arrival.ts, ns };
+		finding->ns = ns;
+		finding->absence = absence;
+		finding->evidence = EEG_BY_ARRIVAL_ORDER;
 		return true;
 	}
 	return false;
 }
 
-static void tell_of_hang(struct inquiry *inquiry)
+/* The thread at the end of the chain that the run's last thread was waiting on,
+ * if the job ended so. */
+static void tell_of_awaited(struct inquiry *inquiry, uint64_t ending)
 {
-	const struct eeg_stuck *stuck = &inquiry->stuck;
-	const struct eeg_stuck_thread *worst =
-		stuck->cycles.count   ? stuck->cycles.items->items[0] :
-		stuck->culprits.count ? stuck->culprits.items[0] :
-					NULL;
-	struct eeg_episode example;
-	char *who, *where;
+	const struct eeg_stuck *stuck = &inquiry->findings->stuck;
+	eeg_ref last = inquiry->findings->path.last_thread;
+	const struct eeg_stuck_thread *culprit = &stuck->by_row[last];
 
-	if (!worst ||
-	    (!worst->is_in_cycle && worst->longest_wait_ns < HUNG_NS &&
-	     eeg_process_of(inquiry->trace, worst->thread)->ending ==
-		     EEG_ENDING_STILL_RUNNING))
+	if (ending_of_job(inquiry, last) != ending || !culprit->awaited)
 		return;
-	example.thread = worst->thread;
-	example.dur = EEG_MAX(worst->ns, worst->longest_wait_ns);
-	example.ts = worst->end_ts - example.dur;
-	who = eeg_thread_words(inquiry->trace, worst->thread);
-	where = eeg_stuck_words(inquiry->trace, worst);
-	if (worst->is_in_cycle)
-		add(inquiry, "stuck", example,
-		    eeg_format("%s deadlocked; %s is %s.",
-			       eeg_plural_words(stuck->cycles.items->count,
-						"thread is", "threads are")
-				       .text,
-			       who, where));
-	else
-		add(inquiry, "stuck", example,
-		    eeg_format("At the end, %s waiting on %s, which was %s.",
-			       eeg_plural_words(worst->sure_waiters,
-						"thread was", "threads were")
-				       .text,
-			       who, where));
-	free(who);
-	free(where);
+	for (size_t i = 0; culprit->awaited && i < stuck->threads.count; i++)
+		culprit = culprit->awaited;
+	if (culprit->sure_waiters && !culprit->awaited &&
+	    (ending == EEG_ENDING_NONE ||
+	     culprit->longest_wait_ns >= EEG_HUNG_NS))
+		add_thread(inquiry, EEG_FINDING_AWAITED, culprit);
 }
 
 /* The causes that one sentence would tell of. */
@@ -108,16 +196,31 @@ static int compare_shares(const void *left, const void *right)
 				EEG_ORDER(a->first, b->first);
 }
 
-static uint64_t sentence_key(const struct eeg_trace *trace,
-			     const struct eeg_cause *cause)
+/* A loop is one cause, wherever in its function it runs. A wait is named by its
+ * line. */
+static uint64_t place_of(const struct eeg_trace *trace, eeg_ref site,
+			 eeg_ref stack, enum eeg_state state)
 {
-	char *words = eeg_cause_words(trace, cause);
 	uint64_t key =
-		eeg_checksum_more(trace->threads.rows[cause->thread].process,
-				  words, strlen(words));
+		eeg_own_frame_key(trace, stack, state != EEG_STATE_RUNNING);
 
-	free(words);
-	return key;
+	return key && !eeg_kind_is_span(eeg_site_call(trace, site)->kind) &&
+			       state != EEG_STATE_DEVICE ?
+		       key :
+		       key + (uintptr_t)eeg_site_name(trace, site);
+}
+
+static uint64_t place_key(const struct eeg_trace *trace,
+			  const struct eeg_cause *cause)
+{
+	uint64_t words[] = {
+		eeg_process_of(trace, cause->thread)->name,
+		eeg_process_of(trace, cause->thread)->host, cause->state,
+		place_of(trace, cause->site, cause->stack, cause->state),
+		cause->state == EEG_STATE_DEVICE ? cause->basis : 0
+	};
+
+	return eeg_checksum(words, sizeof(words));
 }
 
 static uint64_t program_key(const struct eeg_trace *trace,
@@ -129,25 +232,19 @@ static uint64_t program_key(const struct eeg_trace *trace,
 
 static shares share_out(const struct inquiry *inquiry,
 			uint64_t (*key_of)(const struct eeg_trace *,
-					   const struct eeg_cause *),
-			size_t limit)
+					   const struct eeg_cause *))
 {
-	const struct eeg_path *path = &inquiry->findings->path;
 	struct eeg_map indexes = { 0 };
 	shares all = { 0 };
 
-	for (size_t i = 0; i < path->causes.count; i++) {
-		const struct eeg_cause *cause = &path->causes.items[i];
-		bool is_ours = cause->state == EEG_STATE_RECORDER;
-		struct share *share;
-
-		if (i >= limit && !is_ours)
-			continue;
+	eeg_for_each(cause, &inquiry->findings->path.causes) {
 		/* The recorder is one cause, in however many processes. */
-		share = eeg_list_entry(&all, &indexes,
-				       is_ours ? UINT64_MAX :
-						 key_of(inquiry->trace, cause),
-				       (struct share){ .first = cause });
+		uint64_t key = cause->state == EEG_STATE_RECORDER ?
+				       UINT64_MAX :
+				       key_of(inquiry->trace, cause);
+		struct share *share = eeg_list_entry(
+			&all, &indexes, key, (struct share){ .first = cause });
+
 		share->ns += cause->ns;
 		share->uncertain_ns += cause->uncertain_ns;
 	}
@@ -156,185 +253,153 @@ static shares share_out(const struct inquiry *inquiry,
 	return all;
 }
 
-static double percent_of_run(const struct inquiry *inquiry,
-			     const struct share *share)
+static struct eeg_finding *add_share(struct inquiry *inquiry,
+				     enum eeg_finding_kind kind,
+				     const struct share *share)
 {
-	return 100 * (double)share->ns /
-	       (double)inquiry->findings->path.path_ns;
+	struct eeg_finding *finding =
+		add(inquiry, kind, share->first->longest,
+		    kind == EEG_FINDING_CAUSE ? share->first->stack : 0,
+		    share->first->state);
+
+	finding->cause = share->first;
+	finding->evidence = share->first->hop.evidence;
+	finding->ns = share->ns;
+	finding->uncertain_ns = share->uncertain_ns;
+	return finding;
 }
 
-static void tell_of_share(struct inquiry *inquiry, const struct share *share)
+static void replay_without(struct inquiry *inquiry, struct eeg_finding *finding)
 {
 	const struct eeg_trace *trace = inquiry->trace;
-	char *who = eeg_process_words(
-		     trace, eeg_process_of(trace, share->first->thread)),
-	     *what = eeg_cause_words(trace, share->first);
-	char *doubt =
-		eeg_format_if(share->uncertain_ns > share->ns / SHARE_DIVISOR &&
-				      share->first->state != EEG_STATE_UNKNOWN,
-			      "; %s of that is uncertain",
-			      eeg_duration_words(share->uncertain_ns).text);
+	const struct eeg_cause *cause = finding->cause;
+	struct eeg_whatif whatif = { .states = 1U << cause->state,
+				     .segments_max = REPLAYED_MAX };
+	uint64_t place =
+		place_of(trace, cause->site, cause->stack, cause->state);
 
-	add(inquiry, "path", share->first->longest,
-	    eeg_format("%.0f%% of the run (%s) waited on %s, %s%s.",
-		       percent_of_run(inquiry, share),
-		       eeg_duration_words(share->ns).text, who, what, doubt));
-	free(who);
-	free(what);
-	free(doubt);
+	/* The replay knows nothing of CPUs or of what went unrecorded, and
+	 * keeps a lock's order. */
+	if (!cause->site || cause->state == EEG_STATE_CPU ||
+	    cause->state == EEG_STATE_UNKNOWN ||
+	    cause->state == EEG_STATE_LOCK ||
+	    (cause->state == EEG_STATE_DEVICE &&
+	     cause->basis != EEG_BASIS_INSIDE))
+		return;
+	whatif.cuts = eeg_alloc(trace->sites.count, sizeof(*whatif.cuts));
+	for (eeg_ref site = 1; site < trace->sites.count; site++)
+		whatif.cuts[site] =
+			site == cause->site ||
+			place_of(trace, site, trace->sites.rows[site].stack,
+				 cause->state) == place;
+	eeg_replay(&whatif, inquiry->trace, &inquiry->findings->path);
+	finding->after_ns = whatif.after_ns;
+	free(whatif.cuts);
 }
 
-static void tell_of_recorder(struct inquiry *inquiry, const struct share *share)
+static uint64_t chief_overhead(const struct eeg_trace *trace)
 {
-	static const char *const doings[] = {
-		[EEG_OVERHEAD_LEARNING] = "unwinding new stacks",
-		[EEG_OVERHEAD_STARTING] =
-			"starting in each process, and taking in libraries",
-		[EEG_OVERHEAD_WRITING] =
-			"writing, or waiting for the trace's disk",
-	};
-	int64_t ns[EEG_COUNT_OF(doings)] = { 0 };
-	size_t most = 0;
+	int64_t ns[EEG_OVERHEAD_WRITING + 1] = { 0 };
+	uint64_t most = 0;
 
-	eeg_for_each_row(overhead, &inquiry->trace->overheads)
-		ns[overhead->cause % EEG_COUNT_OF(doings)] +=
+	eeg_for_each_row(overhead, &trace->overheads)
+		ns[overhead->cause % EEG_COUNT_OF(ns)] +=
 			overhead->to_ns - overhead->from_ns;
-	for (size_t i = 1; i < EEG_COUNT_OF(doings); i++)
+	for (size_t i = 1; i < EEG_COUNT_OF(ns); i++)
 		most = ns[i] > ns[most] ? i : most;
-	add(inquiry, "path", share->first->longest,
-	    eeg_format(
-		    "%.0f%% of the run (%s) went to EEG's own recorder and not "
-		    "to the program, mostly %s.",
-		    percent_of_run(inquiry, share),
-		    eeg_duration_words(share->ns).text, doings[most]));
+	return most;
 }
 
 static void tell_of_path(struct inquiry *inquiry)
 {
-	shares places = share_out(inquiry, sentence_key, CAUSES_WORDED),
-	       programs = share_out(inquiry, program_key, SIZE_MAX);
+	shares places = share_out(inquiry, place_key),
+	       programs = share_out(inquiry, program_key);
 	int64_t least_ns = inquiry->findings->path.path_ns / SHARE_DIVISOR;
-	const struct share *most = NULL;
+	bool is_first =
+		!inquiry->findings->all.count &&
+		ending_of_job(inquiry, inquiry->findings->path.last_thread) ==
+			EEG_ENDING_EXIT;
 	size_t told = 0;
 
-	eeg_for_each(share, &programs)
-		if (!most && share->first->state != EEG_STATE_RECORDER)
-			most = share;
 	eeg_for_each(share, &places) {
 		if (share->ns < least_ns)
 			break;
 		if (share->first->state == EEG_STATE_RECORDER)
-			tell_of_recorder(inquiry, share);
-		else if (told++ < CAUSES_MAX)
-			tell_of_share(inquiry, share);
+			add_share(inquiry, EEG_FINDING_RECORDER, share)->count =
+				chief_overhead(inquiry->trace);
+		else if (told++ < CAUSES_MAX &&
+			 add_share(inquiry, EEG_FINDING_CAUSE, share) &&
+			 is_first && told == 1)
+			replay_without(inquiry,
+				       eeg_list_last(&inquiry->findings->all));
 	}
-	if (!told && most)
-		add(inquiry, "path", most->first->longest,
-		    eeg_format("%.0f%% of the run waited on %s, %s in many "
-			       "places.",
-			       percent_of_run(inquiry, most),
-			       eeg_string(inquiry->trace,
-					  eeg_process_of(inquiry->trace,
-							 most->first->thread)
-						  ->name),
-			       eeg_state_words(most->first->state)));
+	eeg_for_each(share, &programs)
+		if (share->first->state != EEG_STATE_RECORDER && !told++)
+			add_share(inquiry, EEG_FINDING_SCATTERED, share);
 	eeg_list_free(&places);
 	eeg_list_free(&programs);
 }
 
 static void tell_of_lock(struct inquiry *inquiry)
 {
-	const struct eeg_lock *lock =
-		inquiry->locks.all.count ? inquiry->locks.all.items : NULL;
-	struct eeg_trace *trace = inquiry->trace;
-	char *name, *place;
+	const struct eeg_lock *lock = inquiry->findings->locks.all.items;
 
-	if (!lock ||
-	    lock->wait_ns <= inquiry->findings->path.path_ns / SHARE_DIVISOR)
-		return;
-	name = eeg_lock_words(trace, lock->process, lock->address,
-			      lock->made_at);
-	place = lock->holders.count ?
-			eeg_stack_words(
-				trace,
-				trace->sites.rows[lock->holders.items->site]
-					.stack) :
-			NULL;
-	add(inquiry, "locks",
-	    (struct eeg_episode){ lock->max_wait_thread, lock->max_wait_ts,
-				  lock->max_wait_ns },
-	    eeg_format(place ? "Threads waited %s in all for the lock %s, "
-			       "mostly while %s held it." :
-			       "Threads waited %s in all for the lock %s.",
-		       eeg_duration_words(lock->wait_ns).text, name, place));
-	free(name);
-	free(place);
+	if (inquiry->findings->locks.all.count &&
+	    lock->wait_ns > inquiry->findings->path.path_ns / SHARE_DIVISOR)
+		add(inquiry, EEG_FINDING_LOCK,
+		    (struct eeg_episode){ lock->max_wait_thread,
+					  lock->max_wait_ts,
+					  lock->max_wait_ns },
+		    lock->holders.count ?
+			    inquiry->trace->sites
+				    .rows[lock->holders.items->site]
+				    .stack :
+			    0,
+		    EEG_STATE_LOCK)
+			->ns = lock->wait_ns;
 }
 
-static void observe(void *context, const struct eeg_reader *reader,
-		    const struct eeg_event *event)
+static void tell_of_steps(struct inquiry *inquiry)
 {
-	struct inquiry *inquiry = context;
+	const struct eeg_straggler *worst =
+		inquiry->findings->steps.stragglers.items;
 
-	if (inquiry->wishes.observe)
-		inquiry->wishes.observe(inquiry->wishes.context, reader, event);
-	eeg_locks_add(&inquiry->locks, inquiry->trace, reader);
-	if (!inquiry->history)
-		return;
-	eeg_history_add(inquiry->history, reader, event);
-	eeg_stuck_add(&inquiry->stuck, reader, event);
+	if (inquiry->findings->steps.stragglers.count)
+		add(inquiry, EEG_FINDING_LATE_RANK, worst->worst,
+		    worst->cause ? worst->cause->stack : 0,
+		    worst->cause ? worst->cause->state : EEG_STATE_UNKNOWN)
+			->ns = worst->total_ns;
 }
 
-void eeg_investigate(struct eeg_findings *findings, struct eeg_summary *summary,
-		     struct eeg_trace *trace,
-		     const struct eeg_selection *selection,
-		     struct eeg_inquiry wishes)
+void eeg_find_findings(struct eeg_findings *findings, struct eeg_trace *trace,
+		       const struct eeg_selection *selection,
+		       struct eeg_path_query query)
 {
-	struct inquiry inquiry = { .findings = findings,
-				   .trace = trace,
-				   .wishes = wishes };
-	bool walked;
+	struct inquiry inquiry = { findings, trace };
+	/* Waits that a window's end cuts through are no hang. */
+	bool may_hang = !selection->to_ns;
 
 	*findings = (struct eeg_findings){ 0 };
-	if (eeg_selection_is_all(selection)) {
-		inquiry.history =
-			eeg_history_new(trace, selection, wishes.path);
-		eeg_stuck_init(&inquiry.stuck, trace, selection);
-	}
-	eeg_summarise(summary, trace, selection, observe, &inquiry);
-	eeg_locks_finish(&inquiry.locks, trace);
-	if (inquiry.history) {
-		walked = eeg_walk_history(&findings->path, inquiry.history);
-		eeg_stuck_finish(&inquiry.stuck);
-	} else {
-		walked = eeg_find_path(&findings->path, trace, selection,
-				       wishes.path);
-		/* Waits that a window's end cuts through are no hang. */
-		if (!selection->to_ns)
-			eeg_find_stuck(&inquiry.stuck, trace, selection);
-	}
-	if (!tell_of_absence(&inquiry))
-		tell_of_hang(&inquiry);
+	eeg_find_path(&findings->path, trace, selection, query);
+	eeg_find_stuck(&findings->stuck, trace, selection);
+	eeg_find_locks(&findings->locks, trace, selection);
 	eeg_find_steps(&findings->steps, trace, selection);
-	if (findings->steps.stragglers.count)
-		add(&inquiry, "steps", findings->steps.stragglers.items->worst,
-		    eeg_straggler_words(&findings->steps,
-					findings->steps.stragglers.items));
-	if (walked)
-		tell_of_path(&inquiry);
-	else
-		eeg_add_note(trace, "%s, so there is no critical path",
-			     trace->error);
+	may_hang = may_hang && !tell_of_absence(&inquiry) &&
+		   !tell_of_doom(&inquiry);
+	if (may_hang)
+		tell_of_awaited(&inquiry, EEG_ENDING_NONE);
+	tell_of_steps(&inquiry);
+	tell_of_path(&inquiry);
+	if (may_hang)
+		tell_of_awaited(&inquiry, EEG_ENDING_STILL_RUNNING);
 	tell_of_lock(&inquiry);
-	eeg_locks_free(&inquiry.locks);
-	eeg_stuck_free(&inquiry.stuck);
 }
 
 void eeg_findings_free(struct eeg_findings *findings)
 {
-	eeg_for_each(finding, &findings->all)
-		free(finding->text);
 	eeg_list_free(&findings->all);
 	eeg_path_free(&findings->path);
 	eeg_steps_free(&findings->steps);
+	eeg_stuck_free(&findings->stuck);
+	eeg_locks_free(&findings->locks);
 }

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The few things about a trace that are most worth saying. */
+/* The few things about a trace that are most worth saying, the most pressing
+ * first. */
 #ifndef EEG_TOOLS_ANALYSIS_FINDINGS_H
 #define EEG_TOOLS_ANALYSIS_FINDINGS_H
 
@@ -8,30 +9,53 @@
 #include "tools/analysis/steps.h"
 #include "tools/analysis/stuck.h"
 
+enum eeg_finding_kind {
+	/* Hangs. */
+	EEG_FINDING_DEADLOCK,
+	EEG_FINDING_INHERITED_LOCK,
+	EEG_FINDING_ABANDONED_LOCK,
+	EEG_FINDING_STARVED_POOL,
+	EEG_FINDING_NO_WAKER,
+	EEG_FINDING_ABSENT_RANK,
+	EEG_FINDING_AWAITED, /* by others, when the trace ended */
+	/* The rest. */
+	EEG_FINDING_LATE_RANK,
+	EEG_FINDING_CAUSE,
+	EEG_FINDING_RECORDER,
+	EEG_FINDING_SCATTERED, /* no one place has much of the time */
+	EEG_FINDING_LOCK,
+};
+
 struct eeg_finding {
-	const char *section; /* of eeg-report, which shows more */
-	char *text;	     /* a sentence, with names from the trace in it */
+	enum eeg_finding_kind kind;
 	struct eeg_episode example;
+	eeg_ref stack;
+	enum eeg_state state;
+	unsigned evidence;
+	int64_t ns;
+	int64_t uncertain_ns;
+	int64_t after_ns; /* the run without this time; negative if that was not
+			     asked */
+	uint64_t count;	  /* of the pool's threads; or the recorder's chief enum
+			     eeg_overhead_cause */
+	/* What it is about, by its kind. */
+	const struct eeg_stuck_thread *thread;
+	const struct eeg_absence *absence;
+	const struct eeg_cause *cause;
 };
 
 struct eeg_findings {
 	EEG_LIST(struct eeg_finding) all;
 	struct eeg_path path;
 	struct eeg_steps steps;
+	struct eeg_stuck stuck;
+	struct eeg_locks locks;
 };
 
-/* Zeroed asks for no more than the findings need. */
-struct eeg_inquiry {
-	struct eeg_path_query path;
-	eeg_observer *observe;
-	void *context;
-};
-
-/* Summarises the trace too, in the same pass where it can. */
-void eeg_investigate(struct eeg_findings *findings, struct eeg_summary *summary,
-		     struct eeg_trace *trace,
-		     const struct eeg_selection *selection,
-		     struct eeg_inquiry wishes);
+/* Zeroed, the query asks for no more of the path than the findings need. */
+void eeg_find_findings(struct eeg_findings *findings, struct eeg_trace *trace,
+		       const struct eeg_selection *selection,
+		       struct eeg_path_query query);
 
 void eeg_findings_free(struct eeg_findings *findings);
 

@@ -1,80 +1,80 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "tools/analysis/locks.h"
 
-#include <inttypes.h>
-
-#include "tools/analysis/stacks.h"
-
-static struct eeg_lock *lock_of(struct eeg_locks *locks, uint32_t object)
+static struct eeg_lock_user *add_use(eeg_lock_users *users,
+				     struct eeg_map *indexes,
+				     const struct eeg_segment *use, int64_t ns)
 {
-	return eeg_list_entry(&locks->all, &locks->by_object, object,
-			      (struct eeg_lock){ .object = object });
-}
+	struct eeg_lock_user *user = eeg_list_entry(
+		users, indexes, use->site,
+		(struct eeg_lock_user){ .site = use->site,
+					.thread = use->edges->track });
 
-static struct eeg_lock_user *add_use(struct eeg_locks *locks,
-				     eeg_lock_users *users, uint64_t key,
-				     struct eeg_lock_user use)
-{
-	struct eeg_lock_user *user =
-		eeg_list_entry(users, &locks->users, key,
-			       (struct eeg_lock_user){ .site = use.site,
-						       .thread = use.thread });
-
-	if (use.total_ns > user->max_ns) {
-		user->max_ns = use.total_ns;
-		user->thread = use.thread;
+	if (ns > user->max_ns) {
+		user->max_ns = ns;
+		user->thread = use->edges->track;
 	}
 	user->count++;
-	user->total_ns += use.total_ns;
+	user->total_ns += ns;
 	return user;
 }
 
-static void add_wait(struct eeg_locks *locks, const struct eeg_trace *trace,
-		     const struct eeg_wait *wait)
+static void add_waits(struct eeg_lock *lock, struct eeg_trace *trace,
+		      const struct eeg_selection *selection, int64_t from,
+		      int64_t to)
 {
-	struct eeg_lock *lock = lock_of(locks, wait->object);
-	int64_t ns = wait->end - wait->ts;
+	struct eeg_track waits = eeg_track_of(eeg_graph_of(trace),
+					      EEG_LAYER_WAITS, lock->resource);
+	const struct eeg_segment *wait;
+	struct eeg_map indexes = { 0 };
 
-	lock->process = trace->threads.rows[wait->thread].process;
-	lock->address = wait->subject;
-	lock->made_at = wait->made_at;
-	lock->waits++;
-	lock->time_outs += wait->fruitless;
-	lock->unfinished += wait->unfinished;
-	lock->wait_ns += ns;
-	if (ns >= lock->max_wait_ns) {
-		lock->max_wait_ns = ns;
-		lock->max_wait_ts = wait->ts;
-		lock->max_wait_thread = wait->thread;
+	while ((wait = eeg_track_next_in(&waits, from, to))) {
+		int64_t ns = EEG_MIN(wait->to, to) - wait->from;
+
+		if (!wait->edge_count ||
+		    !eeg_selects_process(
+			    selection, trace,
+			    eeg_process_of(trace, wait->edges->track)))
+			continue;
+		lock->waits++;
+		lock->time_outs +=
+			(wait->flags & EEG_SEGMENT_TIMED_OUT) && wait->to < to;
+		lock->unfinished +=
+			(wait->flags & EEG_SEGMENT_OPEN) || wait->to >= to;
+		lock->wait_ns += ns;
+		if (ns >= lock->max_wait_ns) {
+			lock->max_wait_ns = ns;
+			lock->max_wait_ts = wait->from;
+			lock->max_wait_thread = wait->edges->track;
+		}
+		add_use(&lock->waiters, &indexes, wait, ns);
 	}
-	add_use(locks, &lock->waiters,
-		(uint64_t)wait->object << 33 | wait->site << 1,
-		(struct eeg_lock_user){ .site = wait->site,
-					.thread = wait->thread,
-					.total_ns = ns });
+	eeg_map_free(&indexes);
 }
 
-void eeg_locks_add(struct eeg_locks *locks, const struct eeg_trace *trace,
-		   const struct eeg_reader *reader)
+static void add_holds(struct eeg_lock *lock, struct eeg_graph *graph,
+		      int64_t from, int64_t to)
 {
-	eeg_for_each(wait, eeg_reader_waits(reader))
-		if (wait->kind == EEG_KIND_LOCK)
-			add_wait(locks, trace, wait);
-	eeg_for_each(hold, eeg_reader_holds(reader)) {
-		struct eeg_lock *lock = lock_of(locks, hold->object);
-		struct eeg_lock_user *holder = add_use(
-			locks, &lock->holders,
-			(uint64_t)hold->object << 33 | hold->site << 1 | 1,
-			(struct eeg_lock_user){ .site = hold->site,
-						.thread = hold->thread,
-						.total_ns = hold->to -
-							    hold->from });
+	struct eeg_track holds =
+		eeg_track_of(graph, EEG_LAYER_HOLDS, lock->resource);
+	const struct eeg_segment *hold;
+	struct eeg_map indexes = { 0 };
 
-		holder->blamed_ns += hold->waited_ns;
-		holder->is_lower_bound |= hold->is_lower_bound;
-		if (!lock->last_hold.thread || hold->to >= lock->last_hold.to)
-			lock->last_hold = *hold;
+	while ((hold = eeg_track_next_in(&holds, from, to))) {
+		struct eeg_lock_user *holder =
+			hold->edge_count ?
+				add_use(&lock->holders, &indexes, hold,
+					EEG_MIN(hold->to, to) -
+						hold->edges->ts) :
+				NULL;
+
+		if (!holder)
+			continue;
+		holder->blamed_ns = EEG_MIN(holder->blamed_ns + hold->amount,
+					    lock->wait_ns);
+		holder->is_lower_bound |= hold->flags & EEG_SEGMENT_LOWER_BOUND;
 	}
+	eeg_map_free(&indexes);
 }
 
 static int compare_users(const void *left, const void *right)
@@ -91,63 +91,29 @@ static int compare_locks(const void *left, const void *right)
 	const struct eeg_lock *a = left, *b = right;
 
 	return a->wait_ns != b->wait_ns ? EEG_ORDER(b->wait_ns, a->wait_ns) :
-					  EEG_ORDER(a->object, b->object);
-}
-
-static eeg_ref symbol_of(struct eeg_trace *trace, eeg_ref process,
-			 uint64_t address)
-{
-	return trace->variables
-		.rows[eeg_table_find(
-			&trace->variables.any,
-			&(struct eeg_variable){ .process = process,
-						.address = address })]
-		.name;
-}
-
-void eeg_locks_finish(struct eeg_locks *locks, struct eeg_trace *trace)
-{
-	size_t kept = 0;
-
-	eeg_for_each(lock, &locks->all) {
-		lock->symbol = symbol_of(trace, lock->process, lock->address);
-		eeg_list_sort(&lock->waiters, compare_users);
-		eeg_list_sort(&lock->holders, compare_users);
-		if (lock->waits)
-			locks->all.items[kept++] = *lock;
-		else
-			eeg_list_free(&lock->holders);
-	}
-	locks->all.count = kept;
-	eeg_list_sort(&locks->all, compare_locks);
+					  EEG_ORDER(a->resource, b->resource);
 }
 
 void eeg_find_locks(struct eeg_locks *locks, struct eeg_trace *trace,
 		    const struct eeg_selection *selection)
 {
-	struct eeg_reader *reader = eeg_reader_new(trace, selection);
+	int64_t from = selection->from_ns ? selection->from_ns : INT64_MIN,
+		to = selection->to_ns ? selection->to_ns : INT64_MAX;
+	struct eeg_graph *graph = eeg_graph_of(trace);
 
 	*locks = (struct eeg_locks){ 0 };
-	for (bool more = true; more; eeg_locks_add(locks, trace, reader))
-		more = eeg_reader_next(reader);
-	eeg_reader_free(reader);
-	eeg_locks_finish(locks, trace);
-}
+	for (eeg_ref row = 1; row < trace->resources.count; row++) {
+		struct eeg_lock lock = { .resource = row };
 
-char *eeg_lock_words(struct eeg_trace *trace, eeg_ref process, uint64_t address,
-		     eeg_ref made_at)
-{
-	eeg_ref symbol = symbol_of(trace, process, address);
-	char *place, *words;
-
-	if (symbol)
-		return eeg_format("%s", eeg_string(trace, symbol));
-	place = eeg_stack_words(trace, trace->sites.rows[made_at].stack);
-	words = place ? eeg_format("0x%" PRIx64 ", made in %s", address,
-				   place) :
-			eeg_format("0x%" PRIx64, address);
-	free(place);
-	return words;
+		add_waits(&lock, trace, selection, from, to);
+		if (!lock.waits)
+			continue;
+		add_holds(&lock, graph, from, to);
+		eeg_list_sort(&lock.waiters, compare_users);
+		eeg_list_sort(&lock.holders, compare_users);
+		eeg_list_add(&locks->all, lock);
+	}
+	eeg_list_sort(&locks->all, compare_locks);
 }
 
 void eeg_locks_free(struct eeg_locks *locks)
@@ -157,6 +123,4 @@ void eeg_locks_free(struct eeg_locks *locks)
 		eeg_list_free(&lock->holders);
 	}
 	eeg_list_free(&locks->all);
-	eeg_map_free(&locks->by_object);
-	eeg_map_free(&locks->users);
 }

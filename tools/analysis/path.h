@@ -6,30 +6,29 @@
 #ifndef EEG_TOOLS_ANALYSIS_PATH_H
 #define EEG_TOOLS_ANALYSIS_PATH_H
 
-#include "tools/analysis/lacks.h"
-#include "tools/trace/reader.h"
+#include "tools/graph/graph.h"
+#include "tools/trace/selection.h"
 
-enum eeg_state {
-	EEG_STATE_RUNNING,
-	EEG_STATE_CPU,
-	EEG_STATE_LOCK,
-	EEG_STATE_NETWORK,
-	EEG_STATE_DISK,
-	EEG_STATE_SLEEP,
-	EEG_STATE_DEVICE,
-	EEG_STATE_UNTRACED,
-	EEG_STATE_UNKNOWN,
-	EEG_STATE_RECORDER,
-	EEG_STATES,
+enum eeg_doubt {
+	EEG_DOUBT_NONE,
+	EEG_DOUBT_GAP, /* nothing was being recorded */
+	EEG_DOUBT_CLOCK,
+	EEG_DOUBT_GUESS, /* no link says that this thread was the one awaited */
+	EEG_DOUBT_POLLED,    /* from schedstat */
+	EEG_DOUBT_UNWATCHED, /* it is called running, but the kernel was not
+				asked */
+	EEG_DOUBT_REFUTED,   /* and the process used less CPU time than that */
+	EEG_DOUBTS,
 };
 
-/* How the time lies to the site that names it. */
-enum eeg_basis {
-	EEG_BASIS_INSIDE,
-	EEG_BASIS_BEFORE,
-	EEG_BASIS_AFTER,
-	EEG_BASIS_SAMPLE,
-	EEG_BASIS_NONE,
+/* The wait through which the path came to a thread. */
+struct eeg_hop {
+	uint32_t waiter; /* 0 if it came through none */
+	uint32_t site;
+	uint32_t resource;
+	uint32_t channel;
+	bool is_inherited;
+	uint8_t evidence;
 };
 
 /* Where to look. */
@@ -47,10 +46,11 @@ struct eeg_cause {
 	enum eeg_basis basis;
 	eeg_ref site; /* a call, span or kernel */
 	eeg_ref stack;
-	eeg_ref rival; /* a string: what had the CPU most */
+	eeg_ref preemptor; /* a string: what had the CPU most */
 	int64_t ns;
 	int64_t uncertain_ns; /* the part that may belong elsewhere */
 	struct eeg_episode longest;
+	struct eeg_hop hop; /* to that */
 };
 
 struct eeg_path_step {
@@ -71,7 +71,9 @@ struct eeg_path {
 	EEG_LIST(struct eeg_path_step) chain; /* in order of time */
 	bool chain_is_cut;	/* its earliest steps are missing */
 	int64_t chain_grain_ns; /* not 0: the chain is sampled this often */
-	eeg_lacks doubts;
+	int64_t doubt_ns[EEG_DOUBTS];
+	EEG_LIST(struct eeg_episode)
+	jobs; /* its part of each that it goes through, latest first */
 };
 
 /* While a collective runs, what other threads do outside ops is put down to it.
@@ -91,7 +93,6 @@ struct eeg_path_query {
 	bool with_chain;
 	size_t chain_max; /* not 0: a longer chain is sampled, rather than cut
 			   */
-	int64_t read_until_ts; /* not 0: what happens later is not consulted */
 	/* If any, the path is theirs together, each back from its thread. In
 	 * order of time. */
 	const struct eeg_episode *windows;
@@ -105,25 +106,6 @@ bool eeg_find_path(struct eeg_path *path, struct eeg_trace *trace,
 		   const struct eeg_selection *selection,
 		   struct eeg_path_query query);
 
-/* The same in steps, for a reader of the whole trace. Give it the last, NULL,
- * event too. */
-struct eeg_history *eeg_history_new(struct eeg_trace *trace,
-				    const struct eeg_selection *selection,
-				    struct eeg_path_query query);
-void eeg_history_add(struct eeg_history *history,
-		     const struct eeg_reader *reader,
-		     const struct eeg_event *event);
-/* Frees the history. */
-bool eeg_walk_history(struct eeg_path *path, struct eeg_history *history);
-
 void eeg_path_free(struct eeg_path *path);
-
-/* One word, for scripts; and a phrase, for people. */
-const char *eeg_state_name(enum eeg_state state);
-const char *eeg_state_words(enum eeg_state state);
-
-/* "sleeping in flush_log (log.c:88)". The caller frees it. */
-char *eeg_cause_words(const struct eeg_trace *trace,
-		      const struct eeg_cause *cause);
 
 #endif

@@ -172,7 +172,7 @@ static inline bool eeg_is_answered(const struct eeg_served *request)
 static inline bool eeg_is_tag(const struct eeg_requests *requests,
 			      const struct eeg_annotation *note)
 {
-	return requests->trace->sites.rows[note->site].call == EEG_CALL_tag;
+	return eeg_site_is(requests->trace, note->site, EEG_IS_TAG);
 }
 
 /* Whether it is a tag, and its request's last of that key. */
@@ -201,7 +201,4 @@ bool eeg_find_request_path(struct eeg_path *path, struct eeg_trace *trace,
 			   const eeg_legs *legs);
 
 /* What to say of the trees, beside what the trace lacks. */
-void eeg_add_request_lacks(eeg_lacks *lacks,
-			   const struct eeg_requests *requests);
-
 #endif

@@ -1,20 +1,17 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "tools/analysis/stacks.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "format/checksum.h"
 #include "tools/trace/frames.h"
-
-#define LONG_NAME 60
 
 static bool starts_with(const char *text, const char *prefix)
 {
 	return !strncmp(text, prefix, strlen(prefix));
 }
 
-static bool is_system_module(const char *path)
+bool eeg_is_system_module(const char *path)
 {
 	static const char *const prefixes[] = {
 		"libc.so",  "libc-2.",	"libm.so",    "libpthread", "libstdc++",
@@ -48,7 +45,7 @@ static bool is_in_system(const struct eeg_trace *trace, eeg_ref stack)
 	eeg_ref module =
 		trace->places.rows[trace->stacks.rows[stack].place].module;
 
-	return is_system_module(
+	return eeg_is_system_module(
 		eeg_string(trace, trace->modules.rows[module].path));
 }
 
@@ -60,45 +57,6 @@ eeg_ref eeg_trim_stack(const struct eeg_trace *trace, eeg_ref stack)
 	return stack;
 }
 
-/* A long C++ name without its parameters, which the stack still has. */
-static int length_in_words(const char *function)
-{
-	const char *end = strrchr(function, ')');
-	size_t length = strlen(function);
-
-	for (int depth = 0; length > LONG_NAME && end && end > function;
-	     end--) {
-		depth += (*end == ')') - (*end == '(');
-		if (!depth)
-			return (int)(end - function);
-	}
-	return (int)length;
-}
-
-/* It may move the walk on, to a caller that has a name. */
-static char *frame_words(struct eeg_frame_walk *walk)
-{
-	char *unnamed, *words;
-
-	if (*walk->file)
-		return eeg_format("%.*s (%s:%" PRIu64 ")",
-				  length_in_words(walk->function),
-				  walk->function, eeg_leaf_name(walk->file),
-				  walk->line);
-	unnamed = eeg_format("%.*s", length_in_words(walk->function),
-			     walk->function);
-	if (walk->named)
-		return unnamed;
-	while (!walk->named && eeg_frame_next(walk))
-		continue;
-	words = eeg_format(walk->named && !is_system_module(walk->module) ?
-				   "%s under %s" :
-				   "%s",
-			   unnamed, walk->named ? walk->function : "");
-	free(unnamed);
-	return words;
-}
-
 static bool is_installed_script(const char *file)
 {
 	return strstr(file, "/site-packages/") ||
@@ -107,35 +65,43 @@ static bool is_installed_script(const char *file)
 	       *file == '<';
 }
 
-/* The script's own line, rather than a package's that it called; NULL if it has
- * no frames. */
-static char *script_words(const struct eeg_trace *trace, eeg_ref stack)
+/* A script's own line comes before a package's that it called, and that before
+ * native code. */
+static int ownership_of(const struct eeg_frame_walk *walk)
 {
-	struct eeg_frame_walk walk = { .trace = trace, .stack = stack },
-			      innermost = { 0 };
-
-	while (eeg_frame_next(&walk)) {
-		if (strcmp(walk.module, EEG_SCRIPT_MODULE) != 0 || !walk.named)
-			continue;
-		if (!is_installed_script(walk.file))
-			return frame_words(&walk);
-		innermost = innermost.trace ? innermost : walk;
-	}
-	return innermost.trace ? frame_words(&innermost) : NULL;
+	if (walk->named && !strcmp(walk->module, EEG_SCRIPT_MODULE))
+		return is_installed_script(walk->file) ? 3 : 4;
+	return eeg_is_system_module(walk->module) ||
+			       starts_with(walk->file, "/usr/include/") ||
+			       starts_with(walk->file, "/rustc/") ||
+			       starts_with(walk->function, "std::") ?
+		       1 :
+		       2;
 }
 
-char *eeg_stack_words(const struct eeg_trace *trace, eeg_ref stack)
+bool eeg_find_own_frame(struct eeg_frame_walk *own,
+			const struct eeg_trace *trace, eeg_ref stack)
 {
 	struct eeg_frame_walk walk = { .trace = trace, .stack = stack };
-	char *words = script_words(trace, stack);
+	int best = 0;
 
-	if (words)
-		return words;
-	while (eeg_frame_next(&walk))
-		if (!is_system_module(walk.module) &&
-		    !starts_with(walk.file, "/usr/include/") &&
-		    !starts_with(walk.function, "std::"))
-			return frame_words(&walk);
-	walk = (struct eeg_frame_walk){ .trace = trace, .stack = stack };
-	return eeg_frame_next(&walk) ? frame_words(&walk) : NULL;
+	while (eeg_frame_next(&walk)) {
+		if (ownership_of(&walk) <= best)
+			continue;
+		best = ownership_of(&walk);
+		*own = walk;
+		own->function = walk.named ? walk.function : own->unnamed;
+	}
+	return best;
+}
+
+uint64_t eeg_own_frame_key(const struct eeg_trace *trace, eeg_ref stack,
+			   bool with_line)
+{
+	struct eeg_frame_walk own;
+
+	if (!eeg_find_own_frame(&own, trace, stack))
+		return 0;
+	return eeg_checksum_more((uintptr_t)own.file + with_line * own.line,
+				 own.function, strlen(own.function));
 }

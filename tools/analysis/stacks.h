@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Comparing stacks, and naming them in a sentence. */
+/* Comparing stacks, and finding the frame that names one. */
 #ifndef EEG_TOOLS_ANALYSIS_STACKS_H
 #define EEG_TOOLS_ANALYSIS_STACKS_H
 
-#include "tools/trace/trace.h"
+#include "tools/trace/frames.h"
 
 /* The same for stacks of the same functions, in any trace and at any lines. */
 uint64_t eeg_stack_signature(const struct eeg_trace *trace, eeg_ref stack);
@@ -11,8 +11,16 @@ uint64_t eeg_stack_signature(const struct eeg_trace *trace, eeg_ref stack);
 /* Without the system libraries' calls to each other at its inner end. */
 eeg_ref eeg_trim_stack(const struct eeg_trace *trace, eeg_ref stack);
 
-/* Its innermost frame that is the program's own, as "flush_log (log.c:88)"; or
- * NULL. The caller frees it. */
-char *eeg_stack_words(const struct eeg_trace *trace, eeg_ref stack);
+bool eeg_is_system_module(const char *path);
+
+/* Leaves the walk at its innermost frame that is the program's own, or nearest
+ * to that. False if it has none. */
+bool eeg_find_own_frame(struct eeg_frame_walk *own,
+			const struct eeg_trace *trace, eeg_ref stack);
+
+/* The same for stacks with the same such function, or line; 0 if there is none.
+ */
+uint64_t eeg_own_frame_key(const struct eeg_trace *trace, eeg_ref stack,
+			   bool with_line);
 
 #endif

@@ -6,7 +6,6 @@
 
 #include "tools/analysis/histogram.h"
 #include "tools/analysis/path.h"
-#include "tools/analysis/ranks.h"
 
 /* A moment counts for the first of these that is going on. */
 enum eeg_phase {
@@ -73,7 +72,7 @@ struct eeg_steps {
 	EEG_LIST(struct eeg_op_total) ops;
 	struct eeg_histogram
 		queueing; /* from a task's scheduling to its start */
-	struct eeg_roll roll;
+	const struct eeg_trace *trace;
 };
 
 /* Whether it has any event that could mark a step; from the tables alone. */
@@ -93,10 +92,6 @@ enum eeg_marker eeg_marker_of(const struct eeg_trace *trace, eeg_ref site);
 int64_t eeg_stepping_ns(const struct eeg_rank *rank);
 
 const char *eeg_phase_name(enum eeg_phase phase);
-
-/* A sentence. The caller frees it. */
-char *eeg_straggler_words(const struct eeg_steps *steps,
-			  const struct eeg_straggler *straggler);
 
 void eeg_steps_free(struct eeg_steps *steps);
 

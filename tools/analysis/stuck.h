@@ -1,9 +1,15 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Where each thread was when the trace ended, and whom it was waiting for. */
+/* The graph's open edges at a moment: where each thread was, and whom it was
+ * waiting for. */
 #ifndef EEG_TOOLS_ANALYSIS_STUCK_H
 #define EEG_TOOLS_ANALYSIS_STUCK_H
 
-#include "tools/analysis/ranks.h"
+#include "tools/graph/graph.h"
+#include "tools/trace/selection.h"
+
+/* A live job's threads wait for each other all the time. So a hang that is
+ * inferred must have lasted this long. */
+#define EEG_HUNG_NS 1000000000
 
 struct eeg_stuck_thread {
 	eeg_ref thread;
@@ -12,9 +18,14 @@ struct eeg_stuck_thread {
 	bool has_ended;
 	int64_t ns; /* how long it is known to have been so */
 	int64_t end_ts;
-	struct eeg_wait wait; /* blank unless it is blocked */
+	struct eeg_segment
+		wait;	   /* blank unless it is blocked; without its edges */
+	size_t first_edge; /* an index into the stuck's ->edges */
+	/* The one of its edges that says most. */
 	struct eeg_stuck_thread *awaited;
+	struct eeg_edge edge;
 	bool is_guess;
+	bool is_doomed; /* no thread that can go on could end its wait */
 	bool is_in_cycle;
 	/* Threads that wait for it, through any others; and of those, by no
 	 * guess. */
@@ -23,7 +34,6 @@ struct eeg_stuck_thread {
 	int64_t longest_wait_ns; /* of those that wait for it directly */
 
 	/* While the list is made. */
-	bool was_waiting;
 	bool is_listed;
 	bool is_counted;
 	uint64_t unserved; /* direct waiters that are yet to be counted */
@@ -31,16 +41,23 @@ struct eeg_stuck_thread {
 
 typedef EEG_LIST(struct eeg_stuck_thread *) eeg_stuck_threads;
 
+/* A collective that some ranks never left. */
+struct eeg_absence {
+	eeg_ref site;
+	eeg_members waiting;
+	EEG_LIST(eeg_ref) missing; /* processes */
+};
+
 struct eeg_stuck {
 	eeg_stuck_threads threads;	    /* worst first */
 	EEG_LIST(eeg_stuck_threads) cycles; /* each waits for the next */
 	eeg_stuck_threads
 		culprits; /* waited for, but waiting for no known thread */
+	EEG_LIST(struct eeg_absence) absences; /* oldest first */
 	struct eeg_stuck_thread *by_row;
-	struct eeg_roll roll; /* has the collectives that were never left */
-	EEG_LIST(eeg_ref) main_threads; /* by process */
-	const struct eeg_trace *trace;
-	const struct eeg_selection *selection;
+	EEG_LIST(struct eeg_edge) edges;
+	struct eeg_trace *trace;
+	const struct eeg_kinship *kinship;
 };
 
 /* At the selection's end. Threads outside it are listed if they are waited for.
@@ -48,30 +65,11 @@ struct eeg_stuck {
 void eeg_find_stuck(struct eeg_stuck *stuck, struct eeg_trace *trace,
 		    const struct eeg_selection *selection);
 
-/* The same in steps, for a reader of the whole trace. Give it the last, NULL,
- * event too. */
-void eeg_stuck_init(struct eeg_stuck *stuck, const struct eeg_trace *trace,
-		    const struct eeg_selection *selection);
-void eeg_stuck_add(struct eeg_stuck *stuck, const struct eeg_reader *reader,
-		   const struct eeg_event *event);
-void eeg_stuck_finish(struct eeg_stuck *stuck);
-
-/* "blocked in recv from f (a.c:3)". The caller frees it. */
-char *eeg_stuck_words(const struct eeg_trace *trace,
-		      const struct eeg_stuck_thread *thread);
-
 static inline struct eeg_stuck_thread *
 eeg_main_thread_of(const struct eeg_stuck *stuck, eeg_ref process)
 {
-	return &stuck->by_row[stuck->main_threads.items[process]];
+	return &stuck->by_row[stuck->kinship->of[process].main_thread];
 }
-
-/* Who never entered it, and what that rank was doing. Likewise. */
-char *eeg_absence_words(const struct eeg_stuck *stuck,
-			const struct eeg_absence *absence);
-
-/* "the lock table"; NULL if it waits on nothing that has a name. Likewise. */
-char *eeg_object_words(struct eeg_trace *trace, const struct eeg_wait *wait);
 
 void eeg_stuck_free(struct eeg_stuck *stuck);
 

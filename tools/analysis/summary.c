@@ -6,8 +6,8 @@
 
 #include "format/checksum.h"
 #include "tools/analysis/overheads.h"
-#include "tools/analysis/words.h"
-#include "tools/trace/reader.h"
+#include "tools/graph/build.h"
+#include "tools/graph/graph.h"
 
 /* No shorter one is recorded, so a shorter gap is not worth a search. */
 #define OVERHEAD_LEAST_NS 10000
@@ -19,6 +19,7 @@ struct eeg_summariser {
 	int64_t from_ts;
 	int64_t to_ts;
 	size_t thread_count;
+	int64_t *progress_ts;
 	/* Each gives an index, plus one. */
 	struct eeg_map calls;
 	struct eeg_map stacks;
@@ -381,30 +382,45 @@ void eeg_summariser_finish(struct eeg_summariser *s)
 	free(s);
 }
 
-void eeg_summarise(struct eeg_summary *summary, struct eeg_trace *trace,
-		   const struct eeg_selection *selection, eeg_observer *observe,
-		   void *context)
+static void take_event(void *context, const struct eeg_event *event,
+		       const eeg_links *links)
 {
-	struct eeg_reader *reader = eeg_reader_new(trace, selection);
-	struct eeg_summariser *s =
-		eeg_summariser_new(summary, trace, selection);
-	const eeg_links *links = eeg_reader_links(reader);
+	struct eeg_summariser *s = context;
+
+	if (event)
+		eeg_summariser_add(s, event, links);
+	eeg_for_each(link, links) {
+		s->summary->messages += link->type == EEG_LINK_MESSAGE;
+		s->summary->early_messages +=
+			link->type == EEG_LINK_MESSAGE && link->delay_ns < 0;
+	}
+	if (event && s->progress_ts)
+		__atomic_store_n(s->progress_ts, event->ts, __ATOMIC_RELAXED);
+}
+
+static void read_events(struct eeg_summariser *s)
+{
+	struct eeg_reader *reader = eeg_reader_new(s->trace, s->selection);
 	const struct eeg_event *event;
 
-	while ((event = eeg_reader_next(reader))) {
-		eeg_summariser_add(s, event, links);
-		if (observe)
-			observe(context, reader, event);
-		eeg_for_each(link, links) {
-			summary->messages += link->type == EEG_LINK_MESSAGE;
-			summary->early_messages +=
-				link->type == EEG_LINK_MESSAGE &&
-				link->delay_ns < 0;
-		}
-	}
-	if (observe)
-		observe(context, reader, NULL);
+	do {
+		event = eeg_reader_next(reader);
+		take_event(s, event, eeg_reader_links(reader));
+	} while (event);
 	eeg_reader_free(reader);
+}
+
+void eeg_summarise(struct eeg_summary *summary, struct eeg_trace *trace,
+		   const struct eeg_selection *selection, int64_t *progress_ts)
+{
+	struct eeg_summariser *s =
+		eeg_summariser_new(summary, trace, selection);
+
+	s->progress_ts = progress_ts;
+	if (eeg_has_graph(trace) || !eeg_selection_is_all(selection))
+		read_events(s);
+	else
+		eeg_build_graph(trace, take_event, s);
 	eeg_for_each_row(fold, &trace->folds)
 		if (!eeg_selection_has_window(selection) &&
 		    eeg_selects_process(selection, trace,
@@ -446,26 +462,4 @@ void eeg_summary_free(struct eeg_summary *summary)
 	eeg_devices_free(&summary->devices);
 	eeg_span_totals_free(&summary->spans);
 	free(summary->threads);
-}
-
-char *eeg_peer_words(const struct eeg_trace *trace,
-		     const struct eeg_peer_total *peer)
-{
-	const struct eeg_channel *channel =
-		&trace->channels.rows[peer->channel];
-
-	if (peer->peer_process == peer->process)
-		return eeg_format("itself");
-	if (peer->peer_process)
-		return eeg_format(
-			"%s %" PRIu64,
-			eeg_string(
-				trace,
-				trace->processes.rows[peer->peer_process].name),
-			trace->processes.rows[peer->peer_process].pid);
-	if (channel->type == EEG_CHANNEL_TCP &&
-	    channel->origin == EEG_ORIGIN_ACCEPTED)
-		return eeg_format("tcp from %s",
-				  eeg_string(trace, channel->peer));
-	return eeg_channel_words(trace, peer->channel);
 }

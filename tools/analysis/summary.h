@@ -5,8 +5,8 @@
 
 #include "tools/analysis/devices.h"
 #include "tools/analysis/spans.h"
+#include "tools/graph/reader.h"
 #include "tools/trace/activity.h"
-#include "tools/trace/reader.h"
 
 struct eeg_call_total {
 	eeg_ref process; /* 0 for the whole trace */
@@ -78,14 +78,10 @@ struct eeg_summary {
 	uint64_t unseen_children;
 };
 
-/* Shares a pass over the trace. It is given the last, NULL, event too. */
-typedef void eeg_observer(void *context, const struct eeg_reader *reader,
-			  const struct eeg_event *event);
-
-/* `observe` may be NULL. */
+/* `progress_ts` may be NULL. If the trace has no graph yet, one pass may serve
+ * both. */
 void eeg_summarise(struct eeg_summary *summary, struct eeg_trace *trace,
-		   const struct eeg_selection *selection, eeg_observer *observe,
-		   void *context);
+		   const struct eeg_selection *selection, int64_t *progress_ts);
 
 /* The same in steps. Each thread's events come in order, and so do a device's.
  */
@@ -102,10 +98,6 @@ void eeg_summariser_finish(struct eeg_summariser *summariser);
 /* One process's part of ->process_calls. */
 const struct eeg_call_total *eeg_calls_of(const struct eeg_summary *summary,
 					  eeg_ref process, size_t *count);
-
-/* Who is at the other end. The caller frees it. */
-char *eeg_peer_words(const struct eeg_trace *trace,
-		     const struct eeg_peer_total *peer);
 
 void eeg_summary_free(struct eeg_summary *summary);
 

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "tools/base/parallel.h"
 
-#include <pthread.h>
 #include <sched.h>
 
 #include "tools/base/memory.h"
@@ -59,6 +58,22 @@ void eeg_in_parallel(size_t pieces,
 	work_as(&team, 0);
 	while (started)
 		pthread_join(helpers[--started], NULL);
+}
+
+void eeg_background_start(struct eeg_background *background,
+			  void *(*work)(void *context), void *context)
+{
+	background->is_running =
+		!pthread_create(&background->thread, NULL, work, context);
+	if (!background->is_running)
+		work(context);
+}
+
+void eeg_background_wait(struct eeg_background *background)
+{
+	if (background->is_running)
+		pthread_join(background->thread, NULL);
+	background->is_running = false;
 }
 
 void eeg_exclusive_begin(void)

@@ -12,11 +12,11 @@
 
 #include "format/process_file.h"
 #include "format/quantity.h"
-#include "tools/analysis/lacks.h"
-#include "tools/analysis/notes.h"
 #include "tools/common/remote.h"
-#include "tools/common/text.h"
-#include "tools/trace/input/archive.h"
+#include "tools/import/archive.h"
+#include "tools/render/diagnostics.h"
+#include "tools/render/notes.h"
+#include "tools/render/text.h"
 
 #define MAX_OPTIONS 32
 #define LIST_SEPARATORS "," EEG_WHITE_SPACE
@@ -421,15 +421,16 @@ bool eeg_open_arguments(struct eeg_command *command, struct eeg_trace *trace,
 	       eeg_warn_of_error(trace);
 }
 
-void eeg_warn_of_lacks(const struct eeg_command *command,
-		       const struct eeg_trace *trace)
+void eeg_warn_of_diagnostics(const struct eeg_command *command,
+			     const struct eeg_trace *trace)
 {
-	eeg_lacks lacks = eeg_find_lacks(trace, &command->selection, NULL);
+	eeg_diagnostics diagnostics =
+		eeg_find_diagnostics(trace, &command->selection, NULL);
 
-	eeg_for_each(lack, &lacks)
+	eeg_for_each(lack, &diagnostics)
 		if (lack->serious)
 			eeg_warn("warning: %s", lack->text);
-	eeg_lacks_free(&lacks);
+	eeg_diagnostics_free(&diagnostics);
 }
 
 int eeg_finish(struct eeg_command *command, bool succeeded)

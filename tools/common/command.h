@@ -7,7 +7,7 @@
 
 #include "tools/analysis/requests.h"
 #include "tools/common/environment.h"
-#include "tools/trace/merge.h"
+#include "tools/merge/merge.h"
 #include "tools/trace/selection.h"
 
 #define EEG_EXIT_USAGE 2
@@ -65,8 +65,8 @@ void eeg_warn_of_notes(const struct eeg_trace *trace, eeg_ref first,
 		       const char *prefix);
 
 /* Prints damage, losses and the like. */
-void eeg_warn_of_lacks(const struct eeg_command *command,
-		       const struct eeg_trace *trace);
+void eeg_warn_of_diagnostics(const struct eeg_command *command,
+			     const struct eeg_trace *trace);
 
 /* Frees what the options hold, flushes stdout, and returns the exit status. */
 int eeg_finish(struct eeg_command *command, bool succeeded);

@@ -3,7 +3,7 @@
 #ifndef EEG_TOOLS_COMMON_OUTPUT_H
 #define EEG_TOOLS_COMMON_OUTPUT_H
 
-#include "tools/trace/input/inputs.h"
+#include "tools/import/inputs.h"
 
 struct eeg_output {
 	const char *name;

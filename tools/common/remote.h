@@ -9,7 +9,7 @@
 
 #include <sys/types.h>
 
-#include "tools/trace/input/inputs.h"
+#include "tools/import/inputs.h"
 
 /* A colon before any slash, unless a local file has that very name. */
 bool eeg_is_remote(const char *argument);

@@ -10,11 +10,11 @@
 #include <unistd.h>
 
 #include "format/usage_file.h"
-#include "tools/analysis/words.h"
 #include "tools/base/files.h"
 #include "tools/common/command.h"
-#include "tools/trace/input/archive.h"
-#include "tools/trace/input/liveness.h"
+#include "tools/import/archive.h"
+#include "tools/import/liveness.h"
+#include "tools/render/words.h"
 
 /* A child that was being forked during one pass is caught by the next. */
 #define MAX_PASSES 50

@@ -3,13 +3,13 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "tools/analysis/words.h"
 #include "tools/common/command.h"
-#include "tools/common/event.h"
-#include "tools/common/show.h"
-#include "tools/common/text.h"
+#include "tools/graph/reader.h"
+#include "tools/render/event.h"
+#include "tools/render/show.h"
+#include "tools/render/text.h"
+#include "tools/render/words.h"
 #include "tools/trace/frames.h"
-#include "tools/trace/reader.h"
 
 /* Rendered stacks are kept for reuse up to this size in all. */
 #define STACK_CACHE_BYTES (64 << 20)
@@ -91,7 +91,7 @@ static void put_event(struct dumper *dumper, const struct eeg_event *event)
 		   eeg_site_name(trace, event->site)) != 0)
 		printf("%s ", eeg_kind_name(event->kind));
 	eeg_put_text(stdout, eeg_site_name(trace, event->site));
-	eeg_put_particulars(stdout, trace, event, false);
+	eeg_put_args(stdout, trace, event, false);
 	if (!dumper->stacks && eeg_frame_next(&walk)) {
 		fputs(" in ", stdout);
 		eeg_put_text(stdout, walk.function);
@@ -118,11 +118,11 @@ static void dump(struct dumper *dumper)
 			printf(dumper->json ?
 				       "{\"kind\":\"link\",\"type\":\"%s\","
 				       "\"from\":%" PRIu64 ",\"to\":%" PRIu64
-				       "}\n" :
+				       ",\"evidence\":\"%s\"}\n" :
 				       "                         %s #%" PRIu64
-				       " -> #%" PRIu64 "\n",
+				       " -> #%" PRIu64 " (%s)\n",
 			       eeg_link_name(link->type), link->from.id,
-			       link->to);
+			       link->to, eeg_evidence_name(link->evidence));
 	} while (event && !ferror(stdout));
 	for (size_t site = 0; site < sites; site++)
 		free(dumper->stack_texts[site]);
@@ -146,7 +146,7 @@ int main(int argc, char **argv)
 				    argc - optind);
 	if (opened) {
 		dump(&dumper);
-		eeg_warn_of_lacks(&command, &trace);
+		eeg_warn_of_diagnostics(&command, &trace);
 	}
 	eeg_trace_free(&trace);
 	return eeg_finish(&command, opened);

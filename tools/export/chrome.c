@@ -3,10 +3,10 @@
 #include <inttypes.h>
 
 #include "format/checksum.h"
-#include "tools/common/event.h"
-#include "tools/common/json.h"
 #include "tools/export/exporters.h"
 #include "tools/export/lanes.h"
+#include "tools/render/event.h"
+#include "tools/render/json.h"
 #include "tools/trace/frames.h"
 
 struct frame {
@@ -113,7 +113,7 @@ static void put_event(struct writer *writer, const struct eeg_event *event)
 		fprintf(writer->out, ",\"sf\":%" PRIu64, frame);
 	fprintf(writer->out, ",\"cat\":\"%s\",\"args\":{\"id\":%" PRIu64,
 		eeg_kind_name(event->kind), event->id);
-	eeg_put_particulars(writer->out, writer->trace, event, true);
+	eeg_put_args(writer->out, writer->trace, event, true);
 	fputs("}}", writer->out);
 }
 
@@ -123,8 +123,7 @@ static bool reaches_start(const struct eeg_trace *trace,
 	uint64_t call = trace->sites.rows[link->from.site].call;
 
 	return link->type == EEG_LINK_LAUNCH ||
-	       call == EEG_CALL_pthread_create || call == EEG_CALL_hand_off ||
-	       call == EEG_CALL_parallel_region;
+	       eeg_call_is(call, EEG_IS_HANDS_OFF);
 }
 
 /* Each end binds to the slice that encloses it, and a slice does not enclose

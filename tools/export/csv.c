@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* One of the SQL tables as CSV. An event has its stack's functions in a last
  * column. */
-#include "tools/common/csv.h"
+#include "tools/render/csv.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -4,8 +4,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "tools/common/text.h"
 #include "tools/export/weights.h"
+#include "tools/render/text.h"
 #include "tools/trace/frames.h"
 
 struct line {

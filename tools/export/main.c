@@ -195,7 +195,7 @@ int main(int argc, char **argv)
 	       (job.url ? run(format, &job, &inputs) :
 			  run_into_file(format, &job, &inputs, output));
 	if (done)
-		eeg_warn_of_lacks(&command, &trace);
+		eeg_warn_of_diagnostics(&command, &trace);
 	eeg_inputs_free(&inputs);
 	eeg_trace_free(&trace);
 	return eeg_finish(&command, done);

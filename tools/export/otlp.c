@@ -7,9 +7,10 @@
 
 #include "format/checksum.h"
 #include "tools/common/command.h"
-#include "tools/common/event.h"
 #include "tools/export/otlp_post.h"
 #include "tools/export/protobuf.h"
+#include "tools/graph/reader.h"
+#include "tools/render/event.h"
 #include "tools/trace/frames.h"
 #include "tools/trace/services.h"
 #include "tools/trace/timeline.h"
@@ -279,7 +280,7 @@ typedef EEG_LIST(struct enclosing) nest;
 
 /* A thread is one trace, in which an event's parent is the span around it. */
 static void put_event(struct writer *writer, const struct eeg_event *event,
-		      nest *spans, struct eeg_particulars *particulars)
+		      nest *spans, struct eeg_args *args)
 {
 	struct eeg_trace *trace = writer->job->trace;
 	struct eeg_frame_walk walk = {
@@ -311,9 +312,9 @@ static void put_event(struct writer *writer, const struct eeg_event *event,
 	if (eeg_frame_next(&walk))
 		put_attribute(proto, ATTRIBUTE, "code.function.name",
 			      walk.function, 0);
-	eeg_find_particulars(particulars, trace, event);
-	for (const struct eeg_particular *each = particulars->items;
-	     each < particulars->items + particulars->count; each++)
+	eeg_find_args(args, trace, event);
+	for (const struct eeg_arg *each = args->items;
+	     each < args->items + args->count; each++)
 		put_attribute(proto, ATTRIBUTE, each->name, each->text,
 			      each->number);
 	end_span(writer, proto);
@@ -328,19 +329,18 @@ static void put_events(struct writer *writer)
 	struct eeg_reader *reader =
 		eeg_reader_new(trace, writer->job->selection);
 	nest *nests = eeg_alloc(trace->threads.count, sizeof(*nests));
-	struct eeg_particulars particulars = { 0 };
+	struct eeg_args args = { 0 };
 
 	for (const struct eeg_event *event;
 	     !writer->has_failed && (event = eeg_reader_next(reader));)
 		if (eeg_kind_is_call(event->kind) ||
 		    eeg_kind_is_span(event->kind) ||
 		    event->kind == EEG_KIND_DEVICE_WORK)
-			put_event(writer, event, &nests[event->thread],
-				  &particulars);
+			put_event(writer, event, &nests[event->thread], &args);
 	for (size_t thread = 0; thread < trace->threads.count; thread++)
 		eeg_list_free(&nests[thread]);
 	free(nests);
-	eeg_particulars_free(&particulars);
+	eeg_args_free(&args);
 	eeg_reader_free(reader);
 }
 

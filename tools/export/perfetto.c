@@ -5,10 +5,11 @@
 
 #include "format/checksum.h"
 #include "tools/base/heap.h"
-#include "tools/common/event.h"
 #include "tools/export/exporters.h"
 #include "tools/export/lanes.h"
 #include "tools/export/protobuf.h"
+#include "tools/graph/reader.h"
+#include "tools/render/event.h"
 #include "tools/trace/frames.h"
 
 /* A flow is named in the slices at both its ends, so a second reader looks this
@@ -48,7 +49,7 @@ struct writer {
 	struct eeg_proto packet, interned;
 	struct eeg_map ids;
 	struct eeg_map stacks;
-	struct eeg_particulars particulars;
+	struct eeg_args args;
 	eeg_heap ends; /* the owner is a struct open_slice */
 	EEG_LIST(struct flow_end) flow_ends;
 	uint32_t spare;
@@ -291,21 +292,19 @@ static void end_slices(struct writer *writer, int64_t until)
 	}
 }
 
-static void put_annotation(struct writer *writer,
-			   const struct eeg_particular *particular)
+static void put_annotation(struct writer *writer, const struct eeg_arg *arg)
 {
 	eeg_proto_begin(&writer->packet, EVENT_ANNOTATION);
 	eeg_proto_number(&writer->packet, ANNOTATION_NAME,
-			 intern(writer, ANNOTATION_NAMES, particular->name));
-	if (particular->text)
-		eeg_proto_text(&writer->packet, ANNOTATION_TEXT,
-			       particular->text);
+			 intern(writer, ANNOTATION_NAMES, arg->name));
+	if (arg->text)
+		eeg_proto_text(&writer->packet, ANNOTATION_TEXT, arg->text);
 	else
 		eeg_proto_number(&writer->packet,
-				 particular->type == EEG_VALUE_FLAG ?
+				 arg->type == EEG_VALUE_FLAG ?
 					 ANNOTATION_FLAG :
 					 ANNOTATION_NUMBER,
-				 (uint64_t)particular->number);
+				 (uint64_t)arg->number);
 	eeg_proto_end(&writer->packet);
 }
 
@@ -328,9 +327,9 @@ static void put_event(struct writer *writer, const struct eeg_event *event)
 			packet, EVENT_STACK,
 			intern_stack(writer,
 				     trace->sites.rows[event->site].stack));
-	eeg_find_particulars(&writer->particulars, trace, event);
-	for (size_t i = 0; i < writer->particulars.count; i++)
-		put_annotation(writer, &writer->particulars.items[i]);
+	eeg_find_args(&writer->args, trace, event);
+	for (size_t i = 0; i < writer->args.count; i++)
+		put_annotation(writer, &writer->args.items[i]);
 	put_flows(writer, &writer->leaving, event->id, INT64_MAX);
 	put_flows(writer, &writer->arriving, event->id,
 		  event->dur ? event->ts : INT64_MAX);
@@ -379,7 +378,7 @@ bool eeg_export_perfetto(const struct eeg_export *job)
 	eeg_reader_free(reader);
 	eeg_reader_free(scout);
 	eeg_lanes_free(&writer.lanes);
-	eeg_particulars_free(&writer.particulars);
+	eeg_args_free(&writer.args);
 	eeg_list_free(&writer.packet.bytes);
 	eeg_list_free(&writer.interned.bytes);
 	eeg_list_free(&writer.ends);

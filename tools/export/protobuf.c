@@ -4,7 +4,7 @@
 #include <endian.h>
 #include <string.h>
 
-#include "tools/common/text.h"
+#include "tools/render/text.h"
 
 enum wire_type {
 	VARINT,

@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "tools/export/weights.h"
 
+#include "tools/graph/graph.h"
+#include "tools/graph/reader.h"
+
 #include "tools/common/command.h"
 
 struct scales {
@@ -38,7 +41,7 @@ static void take_event(struct scales *scales, const struct eeg_event *event)
 	enum eeg_weight weight = scales->job->weight;
 
 	if (weight == EEG_WEIGHT_RUNNING &&
-	    trace->sites.rows[event->site].call == EEG_CALL_sample) {
+	    eeg_site_is(trace, event->site, EEG_IS_CPU_SAMPLE)) {
 		scales->is_sampled[trace->threads.rows[event->thread].process] =
 			true;
 		add(scales, event, event->ts - (int64_t)event->subject,
@@ -46,15 +49,29 @@ static void take_event(struct scales *scales, const struct eeg_event *event)
 	}
 	if (!eeg_kind_is_call(event->kind))
 		return;
-	if (weight == EEG_WEIGHT_CALLS ||
-	    (weight == EEG_WEIGHT_WAITING && event->is_wait &&
-	     event->ts >= *busy_until))
+	if (weight == EEG_WEIGHT_CALLS)
 		add(scales, event, event->ts, end);
 	else if (weight == EEG_WEIGHT_RUNNING && *busy_until &&
 		 event->ts > *busy_until)
 		add(scales, event, *busy_until, event->ts);
-	if (weight == EEG_WEIGHT_RUNNING || event->is_wait)
-		*busy_until = EEG_MAX(*busy_until, end);
+	*busy_until = EEG_MAX(*busy_until, end);
+}
+
+static void take_waits(struct scales *scales, eeg_ref thread)
+{
+	const struct eeg_selection *selection = scales->job->selection;
+	struct eeg_track calls = eeg_track_of(eeg_graph_of(scales->job->trace),
+					      EEG_LAYER_CALLS, thread);
+	const struct eeg_segment *wait;
+
+	while ((wait = eeg_track_next_in(&calls, selection->from_ns,
+					 selection->to_ns ? selection->to_ns :
+							    INT64_MAX)))
+		if (wait->flags & EEG_SEGMENT_WAITS)
+			add(scales,
+			    &(struct eeg_event){ .thread = thread,
+						 .site = wait->site },
+			    wait->from, wait->to);
 }
 
 eeg_weighed_sites eeg_weigh_sites(const struct eeg_export *job)
@@ -70,12 +87,19 @@ eeg_weighed_sites eeg_weigh_sites(const struct eeg_export *job)
 	bool has_estimates = false;
 	size_t kept = 0;
 
-	for (const struct eeg_event *event; (event = eeg_reader_next(reader));)
+	for (eeg_ref row = 1; job->weight == EEG_WEIGHT_WAITING &&
+			      row < job->trace->threads.count;
+	     row++)
+		if (eeg_selects_process(job->selection, job->trace,
+					eeg_process_of(job->trace, row)))
+			take_waits(&scales, row);
+	for (const struct eeg_event *event; job->weight != EEG_WEIGHT_WAITING &&
+					    (event = eeg_reader_next(reader));)
 		take_event(&scales, event);
 	eeg_for_each(site, &scales.sites) {
-		bool is_estimate = job->weight == EEG_WEIGHT_RUNNING &&
-				   job->trace->sites.rows[site->site].call !=
-					   EEG_CALL_sample;
+		bool is_estimate =
+			job->weight == EEG_WEIGHT_RUNNING &&
+			!eeg_site_is(job->trace, site->site, EEG_IS_CPU_SAMPLE);
 
 		if (is_estimate && scales.is_sampled[site->process])
 			continue;

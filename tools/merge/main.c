@@ -6,13 +6,14 @@
 #include <unistd.h>
 
 #include "format/quantity.h"
-#include "tools/analysis/words.h"
 #include "tools/common/command.h"
 #include "tools/common/output.h"
 #include "tools/common/remote.h"
-#include "tools/common/show.h"
-#include "tools/trace/cut.h"
-#include "tools/trace/input/archive.h"
+#include "tools/graph/graph.h"
+#include "tools/import/archive.h"
+#include "tools/merge/cut.h"
+#include "tools/render/show.h"
+#include "tools/render/words.h"
 #include "tools/trace/merged_file.h"
 
 #define PROGRESS_INTERVAL_NS 100000000
@@ -99,6 +100,13 @@ static bool make_trace(struct eeg_trace *trace, eeg_inputs *inputs)
 		    (eeg_selection_is_all(&command.selection) ||
 		     eeg_trace_cut(trace, &command.selection));
 
+	/* Whoever asked for it merges it again, and so has no use for a graph.
+	 */
+	if (made && trace->wants_summaries) {
+		if (command.merge.progress)
+			show_progress("building the graph", 0, 0);
+		eeg_graph_of(trace);
+	}
 	if (command.merge.progress)
 		show_progress(NULL, 0, 0);
 	return made || eeg_warn_of_error(trace);
@@ -160,7 +168,7 @@ int main(int argc, char **argv)
 					   argc - optind, &inputs) &&
 				 merge(&trace, &inputs, output);
 	if (done && !serving) {
-		eeg_warn_of_lacks(&command, &trace);
+		eeg_warn_of_diagnostics(&command, &trace);
 		if (!quiet)
 			eeg_put_hosts(strcmp(output, "-") ? stdout : stderr,
 				      &trace, 0, SIZE_MAX);

@@ -2,9 +2,9 @@
 #include <string.h>
 #include <time.h>
 
-#include "tools/common/text.h"
 #include "tools/query/engines.h"
 #include "tools/query/named.h"
+#include "tools/render/text.h"
 
 #define DEFAULT_LIMIT 20
 
@@ -147,7 +147,7 @@ static bool run(struct wishes *wishes, const char *sql, char **traces,
 	done = eeg_open_arguments(&command, &trace, traces, count) &&
 	       eeg_query_trace(&wishes->results, sql, &trace, &command);
 	if (done)
-		eeg_warn_of_lacks(&command, &trace);
+		eeg_warn_of_diagnostics(&command, &trace);
 	eeg_trace_free(&trace);
 	return done;
 }

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "tools/common/csv.h"
-#include "tools/common/text.h"
+#include "tools/render/csv.h"
+#include "tools/render/text.h"
 
 /* A longer answer is not held back to be aligned. */
 #define ALIGNED_CELLS_MAX 100000

@@ -122,7 +122,7 @@ static void switch_in(struct eeg_perf *perf, struct eeg_watched_thread *thread,
 		 ready_ns = thread->was_preempted ? left_ns : 0;
 	uint8_t details[2 * EEG_ATTRIBUTE_MAX], *out = details;
 	struct eeg_view *view = thread->process->view;
-	const char *rival = NULL;
+	const char *preemptor = NULL;
 
 	if (!thread->events.is_open)
 		return;
@@ -136,13 +136,13 @@ static void switch_in(struct eeg_perf *perf, struct eeg_watched_thread *thread,
 				eeg_view_string(view, thread->waker));
 	}
 	if (ready_ns && perf->points)
-		rival = eeg_rival_on(perf->points,
-				     thread->was_preempted ? thread->left_cpu :
-							     stamp->cpu,
-				     ready_ns);
-	if (rival)
+		preemptor = eeg_preemptor_on(
+			perf->points,
+			thread->was_preempted ? thread->left_cpu : stamp->cpu,
+			ready_ns);
+	if (preemptor)
 		out = eeg_put_attribute(out, EEG_ATTRIBUTE_rival,
-					eeg_view_string(view, rival));
+					eeg_view_string(view, preemptor));
 	thread->woken_ns = 0;
 	eeg_view_end(&thread->events, stamp->ns,
 		     (struct eeg_outcome){

@@ -64,7 +64,7 @@ struct eeg_tracepoints {
 	size_t processor_count;
 	struct eeg_map tids; /* ours, by the kernel's own; they differ in a
 				container */
-	char rival[48];
+	char preemptor[48];
 };
 
 static bool reach_tracefs(void)
@@ -268,8 +268,8 @@ void eeg_tracepoints_take(struct eeg_tracepoints *points,
 	}
 }
 
-const char *eeg_rival_on(struct eeg_tracepoints *points, uint32_t cpu,
-			 uint64_t since_ns)
+const char *eeg_preemptor_on(struct eeg_tracepoints *points, uint32_t cpu,
+			     uint64_t since_ns)
 {
 	const struct turn *longest = NULL;
 	uint64_t longest_ns = 0;
@@ -287,10 +287,10 @@ const char *eeg_rival_on(struct eeg_tracepoints *points, uint32_t cpu,
 	if (!longest || !*longest->name)
 		return NULL;
 	/* A process outside our pid namespace has no pid here. */
-	snprintf(points->rival, sizeof(points->rival),
+	snprintf(points->preemptor, sizeof(points->preemptor),
 		 longest->pid ? "%s (pid %u)" : "%s", longest->name,
 		 longest->pid);
-	return points->rival;
+	return points->preemptor;
 }
 
 void eeg_tracepoints_free(struct eeg_tracepoints *points)

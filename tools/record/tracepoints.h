@@ -18,8 +18,8 @@ void eeg_tracepoints_take(struct eeg_tracepoints *points,
 			  const struct eeg_perf_record *record);
 
 /* What ran longest at a stretch on this CPU since then; NULL if it was idle. */
-const char *eeg_rival_on(struct eeg_tracepoints *points, uint32_t cpu,
-			 uint64_t since_ns);
+const char *eeg_preemptor_on(struct eeg_tracepoints *points, uint32_t cpu,
+			     uint64_t since_ns);
 
 void eeg_tracepoints_free(struct eeg_tracepoints *points);
 

@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "tools/analysis/words.h"
-#include "tools/common/grid.h"
+#include "tools/render/grid.h"
+#include "tools/render/words.h"
 #include "tools/report/parts.h"
 
 /* How much is shown without --all. */
@@ -183,22 +183,23 @@ void eeg_put_devices(const struct eeg_report *report,
 bool eeg_report_devices(const struct eeg_report *report)
 {
 	struct eeg_summary summary;
-	eeg_lacks lacks;
+	eeg_diagnostics diagnostics;
 
-	eeg_summarise(&summary, report->trace, report->selection, NULL, NULL);
-	lacks = eeg_find_lacks(report->trace, report->selection, &summary);
+	eeg_summarise(&summary, report->trace, report->selection, NULL);
+	diagnostics = eeg_find_diagnostics(report->trace, report->selection,
+					   &summary);
 	if (report->json) {
 		putchar('{');
 		eeg_put_devices_json(stdout, report->trace, &summary.devices);
-		eeg_end_json(&lacks);
+		eeg_end_json(&diagnostics);
 	} else {
 		puts(summary.devices.any ?
 			     "What accelerators did, and who waited for them." :
 			     "The trace holds no call to an accelerator.");
 		eeg_put_devices(report, &summary.devices);
-		eeg_put_lacks(&lacks);
+		eeg_put_diagnostics(&diagnostics);
 	}
-	eeg_lacks_free(&lacks);
+	eeg_diagnostics_free(&diagnostics);
 	eeg_summary_free(&summary);
 	return true;
 }

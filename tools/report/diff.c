@@ -3,10 +3,10 @@
 #include <inttypes.h>
 
 #include "tools/analysis/diff.h"
-#include "tools/analysis/words.h"
-#include "tools/common/grid.h"
-#include "tools/common/show.h"
-#include "tools/common/text.h"
+#include "tools/render/grid.h"
+#include "tools/render/show.h"
+#include "tools/render/text.h"
+#include "tools/render/words.h"
 #include "tools/report/parts.h"
 
 /* How much is shown without --all. */
@@ -125,24 +125,24 @@ static void put_changes_json(const char *name, const eeg_changes *changes,
 }
 
 /* Of both runs, each with the word for its run before it. */
-static eeg_lacks lacks_of(const struct eeg_report *report,
-			  const struct eeg_run *runs)
+static eeg_diagnostics lacks_of(const struct eeg_report *report,
+				const struct eeg_run *runs)
 {
-	eeg_lacks all = { 0 };
+	eeg_diagnostics all = { 0 };
 
 	for (int run = 0; run < 2; run++) {
-		eeg_lacks lacks = eeg_find_lacks(
+		eeg_diagnostics diagnostics = eeg_find_diagnostics(
 			runs[run].trace, report->selection, &runs[run].summary);
 
-		eeg_for_each(lack, &lacks)
-			eeg_list_add(&all, (struct eeg_lack){
+		eeg_for_each(lack, &diagnostics)
+			eeg_list_add(&all, (struct eeg_diagnostic){
 						   lack->kind,
 						   eeg_format("%s: %s",
 							      run ? "Second" :
 								    "First",
 							      lack->text),
 						   lack->serious });
-		eeg_lacks_free(&lacks);
+		eeg_diagnostics_free(&diagnostics);
 	}
 	return all;
 }
@@ -154,10 +154,10 @@ bool eeg_report_diff(const struct eeg_report *report)
 	const struct eeg_path *before = &runs[0].findings.path,
 			      *after = &runs[1].findings.path;
 	struct eeg_diff diff;
-	eeg_lacks lacks;
+	eeg_diagnostics diagnostics;
 
 	eeg_compare_runs(&diff, runs, report->selection);
-	lacks = lacks_of(report, runs);
+	diagnostics = lacks_of(report, runs);
 	if (report->json) {
 		printf("{\"a_path_ns\":%" PRId64 ",\"b_path_ns\":%" PRId64
 		       ",\"delta_ns\":%" PRId64,
@@ -165,7 +165,7 @@ bool eeg_report_diff(const struct eeg_report *report)
 		       after->path_ns - before->path_ns);
 		put_changes_json("causes", &diff.causes, true);
 		put_changes_json("stacks", &diff.stacks, false);
-		eeg_end_json(&lacks);
+		eeg_end_json(&diagnostics);
 	} else {
 		int64_t smallest_ns = EEG_MAX(before->path_ns, after->path_ns) /
 				      SMALLEST_SHARE_DIVISOR;
@@ -177,9 +177,9 @@ bool eeg_report_diff(const struct eeg_report *report)
 		put_states(before, after);
 		put_changes(report, &diff.causes, true, smallest_ns);
 		put_changes(report, &diff.stacks, false, smallest_ns);
-		eeg_put_lacks(&lacks);
+		eeg_put_diagnostics(&diagnostics);
 	}
-	eeg_lacks_free(&lacks);
+	eeg_diagnostics_free(&diagnostics);
 	eeg_diff_free(&diff, runs);
 	return true;
 }

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "tools/common/text.h"
+#include "tools/render/text.h"
 #include "tools/report/parts.h"
 
 #define PLAIN                                                                 \
@@ -58,13 +58,17 @@ void eeg_put_findings(const struct eeg_report *report,
 {
 	for (size_t i = 0; i < findings->all.count; i++) {
 		const struct eeg_finding *finding = &findings->all.items[i];
-		char *command = command_for(report, finding->section);
+		char *command =
+			     command_for(report, eeg_finding_section(finding)),
+		     *text = eeg_finding_words(findings, finding);
 
-		eeg_put_paragraph(stdout, "", finding->text);
+		eeg_put_paragraph(stdout, "", text);
+		free(text);
 		/* Sentences of one section follow each other, and share their
 		 * command. */
 		if (i + 1 == findings->all.count ||
-		    finding[1].section != finding->section) {
+		    eeg_finding_section(finding + 1) !=
+			    eeg_finding_section(finding)) {
 			fputs("    ", stdout);
 			eeg_put_text(stdout, command);
 			puts("\n");

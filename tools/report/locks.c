@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "tools/analysis/locks.h"
-#include "tools/analysis/words.h"
+#include "tools/render/words.h"
 #include "tools/report/parts.h"
 
 /* How much is shown without --all. */
@@ -20,7 +20,8 @@ static void put_users(const struct eeg_report *report,
 
 	for (size_t i = 0; i < shown; i++) {
 		const struct eeg_lock_user *user = &users->items[i];
-		char *who = eeg_thread_words(report->trace, user->thread);
+		char *who = eeg_thread_words(report->trace, user->thread,
+					     INT64_MAX);
 		char *blame =
 			eeg_format_if(holders, ", and cost others %s",
 				      eeg_duration_words(user->blamed_ns).text);
@@ -50,10 +51,12 @@ static void put_users(const struct eeg_report *report,
 static void put_lock(const struct eeg_report *report,
 		     const struct eeg_lock *lock)
 {
-	char *name = eeg_lock_words(report->trace, lock->process, lock->address,
-				    lock->made_at);
+	char *name = eeg_lock_words(report->trace, lock->resource);
 	char *process = eeg_process_words(
-		report->trace, &report->trace->processes.rows[lock->process]);
+		report->trace,
+		&report->trace->processes
+			 .rows[report->trace->resources.rows[lock->resource]
+				       .process]);
 	char *failed = eeg_format_if(lock->time_outs + lock->unfinished,
 				     ", of which %" PRIu64
 				     " timed out and %" PRIu64 " never ended",
@@ -81,7 +84,8 @@ static void put_text(const struct eeg_report *report,
 	size_t shown = eeg_shown(report, locks->all.count, LOCKS);
 
 	puts(shown ? "Locks, by the time that threads waited for them" :
-		     "No thread waited for a mutex, rwlock or spin lock.");
+		     "No thread waited for a mutex, rwlock, spin lock or file "
+		     "lock.");
 	for (size_t i = 0; i < shown; i++)
 		put_lock(report, &locks->all.items[i]);
 	eeg_put_rest(2, locks->all.count - shown, "more lock", "more locks");

@@ -10,6 +10,8 @@ enum {
 	THREAD,
 	EVENT,
 	REQUEST,
+	WITHOUT,
+	FASTER,
 };
 
 static const struct option options[] = {
@@ -18,6 +20,8 @@ static const struct option options[] = {
 	{ "thread", required_argument, NULL, THREAD },
 	{ "event", required_argument, NULL, EVENT },
 	{ "request", required_argument, NULL, REQUEST },
+	{ "without", required_argument, NULL, WITHOUT },
+	{ "faster", required_argument, NULL, FASTER },
 	{ 0 },
 };
 
@@ -29,6 +33,8 @@ static struct eeg_command command = {
 		"\n"
 		"  summary   findings, and where the time went (the default)\n"
 		"  path      the critical path, by cause and step by step\n"
+		"  whatif    how long it would take with a function made "
+		"faster\n"
 		"  locks     locks by time waited, with waiters and holders\n"
 		"  stuck     what each thread is blocked in, and for whom\n"
 		"  steps     a training job's steps, and the rank that is "
@@ -44,7 +50,10 @@ static struct eeg_command command = {
 		"      --event ID      end it at the end of this event of "
 		"eeg-dump's\n"
 		"      --request ID    show only this request, with its "
-		"critical path\n",
+		"critical path\n"
+		"      --without FUNC  for whatif: the time under FUNC is "
+		"gone\n"
+		"      --faster FUNC=N%  for whatif: N% of it is\n",
 	.short_options = "a",
 	.options = options,
 	.reads_traces = true,
@@ -55,10 +64,11 @@ static const struct section {
 	const char *name;
 	bool (*print)(const struct eeg_report *report);
 } sections[] = {
-	{ "summary", eeg_report_summary }, { "devices", eeg_report_devices },
-	{ "locks", eeg_report_locks },	   { "path", eeg_report_path },
-	{ "stuck", eeg_report_stuck },	   { "diff", eeg_report_diff },
-	{ "steps", eeg_report_steps },	   { "requests", eeg_report_requests },
+	{ "summary", eeg_report_summary },   { "devices", eeg_report_devices },
+	{ "locks", eeg_report_locks },	     { "path", eeg_report_path },
+	{ "stuck", eeg_report_stuck },	     { "diff", eeg_report_diff },
+	{ "steps", eeg_report_steps },	     { "whatif", eeg_report_whatif },
+	{ "requests", eeg_report_requests },
 };
 
 static const struct section *take_section(int argc, char **argv)
@@ -79,6 +89,36 @@ static uint64_t take_id(const char *option, const char *text)
 	return eeg_take_number(option, text + (*text == '#'), 1, UINT64_MAX);
 }
 
+/* The last '=' counts, since an operator's name may have one. */
+static struct eeg_cut take_cut(char *text, bool has_share)
+{
+	char *equals = has_share ? strrchr(text, '=') : text + strlen(text),
+	     *end = equals;
+	double percent = has_share && equals ? strtod(equals + 1, &end) : 100;
+
+	if (has_share && equals && end > equals + 1) {
+		end += strspn(end, EEG_WHITE_SPACE);
+		end = *end == '%' ? end + 1 + strspn(end + 1, EEG_WHITE_SPACE) :
+				    equals;
+	}
+	if (!end || *end || !(percent > 0 && percent <= 100) ||
+	    (has_share && end <= equals + 1))
+		eeg_usage_error("--faster %s: not FUNCTION=N%%, with N above 0 "
+				"and up to 100",
+				text);
+	text += strspn(text, EEG_WHITE_SPACE);
+	while (equals > text && strchr(EEG_WHITE_SPACE, equals[-1]))
+		equals--;
+	/* People write a function as f(). */
+	if (equals - text > 2 && !strncmp(equals - 2, "()", 2))
+		equals -= 2;
+	*equals = '\0';
+	if (!*text)
+		eeg_usage_error(
+			"--without and --faster take a function's name");
+	return (struct eeg_cut){ text, (float)(percent / 100) };
+}
+
 static const struct section *take_options(struct eeg_report *report, int argc,
 					  char **argv)
 {
@@ -92,14 +132,20 @@ static const struct section *take_options(struct eeg_report *report, int argc,
 			report->path.tid = take_id("--thread", optarg);
 		if (option == REQUEST)
 			report->request = take_id("--request", optarg);
+		if (option == WITHOUT || option == FASTER)
+			eeg_list_add(&report->changes,
+				     take_cut(optarg, option == FASTER));
 		if (option == EVENT)
 			report->path.event = take_id("--event", optarg);
 	}
 	section = take_section(argc, argv);
 	if ((report->path.tid || report->path.event) &&
-	    section->print != eeg_report_path)
-		eeg_usage_error(
-			"--thread and --event are for the path section");
+	    section->print != eeg_report_path &&
+	    section->print != eeg_report_whatif)
+		eeg_usage_error("--thread and --event are for the path "
+				"section, and whatif");
+	if (!report->changes.count == (section->print == eeg_report_whatif))
+		eeg_usage_error("whatif goes with --without or --faster");
 	report->sampling = command.sampling;
 	if ((report->request || command.is_sampling) &&
 	    section->print != eeg_report_requests)
@@ -136,8 +182,9 @@ int main(int argc, char **argv)
 	for (int i = 0; i < count; i++) {
 		/* On a terminal, the report has just said the same. */
 		if (done && (report.json || !isatty(STDOUT_FILENO)))
-			eeg_warn_of_lacks(&command, &traces[i]);
+			eeg_warn_of_diagnostics(&command, &traces[i]);
 		eeg_trace_free(&traces[i]);
 	}
+	eeg_list_free(&report.changes);
 	return eeg_finish(&command, done);
 }

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "tools/report/parts.h"
 
-#include "tools/analysis/words.h"
-#include "tools/common/show.h"
-#include "tools/common/text.h"
+#include "tools/render/show.h"
+#include "tools/render/text.h"
+#include "tools/render/words.h"
 #include "tools/trace/frames.h"
 
 size_t eeg_shown(const struct eeg_report *report, size_t count, size_t limit)
@@ -33,26 +33,26 @@ void eeg_put_frames(const struct eeg_report *report, eeg_ref stack,
 		      report->all ? 0 : eeg_screen_width());
 }
 
-void eeg_put_lacks(const eeg_lacks *lacks)
+void eeg_put_diagnostics(const eeg_diagnostics *diagnostics)
 {
 	puts("\nWhat the trace lacks\n");
-	eeg_for_each(lack, lacks)
+	eeg_for_each(lack, diagnostics)
 		eeg_put_paragraph(stdout, "  - ", lack->text);
-	if (!lacks->count)
+	if (!diagnostics->count)
 		puts("  Nothing that could be detected.");
 }
 
-void eeg_end_json(const eeg_lacks *lacks)
+void eeg_end_json(const eeg_diagnostics *diagnostics)
 {
-	eeg_put_lacks_field(stdout, "lacks", lacks);
+	eeg_put_diagnostics_field(stdout, "lacks", diagnostics);
 	puts("}");
 }
 
 void eeg_end_section(const struct eeg_report *report)
 {
-	eeg_lacks lacks =
-		eeg_find_lacks(report->trace, report->selection, NULL);
+	eeg_diagnostics diagnostics =
+		eeg_find_diagnostics(report->trace, report->selection, NULL);
 
-	(report->json ? eeg_end_json : eeg_put_lacks)(&lacks);
-	eeg_lacks_free(&lacks);
+	(report->json ? eeg_end_json : eeg_put_diagnostics)(&diagnostics);
+	eeg_diagnostics_free(&diagnostics);
 }

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#include "tools/common/json.h"
+#include "tools/render/json.h"
 #include "tools/report/sections.h"
 
 /* How many of `count` the text form shows. */
@@ -20,10 +20,10 @@ void eeg_put_line(const char *lead, char *text);
 void eeg_put_frames(const struct eeg_report *report, eeg_ref stack,
 		    unsigned limit);
 
-void eeg_put_lacks(const eeg_lacks *lacks);
+void eeg_put_diagnostics(const eeg_diagnostics *diagnostics);
 
 /* The last field, and the end of the report. */
-void eeg_end_json(const eeg_lacks *lacks);
+void eeg_end_json(const eeg_diagnostics *diagnostics);
 
 /* In either form, with what the tables alone show the trace to lack. */
 void eeg_end_section(const struct eeg_report *report);

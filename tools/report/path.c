@@ -2,9 +2,9 @@
 /* The path section. */
 #include <inttypes.h>
 
-#include "tools/analysis/words.h"
-#include "tools/common/grid.h"
-#include "tools/common/text.h"
+#include "tools/render/grid.h"
+#include "tools/render/text.h"
+#include "tools/render/words.h"
 #include "tools/report/parts.h"
 
 /* How much is shown without --all. */
@@ -44,7 +44,8 @@ static void put_cause(const struct eeg_report *report,
 		      const struct eeg_path *path,
 		      const struct eeg_cause *cause)
 {
-	char *who = eeg_thread_words(report->trace, cause->thread),
+	char *who = eeg_thread_words(report->trace, cause->thread,
+				     cause->longest.ts),
 	     *what = eeg_cause_words(report->trace, cause);
 	char *others =
 		eeg_format_if(cause->threads > 1, " and %s",
@@ -133,7 +134,7 @@ static void put_chain(const struct eeg_report *report,
 		if (!step)
 			break;
 		left--;
-		who = eeg_thread_words(report->trace, step->thread);
+		who = eeg_thread_words(report->trace, step->thread, step->ts);
 		what = eeg_cause_words(report->trace,
 				       &path->causes.items[step->cause]);
 		put_step(step->ts, step->dur, eeg_format("%s: %s", who, what));
@@ -146,9 +147,12 @@ static void put_chain(const struct eeg_report *report,
 }
 
 static void put_text(const struct eeg_report *report,
-		     const struct eeg_path *path, const eeg_lacks *lacks)
+		     const struct eeg_path *path,
+		     const eeg_diagnostics *diagnostics)
 {
-	char *who = eeg_thread_words(report->trace, path->last_thread);
+	char *who = eeg_thread_words(report->trace, path->last_thread,
+				     path->end_ts);
+	eeg_diagnostics doubts = eeg_path_doubts(path);
 	size_t shown = 0;
 
 	if (!path->path_ns) {
@@ -181,11 +185,12 @@ static void put_text(const struct eeg_report *report,
 			     "smaller causes");
 		put_chain(report, path);
 	}
-	if (path->doubts.count)
+	if (doubts.count)
 		puts("\nUncertainty\n");
-	eeg_for_each(doubt, &path->doubts)
+	eeg_for_each(doubt, &doubts)
 		eeg_put_paragraph(stdout, "  - ", doubt->text);
-	eeg_put_lacks(lacks);
+	eeg_put_diagnostics(diagnostics);
+	eeg_diagnostics_free(&doubts);
 	free(who);
 }
 
@@ -193,19 +198,20 @@ bool eeg_report_path(const struct eeg_report *report)
 {
 	struct eeg_path_query query = report->path;
 	struct eeg_path path;
-	eeg_lacks lacks;
+	eeg_diagnostics diagnostics;
 	bool found;
 
 	query.with_chain = true;
 	found = eeg_find_path(&path, report->trace, report->selection, query);
-	lacks = eeg_find_lacks(report->trace, report->selection, NULL);
+	diagnostics =
+		eeg_find_diagnostics(report->trace, report->selection, NULL);
 	if (found && report->json) {
 		eeg_put_path_json(stdout, report->trace, &path);
-		eeg_end_json(&lacks);
+		eeg_end_json(&diagnostics);
 	} else if (found) {
-		put_text(report, &path, &lacks);
+		put_text(report, &path, &diagnostics);
 	}
-	eeg_lacks_free(&lacks);
+	eeg_diagnostics_free(&diagnostics);
 	eeg_path_free(&path);
 	return found;
 }

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 
 #include "format/attributes.h"
-#include "tools/analysis/words.h"
-#include "tools/common/grid.h"
-#include "tools/common/text.h"
+#include "tools/render/grid.h"
+#include "tools/render/text.h"
+#include "tools/render/words.h"
 #include "tools/report/parts.h"
 
 /* How much is shown without --all. */
@@ -217,7 +217,8 @@ static void put_causes(const struct eeg_report *report,
 	for (size_t i = 0; i < eeg_shown(report, path->causes.count, CAUSES);
 	     i++) {
 		const struct eeg_cause *cause = &path->causes.items[i];
-		char *who = eeg_thread_words(report->trace, cause->thread),
+		char *who = eeg_thread_words(report->trace, cause->thread,
+					     cause->longest.ts),
 		     *what = eeg_cause_words(report->trace, cause);
 
 		if (!i || report->all ||
@@ -333,13 +334,14 @@ static bool put_requests(const struct eeg_report *report,
 bool eeg_report_requests(const struct eeg_report *report)
 {
 	struct eeg_requests requests;
-	eeg_lacks lacks;
+	eeg_diagnostics diagnostics;
 	bool done;
 
 	eeg_find_requests(&requests, report->trace, report->selection,
 			  report->sampling);
-	lacks = eeg_find_lacks(report->trace, report->selection, NULL);
-	eeg_add_request_lacks(&lacks, &requests);
+	diagnostics =
+		eeg_find_diagnostics(report->trace, report->selection, NULL);
+	eeg_add_request_diagnostics(&diagnostics, &requests);
 	if (report->request >= requests.all.count ||
 	    (report->request &&
 	     !requests.all.items[report->request].is_selected))
@@ -350,8 +352,9 @@ bool eeg_report_requests(const struct eeg_report *report)
 	else
 		done = put_requests(report, &requests);
 	if (done)
-		(report->json ? eeg_end_json : eeg_put_lacks)(&lacks);
-	eeg_lacks_free(&lacks);
+		(report->json ? eeg_end_json :
+				eeg_put_diagnostics)(&diagnostics);
+	eeg_diagnostics_free(&diagnostics);
 	eeg_requests_free(&requests);
 	return done;
 }

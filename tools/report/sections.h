@@ -4,8 +4,13 @@
 #ifndef EEG_TOOLS_REPORT_SECTIONS_H
 #define EEG_TOOLS_REPORT_SECTIONS_H
 
-#include "tools/analysis/findings.h"
-#include "tools/analysis/requests.h"
+#include "tools/render/sentences.h"
+
+/* Of a what-if: the share of this function's time that goes. */
+struct eeg_cut {
+	const char *function;
+	float share;
+};
 
 struct eeg_report {
 	struct eeg_trace *trace;
@@ -13,6 +18,7 @@ struct eeg_report {
 	char **arguments;	  /* that name the traces */
 	int argument_count;
 	struct eeg_path_query path;
+	EEG_LIST(struct eeg_cut) changes;
 	uint64_t request; /* not 0: the only one to show */
 	struct eeg_tree_sampling sampling;
 	const struct eeg_selection *selection;
@@ -23,6 +29,7 @@ struct eeg_report {
 bool eeg_report_summary(const struct eeg_report *report);
 bool eeg_report_devices(const struct eeg_report *report);
 bool eeg_report_path(const struct eeg_report *report);
+bool eeg_report_whatif(const struct eeg_report *report);
 bool eeg_report_locks(const struct eeg_report *report);
 bool eeg_report_stuck(const struct eeg_report *report);
 bool eeg_report_steps(const struct eeg_report *report);

@@ -2,9 +2,9 @@
 /* The steps section. */
 #include <inttypes.h>
 
-#include "tools/analysis/words.h"
-#include "tools/common/grid.h"
-#include "tools/common/text.h"
+#include "tools/render/grid.h"
+#include "tools/render/text.h"
+#include "tools/render/words.h"
 #include "tools/report/parts.h"
 
 /* How much is shown without --all. */
@@ -70,7 +70,7 @@ static void put_ranks(const struct eeg_report *report,
 	for (size_t i = 0; i < shown; i++) {
 		const struct eeg_rank *rank = &steps->ranks.items[i];
 		const int64_t *ns = rank->phase_ns;
-		char *who = eeg_short_rank_words(&steps->roll, rank->process);
+		char *who = eeg_short_rank_words(steps->trace, rank->process);
 
 		eeg_grid_row(&grid, who,
 			     each_step(rank, ns[EEG_PHASE_COMPUTE]).text,
@@ -140,7 +140,7 @@ static void put_path(const struct eeg_report *report,
 		lead = eeg_format("  %8s  ",
 				  eeg_duration_words(cause->ns).text);
 		who = eeg_short_rank_words(
-			&steps->roll,
+			steps->trace,
 			report->trace->threads.rows[cause->thread].process);
 		what = eeg_cause_words(report->trace, cause);
 		eeg_put_line(lead, eeg_format("%s: %s", who, what));

@@ -6,7 +6,7 @@
 #include "tools/analysis/locks.h"
 #include "tools/analysis/stacks.h"
 #include "tools/analysis/stuck.h"
-#include "tools/analysis/words.h"
+#include "tools/render/words.h"
 #include "tools/report/parts.h"
 
 /* How much is shown without --all. */
@@ -30,20 +30,23 @@ static void put_thread(const struct eeg_report *report,
 		       const char *others)
 {
 	struct eeg_trace *trace = report->trace;
-	char *who = eeg_thread_words(trace, thread->thread),
+	char *who = eeg_thread_words(trace, thread->thread, thread->end_ts),
 	     *where = eeg_stuck_words(trace, thread),
 	     *object = eeg_object_words(trace, &thread->wait);
-	char *awaited =
-		thread->awaited ?
-			eeg_thread_words(trace, thread->awaited->thread) :
-			NULL;
+	char *awaited = thread->awaited ?
+				eeg_thread_words(trace, thread->awaited->thread,
+						 thread->end_ts) :
+				NULL;
 	char *on = eeg_format_if(object, ", on %s", object);
-	char *whom = eeg_format_if(awaited,
-				   thread->is_guess ? ", probably for %s" :
-				   thread->wait.kind == EEG_KIND_LOCK ?
-						      ", held by %s" :
-						      ", for %s",
-				   awaited);
+	char *whom =
+		(thread->wait.flags & EEG_SEGMENT_INHERITED) &&
+				!thread->wait.channel ?
+			eeg_format(", which another thread held at the fork") :
+			eeg_format_if(awaited,
+				      thread->is_guess ? ", probably for %s" :
+				      thread->wait.resource ? ", held by %s" :
+							      ", for %s",
+				      awaited);
 	char *since = eeg_format_if(thread->ns && !thread->has_ended,
 				    " (at least %s)",
 				    eeg_duration_words(thread->ns).text);
@@ -74,9 +77,7 @@ static void put_groups(const struct eeg_report *report,
 		uint64_t words[] = {
 			thread->site, thread->is_in_call, thread->has_ended,
 			thread->awaited ? thread->awaited->site + 1 : 0,
-			thread->wait.kind == EEG_KIND_LOCK ?
-				thread->wait.subject :
-				0
+			thread->wait.resource
 		};
 		uint64_t key = eeg_checksum(words, sizeof(words));
 		struct group *group;
@@ -121,7 +122,7 @@ static void put_text(const struct eeg_report *report,
 	size_t cycles = eeg_shown(report, stuck->cycles.count, CYCLES),
 	       culprits = eeg_shown(report, stuck->culprits.count, CULPRITS);
 	size_t collectives =
-		eeg_shown(report, stuck->roll.absences.count, COLLECTIVES);
+		eeg_shown(report, stuck->absences.count, COLLECTIVES);
 	uint64_t blocked = 0;
 
 	eeg_for_each(thread, &stuck->threads)
@@ -136,12 +137,11 @@ static void put_text(const struct eeg_report *report,
 		     "them in a wait.");
 	for (size_t i = 0; i < collectives; i++) {
 		putchar('\n');
-		eeg_put_line("",
-			     eeg_absence_words(stuck,
-					       &stuck->roll.absences.items[i]));
+		eeg_put_line("", eeg_absence_words(stuck,
+						   &stuck->absences.items[i]));
 	}
-	eeg_put_rest(0, stuck->roll.absences.count - collectives,
-		     "more collective", "more collectives");
+	eeg_put_rest(0, stuck->absences.count - collectives, "more collective",
+		     "more collectives");
 	for (size_t i = 0; i < cycles; i++) {
 		printf("\nDeadlock of %s\n",
 		       eeg_plural_words(stuck->cycles.items[i].count, "thread",

@@ -4,10 +4,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "tools/analysis/words.h"
-#include "tools/common/grid.h"
-#include "tools/common/show.h"
-#include "tools/common/text.h"
+#include "tools/render/grid.h"
+#include "tools/render/show.h"
+#include "tools/render/text.h"
+#include "tools/render/words.h"
 #include "tools/report/parts.h"
 #include "tools/trace/frames.h"
 
@@ -311,11 +311,12 @@ static void put_peers(const struct printer *printer)
 		     "more peer", "more peers");
 }
 
-static void put_lacks(const struct printer *printer, const eeg_lacks *lacks)
+static void put_diagnostics(const struct printer *printer,
+			    const eeg_diagnostics *diagnostics)
 {
 	int64_t total_ns = 0, max_ns = 0;
 
-	eeg_put_lacks(lacks);
+	eeg_put_diagnostics(diagnostics);
 	eeg_for_each(total, &printer->summary.processes) {
 		const struct eeg_process *process =
 			&printer->trace->processes.rows[total->process];
@@ -329,7 +330,8 @@ static void put_lacks(const struct printer *printer, const eeg_lacks *lacks)
 	       eeg_duration_words(max_ns).text);
 }
 
-static void put_text(const struct printer *printer, const eeg_lacks *lacks)
+static void put_text(const struct printer *printer,
+		     const eeg_diagnostics *diagnostics)
 {
 	put_overview(printer);
 	put_processes(printer);
@@ -342,28 +344,39 @@ static void put_text(const struct printer *printer, const eeg_lacks *lacks)
 	puts("\nClocks\n");
 	eeg_put_hosts(stdout, printer->trace, 2,
 		      eeg_shown(printer->report, SIZE_MAX, HOSTS));
-	put_lacks(printer, lacks);
+	put_diagnostics(printer, diagnostics);
 }
 
 bool eeg_report_summary(const struct eeg_report *report)
 {
 	struct printer printer = { .report = report, .trace = report->trace };
+	/* A stored graph gives the findings at once. The tables need every
+	 * event. */
+	bool is_stored = eeg_has_graph(report->trace);
 	struct eeg_findings findings;
-	eeg_lacks lacks;
+	eeg_diagnostics diagnostics;
 
-	eeg_investigate(&findings, &printer.summary, report->trace,
-			report->selection, (struct eeg_inquiry){ 0 });
-	lacks = eeg_find_lacks(report->trace, report->selection,
-			       &printer.summary);
+	if (!is_stored)
+		eeg_summarise(&printer.summary, report->trace,
+			      report->selection, NULL);
+	eeg_find_findings(&findings, report->trace, report->selection,
+			  (struct eeg_path_query){ 0 });
+	if (!report->json)
+		eeg_put_findings(report, &findings);
+	fflush(stdout);
+	if (is_stored)
+		eeg_summarise(&printer.summary, report->trace,
+			      report->selection, NULL);
+	diagnostics = eeg_find_diagnostics(report->trace, report->selection,
+					   &printer.summary);
 	if (report->json) {
 		eeg_put_summary_json(stdout, report->trace, &printer.summary);
 		eeg_put_findings_json(stdout, &findings);
-		eeg_end_json(&lacks);
+		eeg_end_json(&diagnostics);
 	} else {
-		eeg_put_findings(report, &findings);
-		put_text(&printer, &lacks);
+		put_text(&printer, &diagnostics);
 	}
-	eeg_lacks_free(&lacks);
+	eeg_diagnostics_free(&diagnostics);
 	eeg_findings_free(&findings);
 	eeg_summary_free(&printer.summary);
 	return true;

@@ -5,10 +5,10 @@
 #include <unistd.h>
 
 #include "format/checksum.h"
-#include "tools/analysis/words.h"
 #include "tools/base/proc.h"
+#include "tools/import/live/followed.h"
+#include "tools/render/words.h"
 #include "tools/ship/shipper.h"
-#include "tools/trace/live/followed.h"
 
 /* ClickHouse wants few inserts, and large ones. */
 #define LOOK_INTERVAL_NS 1000000000

@@ -4,10 +4,10 @@
 #include <sys/stat.h>
 
 #include "format/process_file.h"
-#include "tools/analysis/words.h"
+#include "tools/import/archive.h"
+#include "tools/import/liveness.h"
+#include "tools/render/words.h"
 #include "tools/ship/shipper.h"
-#include "tools/trace/input/archive.h"
-#include "tools/trace/input/liveness.h"
 
 #define DEFAULT_PATIENCE_NS 60000000000
 
@@ -153,7 +153,7 @@ static void ship_merged(struct eeg_shipper *shipper, char *path)
 	eeg_trace_init(&trace);
 	if (eeg_open_arguments(&command, &trace, &path, 1)) {
 		eeg_ship_merged(shipper, &trace);
-		eeg_warn_of_lacks(&command, &trace);
+		eeg_warn_of_diagnostics(&command, &trace);
 	} else {
 		shipper->has_failed = true;
 	}

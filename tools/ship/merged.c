@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Shipping a merged file. It is sent whole each time. */
-#include "tools/analysis/words.h"
+#include "tools/render/words.h"
 #include "tools/ship/shipper.h"
 
 struct loader {

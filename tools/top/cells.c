@@ -5,10 +5,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "tools/analysis/words.h"
 #include "tools/base/files.h"
 #include "tools/common/environment.h"
-#include "tools/common/text.h"
+#include "tools/render/text.h"
+#include "tools/render/words.h"
 #include "tools/top/joining.h"
 
 #define BAR_WIDTH 8
@@ -178,9 +178,9 @@ char *eeg_cell_text(const struct eeg_view *view,
 	return eeg_showable(raw_text(view, column, row, pasts));
 }
 
-char *eeg_headline(const json_t *picture)
+char *eeg_headline(const json_t *snapshot)
 {
-	const json_t *processes = json_object_get(picture, "processes");
+	const json_t *processes = json_object_get(snapshot, "processes");
 	double calls = 0, cpu = 0;
 	char *rate, *period, *line;
 	json_t *process;
@@ -192,17 +192,17 @@ char *eeg_headline(const json_t *picture)
 	}
 	rate = rate_text(calls);
 	period = number_text(EEG_FORMAT_DURATION,
-			     eeg_number_in(picture, "interval_ns"));
+			     eeg_number_in(snapshot, "interval_ns"));
 	line = eeg_format("%s, %s, %s calls/s, %.0f%% CPU over %s %s",
 			  eeg_plural_words(json_array_size(processes),
 					   "process", "processes")
 				  .text,
 			  eeg_plural_words(json_array_size(json_object_get(
-						   picture, "threads")),
+						   snapshot, "threads")),
 					   "thread", "threads")
 				  .text,
 			  rate, 100 * cpu,
-			  json_is_false(json_object_get(picture, "live")) ?
+			  json_is_false(json_object_get(snapshot, "live")) ?
 				  "the whole trace of" :
 				  "the last",
 			  period);
@@ -223,17 +223,17 @@ static char *library_path(void)
 	return eeg_format("libeegpre.so");
 }
 
-char *eeg_advice(const json_t *picture, const char *folder)
+char *eeg_advice(const json_t *snapshot, const char *folder)
 {
 	char *place = eeg_showable(eeg_format("%s", folder)),
 	     *library = eeg_showable(library_path());
 	bool is_named = strcmp(folder, eeg_default_folder()) != 0 &&
 			!strchr(folder, ':');
 	char *setting = eeg_format_if(is_named, "EEG_DIR=%s ", place);
-	char *ended = eeg_format_if(eeg_number_in(picture, "ended") > 0,
+	char *ended = eeg_format_if(eeg_number_in(snapshot, "ended") > 0,
 				    "\neeg-report and eeg-view show those that "
 				    "have ended (%.0f).\n",
-				    eeg_number_in(picture, "ended"));
+				    eeg_number_in(snapshot, "ended"));
 	char *advice =
 		eeg_format("No traced program is running in %s. To start "
 			   "one:\n\n    %sLD_PRELOAD=%s ./program\n%s",

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* A picture's fields as text. Each new string is safe for this terminal. */
+/* A snapshot's fields as text. Each new string is safe for this terminal. */
 #ifndef EEG_TOOLS_TOP_CELLS_H
 #define EEG_TOOLS_TOP_CELLS_H
 
@@ -23,9 +23,9 @@ char *eeg_cell_text(const struct eeg_view *view,
 char *eeg_shares_text(const json_t *row);
 
 /* The first line of a screen. */
-char *eeg_headline(const json_t *picture);
+char *eeg_headline(const json_t *snapshot);
 
 /* How to give it something to show, in lines. */
-char *eeg_advice(const json_t *picture, const char *folder);
+char *eeg_advice(const json_t *snapshot, const char *folder);
 
 #endif

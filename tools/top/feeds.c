@@ -11,9 +11,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "tools/analysis/words.h"
 #include "tools/base/files.h"
 #include "tools/base/proc.h"
+#include "tools/render/words.h"
 #include "tools/top/joining.h"
 
 #define READ_SIZE 65536
@@ -110,9 +110,9 @@ void eeg_feeds_start(eeg_feeds *feeds, char **arguments, int count,
 
 static void end_feed(struct eeg_feed *feed, const char *fault)
 {
-	bool is_early = !feed->picture ||
+	bool is_early = !feed->snapshot ||
 			(!feed->is_once &&
-			 json_is_true(json_object_get(feed->picture, "live")));
+			 json_is_true(json_object_get(feed->snapshot, "live")));
 
 	if (fault)
 		kill(feed->process.child, SIGTERM);
@@ -129,7 +129,7 @@ static void end_feed(struct eeg_feed *feed, const char *fault)
 
 static void take_line(struct eeg_feed *feed, const char *line, size_t length)
 {
-	json_t *picture;
+	json_t *snapshot;
 
 	/* A login script may print first. */
 	if (!feed->has_greeted) {
@@ -137,14 +137,14 @@ static void take_line(struct eeg_feed *feed, const char *line, size_t length)
 				    !memcmp(line, EEG_GREETING, length);
 		return;
 	}
-	picture = json_loadb(line, length, 0, NULL);
-	if (!json_is_object(picture)) {
-		json_decref(picture);
+	snapshot = json_loadb(line, length, 0, NULL);
+	if (!json_is_object(snapshot)) {
+		json_decref(snapshot);
 		end_feed(feed, "what it sent is not eeg-top's JSON");
 		return;
 	}
-	json_decref(feed->picture);
-	feed->picture = picture;
+	json_decref(feed->snapshot);
+	feed->snapshot = snapshot;
 	feed->heard_ts = (int64_t)eeg_now_ns();
 	feed->news_ts = feed->has_news ? feed->news_ts : feed->heard_ts;
 	feed->has_news = true;
@@ -212,24 +212,24 @@ bool eeg_feeds_wait(eeg_feeds *feeds, int fd, int timeout_ms)
 	return is_there;
 }
 
-json_t *eeg_feeds_picture(eeg_feeds *feeds, int64_t interval_ns)
+json_t *eeg_feeds_snapshot(eeg_feeds *feeds, int64_t interval_ns)
 {
 	json_t *whole = json_object();
 
 	eeg_for_each(feed, feeds) {
 		int64_t silence_ns = (int64_t)eeg_now_ns() - feed->heard_ts;
 
-		if (feed->picture && !feed->failure)
-			eeg_add_picture(whole, feed->picture);
+		if (feed->snapshot && !feed->failure)
+			eeg_add_snapshot(whole, feed->snapshot);
 		if (feed->failure)
-			eeg_add_picture_lack(whole,
-					     eeg_format("%s", feed->failure));
+			eeg_add_snapshot_diagnostic(
+				whole, eeg_format("%s", feed->failure));
 		else if (feed->process.output >= 0 &&
-			 (!feed->picture ||
+			 (!feed->snapshot ||
 			  silence_ns > 2 * interval_ns + PATIENCE_NS))
-			eeg_add_picture_lack(
+			eeg_add_snapshot_diagnostic(
 				whole,
-				feed->picture ?
+				feed->snapshot ?
 					eeg_format(
 						"%s: no news for %s, so its "
 						"rows are old.",
@@ -251,7 +251,7 @@ void eeg_feeds_stop(eeg_feeds *feeds)
 		if (feed->process.output >= 0)
 			end_feed(feed, "stopped");
 		eeg_list_free(&feed->unread);
-		json_decref(feed->picture);
+		json_decref(feed->snapshot);
 		free(feed->failure);
 	}
 	eeg_list_free(feeds);

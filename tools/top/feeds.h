@@ -18,7 +18,7 @@ struct eeg_feed {
 	EEG_LIST(char) unread;
 	size_t line_size; /* of the first in that, or 0 if it is not whole yet
 			   */
-	json_t *picture;
+	json_t *snapshot;
 	int64_t heard_ts;
 	int64_t news_ts; /* since when it has had news */
 	bool is_local;
@@ -37,8 +37,8 @@ void eeg_feeds_start(eeg_feeds *feeds, char **arguments, int count,
  * that has hung up. */
 bool eeg_feeds_wait(eeg_feeds *feeds, int fd, int timeout_ms);
 
-/* Their latest pictures as one, which lacks say what is missing from. */
-json_t *eeg_feeds_picture(eeg_feeds *feeds, int64_t interval_ns);
+/* Their latest snapshots as one, which lacks say what is missing from. */
+json_t *eeg_feeds_snapshot(eeg_feeds *feeds, int64_t interval_ns);
 
 void eeg_feeds_stop(eeg_feeds *feeds);
 

@@ -60,7 +60,7 @@ static void forget_old(struct eeg_pasts *pasts)
 	pasts->all.count = kept;
 }
 
-void eeg_pasts_add(struct eeg_pasts *pasts, const json_t *picture,
+void eeg_pasts_add(struct eeg_pasts *pasts, const json_t *snapshot,
 		   int64_t second)
 {
 	int64_t since;
@@ -73,7 +73,7 @@ void eeg_pasts_add(struct eeg_pasts *pasts, const json_t *picture,
 	pasts->second = second;
 	for (const struct eeg_view *view = eeg_views;
 	     view < eeg_views + EEG_VIEWS; view++) {
-		json_array_foreach(json_object_get(picture, view->list), index,
+		json_array_foreach(json_object_get(snapshot, view->list), index,
 				   row) {
 			const json_t *value =
 				json_object_get(row, view->measure);

@@ -27,7 +27,7 @@ struct eeg_pasts {
 
 uint64_t eeg_row_key(const struct eeg_view *view, const json_t *row);
 
-void eeg_pasts_add(struct eeg_pasts *pasts, const json_t *picture,
+void eeg_pasts_add(struct eeg_pasts *pasts, const json_t *snapshot,
 		   int64_t second);
 
 /* The caller frees it. */

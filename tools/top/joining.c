@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "tools/base/list.h"
-#include "tools/common/text.h"
+#include "tools/render/text.h"
 
 static const char *const lists[] = { "threads", "processes", "rates",
 				     "locks",	"peers",     "devices",
@@ -61,7 +61,7 @@ static void add_call(json_t *calls, json_t *call)
 	json_array_insert_new(calls, index, sum);
 }
 
-void eeg_add_picture(json_t *whole, json_t *part)
+void eeg_add_snapshot(json_t *whole, json_t *part)
 {
 	json_t *calls = list_in(whole, "calls"), *call;
 	size_t index;
@@ -79,7 +79,7 @@ void eeg_add_picture(json_t *whole, json_t *part)
 	}
 }
 
-void eeg_add_picture_lack(json_t *whole, char *text)
+void eeg_add_snapshot_diagnostic(json_t *whole, char *text)
 {
 	char *safe = eeg_escape(text);
 

@@ -1,15 +1,15 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Making one picture out of several machines'. */
+/* Making one snapshot out of several machines'. */
 #ifndef EEG_TOOLS_TOP_JOINING_H
 #define EEG_TOOLS_TOP_JOINING_H
 
 #include <jansson.h>
 
 /* The whole starts as an empty object, and shares the parts' rows. */
-void eeg_add_picture(json_t *whole, json_t *part);
+void eeg_add_snapshot(json_t *whole, json_t *part);
 
 /* Frees the text. */
-void eeg_add_picture_lack(json_t *whole, char *text);
+void eeg_add_snapshot_diagnostic(json_t *whole, char *text);
 
 /* Last: names the far ends of connections that lead from one part to another.
  */

@@ -134,10 +134,10 @@ static void take_news(struct eeg_screen *screen, eeg_feeds *feeds,
 		has_news |= feed->has_news;
 	if (screen->is_paused)
 		return;
-	json_decref(screen->picture);
-	screen->picture = eeg_feeds_picture(feeds, interval_ns);
+	json_decref(screen->snapshot);
+	screen->snapshot = eeg_feeds_snapshot(feeds, interval_ns);
 	if (has_news)
-		eeg_pasts_add(&screen->pasts, screen->picture,
+		eeg_pasts_add(&screen->pasts, screen->snapshot,
 			      (int64_t)(eeg_now_ns() / 1000000000));
 }
 
@@ -163,7 +163,7 @@ bool eeg_screen_run(struct eeg_screen *screen, eeg_feeds *feeds,
 			goes_on = take_key(screen, key);
 	}
 	eeg_terminal_close();
-	json_decref(screen->picture);
+	json_decref(screen->snapshot);
 	json_decref(screen->opened);
 	eeg_pasts_free(&screen->pasts);
 	return true;

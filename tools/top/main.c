@@ -102,9 +102,9 @@ static void take_options(struct wishes *wishes, int argc, char **argv)
 			sampling->once ? ONCE_INTERVAL_NS : INTERVAL_NS;
 }
 
-static void advise(FILE *out, const json_t *picture, const char *folder)
+static void advise(FILE *out, const json_t *snapshot, const char *folder)
 {
-	char *advice = eeg_advice(picture, folder);
+	char *advice = eeg_advice(snapshot, folder);
 
 	fputs(advice, out);
 	free(advice);
@@ -132,28 +132,30 @@ static bool await_greetings(eeg_feeds *feeds, const struct wishes *wishes)
 	return true;
 }
 
-static void print_picture(eeg_feeds *feeds, const struct wishes *wishes)
+static void print_snapshot(eeg_feeds *feeds, const struct wishes *wishes)
 {
-	json_t *picture =
-		       eeg_feeds_picture(feeds, wishes->sampling.interval_ns),
+	json_t *snapshot =
+		       eeg_feeds_snapshot(feeds, wishes->sampling.interval_ns),
 	       *lack;
-	bool is_empty = !json_array_size(json_object_get(picture, "processes"));
+	bool is_empty =
+		!json_array_size(json_object_get(snapshot, "processes"));
 	size_t index;
 
 	if (wishes->json) {
-		json_dumpf(picture, stdout,
+		json_dumpf(snapshot, stdout,
 			   JSON_COMPACT | JSON_ENSURE_ASCII |
 				   JSON_REAL_PRECISION(6));
 		putchar('\n');
 	} else if (!is_empty) {
-		eeg_put_tables(picture, wishes->view);
+		eeg_put_tables(snapshot, wishes->view);
 	}
 	if (wishes->sampling.once && is_empty)
-		advise(wishes->json ? stderr : stdout, picture, wishes->folder);
-	json_array_foreach(json_object_get(picture, "lacks"), index, lack)
+		advise(wishes->json ? stderr : stdout, snapshot,
+		       wishes->folder);
+	json_array_foreach(json_object_get(snapshot, "lacks"), index, lack)
 		if (wishes->sampling.once)
 			eeg_warn("warning: %s", eeg_text_in(lack, "text"));
-	json_decref(picture);
+	json_decref(snapshot);
 }
 
 /* A line goes out once every feed has news, or some have waited an interval. */
@@ -176,7 +178,7 @@ static bool stream(eeg_feeds *feeds, const struct wishes *wishes)
 					   wishes->sampling.interval_ns;
 		}
 		if (any && (all || is_late))
-			print_picture(feeds, wishes);
+			print_snapshot(feeds, wishes);
 	}
 	eeg_for_each(feed, feeds) {
 		has_failed |= feed->failure != NULL;
@@ -200,7 +202,7 @@ static bool show(eeg_feeds *feeds, const struct wishes *wishes)
 			       stream(feeds, wishes) :
 			       eeg_screen_run(&screen, feeds,
 					      wishes->sampling.interval_ns);
-	print_picture(feeds, wishes);
+	print_snapshot(feeds, wishes);
 	return true;
 }
 

@@ -36,13 +36,14 @@ static void put_stack(FILE *out, const char *title, const json_t *stack)
 	}
 }
 
-static void put_awaited(FILE *out, const json_t *picture, const json_t *row)
+static void put_awaited(FILE *out, const json_t *snapshot, const json_t *row)
 {
 	const json_t *awaited = json_object_get(row, "waits_for");
 	json_t *thread;
 	size_t index;
 
-	json_array_foreach(json_object_get(picture, "threads"), index, thread) {
+	json_array_foreach(json_object_get(snapshot, "threads"), index,
+			   thread) {
 		char *title;
 
 		if (!json_is_object(awaited) ||
@@ -90,7 +91,7 @@ char *eeg_details_page(const struct eeg_top_table *table, const json_t *row)
 	put_stack(out, "Stack", json_object_get(row, "stack"));
 	put_stack(out, "Worst hold from", json_object_get(row, "holder_stack"));
 	put_stack(out, "Waited for from", json_object_get(row, "waiter_stack"));
-	put_awaited(out, table->picture, row);
+	put_awaited(out, table->snapshot, row);
 	fclose(out);
 	return page;
 }

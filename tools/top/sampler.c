@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "tools/base/proc.h"
-#include "tools/top/picture.h"
-#include "tools/trace/input/archive.h"
-#include "tools/trace/input/liveness.h"
+#include "tools/import/archive.h"
+#include "tools/import/liveness.h"
+#include "tools/top/snapshot_json.h"
 
 #define FIRST_INTERVAL_NS 300000000
 
@@ -47,16 +47,16 @@ static bool survey_paths(struct survey *survey, struct eeg_trace *trace,
 	return true;
 }
 
-static bool picture_whole(FILE *out, struct eeg_trace *trace,
-			  eeg_inputs *inputs)
+static bool snapshot_whole(FILE *out, struct eeg_trace *trace,
+			   eeg_inputs *inputs)
 {
-	struct eeg_glance glance = { 0 };
+	struct eeg_snapshot snapshot = { 0 };
 
 	if (!eeg_trace_open(trace, inputs, &(struct eeg_merge_options){ 0 }))
 		return false;
-	eeg_glance_at_trace(&glance, trace);
-	eeg_put_picture(out, &glance, NULL);
-	eeg_glance_free(&glance);
+	eeg_snapshot_of_trace(&snapshot, trace);
+	eeg_put_snapshot(out, &snapshot, NULL);
+	eeg_snapshot_free(&snapshot);
 	return true;
 }
 
@@ -71,17 +71,18 @@ static bool rest_until(FILE *out, int64_t ts)
 		       0;
 }
 
-/* The first look covers no known time, so its picture only starts the meter. */
-static void catch_up(struct eeg_glance *glance, struct eeg_follower *follower,
-		     struct eeg_meter *meter)
+/* The first look covers no known time, so its snapshot only starts the meter.
+ */
+static void catch_up(struct eeg_snapshot *snapshot,
+		     struct eeg_follower *follower, struct eeg_meter *meter)
 {
 	char *text;
 	size_t size;
 	FILE *nowhere = eeg_open_text(&text, &size);
 
-	eeg_glance_at_news(glance, follower);
+	eeg_snapshot_of_news(snapshot, follower);
 	eeg_meter_turn(meter);
-	eeg_put_tasks(nowhere, glance, meter);
+	eeg_put_tasks(nowhere, snapshot, meter);
 	fclose(nowhere);
 	free(text);
 }
@@ -96,22 +97,22 @@ static void follow(FILE *out, char **paths, int count,
 	int64_t interval_ns = sampling->once ? sampling->interval_ns :
 					       EEG_MIN(sampling->interval_ns,
 						       FIRST_INTERVAL_NS);
-	struct eeg_glance glance = { 0 };
+	struct eeg_snapshot snapshot = { 0 };
 	struct eeg_meter meter = { 0 };
 
-	catch_up(&glance, &follower, &meter);
+	catch_up(&snapshot, &follower, &meter);
 	while (rest_until(
 		out, EEG_MAX(follower.to_ts + interval_ns,
 			     (int64_t)meter.turned_ns + interval_ns / 2))) {
-		eeg_glance_at_news(&glance, &follower);
+		eeg_snapshot_of_news(&snapshot, &follower);
 		eeg_meter_turn(&meter);
-		eeg_put_picture(out, &glance, &meter);
+		eeg_put_snapshot(out, &snapshot, &meter);
 		interval_ns = sampling->interval_ns;
 		if (sampling->once)
 			break;
 	}
 	eeg_meter_free(&meter);
-	eeg_glance_free(&glance);
+	eeg_snapshot_free(&snapshot);
 	eeg_follower_free(&follower);
 }
 
@@ -131,7 +132,7 @@ bool eeg_sample(FILE *out, char **paths, int count,
 	if (done &&
 	    (survey.is_whole ||
 	     (sampling->once && survey.inputs.count && !survey.has_running))) {
-		done = picture_whole(out, &trace, &survey.inputs);
+		done = snapshot_whole(out, &trace, &survey.inputs);
 	} else if (done) {
 		eeg_inputs_free(&survey.inputs);
 		follow(out, paths, count, sampling);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Writing a picture of some traces on this machine, again and again. */
+/* Writing a snapshot of some traces on this machine, again and again. */
 #ifndef EEG_TOOLS_TOP_SAMPLER_H
 #define EEG_TOOLS_TOP_SAMPLER_H
 
@@ -16,7 +16,7 @@ struct eeg_sampling {
 	bool wants_history;
 };
 
-/* Until `out` fails. A trace that cannot grow gets one picture. Prints errors.
+/* Until `out` fails. A trace that cannot grow gets one snapshot. Prints errors.
  */
 bool eeg_sample(FILE *out, char **paths, int count,
 		const struct eeg_sampling *sampling);

@@ -5,7 +5,7 @@
 #include <curses.h>
 #include <string.h>
 
-#include "tools/common/text.h"
+#include "tools/render/text.h"
 #include "tools/top/joining.h"
 #include "tools/top/pages.h"
 #include "tools/top/terminal.h"
@@ -21,12 +21,12 @@ static void put(enum eeg_style style, char *text)
 	free(text);
 }
 
-static bool has_deadlock(const json_t *picture)
+static bool has_deadlock(const json_t *snapshot)
 {
 	json_t *thread;
 	size_t index;
 
-	json_array_foreach(json_object_get(picture, "threads"), index, thread)
+	json_array_foreach(json_object_get(snapshot, "threads"), index, thread)
 		if (json_is_true(json_object_get(thread, "deadlocke"
 							 "d")))
 			return true;
@@ -39,10 +39,10 @@ static void draw_head(const struct eeg_screen *screen)
 	eeg_terminal_put(EEG_STYLE_BOLD, "eeg-top  ");
 	if (screen->is_paused)
 		eeg_terminal_put(EEG_STYLE_WARNING, "PAUSED  ");
-	if (has_deadlock(screen->picture))
+	if (has_deadlock(screen->snapshot))
 		eeg_terminal_put(EEG_STYLE_WARNING, "DEADLOCK  ");
-	if (json_object_get(screen->picture, "live"))
-		put(EEG_STYLE_PLAIN, eeg_headline(screen->picture));
+	if (json_object_get(screen->snapshot, "live"))
+		put(EEG_STYLE_PLAIN, eeg_headline(screen->snapshot));
 	eeg_terminal_move(1);
 	for (size_t i = 0; i < EEG_VIEWS; i++)
 		put(i == screen->view ? EEG_STYLE_CHOSEN : EEG_STYLE_ACCENT,
@@ -220,21 +220,21 @@ static void draw_details(struct eeg_screen *screen,
 	draw_page(screen, eeg_details_page(table, screen->opened));
 }
 
-static char *lacks_page(const json_t *lacks)
+static char *lacks_page(const json_t *diagnostics)
 {
 	json_t *lack;
 	size_t index, size;
 	char *page;
 	FILE *out = eeg_open_text(&page, &size);
 
-	json_array_foreach(lacks, index, lack) {
+	json_array_foreach(diagnostics, index, lack) {
 		char *text = eeg_showable(
 			eeg_format("- %s", eeg_text_in(lack, "text")));
 
 		fprintf(out, "%s\n", text);
 		free(text);
 	}
-	fputs(json_array_size(lacks) ?
+	fputs(json_array_size(diagnostics) ?
 		      "" :
 		      "The figures lack nothing that could be detected.",
 	      out);
@@ -242,26 +242,27 @@ static char *lacks_page(const json_t *lacks)
 	return page;
 }
 
-static void draw_warning(const json_t *lacks)
+static void draw_warning(const json_t *diagnostics)
 {
 	eeg_terminal_move(LINES - FOOT_LINES - 1);
 	put(EEG_STYLE_WARNING,
 	    eeg_showable(eeg_format(
-		    "! %s%s", json_array_size(lacks) > 1 ? "(and more) " : "",
-		    eeg_text_in(json_array_get(lacks, 0), "text"))));
+		    "! %s%s",
+		    json_array_size(diagnostics) > 1 ? "(and more) " : "",
+		    eeg_text_in(json_array_get(diagnostics, 0), "text"))));
 }
 
 void eeg_screen_draw(struct eeg_screen *screen)
 {
 	struct eeg_top_table table = { .view = &eeg_views[screen->view],
-				       .picture = screen->picture,
+				       .snapshot = screen->snapshot,
 				       .pasts = &screen->pasts,
 				       .order = screen->orders[screen->view],
 				       .filter = screen->filter };
-	const json_t *lacks = json_object_get(screen->picture, "lacks"),
+	const json_t *diagnostics = json_object_get(screen->snapshot, "lacks"),
 		     *chosen;
 	long room = LINES - TITLES_LINE - 1 - FOOT_LINES -
-		    (json_array_size(lacks) > 0);
+		    (json_array_size(diagnostics) > 0);
 
 	eeg_table_fill(&table);
 	chosen = choose_row(screen, &table);
@@ -276,13 +277,14 @@ void eeg_screen_draw(struct eeg_screen *screen)
 	else if (screen->page)
 		draw_page(screen, screen->page == EEG_PAGE_HELP ?
 					  eeg_help_page() :
-					  lacks_page(lacks));
-	else if (json_array_size(json_object_get(screen->picture, "processes")))
+					  lacks_page(diagnostics));
+	else if (json_array_size(
+			 json_object_get(screen->snapshot, "processes")))
 		draw_table(screen, &table, chosen, EEG_MAX(room, 1));
-	else if (json_object_get(screen->picture, "live"))
-		draw_page(screen, eeg_advice(screen->picture, screen->folder));
-	if (!screen->page && json_array_size(lacks))
-		draw_warning(lacks);
+	else if (json_object_get(screen->snapshot, "live"))
+		draw_page(screen, eeg_advice(screen->snapshot, screen->folder));
+	if (!screen->page && json_array_size(diagnostics))
+		draw_warning(diagnostics);
 	draw_keys(screen);
 	refresh();
 	eeg_list_free(&table.rows);

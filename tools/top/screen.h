@@ -15,7 +15,7 @@ enum eeg_page {
 
 struct eeg_screen {
 	const char *folder; /* for advice */
-	json_t *picture;
+	json_t *snapshot;
 	struct eeg_pasts pasts;
 	size_t view;
 	struct eeg_order orders[EEG_VIEWS];

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "tools/common/text.h"
+#include "tools/render/text.h"
 #include "tools/top/joining.h"
 
 #define PLAIN_THREADS 100
@@ -77,16 +77,16 @@ void eeg_table_fill(struct eeg_top_table *table)
 	json_t *row;
 	size_t index;
 
-	json_array_foreach(json_object_get(table->picture, table->view->list),
+	json_array_foreach(json_object_get(table->snapshot, table->view->list),
 			   index, row)
 		if (matches(table, row))
 			eeg_list_add(&table->rows, row);
 	eeg_list_sort_with(&table->rows, compare_rows, table);
 }
 
-static bool has_several_hosts(const json_t *picture)
+static bool has_several_hosts(const json_t *snapshot)
 {
-	const json_t *processes = json_object_get(picture, "processes");
+	const json_t *processes = json_object_get(snapshot, "processes");
 	json_t *process;
 	size_t index;
 
@@ -108,10 +108,10 @@ static size_t natural_width(const struct eeg_top_table *table,
 		column->format == EEG_FORMAT_DURATION ? strlen("1.25 ms") : 0);
 
 	if ((column->format == EEG_FORMAT_HOST &&
-	     !has_several_hosts(table->picture)) ||
+	     !has_several_hosts(table->snapshot)) ||
 	    (column->format == EEG_FORMAT_HISTORY &&
 	     (!table->pasts ||
-	      json_is_false(json_object_get(table->picture, "live")))))
+	      json_is_false(json_object_get(table->snapshot, "live")))))
 		return 0;
 	for (size_t i = first; i < table->rows.count && i - first < count;
 	     i++) {
@@ -238,11 +238,11 @@ static void put_line(const struct eeg_top_table *table, const json_t *row)
 	free(line);
 }
 
-static void put_table(const json_t *picture, const struct eeg_view *view,
+static void put_table(const json_t *snapshot, const struct eeg_view *view,
 		      size_t limit)
 {
 	struct eeg_top_table table = { .view = view,
-				       .picture = picture,
+				       .snapshot = snapshot,
 				       .order = { eeg_measure_column(view),
 						  false },
 				       .filter = "" };
@@ -263,16 +263,16 @@ static void put_table(const json_t *picture, const struct eeg_view *view,
 	eeg_list_free(&table.rows);
 }
 
-void eeg_put_tables(const json_t *picture, const struct eeg_view *only)
+void eeg_put_tables(const json_t *snapshot, const struct eeg_view *only)
 {
-	char *headline = eeg_headline(picture);
+	char *headline = eeg_headline(snapshot);
 
 	puts(headline);
 	free(headline);
 	for (const struct eeg_view *view = eeg_views;
 	     view < eeg_views + EEG_VIEWS; view++)
 		if (!only || view == only)
-			put_table(picture, view,
+			put_table(snapshot, view,
 				  only		    ? SIZE_MAX :
 				  view == eeg_views ? PLAIN_THREADS :
 						      PLAIN_ROWS);

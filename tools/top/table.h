@@ -13,7 +13,7 @@ struct eeg_order {
 /* Set the first five, and zero the rest. */
 struct eeg_top_table {
 	const struct eeg_view *view;
-	const json_t *picture;
+	const json_t *snapshot;
 	const struct eeg_pasts *pasts; /* may be NULL */
 	struct eeg_order order;
 	const char *filter;
@@ -35,6 +35,6 @@ char *eeg_table_cell(const struct eeg_top_table *table, const json_t *row,
 		     size_t column);
 
 /* Every view that has rows, or only one, as plain text. */
-void eeg_put_tables(const json_t *picture, const struct eeg_view *only);
+void eeg_put_tables(const json_t *snapshot, const struct eeg_view *only);
 
 #endif

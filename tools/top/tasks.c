@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* A picture's processes and threads. */
+/* A snapshot's processes and threads. */
 #include <inttypes.h>
 #include <string.h>
 
 #include "format/process_file.h"
-#include "tools/analysis/gaps.h"
 #include "tools/analysis/stacks.h"
-#include "tools/common/json.h"
-#include "tools/top/picture.h"
+#include "tools/render/json.h"
+#include "tools/top/snapshot_json.h"
+#include "tools/trace/gaps.h"
 
 struct process_view {
 	const struct eeg_stuck_thread *foremost;
@@ -20,7 +20,7 @@ struct process_view {
 
 struct lister {
 	FILE *out;
-	struct eeg_glance *glance;
+	struct eeg_snapshot *snapshot;
 	struct eeg_trace *trace;
 	struct eeg_meter *meter;
 	struct process_view *processes;
@@ -79,7 +79,8 @@ static bool outranks(const struct lister *lister,
 		     const struct eeg_stuck_thread *thread,
 		     const struct eeg_stuck_thread *other)
 {
-	const struct eeg_thread_total *totals = lister->glance->summary.threads;
+	const struct eeg_thread_total *totals =
+		lister->snapshot->summary.threads;
 
 	if (!other || other->is_in_cycle || other->sure_waiters)
 		return !other;
@@ -97,7 +98,7 @@ static void put_thread(const struct lister *lister, size_t index,
 	const struct eeg_process *process =
 		eeg_process_of(lister->trace, thread->thread);
 	const struct eeg_thread_total *total =
-		&lister->glance->summary.threads[thread->thread];
+		&lister->snapshot->summary.threads[thread->thread];
 	struct process_view *view = &lister->processes[row->process];
 	struct eeg_usage usage = { -1, -1 };
 
@@ -122,7 +123,7 @@ static void put_thread(const struct lister *lister, size_t index,
 
 static const char *state_of(const struct lister *lister, eeg_ref row)
 {
-	const struct eeg_follower *follower = lister->glance->follower;
+	const struct eeg_follower *follower = lister->snapshot->follower;
 
 	if (is_running(&lister->trace->processes.rows[row]))
 		return lister->processes[row].gap ? "unrecorded" : "running";
@@ -136,11 +137,12 @@ static double cpu_of(const struct lister *lister,
 {
 	if (lister->meter && is_running(process))
 		return eeg_process_cpu(lister->meter, (uint32_t)process->pid);
-	/* Its total is for its whole life, which must lie within the glance. */
+	/* Its total is for its whole life, which must lie within the snapshot.
+	 */
 	return process->cpu_ns && process->start_ns >=
-					  lister->glance->window.from_ns ?
+					  lister->snapshot->window.from_ns ?
 		       (double)process->cpu_ns /
-			       (double)lister->glance->interval_ns :
+			       (double)lister->snapshot->interval_ns :
 		       -1;
 }
 
@@ -152,8 +154,8 @@ static void put_process(const struct lister *lister, size_t index,
 	const struct process_view *view = &lister->processes[total->process];
 	FILE *out = lister->out;
 	size_t count;
-	const struct eeg_call_total *calls =
-		eeg_calls_of(&lister->glance->summary, total->process, &count);
+	const struct eeg_call_total *calls = eeg_calls_of(
+		&lister->snapshot->summary, total->process, &count);
 	uint64_t made = total->calls;
 
 	for (size_t i = 0; i < count; i++)
@@ -168,7 +170,7 @@ static void put_process(const struct lister *lister, size_t index,
 	put_share(out, "cpu", cpu_of(lister, process));
 	put_share(out, "run_queue", view->has_run_queue ? view->run_queue : -1);
 	put_shares(lister, total->process, view->activity_ns);
-	eeg_put_rate(out, lister->glance, "calls", (double)made);
+	eeg_put_rate(out, lister->snapshot, "calls", (double)made);
 	if (view->foremost) {
 		fprintf(out, ",\"tid\":%" PRIu64,
 			lister->trace->threads.rows[view->foremost->thread]
@@ -187,32 +189,33 @@ static void survey_processes(struct lister *lister)
 		for (int i = 0; i < EEG_ACTIVITY_COUNT; i++)
 			lister->processes[trace->threads.rows[row].process]
 				.activity_ns[i] +=
-				lister->glance->summary.threads[row]
+				lister->snapshot->summary.threads[row]
 					.activity_ns[i];
 	for (eeg_ref row = 1; lister->meter && row < trace->processes.count;
 	     row++)
 		eeg_for_each(gap, &gaps[row])
 			if (gap->from != INT64_MIN &&
-			    gap->to >= lister->glance->window.to_ns -
-					       lister->glance->interval_ns / 2)
+			    gap->to >=
+				    lister->snapshot->window.to_ns -
+					    lister->snapshot->interval_ns / 2)
 				lister->processes[row].gap = gap->why;
 	eeg_gaps_free(gaps, trace);
 }
 
-void eeg_put_tasks(FILE *out, struct eeg_glance *glance,
+void eeg_put_tasks(FILE *out, struct eeg_snapshot *snapshot,
 		   struct eeg_meter *meter)
 {
-	struct lister lister = { out, glance, glance->trace, meter,
-				 eeg_alloc(glance->trace->processes.count,
+	struct lister lister = { out, snapshot, snapshot->trace, meter,
+				 eeg_alloc(snapshot->trace->processes.count,
 					   sizeof(*lister.processes)) };
 
 	survey_processes(&lister);
 	fputs(",\"threads\":[", out);
-	for (size_t i = 0; i < glance->stuck.threads.count; i++)
-		put_thread(&lister, i, glance->stuck.threads.items[i]);
+	for (size_t i = 0; i < snapshot->stuck.threads.count; i++)
+		put_thread(&lister, i, snapshot->stuck.threads.items[i]);
 	fputs("],\"processes\":[", out);
-	for (size_t i = 0; i < glance->summary.processes.count; i++)
-		put_process(&lister, i, &glance->summary.processes.items[i]);
+	for (size_t i = 0; i < snapshot->summary.processes.count; i++)
+		put_process(&lister, i, &snapshot->summary.processes.items[i]);
 	fputc(']', out);
 	free(lister.processes);
 }

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "tools/common/command.h"
-#include "tools/common/text.h"
+#include "tools/render/text.h"
 #include "tools/trace/activity.h"
 
 #define ESCAPE_DELAY_MS 50

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The views: which list of a picture each shows, and in which columns. */
+/* The views: which list of a snapshot each shows, and in which columns. */
 #ifndef EEG_TOOLS_TOP_VIEWS_H
 #define EEG_TOOLS_TOP_VIEWS_H
 

@@ -31,7 +31,7 @@ enum eeg_activity eeg_activity_of(const struct eeg_trace *trace,
 		return EEG_ACTIVITY_LOCKS;
 	case EEG_KIND_WAIT:
 		/* That thread ran the routine itself. */
-		return call == EEG_CALL_pthread_once && !event->contended ?
+		return eeg_call_is(call, EEG_IS_ONCE) && !event->contended ?
 			       EEG_ACTIVITY_OUTSIDE :
 			       EEG_ACTIVITY_WAITING;
 	case EEG_KIND_MEETING:
@@ -48,14 +48,15 @@ enum eeg_activity eeg_activity_of(const struct eeg_trace *trace,
 	case EEG_KIND_CONNECT:
 		return EEG_ACTIVITY_MESSAGES;
 	case EEG_KIND_LIBRARY:
-		return call == EEG_CALL_mpi_call ? EEG_ACTIVITY_WAITING :
-						   EEG_ACTIVITY_LOCKS;
+		return eeg_call_is(call, EEG_IS_MPI) ? EEG_ACTIVITY_WAITING :
+						       EEG_ACTIVITY_LOCKS;
 	case EEG_KIND_ASYNC:
 	case EEG_KIND_SPAN:
 		return EEG_ACTIVITY_SPAN;
 	case EEG_KIND_OFF_CPU:
-		return call == EEG_CALL_blocked ? EEG_ACTIVITY_BLOCKED :
-						  EEG_ACTIVITY_READY;
+		return eeg_call_is(call, EEG_IS_BLOCKED) ?
+			       EEG_ACTIVITY_BLOCKED :
+			       EEG_ACTIVITY_READY;
 	case EEG_KIND_INTERRUPT:
 		return EEG_ACTIVITY_READY;
 	default:

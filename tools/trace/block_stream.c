@@ -12,19 +12,27 @@ struct eeg_block_file eeg_block_file_of(struct eeg_trace *trace,
 					struct eeg_unpacker *unpacker)
 {
 	return (struct eeg_block_file){
-		trace, trace->path ? trace->path : "temporary file", trace->fd,
-		eeg_block_context_of(trace), unpacker
+		trace,	   trace->path ? trace->path : "temporary file",
+		trace->fd, eeg_block_context_of(trace),
+		unpacker,  NULL
 	};
 }
 
 static void note_damage(struct eeg_block_stream *stream)
 {
-	eeg_add_note(stream->file->notes_to,
-		     "%s: byte %" PRIu64 ": damaged block; %" PRIu32
-		     " events are missing",
-		     stream->file->path,
-		     stream->blocks.items[stream->next_block - 1].offset,
-		     stream->events_left);
+	char *note =
+		eeg_format("%s: byte %" PRIu64 ": damaged block; %" PRIu32
+			   " events are missing",
+			   stream->file->path,
+			   stream->blocks.items[stream->next_block - 1].offset,
+			   stream->events_left);
+
+	if (stream->file->held_notes) {
+		eeg_list_add(stream->file->held_notes, note);
+	} else {
+		eeg_add_note(stream->file->notes_to, "%s", note);
+		free(note);
+	}
 	stream->events_left = 0;
 }
 

@@ -6,6 +6,8 @@
 #include "tools/trace/event_block.h"
 #include "tools/trace/section.h"
 
+typedef EEG_LIST(char *) eeg_texts;
+
 /* What the streams over one file share. */
 struct eeg_block_file {
 	struct eeg_trace *notes_to;
@@ -13,6 +15,8 @@ struct eeg_block_file {
 	int fd;
 	struct eeg_block_context context;
 	struct eeg_unpacker *unpacker;
+	/* If set, notes wait here, for the thread that owns the trace. */
+	eeg_texts *held_notes;
 };
 
 /* The trace's own. The caller frees ->context.kinds. */

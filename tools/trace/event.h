@@ -28,20 +28,26 @@ struct eeg_event {
 	bool unfinished;
 	bool contended;
 
-	/* Set by eeg_reader_next(). */
+	/* Set as it is read. */
 	uint64_t id;
 	int64_t ts; /* aligned, from the start of the trace */
 	int64_t dur;
 	uint64_t matched_bytes;
 	bool nested; /* a launch or wait inside another, as under a runtime's */
-	bool is_wait; /* the reader gives it again, as a wait, once it has ended
-		       */
 };
+
+typedef EEG_LIST(struct eeg_event) eeg_events;
 
 static inline const struct eeg_call_info *
 eeg_site_call(const struct eeg_trace *trace, eeg_ref site)
 {
 	return eeg_call_info(trace->sites.rows[site].call);
+}
+
+static inline bool eeg_site_is(const struct eeg_trace *trace, eeg_ref site,
+			       unsigned roles)
+{
+	return eeg_call_is(trace->sites.rows[site].call, roles);
 }
 
 /* One pointer for each name. Escape it before showing it. */
@@ -54,6 +60,15 @@ static inline const char *eeg_site_name(const struct eeg_trace *trace,
 		      eeg_site_call(trace, site)->name;
 }
 
+/* A condition's waiter takes its mutex unseen, so the release may be all that
+ * shows. */
+static inline bool eeg_shows_contention(const struct eeg_event *event)
+{
+	return event->kind == EEG_KIND_LOCK ?
+		       event->duration_ns || event->unfinished :
+		       event->kind == EEG_KIND_UNLOCK && event->contended;
+}
+
 /* Gives the lock that it waited for a row, whose name is then sought. */
 static inline void eeg_note_lock(struct eeg_trace *trace,
 				 const struct eeg_event *event)
@@ -63,7 +78,7 @@ static inline void eeg_note_lock(struct eeg_trace *trace,
 		.address = event->subject
 	};
 
-	if (trace->sites.rows[event->site].call == EEG_CALL_gil_wait)
+	if (eeg_site_is(trace, event->site, EEG_IS_GIL))
 		lock.name = eeg_intern(trace, "GIL");
 	eeg_table_intern(&trace->variables.any, &lock);
 }

@@ -135,6 +135,8 @@ static bool load_section(struct loader *loader, const struct eeg_block *block,
 
 	if (type == EEG_SECTION_EVENTS)
 		eeg_list_add(&loader->trace->blocks, *block);
+	else if (type == EEG_SECTION_GRAPH)
+		eeg_list_add(&loader->trace->graph_blocks, *block);
 	else if (type - EEG_SECTION_FIRST_ZOOM < EEG_ZOOM_LEVELS)
 		eeg_list_add(&loader->trace->summaries, *block);
 	else if ((type == EEG_SECTION_STRINGS || id < EEG_TABLE_COUNT) &&
@@ -243,6 +245,9 @@ bool eeg_merged_load(struct eeg_trace *trace, int fd, const char *path)
 				"its tables refer to rows that are missing" });
 	drop_stray_blocks(trace, &trace->blocks, &found);
 	drop_stray_blocks(trace, &trace->summaries, &found);
+	/* It may speak of what has gone. */
+	if (found.count)
+		eeg_drop_graph(trace);
 	/* Only now, since notes take rows and strings of their own. */
 	eeg_for_each(damage, &found)
 		eeg_add_note(trace, "%s: byte %" PRIu64 ": %s", path,

@@ -78,17 +78,14 @@ static int compare_blocks(const void *left, const void *right, void *timelines)
 		       EEG_ORDER(a->offset, b->offset);
 }
 
-static bool copy_sections(struct saver *saver, const eeg_blocks *blocks)
+static bool copy_sections(struct saver *saver, int fd, const eeg_blocks *blocks)
 {
-	struct eeg_trace *trace = saver->trace;
-
 	eeg_for_each(block, blocks) {
 		size_t size =
 			sizeof(block->section) + block->section.stored_size;
 
 		errno = EIO;
-		if (eeg_read_at(trace->fd, saver->raw, size, block->offset) !=
-			    size ||
+		if (eeg_read_at(fd, saver->raw, size, block->offset) != size ||
 		    !eeg_write_all(saver->fd, saver->raw, size))
 			return false;
 	}
@@ -102,8 +99,9 @@ static bool save_events(struct saver *saver)
 
 	eeg_list_sort_with(&trace->blocks, compare_blocks, timelines);
 	free(timelines);
-	return copy_sections(saver, &trace->blocks) &&
-	       copy_sections(saver, &trace->summaries);
+	return copy_sections(saver, trace->fd, &trace->blocks) &&
+	       copy_sections(saver, trace->fd, &trace->summaries) &&
+	       copy_sections(saver, eeg_graph_fd(trace), &trace->graph_blocks);
 }
 
 bool eeg_merged_save(struct eeg_trace *trace, int fd)

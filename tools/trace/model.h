@@ -23,6 +23,8 @@ struct eeg_overview {
 	uint64_t runs;
 	uint64_t is_cut; /* eeg-merge left events out on request */
 	uint64_t is_cut_in_time;
+	uint64_t graph_version; /* 0 if there is no graph */
+	uint64_t graph_sections;
 };
 
 enum eeg_alignment {
@@ -107,6 +109,7 @@ struct eeg_process {
 	/* Not 0: its parent is in this namespace, and knows it by this pid. */
 	uint64_t outer_namespace;
 	uint64_t outer_pid;
+	int64_t forked_ns; /* not 0: when its parent called fork() */
 };
 
 /* Or any other track of events. */
@@ -287,6 +290,47 @@ struct eeg_overhead {
 	uint64_t cause; /* enum eeg_overhead_cause */
 };
 
+/* The name that a thread had until it took another. Its last is its own. */
+struct eeg_former_name {
+	eeg_ref thread;
+	int64_t until_ns;
+	eeg_ref name;
+};
+
+/* The rest belong to the graph, and are made anew with it. Their times are
+ * aligned, from the start of the trace. */
+
+/* A lock that a thread waited for. */
+struct eeg_resource {
+	eeg_ref process;
+	uint64_t address;
+	eeg_ref made_at; /* the site that initialised it, if that was recorded
+			  */
+	eeg_ref channel; /* not 0: it is this file's */
+};
+
+/* By row of ->processes. */
+struct eeg_life {
+	int64_t end_ts; /* as late as any process saw it */
+	uint64_t traits;
+	uint64_t task; /* TensorFlow's number for it, plus one */
+};
+
+/* Some segments of one layer, or some links. The rows are in order of layer,
+ * owner and time. */
+struct eeg_chunk {
+	uint64_t layer;
+	uint64_t owner;
+	int64_t from; /* of links, these are the arrivals' */
+	int64_t to;
+	uint64_t section; /* counting only the graph's, from 0 */
+	uint64_t offset;
+	uint64_t fields_size;
+	uint64_t times_size;
+	int64_t first_departure;
+	int64_t last_departure;
+};
+
 /* TABLE(member of struct eeg_trace, row type, first field past the key) */
 #define EEG_TABLES(KEYED, WHOLE)                  \
 	WHOLE(overview, eeg_overview)             \
@@ -309,6 +353,10 @@ struct eeg_overhead {
 	WHOLE(notices, eeg_notice)                \
 	KEYED(periods, eeg_period, to_ns)         \
 	KEYED(variables, eeg_variable, name)      \
-	WHOLE(overheads, eeg_overhead)
+	WHOLE(overheads, eeg_overhead)            \
+	WHOLE(former_names, eeg_former_name)      \
+	WHOLE(resources, eeg_resource)            \
+	WHOLE(lives, eeg_life)                    \
+	WHOLE(chunks, eeg_chunk)
 
 #endif

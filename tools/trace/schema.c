@@ -56,6 +56,11 @@ const struct eeg_reference eeg_references[] = {
 	REF(variables, eeg_variable, process, processes),
 	REF(variables, eeg_variable, name, strings),
 	REF(overheads, eeg_overhead, process, processes),
+	REF(former_names, eeg_former_name, thread, threads),
+	REF(former_names, eeg_former_name, name, strings),
+	REF(resources, eeg_resource, process, processes),
+	REF(resources, eeg_resource, made_at, sites),
+	REF(resources, eeg_resource, channel, channels),
 };
 
 const size_t eeg_reference_count = EEG_COUNT_OF(eeg_references);

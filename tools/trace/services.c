@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "format/records.h"
+#include "tools/trace/timeline.h"
 
 static enum eeg_role role_by_origin(const struct eeg_channel *channel)
 {
@@ -72,4 +73,59 @@ eeg_ref eeg_service_of(struct eeg_trace *trace, eeg_ref row, uint64_t port)
 	service = eeg_intern(trace, name);
 	free(name);
 	return service;
+}
+
+char *eeg_channel_name(const struct eeg_trace *trace, eeg_ref row)
+{
+	static const char *const types[] = {
+		[EEG_CHANNEL_OTHER] = "device",
+		[EEG_CHANNEL_FILE] = "file",
+		[EEG_CHANNEL_PIPE] = "pipe",
+		[EEG_CHANNEL_EVENTFD] = "eventfd",
+		[EEG_CHANNEL_TCP] = "tcp",
+		[EEG_CHANNEL_UDP] = "udp",
+		[EEG_CHANNEL_UNIX_STREAM] = "unix",
+		[EEG_CHANNEL_UNIX_DATAGRAM] = "unix-datagram",
+		[EEG_CHANNEL_OTHER_SOCKET] = "socket",
+	};
+	const struct eeg_channel *channel = &trace->channels.rows[row];
+	const char *type = channel->type < EEG_COUNT_OF(types) ?
+				   types[channel->type] :
+				   "unknown";
+	bool connected = channel->peer_port;
+	const char *address =
+		eeg_string(trace, connected ? channel->peer : channel->local);
+
+	if (channel->path)
+		return eeg_format("%s %s", type,
+				  eeg_string(trace, channel->path));
+	if (!*address)
+		return eeg_format("%s", type);
+	return eeg_format(strchr(address, ':') ? "%s %s[%s]:%" PRIu64 :
+						 "%s %s%s:%" PRIu64,
+			  type, connected ? "" : "at ", address,
+			  connected ? channel->peer_port : channel->local_port);
+}
+
+int64_t eeg_rank_number(const struct eeg_trace *trace, eeg_ref process)
+{
+	const char *tag =
+		eeg_string(trace, trace->processes.rows[process].tags);
+
+	for (; tag; tag = strchr(tag, ',') ? strchr(tag, ',') + 1 : NULL)
+		if (!strncmp(tag, "rank=", strlen("rank=")) &&
+		    strspn(tag + strlen("rank="), "0123456789"))
+			return strtoll(tag + strlen("rank="), NULL, 10);
+	return (int64_t)trace->lives.rows[process].task - 1;
+}
+
+eeg_ref eeg_thread_name_at(const struct eeg_trace *trace, eeg_ref thread,
+			   int64_t ts)
+{
+	eeg_for_each_row(former, &trace->former_names)
+		if (former->thread == thread &&
+		    eeg_trace_time(trace, eeg_process_of(trace, thread)->host,
+				   former->until_ns) > ts)
+			return former->name;
+	return trace->threads.rows[thread].name;
 }

@@ -30,4 +30,16 @@ bool eeg_next_tag(const char **tags, struct eeg_tag *tag);
  * that is not 0. */
 eeg_ref eeg_service_of(struct eeg_trace *trace, eeg_ref process, uint64_t port);
 
+/* Where it leads: "tcp 10.0.0.2:6379", "pipe", "file /var/log/x". The caller
+ * frees it. */
+char *eeg_channel_name(const struct eeg_trace *trace, eeg_ref channel);
+
+/* From its tags or its devices' names; -1 if neither tells. The trace has a
+ * graph. */
+int64_t eeg_rank_number(const struct eeg_trace *trace, eeg_ref process);
+
+/* A row of the strings. */
+eeg_ref eeg_thread_name_at(const struct eeg_trace *trace, eeg_ref thread,
+			   int64_t ts);
+
 #endif

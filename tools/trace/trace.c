@@ -30,7 +30,7 @@ struct eeg_table *eeg_trace_table(struct eeg_trace *trace, enum eeg_table_id id)
 
 void eeg_trace_init(struct eeg_trace *trace)
 {
-	*trace = (struct eeg_trace){ .fd = -1 };
+	*trace = (struct eeg_trace){ .fd = -1, .graph_fd = -1 };
 	for (int id = 0; id < EEG_TABLE_COUNT; id++) {
 		struct eeg_table *table = eeg_trace_table(trace, id);
 
@@ -41,8 +41,24 @@ void eeg_trace_init(struct eeg_trace *trace)
 	eeg_list_add(&trace->strings, NULL);
 }
 
+void eeg_drop_graph(struct eeg_trace *trace)
+{
+	if (trace->graph)
+		trace->free_graph(trace->graph);
+	if (trace->graph_fd >= 0)
+		close(trace->graph_fd);
+	trace->graph = NULL;
+	trace->graph_fd = -1;
+	eeg_list_free(&trace->graph_blocks);
+	eeg_table_resize(&trace->resources.any, 1);
+	eeg_table_resize(&trace->lives.any, 1);
+	eeg_table_resize(&trace->chunks.any, 1);
+	eeg_overview(trace)->graph_version = 0;
+}
+
 void eeg_trace_free(struct eeg_trace *trace)
 {
+	eeg_drop_graph(trace);
 	for (int id = 0; id < EEG_TABLE_COUNT; id++) {
 		free(eeg_trace_table(trace, id)->words);
 		free(eeg_trace_table(trace, id)->index);

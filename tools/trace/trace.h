@@ -60,7 +60,11 @@ struct eeg_trace {
 	eeg_blocks blocks;    /* each host's are in order */
 	eeg_blocks summaries; /* of the blocks, for zooming */
 	bool wants_summaries; /* whenever its blocks are written */
+	eeg_blocks graph_blocks;
 	int fd;
+	int graph_fd;		 /* -1 if the graph is in ->fd */
+	struct eeg_graph *graph; /* once it is open */
+	void (*free_graph)(struct eeg_graph *graph);
 	char *path; /* for messages */
 	char *error;
 };
@@ -73,6 +77,13 @@ struct eeg_trace {
 
 void eeg_trace_init(struct eeg_trace *trace);
 void eeg_trace_free(struct eeg_trace *trace);
+
+void eeg_drop_graph(struct eeg_trace *trace);
+
+static inline int eeg_graph_fd(const struct eeg_trace *trace)
+{
+	return trace->graph_fd < 0 ? trace->fd : trace->graph_fd;
+}
 
 struct eeg_table *eeg_trace_table(struct eeg_trace *trace,
 				  enum eeg_table_id id);

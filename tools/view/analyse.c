@@ -1,14 +1,13 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Running eeg-report's analyses for a study, and writing what the page needs.
  */
-#include <errno.h>
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "tools/analysis/words.h"
 #include "tools/base/files.h"
-#include "tools/common/json.h"
-#include "tools/common/text.h"
+#include "tools/render/json.h"
+#include "tools/render/text.h"
+#include "tools/render/words.h"
 #include "tools/trace/frames.h"
 #include "tools/view/requests.h"
 #include "tools/view/study.h"
@@ -17,9 +16,6 @@
 #define CAUSES_MAX 500
 #define STACKS_MAX 2000
 #define STEPS_MAX 10000
-/* In a larger trace, a range's path looks only a little past the range. */
-#define EVENTS_READ_WHOLLY 5000000
-#define LOOK_AHEAD_NS 100000000
 
 static const enum eeg_activity activities[EEG_STATES] = {
 	[EEG_STATE_RUNNING] = EEG_ACTIVITY_ON_CPU,
@@ -34,31 +30,6 @@ static const enum eeg_activity activities[EEG_STATES] = {
 	[EEG_STATE_UNKNOWN] = EEG_ACTIVITY_UNKNOWN,
 };
 
-static void note_progress(void *context, const struct eeg_reader *reader,
-			  const struct eeg_event *event)
-{
-	struct eeg_study *study = context;
-
-	(void)reader;
-	if (event)
-		__atomic_store_n(&study->progress->ts, event->ts,
-				 __ATOMIC_RELAXED);
-}
-
-static void keep_links(void *context, const struct eeg_reader *reader,
-		       const struct eeg_event *event)
-{
-	struct eeg_study *study = context;
-
-	note_progress(context, reader, event);
-	eeg_for_each(link, eeg_reader_links(reader))
-		eeg_link_file_add(&study->links, link);
-	if (!event)
-		eeg_link_file_flush(&study->links);
-	__atomic_store_n(&study->progress->link_bytes, study->links.size,
-			 __ATOMIC_RELEASE);
-}
-
 static void put_episode(FILE *out, const struct eeg_episode *episode)
 {
 	fprintf(out,
@@ -72,7 +43,9 @@ static void put_findings(FILE *out, const struct eeg_findings *findings)
 	fputs(",\"findings\":[", out);
 	eeg_for_each(finding, &findings->all) {
 		eeg_put_field(out, finding > findings->all.items ? ",{" : "{",
-			      "text", finding->text);
+			      "section", eeg_finding_section(finding));
+		eeg_put_words_field(out, "text",
+				    eeg_finding_words(findings, finding));
 		put_episode(out, &finding->example);
 		fputc('}', out);
 	}
@@ -101,7 +74,7 @@ static void put_path(FILE *out, const struct eeg_trace *trace,
 		fputc('}', out);
 	}
 	fputc(']', out);
-	eeg_put_lacks_field(out, "uncertainty", &path->doubts);
+	eeg_put_doubts_field(out, path);
 }
 
 /* The slowest, if there are too many. */
@@ -207,16 +180,11 @@ static bool save_chain(struct eeg_study *study, struct eeg_path *path)
 bool eeg_analyse(struct eeg_study *study, struct eeg_scene *scene,
 		 bool is_whole)
 {
-	struct eeg_inquiry wishes = {
-		.path = { .with_chain = true, .chain_max = CHAIN_STEPS },
-		.observe = is_whole ? keep_links : note_progress,
-		.context = study
-	};
 	struct eeg_selection selection = *scene->selection;
 	FILE *out = fdopen(study->json_fd, "w");
 	struct eeg_findings findings;
 	struct eeg_summary summary;
-	eeg_lacks lacks;
+	eeg_diagnostics diagnostics;
 
 	if (!out)
 		return false;
@@ -224,25 +192,23 @@ bool eeg_analyse(struct eeg_study *study, struct eeg_scene *scene,
 		selection.from_ns = study->from_ts;
 		selection.to_ns = study->to_ts;
 	}
-	if (selection.to_ns && scene->events > EVENTS_READ_WHOLLY)
-		wishes.path.read_until_ts =
-			selection.to_ns +
-			EEG_MAX(selection.to_ns - selection.from_ns,
-				LOOK_AHEAD_NS);
-	eeg_investigate(&findings, &summary, scene->trace, &selection, wishes);
-	lacks = eeg_find_lacks(scene->trace, &selection, &summary);
+	eeg_find_findings(&findings, scene->trace, &selection,
+			  (struct eeg_path_query){ .with_chain = true,
+						   .chain_max = CHAIN_STEPS });
 	fprintf(out, "{\"from\":%" PRId64 ",\"to\":%" PRId64, study->from_ts,
 		study->to_ts);
 	put_findings(out, &findings);
+	fflush(out);
+	__atomic_store_n(&study->progress->findings_size, (uint64_t)ftell(out),
+			 __ATOMIC_RELEASE);
+	eeg_summarise(&summary, scene->trace, &selection, &study->progress->ts);
+	diagnostics = eeg_find_diagnostics(scene->trace, &selection, &summary);
 	put_steps(out, &findings.steps);
 	eeg_put_viewed_requests(out, scene, &selection);
 	put_path(out, scene->trace, &findings.path);
 	put_summary(out, scene->trace, &summary);
 	put_flames(out, scene->trace, &summary);
-	eeg_put_lacks_field(out, "lacks", &lacks);
+	eeg_put_diagnostics_field(out, "lacks", &diagnostics);
 	fputc('}', out);
-	if (fclose(out) || !save_chain(study, &findings.path))
-		return false;
-	errno = study->links.error;
-	return !errno;
+	return !fclose(out) && save_chain(study, &findings.path);
 }

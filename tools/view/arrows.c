@@ -11,6 +11,27 @@
 /* A stay that is a smaller part of the window gets no arrow. */
 #define DELAY_DIVISOR 100
 
+enum end {
+	DEPARTURE,
+	ARRIVAL
+};
+
+/* The chunk that was read last. */
+static eeg_links links;
+
+static int64_t ts_of(const struct eeg_link *link, enum end end)
+{
+	return end == ARRIVAL ? eeg_arrival_of(link) : link->from.ts;
+}
+
+static bool reaches(const struct eeg_chunk *chunk, enum end end,
+		    int64_t from_ts, int64_t to_ts)
+{
+	return end == ARRIVAL ? chunk->to >= from_ts && chunk->from <= to_ts :
+				chunk->last_departure >= from_ts &&
+					chunk->first_departure <= to_ts;
+}
+
 void eeg_put_arrow(FILE *out, size_t index, const struct eeg_link *link)
 {
 	fprintf(out,
@@ -23,39 +44,38 @@ void eeg_put_arrow(FILE *out, size_t index, const struct eeg_link *link)
 		link->from.ts, link->delay_ns);
 }
 
-static bool lies_in(const struct eeg_link *link, enum eeg_link_end end,
-		    int64_t from, int64_t to)
+static bool lies_in(const struct eeg_link *link, enum end end, int64_t from,
+		    int64_t to)
 {
-	return eeg_link_ts(link, end) >= from && eeg_link_ts(link, end) <= to;
+	return ts_of(link, end) >= from && ts_of(link, end) <= to;
 }
 
 /* False if there are too many. */
-static bool gather(eeg_links *arrows, struct eeg_link_file *links,
+static bool gather(eeg_links *arrows, struct eeg_trace *trace,
 		   const bool *threads, int64_t from, int64_t to)
 {
 	size_t arriving = 0, leaving = 0;
 
-	eeg_for_each(chunk, &links->chunks) {
-		if (eeg_chunk_reaches(chunk, EEG_LINK_ARRIVAL, from, to))
+	eeg_for_each_link_chunk(chunk, eeg_graph_of(trace)) {
+		if (reaches(chunk, ARRIVAL, from, to))
 			arriving++;
-		else if (!eeg_chunk_reaches(chunk, EEG_LINK_DEPARTURE, from,
-					    to) ||
+		else if (!reaches(chunk, DEPARTURE, from, to) ||
 			 ++leaving > WINDOW_CHUNKS)
 			continue;
 		if (arriving > WINDOW_CHUNKS || arrows->count > ARROWS_MAX)
 			return false;
-		eeg_link_file_read(links, chunk);
-		eeg_for_each(link, &links->links)
+		eeg_read_links(eeg_graph_of(trace), chunk, &links);
+		eeg_for_each(link, &links)
 			if ((threads[link->from.thread] ||
 			     threads[link->to_thread]) &&
-			    (lies_in(link, EEG_LINK_ARRIVAL, from, to) ||
-			     lies_in(link, EEG_LINK_DEPARTURE, from, to)))
+			    (lies_in(link, ARRIVAL, from, to) ||
+			     lies_in(link, DEPARTURE, from, to)))
 				eeg_list_add(arrows, *link);
 	}
 	return arrows->count <= ARROWS_MAX;
 }
 
-void eeg_put_arrows(FILE *out, struct eeg_link_file *links,
+void eeg_put_arrows(FILE *out, struct eeg_trace *trace,
 		    const struct eeg_scene *scene,
 		    const struct eeg_tile_query *query)
 {
@@ -65,7 +85,7 @@ void eeg_put_arrows(FILE *out, struct eeg_link_file *links,
 	eeg_for_each(row, &query->rows)
 		if (row->type == EEG_ROW_THREAD)
 			threads[row->id] = true;
-	if (gather(&arrows, links, threads, query->from_ts,
+	if (gather(&arrows, trace, threads, query->from_ts,
 		   eeg_tile_end(query))) {
 		fputs(",\"arrows\":[", out);
 		eeg_for_each(link, &arrows)
@@ -153,30 +173,30 @@ void eeg_put_delays(FILE *out, const struct eeg_tile_query *query)
 }
 
 /* A link joins events at their starts or their ends. */
-static bool may_touch(const struct eeg_link_chunk *chunk, enum eeg_link_end end,
+static bool may_touch(const struct eeg_chunk *chunk, enum end end,
 		      const struct eeg_event *event)
 {
-	return eeg_chunk_reaches(chunk, end, event->ts, event->ts) ||
-	       eeg_chunk_reaches(chunk, end, event->ts + event->dur,
-				 event->ts + event->dur);
+	return reaches(chunk, end, event->ts, event->ts) ||
+	       reaches(chunk, end, event->ts + event->dur,
+		       event->ts + event->dur);
 }
 
-void eeg_put_links_of(FILE *out, struct eeg_link_file *links,
+void eeg_put_links_of(FILE *out, struct eeg_trace *trace,
 		      const struct eeg_event *event)
 {
 	size_t listed = 0;
 
 	fputs(",\"links\":[", out);
-	for (int end = EEG_LINK_ARRIVAL; end >= 0; end--) {
+	for (int end = ARRIVAL; end >= 0; end--) {
 		size_t chunks = 0, limit = listed + EVENT_LINKS_MAX;
 
-		eeg_for_each(chunk, &links->chunks) {
+		eeg_for_each_link_chunk(chunk, eeg_graph_of(trace)) {
 			if (!may_touch(chunk, end, event) ||
 			    chunks++ >= EVENT_CHUNKS)
 				continue;
-			eeg_link_file_read(links, chunk);
-			eeg_for_each(link, &links->links)
-				if ((end == EEG_LINK_ARRIVAL ?
+			eeg_read_links(eeg_graph_of(trace), chunk, &links);
+			eeg_for_each(link, &links)
+				if ((end == ARRIVAL ?
 					     link->to :
 					     link->from.id) == event->id &&
 				    listed < limit)
@@ -191,28 +211,30 @@ static bool is_better(const struct eeg_link *link, const struct eeg_link *best,
 {
 	if (link->to != event->id &&
 	    (link->to_thread != event->thread || link->to > event->id ||
-	     eeg_link_ts(link, EEG_LINK_ARRIVAL) > event->ts))
+	     ts_of(link, ARRIVAL) > event->ts))
 		return false;
 	return link->to != best->to ? link->to > best->to :
 				      link->from.ts > best->from.ts;
 }
 
-bool eeg_find_last_link(struct eeg_link_file *links,
-			const struct eeg_event *event, struct eeg_link *found)
+bool eeg_find_last_link(struct eeg_trace *trace, const struct eeg_event *event,
+			struct eeg_link *found)
 {
-	*found = (struct eeg_link){ 0 };
-	for (size_t i = links->chunks.count; i--;) {
-		const struct eeg_link_chunk *chunk = &links->chunks.items[i];
+	const struct eeg_chunk *first =
+		eeg_link_chunks(eeg_graph_of(trace), false);
 
-		if (!may_touch(chunk, EEG_LINK_ARRIVAL, event) &&
-		    !eeg_chunk_reaches(
-			    chunk, EEG_LINK_ARRIVAL,
-			    found->to ? eeg_link_ts(found, EEG_LINK_ARRIVAL) :
-					INT64_MIN,
-			    event->ts))
+	*found = (struct eeg_link){ 0 };
+	for (const struct eeg_chunk *chunk =
+		     eeg_link_chunks(eeg_graph_of(trace), true);
+	     chunk-- > first;) {
+
+		if (!may_touch(chunk, ARRIVAL, event) &&
+		    !reaches(chunk, ARRIVAL,
+			     found->to ? ts_of(found, ARRIVAL) : INT64_MIN,
+			     event->ts))
 			continue;
-		eeg_link_file_read(links, chunk);
-		eeg_for_each(link, &links->links)
+		eeg_read_links(eeg_graph_of(trace), chunk, &links);
+		eeg_for_each(link, &links)
 			if (is_better(link, found, event))
 				*found = *link;
 	}

@@ -3,9 +3,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "tools/analysis/words.h"
 #include "tools/common/command.h"
 #include "tools/common/output.h"
+#include "tools/render/words.h"
 #include "tools/view/page.h"
 #include "tools/view/server.h"
 
@@ -121,7 +121,7 @@ static bool view(struct eeg_trace *trace, const struct wishes *wishes)
 				      eeg_serve(&viewer, wishes->port,
 						wishes->opens_browser);
 		if (wishes->html)
-			eeg_warn_of_lacks(&command, trace);
+			eeg_warn_of_diagnostics(&command, trace);
 		eeg_viewer_free(&viewer);
 		eeg_scene_close(&scene);
 	}

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "tools/common/show.h"
+#include "tools/render/show.h"
 #include "tools/view/arrows.h"
 #include "tools/view/assets.h"
 #include "tools/view/routes.h"
@@ -109,19 +109,21 @@ static void put_events(FILE *out, struct eeg_scene *scene, eeg_ids *ids,
 	free(sites);
 }
 
-static void put_links(FILE *out, struct eeg_link_file *links,
+static void put_links(FILE *out, struct eeg_trace *trace,
 		      const struct eeg_map *kept)
 {
+	eeg_links links = { 0 };
 	size_t listed = 0;
 
 	fputs(",\"links\":[", out);
-	eeg_for_each(chunk, &links->chunks) {
-		eeg_link_file_read(links, chunk);
-		eeg_for_each(link, &links->links)
+	eeg_for_each_link_chunk(chunk, eeg_graph_of(trace)) {
+		eeg_read_links(eeg_graph_of(trace), chunk, &links);
+		eeg_for_each(link, &links)
 			if (eeg_map_get(kept, link->to) &&
 			    eeg_map_get(kept, link->from.id))
 				eeg_put_arrow(out, listed++, link);
 	}
+	eeg_list_free(&links);
 	fputc(']', out);
 }
 
@@ -155,7 +157,7 @@ static void put_data(FILE *out, struct eeg_scene *scene,
 	eeg_put_delays(out, &query);
 	fputc('}', out);
 	put_events(out, scene, &ids, &kept);
-	put_links(out, &study->links, &kept);
+	put_links(out, scene->trace, &kept);
 	fputc('}', out);
 	eeg_list_free(&query.rows);
 	eeg_list_free(&ids);

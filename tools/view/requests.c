@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "tools/common/json.h"
+#include "tools/render/json.h"
 
 #define TREES_MAX 500
 #define ROWS_MAX 200

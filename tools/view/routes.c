@@ -5,8 +5,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "tools/common/event.h"
-#include "tools/common/json.h"
+#include "tools/render/event.h"
+#include "tools/render/json.h"
 #include "tools/view/arrows.h"
 #include "tools/view/search.h"
 
@@ -145,7 +145,7 @@ static void answer_tile(FILE *out, struct eeg_viewer *viewer,
 
 	if (!request->complaint) {
 		eeg_put_tile(out, viewer->scene, &query);
-		eeg_put_arrows(out, &viewer->whole.links, viewer->scene,
+		eeg_put_arrows(out, viewer->scene->trace, viewer->scene,
 			       &query);
 		eeg_put_delays(out, &query);
 		fputc('}', out);
@@ -185,7 +185,7 @@ static void answer_event(FILE *out, struct eeg_viewer *viewer,
 	eeg_begin_viewed_event(out, trace, event);
 	eeg_put_stack_field(out, trace, "stack",
 			    trace->sites.rows[event->site].stack);
-	eeg_put_links_of(out, &viewer->whole.links, event);
+	eeg_put_links_of(out, viewer->scene->trace, event);
 	fputc('}', out);
 }
 
@@ -195,7 +195,7 @@ static void answer_cause(FILE *out, struct eeg_viewer *viewer,
 	const struct eeg_event *event = event_asked_for(viewer, request);
 	struct eeg_link link;
 
-	if (event && eeg_find_last_link(&viewer->whole.links, event, &link))
+	if (event && eeg_find_last_link(viewer->scene->trace, event, &link))
 		eeg_put_arrow(out, 0, &link);
 	else
 		fputs("null", out);

@@ -3,11 +3,11 @@
 
 #include <inttypes.h>
 
-#include "tools/analysis/gaps.h"
-#include "tools/common/json.h"
-#include "tools/common/show.h"
-#include "tools/common/text.h"
-#include "tools/trace/kinship.h"
+#include "tools/graph/kinship.h"
+#include "tools/render/json.h"
+#include "tools/render/show.h"
+#include "tools/render/text.h"
+#include "tools/trace/gaps.h"
 
 static void measure(void *context, const struct eeg_shape *shape)
 {
@@ -134,10 +134,13 @@ static void put_threads(FILE *out, const struct eeg_scene *scene)
 static void put_gaps(FILE *out, const struct eeg_scene *scene,
 		     const eeg_gaps *gaps)
 {
+	size_t listed = 0;
+
 	fputs(",\"gaps\":[", out);
 	eeg_for_each(gap, gaps) {
-		eeg_put_field(out, gap > gaps->items ? ",{" : "{", "why",
-			      gap->why);
+		if (!gap->why)
+			continue;
+		eeg_put_field(out, listed++ ? ",{" : "{", "why", gap->why);
 		fprintf(out, ",\"from\":%" PRId64 ",\"to\":%" PRId64 "}",
 			EEG_MAX(gap->from, scene->from_ts),
 			EEG_MIN(gap->to, scene->to_ts));
@@ -181,7 +184,8 @@ static void put_processes(FILE *out, const struct eeg_scene *scene)
 
 void eeg_put_outline(FILE *out, const struct eeg_scene *scene)
 {
-	eeg_lacks lacks = eeg_find_lacks(scene->trace, scene->selection, NULL);
+	eeg_diagnostics diagnostics =
+		eeg_find_diagnostics(scene->trace, scene->selection, NULL);
 
 	eeg_put_field(out, "{", "title", scene->title);
 	fprintf(out,
@@ -198,7 +202,7 @@ void eeg_put_outline(FILE *out, const struct eeg_scene *scene)
 	eeg_put_hosts_json(out, scene->trace);
 	put_processes(out, scene);
 	put_threads(out, scene);
-	eeg_put_lacks_field(out, "lacks", &lacks);
+	eeg_put_diagnostics_field(out, "lacks", &diagnostics);
 	fputc('}', out);
-	eeg_lacks_free(&lacks);
+	eeg_diagnostics_free(&diagnostics);
 }

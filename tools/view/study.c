@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 #include "tools/base/files.h"
-#include "tools/common/json.h"
+#include "tools/render/json.h"
 
 #define NICENESS 10
 
@@ -46,15 +46,15 @@ void eeg_study_start(struct eeg_study *study, struct eeg_scene *scene,
 		     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	pid_t parent = getpid();
 
+	eeg_graph_of(scene->trace);
 	*study = (struct eeg_study){
 		.from_ts = to_ts ? from_ts : scene->from_ts,
 		.to_ts = to_ts ? to_ts : scene->to_ts,
 		.progress = shared == MAP_FAILED ? NULL : shared,
 		.json_fd = eeg_open_scratch(),
 		.chain_fd = eeg_open_scratch(),
-		.links.fd = eeg_open_scratch(),
 	};
-	if (study->json_fd < 0 || study->chain_fd < 0 || study->links.fd < 0) {
+	if (study->json_fd < 0 || study->chain_fd < 0) {
 		fail_in_scratch(study, errno);
 		return;
 	}
@@ -111,9 +111,6 @@ void eeg_study_update(struct eeg_study *study, bool wait)
 		return;
 	if (waitpid(study->child, &status, wait ? 0 : WNOHANG) == study->child)
 		take_results(study, status);
-	eeg_link_file_catch_up(&study->links,
-			       __atomic_load_n(&study->progress->link_bytes,
-					       __ATOMIC_ACQUIRE));
 }
 
 void eeg_put_study(FILE *out, const struct eeg_study *study)
@@ -129,8 +126,14 @@ void eeg_put_study(FILE *out, const struct eeg_study *study)
 						 __ATOMIC_RELAXED) -
 				 study->from_ts) /
 			(double)EEG_MAX(study->to_ts - study->from_ts, 1);
+		size_t size = __atomic_load_n(&study->progress->findings_size,
+					      __ATOMIC_ACQUIRE);
+		char *start = eeg_alloc(size + 1, 1);
 
-		fprintf(out, "{\"progress\":%.3f}",
+		eeg_read_at(study->json_fd, start, size, 0);
+		fprintf(out, size ? "%s," : "{", start);
+		free(start);
+		fprintf(out, "\"progress\":%.3f}",
 			EEG_MAX(0, EEG_MIN(share, 1)));
 	}
 }
@@ -149,7 +152,6 @@ void eeg_study_free(struct eeg_study *study)
 		close(study->json_fd);
 	if (study->chain_fd >= 0)
 		close(study->chain_fd);
-	eeg_link_file_close(&study->links);
 	eeg_list_free(&study->chain);
 	free(study->json);
 	free(study->failure);

@@ -9,7 +9,6 @@
 #include <sys/types.h>
 
 #include "tools/analysis/path.h"
-#include "tools/view/link_file.h"
 #include "tools/view/scene.h"
 
 /* A step's cause is its index, above these bits of its activity. */
@@ -18,8 +17,9 @@
 /* In memory that the child shares. */
 struct eeg_study_progress {
 	int64_t ts;
-	int64_t grain_ns; /* of the chain */
-	uint64_t link_bytes;
+	int64_t grain_ns;	/* of the chain */
+	uint64_t findings_size; /* they come first in the JSON, and long before
+				   the rest */
 	int error;
 };
 
@@ -30,7 +30,6 @@ struct eeg_study {
 	int json_fd;
 	int chain_fd;
 	struct eeg_study_progress *progress;
-	struct eeg_link_file links; /* of the whole scene only */
 	/* Once it has ended. */
 	char *json;
 	EEG_LIST(struct eeg_path_step) chain;

@@ -5,8 +5,8 @@
 #include <math.h>
 
 #include "tools/analysis/stacks.h"
-#include "tools/common/json.h"
-#include "tools/common/text.h"
+#include "tools/render/json.h"
+#include "tools/render/text.h"
 #include "tools/view/lane.h"
 
 #define PATH_LANE (EEG_KERNEL_LANE + 1)

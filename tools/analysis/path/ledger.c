@@ -3,13 +3,10 @@
 
 #include "format/checksum.h"
 #include "tools/analysis/stacks.h"
-#include "tools/analysis/words.h"
 
 #define CHAIN_MAX (1 << 22)
-/* Doubts about less of the path than this go unsaid. */
-#define DOUBT_DIVISOR 100
-/* And so does a rival for the CPU with less of a cause than this. */
-#define RIVAL_DIVISOR 5
+/* A preemptor with less of a cause than this goes unsaid. */
+#define PREEMPTOR_DIVISOR 5
 
 static void add_step(struct eeg_path *path, struct eeg_path_step step)
 {
@@ -55,7 +52,8 @@ static void coarsen_chain(struct eeg_path *path)
 		add_sampled_step(path, path->chain.items[i]);
 }
 
-static void add_episode(struct eeg_entry *entry, int64_t from, int64_t to)
+static void add_episode(struct eeg_entry *entry, const struct eeg_hop *hop,
+			int64_t from, int64_t to)
 {
 	struct eeg_episode *latest = &entry->latest;
 
@@ -63,20 +61,23 @@ static void add_episode(struct eeg_entry *entry, int64_t from, int64_t to)
 		entry->cause.thread, from,
 		to - from + (latest->ts == to ? latest->dur : 0)
 	};
-	if (latest->dur > entry->cause.longest.dur)
-		entry->cause.longest = *latest;
+	if (latest->dur <= entry->cause.longest.dur)
+		return;
+	entry->cause.longest = *latest;
+	entry->cause.hop = hop ? *hop : (struct eeg_hop){ 0 };
 }
 
-static void add_rival(struct eeg_ledger *ledger, struct eeg_entry *entry,
-		      eeg_ref rival, int64_t ns)
+static void add_preemptor(struct eeg_ledger *ledger, struct eeg_entry *entry,
+			  eeg_ref preemptor, int64_t ns)
 {
-	uint64_t key = (uint64_t)(entry - ledger->entries.items) << 32 | rival;
+	uint64_t key =
+		(uint64_t)(entry - ledger->entries.items) << 32 | preemptor;
 
-	ns += (int64_t)eeg_map_get(&ledger->rival_ns, key);
-	eeg_map_put(&ledger->rival_ns, key, (uint64_t)ns);
-	if (ns > entry->rival_ns) {
-		entry->cause.rival = rival;
-		entry->rival_ns = ns;
+	ns += (int64_t)eeg_map_get(&ledger->preemptor_ns, key);
+	eeg_map_put(&ledger->preemptor_ns, key, (uint64_t)ns);
+	if (ns > entry->preemptor_ns) {
+		entry->cause.preemptor = preemptor;
+		entry->preemptor_ns = ns;
 	}
 }
 
@@ -112,12 +113,12 @@ static void add_piece(struct eeg_ledger *ledger, const struct eeg_piece *piece,
 	entry->cause.ns += ns;
 	if (piece->doubt && piece->doubt != EEG_DOUBT_UNWATCHED)
 		entry->cause.uncertain_ns += doubt_ns;
-	if (piece->rival)
-		add_rival(ledger, entry, piece->rival, ns);
-	ledger->doubt_ns[piece->doubt] += doubt_ns;
+	if (piece->preemptor)
+		add_preemptor(ledger, entry, piece->preemptor, ns);
+	ledger->path->doubt_ns[piece->doubt] += doubt_ns;
 	ledger->path->state_ns[piece->state] += ns;
 	ledger->path->path_ns += ns;
-	add_episode(entry, from, to);
+	add_episode(entry, piece->hop, from, to);
 	if (ledger->query->chain_max &&
 	    ledger->path->chain.count >= ledger->query->chain_max)
 		coarsen_chain(ledger->path);
@@ -137,7 +138,7 @@ static void add_labelled(struct eeg_ledger *ledger,
 	const eeg_labels *labels = &ledger->query->labels;
 	bool keeps_its_name =
 		!labels->count ||
-		trace->sites.rows[piece->site].call == EEG_CALL_op ||
+		eeg_site_is(trace, piece->site, EEG_IS_COMPUTES) ||
 		trace->threads.rows[piece->thread].tid ==
 			eeg_process_of(trace, piece->thread)->pid;
 
@@ -238,12 +239,14 @@ static void merge_entries(struct eeg_ledger *ledger)
 
 		blank.cause.ns = blank.cause.uncertain_ns = 0;
 		blank.cause.threads = 0;
-		if (entry->rival_ns < entry->cause.ns / RIVAL_DIVISOR)
-			blank.cause.rival = 0;
+		if (entry->preemptor_ns < entry->cause.ns / PREEMPTOR_DIVISOR)
+			blank.cause.preemptor = 0;
 		group = eeg_list_entry(&groups, &by_likeness, key, blank);
 		group->cause.ns += entry->cause.ns;
-		if (entry->cause.longest.dur > group->cause.longest.dur)
+		if (entry->cause.longest.dur > group->cause.longest.dur) {
 			group->cause.longest = entry->cause.longest;
+			group->cause.hop = entry->cause.hop;
+		}
 		group->cause.uncertain_ns += entry->cause.uncertain_ns;
 		group->cause.threads +=
 			!eeg_map_get(&members, key + entry->cause.thread);
@@ -318,55 +321,10 @@ static void check_cpu_times(struct eeg_ledger *ledger)
 
 			cause->uncertain_ns =
 				EEG_MAX(cause->uncertain_ns, excess_ns);
-			ledger->doubt_ns[EEG_DOUBT_REFUTED] += excess_ns;
+			ledger->path->doubt_ns[EEG_DOUBT_REFUTED] += excess_ns;
 		}
 	}
 	free(running_ns);
-}
-
-static void state_doubts(struct eeg_ledger *ledger)
-{
-	static const struct {
-		const char *kind;
-		const char *format;
-	} doubts[EEG_DOUBTS] = {
-		[EEG_DOUBT_GAP] = { "gap",
-				    "%s of the path falls where a process was "
-				    "not recording, and is shown as unknown." },
-		[EEG_DOUBT_CLOCK] = { "clock", "Clock error could move up to "
-					       "%s between the network and the "
-					       "hosts at its ends." },
-		[EEG_DOUBT_GUESS] = { "guess",
-				      "For %s no record says which thread was "
-				      "awaited or held the lock, so the path "
-				      "follows the likeliest." },
-		[EEG_DOUBT_POLLED] = { "schedstat",
-				       "%s of waiting for a CPU is estimated "
-				       "from schedstat, not placed exactly." },
-		[EEG_DOUBT_UNWATCHED] = { "unwatched",
-					  "%s is called running because no "
-					  "recorded call was waiting. It may "
-					  "include waiting for a CPU or in "
-					  "calls that no hook sees; eeg-record "
-					  "tells these apart, and names the "
-					  "functions." },
-		[EEG_DOUBT_REFUTED] = { "not_running",
-					"At least %s of the running time was "
-					"not on a CPU, going by the processes' "
-					"own totals." },
-	};
-
-	for (int i = EEG_DOUBT_NONE + 1; i < EEG_DOUBTS; i++)
-		if (ledger->doubt_ns[i] > ledger->path->path_ns / DOUBT_DIVISOR)
-			eeg_list_add(
-				&ledger->path->doubts,
-				(struct eeg_lack){
-					doubts[i].kind,
-					eeg_format(doubts[i].format,
-						   eeg_duration_words(
-							   ledger->doubt_ns[i])
-							   .text),
-					false });
 }
 
 void eeg_ledger_close(struct eeg_ledger *ledger)
@@ -374,15 +332,14 @@ void eeg_ledger_close(struct eeg_ledger *ledger)
 	merge_entries(ledger);
 	finish_chain(ledger);
 	check_cpu_times(ledger);
-	state_doubts(ledger);
 	eeg_list_free(&ledger->entries);
 	eeg_map_free(&ledger->indexes);
-	eeg_map_free(&ledger->rival_ns);
+	eeg_map_free(&ledger->preemptor_ns);
 }
 
 void eeg_path_free(struct eeg_path *path)
 {
 	eeg_list_free(&path->causes);
 	eeg_list_free(&path->chain);
-	eeg_lacks_free(&path->doubts);
+	eeg_list_free(&path->jobs);
 }

@@ -6,18 +6,6 @@
 #include "tools/analysis/overheads.h"
 #include "tools/analysis/path.h"
 
-enum eeg_doubt {
-	EEG_DOUBT_NONE,
-	EEG_DOUBT_GAP, /* nothing was being recorded */
-	EEG_DOUBT_CLOCK,
-	EEG_DOUBT_GUESS, /* no link says that this thread was the one awaited */
-	EEG_DOUBT_POLLED,    /* from schedstat */
-	EEG_DOUBT_UNWATCHED, /* it is called running, but the kernel was not
-				asked */
-	EEG_DOUBT_REFUTED,   /* and the process used less CPU time than that */
-	EEG_DOUBTS,
-};
-
 struct eeg_piece {
 	eeg_ref thread;
 	enum eeg_state state;
@@ -25,14 +13,15 @@ struct eeg_piece {
 	eeg_ref site;
 	eeg_ref stack_site; /* not 0: its stack is shown in place of the site's
 			     */
-	eeg_ref rival;
+	eeg_ref preemptor;
+	const struct eeg_hop *hop; /* or NULL */
 	enum eeg_doubt doubt;
 	int64_t doubt_ns; /* at most this much of it is in doubt; 0 for all */
 };
 
 struct eeg_entry {
 	struct eeg_cause cause;
-	int64_t rival_ns;
+	int64_t preemptor_ns;
 	struct eeg_episode latest;
 	uint32_t merged; /* an index into the path's causes */
 };
@@ -45,8 +34,7 @@ struct eeg_ledger {
 	const eeg_own_stretches *overheads;
 	EEG_LIST(struct eeg_entry) entries;
 	struct eeg_map indexes;
-	struct eeg_map rival_ns; /* by entry and rival */
-	int64_t doubt_ns[EEG_DOUBTS];
+	struct eeg_map preemptor_ns; /* by entry and preemptor */
 };
 
 void eeg_ledger_add(struct eeg_ledger *ledger, const struct eeg_piece *piece,

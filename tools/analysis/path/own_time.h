@@ -1,34 +1,31 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* A thread's own time, as gaps in the recording and the kernel's view refine
- * it. */
+/* A thread's own time, as the kernel's switches and samples refine it. */
 #ifndef EEG_TOOLS_ANALYSIS_PATH_OWN_TIME_H
 #define EEG_TOOLS_ANALYSIS_PATH_OWN_TIME_H
 
-#include "tools/analysis/gaps.h"
-#include "tools/analysis/path/history.h"
 #include "tools/analysis/path/ledger.h"
 
-struct eeg_own_time {
-	struct eeg_history *history;
-	struct eeg_ledger *ledger;
-	eeg_gaps *gaps;			   /* by process */
-	struct eeg_stretch *later_samples; /* by thread: the last one passed,
-					      and since when it had run */
+/* A walk's place in one thread's layers. Zeroed is not yet open. */
+struct eeg_thread_cursor {
+	struct eeg_track calls;
+	struct eeg_track switches;
+	struct eeg_track samples;
+	/* The last sample passed, and since when the thread had then been
+	 * running. */
+	eeg_ref sample_site;
+	int64_t sample_run;
+	int64_t left_at; /* leaving twice at one moment would be a cycle */
 };
-
-void eeg_own_time_init(struct eeg_own_time *own, struct eeg_history *history,
-		       struct eeg_ledger *ledger);
 
 /*
  * Books time back from *ts to `from`, and moves *ts. Samples from
- * `running_since` on may name it. Stops early, and returns the switch, at a
- * block that was in no recorded call and that another thread ended.
+ * `running_since` on may name it. If `stop` is not NULL, it stops early at a
+ * block that was in no recorded call and that another thread ended; it then
+ * sets that and returns true.
  */
-const struct eeg_stretch *eeg_book_own_time(struct eeg_own_time *own,
-					    struct eeg_piece piece,
-					    int64_t running_since, int64_t from,
-					    int64_t *ts, bool may_stop);
-
-void eeg_own_time_free(struct eeg_own_time *own);
+bool eeg_book_own_time(struct eeg_ledger *ledger,
+		       struct eeg_thread_cursor *cursor, struct eeg_piece piece,
+		       int64_t running_since, int64_t from, int64_t *ts,
+		       struct eeg_segment *stop);
 
 #endif

@@ -1,36 +1,45 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The walk back along the path. Time only falls, so each track is read once. */
-#include <string.h>
-
+/*
+ * The walk back along the path. At a wait it takes the edge, and goes on in the
+ * thread that ended the wait. Mostly it stays there, since all that the waker
+ * did before delayed the waiter too. It comes back to the waiter where that is
+ * not so:
+ *
+ *   - at the start of a lock holder's hold;
+ *   - at the start of the wait, if the waker was polling or is only supposed;
+ *   - where the waker was idle before it was asked, or went unrecorded.
+ *
+ *   client   ====a====|--------- wait ---------|==d==      the path is a b c d
+ *   server   -- idle ---|===b===|-sleep c-|===|
+ */
+#include "tools/analysis/path/ends.h"
 #include "tools/analysis/path/own_time.h"
-#include "tools/base/files.h"
 
 #define DETOURS_MAX 256
-/* What came before a wait can matter if it is at most this many times as long.
- */
-#define PATIENCE 4
 
 /* The walk has left a waiting thread, and may come back to it. */
 struct detour {
-	eeg_ref waiter;
-	int64_t since;
-	int64_t patience_ns;
-	eeg_ref holder; /* not 0: it may have taken the lock before ->back_at */
+	struct eeg_hop hop;
+	int64_t since;	 /* the start of the wait */
 	int64_t back_at; /* INT64_MIN if it need never come back */
 	int64_t floor;	 /* the highest ->back_at, of this and the outer ones */
-	bool is_guess;	 /* this or an outer one */
+	eeg_ref holder; /* not 0: it may have taken the lock before ->back_at */
+	eeg_ref sleep;	/* the site of the last that the walk went through */
+	bool was_asked; /* the waiter had sent the waker its work */
+	bool is_guess;	/* this or an outer one */
 };
 
 struct walker {
-	struct eeg_history *history;
 	const struct eeg_trace *trace;
+	struct eeg_graph *graph;
+	const struct eeg_kin *kin;
+	const struct eeg_path_query *query;
 	struct eeg_path_ends ends;
 	struct eeg_ledger ledger;
-	struct eeg_own_time own;
-	eeg_ref thread; /* 0 once the path has begun */
+	struct eeg_thread_cursor **cursors; /* by thread */
+	struct eeg_track *holds;	    /* by resource */
+	eeg_ref thread;			    /* 0 once the path has begun */
 	int64_t ts;
-	int64_t *left_at; /* by thread; leaving twice at one moment would be a
-			     cycle */
 	struct detour
 		detours[DETOURS_MAX + 1]; /* the first is the path itself */
 	struct detour *top;
@@ -41,6 +50,23 @@ static eeg_ref process_of(const struct walker *walker, eeg_ref thread)
 	return walker->trace->threads.rows[thread].process;
 }
 
+static struct eeg_thread_cursor *cursor_of(struct walker *walker,
+					   eeg_ref thread)
+{
+	struct eeg_thread_cursor **cursor = &walker->cursors[thread];
+
+	if (!*cursor) {
+		*cursor = eeg_alloc(1, sizeof(**cursor));
+		**cursor = (struct eeg_thread_cursor){
+			eeg_track_of(walker->graph, EEG_LAYER_CALLS, thread),
+			eeg_track_of(walker->graph, EEG_LAYER_SWITCHES, thread),
+			eeg_track_of(walker->graph, EEG_LAYER_SAMPLES, thread),
+			.left_at = INT64_MIN
+		};
+	}
+	return *cursor;
+}
+
 static struct eeg_piece piece_of(const struct walker *walker,
 				 enum eeg_state state, eeg_ref site,
 				 enum eeg_basis basis)
@@ -49,6 +75,7 @@ static struct eeg_piece piece_of(const struct walker *walker,
 				   .state = state,
 				   .basis = site ? basis : EEG_BASIS_NONE,
 				   .site = site,
+				   .hop = &walker->top->hop,
 				   .doubt = walker->top->is_guess ?
 						    EEG_DOUBT_GUESS :
 						    EEG_DOUBT_NONE };
@@ -56,12 +83,12 @@ static struct eeg_piece piece_of(const struct walker *walker,
 
 static void book(struct walker *walker, struct eeg_piece piece, int64_t from)
 {
-	eeg_book_own_time(&walker->own, piece, from,
-			  EEG_MAX(from, walker->top->floor), &walker->ts,
-			  false);
+	eeg_book_own_time(&walker->ledger, cursor_of(walker, piece.thread),
+			  piece, from, EEG_MAX(from, walker->top->floor),
+			  &walker->ts, NULL);
 }
 
-static void book_wait(struct walker *walker, const struct eeg_stretch *wait,
+static void book_wait(struct walker *walker, const struct eeg_segment *wait,
 		      enum eeg_state state, int64_t from)
 {
 	book(walker, piece_of(walker, state, wait->site, EEG_BASIS_INSIDE),
@@ -75,71 +102,93 @@ static void skip_idle(struct walker *walker, int64_t from)
 	walker->ts = from;
 }
 
-static bool may_leave(const struct walker *walker)
+static bool may_leave(struct walker *walker)
 {
-	return walker->left_at[walker->thread] != walker->ts &&
+	return cursor_of(walker, walker->thread)->left_at != walker->ts &&
 	       walker->top < walker->detours + DETOURS_MAX;
 }
 
 static void move_to(struct walker *walker, eeg_ref thread)
 {
-	walker->left_at[walker->thread] = walker->ts;
+	cursor_of(walker, walker->thread)->left_at = walker->ts;
 	walker->thread = thread;
 }
 
 static void come_back(struct walker *walker, struct detour *detour)
 {
-	walker->thread = detour->waiter;
+	walker->thread = detour->hop.waiter;
 	walker->top = detour - 1;
 }
 
-static void take_detour(struct walker *walker, eeg_ref to, struct detour detour)
+static void take_detour(struct walker *walker, eeg_ref to,
+			const struct eeg_segment *wait, struct detour detour)
 {
 	/* A reply leads back to the thread that asked. */
 	for (struct detour *outer = walker->top;
 	     detour.back_at == INT64_MIN && outer > walker->detours &&
 	     outer->back_at == INT64_MIN;
 	     outer--) {
-		if (outer->waiter == to) {
+		if (outer->hop.waiter == to) {
 			walker->top = outer - 1;
 			move_to(walker, to);
 			return;
 		}
 	}
-	detour.waiter = walker->thread;
+	detour.hop = (struct eeg_hop){ (uint32_t)walker->thread,
+				       wait->site,
+				       wait->resource,
+				       wait->channel,
+				       wait->flags & EEG_SEGMENT_INHERITED,
+				       detour.hop.evidence };
+	detour.since = wait->from;
 	detour.floor = EEG_MAX(detour.back_at, walker->top->floor);
 	detour.is_guess |= walker->top->is_guess;
 	/* One that need not come back can be forgotten, to leave room for those
 	 * that must. */
-	if (detour.back_at != INT64_MIN ||
-	    walker->top < walker->detours + DETOURS_MAX / 4)
-		*++walker->top = detour;
+	if (detour.back_at == INT64_MIN &&
+	    walker->top >= walker->detours + DETOURS_MAX / 4 &&
+	    walker->top->back_at == INT64_MIN)
+		walker->top--;
+	*++walker->top = detour;
 	move_to(walker, to);
 }
 
-static void follow_waker(struct walker *walker, eeg_ref waker,
-			 const struct eeg_stretch *wait)
+static int64_t birth_of(struct walker *walker, eeg_ref thread,
+			struct eeg_edge *start)
 {
-	take_detour(walker, waker,
-		    (struct detour){
-			    .since = wait->from,
-			    .patience_ns = PATIENCE *
-					   (EEG_MIN(wait->to,
-						    EEG_TIME_LIMIT / PATIENCE) -
-					    wait->from),
-			    .back_at = INT64_MIN });
+	struct eeg_segment first = eeg_first_segment(walker->graph, thread);
+	bool is_started = eeg_main_edge(&first) &&
+			  first.edges->kind == EEG_EDGE_START &&
+			  !walker->trace->threads.rows[thread].device;
+
+	*start = is_started ? *first.edges : (struct eeg_edge){ 0 };
+	return first.from;
 }
 
-/* A thread that was idle before anyone waited for it kept no one waiting. */
+/* A thread that was idle before anyone asked it for anything kept no one
+ * waiting. */
 static bool leaves_idle_thread(struct walker *walker,
-			       const struct eeg_stretch *idle)
+			       const struct eeg_segment *idle)
 {
+	struct eeg_edge start;
+
+	if (idle->state != EEG_STATE_SLEEP &&
+	    idle->state != EEG_STATE_UNTRACED &&
+	    idle->state != EEG_STATE_UNKNOWN)
+		return false;
+	/* A sleep is idleness only if it is repeated, as a poller's is. */
+	if (idle->state == EEG_STATE_SLEEP &&
+	    !(idle->flags & EEG_SEGMENT_TIMED_OUT) &&
+	    idle->site != walker->top->sleep) {
+		walker->top->sleep = idle->site;
+		return false;
+	}
 	for (struct detour *detour = walker->detours + 1; detour <= walker->top;
 	     detour++) {
 		if (detour->back_at == INT64_MIN &&
 		    walker->ts <= detour->since &&
-		    walker->ts - idle->from > detour->patience_ns &&
-		    walker->history->lives[detour->waiter].born < walker->ts) {
+		    (detour->was_asked || idle->state == EEG_STATE_UNKNOWN) &&
+		    birth_of(walker, detour->hop.waiter, &start) < walker->ts) {
 			come_back(walker, detour);
 			return true;
 		}
@@ -147,23 +196,29 @@ static bool leaves_idle_thread(struct walker *walker,
 	return false;
 }
 
-static void walk_own(struct walker *walker, const struct eeg_stretch *stretch)
+static void walk_own(struct walker *walker, const struct eeg_segment *segment)
 {
-	const struct eeg_stretch *blocked;
+	struct eeg_piece piece =
+		piece_of(walker, segment->state, segment->site, segment->basis);
+	int64_t from = EEG_MAX(segment->from, walker->top->floor);
+	struct eeg_segment blocked;
 
-	if ((stretch->state == EEG_STATE_SLEEP ||
-	     stretch->state == EEG_STATE_UNTRACED) &&
-	    leaves_idle_thread(walker, stretch))
+	if (leaves_idle_thread(walker, segment))
 		return;
-	blocked = eeg_book_own_time(
-		&walker->own,
-		piece_of(walker, stretch->state, stretch->site, stretch->basis),
-		stretch->woken, EEG_MAX(stretch->from, walker->top->floor),
-		&walker->ts,
-		walker->top < walker->detours + DETOURS_MAX &&
-			walker->left_at[walker->thread] != walker->ts);
-	if (blocked)
-		follow_waker(walker, blocked->other, blocked);
+	/* What is not known counts only while someone was waiting for it. */
+	if (segment->state == EEG_STATE_UNKNOWN &&
+	    walker->top > walker->detours && walker->top->since < walker->ts)
+		from = EEG_MAX(from, walker->top->since);
+	if (segment->flags & EEG_SEGMENT_GAP)
+		piece.doubt = EEG_DOUBT_GAP;
+	if (eeg_book_own_time(
+		    &walker->ledger, cursor_of(walker, walker->thread), piece,
+		    segment->flags & EEG_SEGMENT_WAITS ?
+			    segment->from :
+			    segment->from - segment->amount,
+		    from, &walker->ts, may_leave(walker) ? &blocked : NULL))
+		take_detour(walker, blocked.edges->track, &blocked,
+			    (struct detour){ .back_at = blocked.from });
 }
 
 /* Negative if nothing bounds it. */
@@ -182,116 +237,118 @@ static int64_t clock_error_between(const struct eeg_trace *trace,
 	return a->error_bound_ns + b->error_bound_ns;
 }
 
-static void book_latency(struct walker *walker, const struct eeg_stretch *wait)
+static void book_latency(struct walker *walker, const struct eeg_segment *wait,
+			 const struct eeg_edge *edge)
 {
 	struct eeg_piece piece =
-		piece_of(walker, wait->state, wait->site, EEG_BASIS_INSIDE);
+		piece_of(walker, wait->state, wait->site, wait->basis);
 	int64_t error_ns =
-		clock_error_between(walker->trace, walker->thread, wait->other);
+		clock_error_between(walker->trace, walker->thread, edge->track);
 
-	if (error_ns) {
+	if (error_ns && edge->kind != EEG_EDGE_START) {
 		piece.doubt = EEG_DOUBT_CLOCK;
 		piece.doubt_ns = EEG_MAX(error_ns, 0);
 		piece.state = error_ns < 0 ? EEG_STATE_UNKNOWN : piece.state;
 	}
-	book(walker, piece, wait->woken);
+	book(walker, piece, edge->ts);
 }
 
-/* The thread that stands for this one at the present moment; 0 if none exists
- * yet. */
-static eeg_ref stand_in(const struct walker *walker, eeg_ref thread)
+/* The thread, or whichever was yet to start it; 0 if nothing traced was. */
+static eeg_ref stand_in(struct walker *walker, eeg_ref thread)
 {
-	const struct eeg_kin *of = walker->history->kinship.of;
-	eeg_ref process = process_of(walker, thread);
+	struct eeg_edge start;
 
-	if (walker->history->lives[thread].born < walker->ts)
+	if (walker->trace->threads.rows[thread].device ||
+	    eeg_track_before(&cursor_of(walker, thread)->calls, walker->ts))
 		return thread;
-	while (process && of[process].start_ts >= walker->ts)
-		process = of[process].previous_image;
-	return of[process].main_thread;
+	for (int i = 0; thread && i < DETOURS_MAX &&
+			birth_of(walker, thread, &start) >= walker->ts;
+	     i++)
+		thread = start.track;
+	return thread;
 }
 
-/* The process that is waited for has no record yet, so whoever starts it is
- * awaited. */
-static void walk_before_start(struct walker *walker,
-			      const struct eeg_stretch *wait)
+static void walk_wait(struct walker *walker, const struct eeg_segment *wait,
+		      struct eeg_edge edge)
 {
-	const struct eeg_kin *of = walker->history->kinship.of;
-	struct eeg_piece piece =
-		piece_of(walker, EEG_STATE_RUNNING, 0, EEG_BASIS_NONE);
-	eeg_ref starter = process_of(walker, wait->other);
+	struct detour detour = { .hop.evidence = edge.evidence,
+				 .back_at = INT64_MIN };
+	eeg_ref other = edge.track;
 
-	while (starter && of[starter].start_ts >= walker->ts)
-		starter = of[starter].previous_image ?
-				  of[starter].previous_image :
-				  of[starter].parent;
-	piece.thread = wait->other;
-	if (!starter)
-		skip_idle(walker, wait->from);
-	else if (starter == process_of(walker, walker->thread) ||
-		 !may_leave(walker))
-		book(walker, piece, wait->from);
-	else
-		follow_waker(walker, of[starter].main_thread, wait);
-}
-
-static void walk_wait(struct walker *walker, const struct eeg_stretch *wait)
-{
-	eeg_ref other = wait->other;
-
-	if (wait->type != EEG_STRETCH_AWAITED && wait->woken < walker->ts) {
-		book_latency(walker, wait);
-		if (walker->ts > wait->woken)
+	if (!eeg_edge_awaits(&edge) && edge.ts < walker->ts) {
+		book_latency(walker, wait, &edge);
+		if (walker->ts > edge.ts)
 			return;
 	}
-	if (wait->type != EEG_STRETCH_AWAITED &&
-	    walker->trace->sites.rows[wait->detail].call ==
-		    EEG_CALL_process_end)
-		other = eeg_last_thread_of(walker->history,
+	if (eeg_site_is(walker->trace, edge.site, EEG_IS_EXIT))
+		other = eeg_last_thread_of(walker->graph,
 					   process_of(walker, other));
 	other = stand_in(walker, other);
-	if (!other && walker->ts > wait->from)
-		walk_before_start(walker, wait);
-	else if (!other || other == walker->thread || !may_leave(walker))
+	if (!other && walker->ts > wait->from) {
+		skip_idle(walker, wait->from);
+	} else if (other == walker->thread && edge.track != other &&
+		   walker->ts > wait->from) {
+		/* Its own child was starting, and has no record of that. */
+		struct eeg_piece piece =
+			piece_of(walker, EEG_STATE_RUNNING, 0, EEG_BASIS_NONE);
+
+		piece.thread = edge.track;
+		book(walker, piece, wait->from);
+	} else if (!other || other == walker->thread || !may_leave(walker)) {
 		book_wait(walker, wait,
-			  wait->state == EEG_STATE_DEVICE ? EEG_STATE_DEVICE :
-							    EEG_STATE_UNKNOWN,
+			  wait->state == EEG_STATE_DEVICE || wait->resource ?
+				  wait->state :
+				  EEG_STATE_UNKNOWN,
 			  wait->from);
-	else if (wait->type == EEG_STRETCH_AWAITED)
-		take_detour(walker, other,
-			    (struct detour){ .back_at = wait->from,
-					     .is_guess = wait->detail });
-	else if (wait->type == EEG_STRETCH_JOINED)
+	} else if (edge.kind == EEG_EDGE_JOIN) {
 		move_to(walker, other);
-	else
-		follow_waker(walker, other, wait);
+	} else {
+		detour.back_at =
+			edge.kind == EEG_EDGE_WAKE ? INT64_MIN : wait->from;
+		detour.is_guess = eeg_is_guess(edge.evidence);
+		detour.was_asked =
+			eeg_channel_is_networked(
+				walker->trace->channels.rows[wait->channel]
+					.type) ||
+			eeg_channel_is_connection(
+				walker->trace->channels.rows[wait->channel]
+					.type);
+		detour.was_asked &=
+			walker->trace->channels.rows[wait->channel].origin !=
+				EEG_ORIGIN_ACCEPTED &&
+			walker->trace->channels.rows[wait->channel].origin !=
+				EEG_ORIGIN_PAIRED;
+		take_detour(walker, other, wait, detour);
+	}
 }
 
-/* A holder matters only while it holds the lock. */
-static void walk_lock(struct walker *walker, const struct eeg_stretch *wait)
+static void walk_lock(struct walker *walker, const struct eeg_segment *wait)
 {
-	struct eeg_history *history = walker->history;
-	const struct eeg_stretch *hold =
-		wait->detail < history->locks.count ?
-			eeg_track_before(&history->spill,
-					 &history->locks.items[wait->detail],
-					 walker->ts) :
-			NULL;
+	struct eeg_track *holds = &walker->holds[wait->resource];
+	const struct eeg_segment *hold;
 
-	if (!hold || hold->to <= wait->from)
+	if (!holds->graph)
+		*holds = eeg_track_of(walker->graph, EEG_LAYER_HOLDS,
+				      wait->resource);
+	hold = eeg_track_before(holds, walker->ts);
+	if (!hold || !hold->edge_count || hold->to <= wait->from ||
+	    (wait->flags & EEG_SEGMENT_INHERITED))
 		book_wait(walker, wait, EEG_STATE_LOCK, wait->from);
-	else if (hold->to < walker->ts)
+	else if (hold->to < walker->ts &&
+		 !(wait->flags & EEG_SEGMENT_OPEN && hold->to >= wait->to))
 		book_wait(walker, wait, EEG_STATE_LOCK, hold->to);
-	else if (hold->other == walker->thread || !may_leave(walker))
+	else if (hold->edges->track == walker->thread || !may_leave(walker))
 		book_wait(walker, wait, EEG_STATE_LOCK,
 			  EEG_MAX(wait->from, hold->from));
 	else
-		take_detour(walker, hold->other,
-			    (struct detour){
-				    .back_at = hold->from,
-				    .holder = hold->detail ? hold->other : 0,
-				    .patience_ns = PATIENCE *
-						   (walker->ts - hold->from) });
+		take_detour(
+			walker, hold->edges->track, wait,
+			(struct detour){
+				.back_at = EEG_MIN(hold->edges->ts, hold->from),
+				.holder =
+					hold->flags & EEG_SEGMENT_LOWER_BOUND ?
+						hold->edges->track :
+						0 });
 }
 
 /* A folded acquire was somewhere in the running that led up to the known part
@@ -299,142 +356,113 @@ static void walk_lock(struct walker *walker, const struct eeg_stretch *wait)
 static void end_detour(struct walker *walker)
 {
 	struct detour *top = walker->top;
-	const struct eeg_stretch *before =
+	const struct eeg_segment *before =
 		top->holder == walker->thread ?
 			eeg_track_before(
-				&walker->history->spill,
-				&walker->history->lives[walker->thread].calls,
+				&cursor_of(walker, walker->thread)->calls,
 				walker->ts) :
 			NULL;
 
 	top->holder = 0;
-	if (!before || before->type != EEG_STRETCH_OWN ||
-	    before->state != EEG_STATE_RUNNING) {
+	if (!before || before->state != EEG_STATE_RUNNING ||
+	    eeg_main_edge(before)) {
 		come_back(walker, top);
 		return;
 	}
-	top->back_at = EEG_MAX(before->from, walker->ts - top->patience_ns);
+	top->back_at = before->from;
 	top->floor = EEG_MAX(top->back_at, top[-1].floor);
 	top->is_guess = true;
 }
 
-static void walk_device(struct walker *walker, struct eeg_stretch work)
+static void book_device(struct walker *walker, struct eeg_piece piece,
+			enum eeg_basis basis, int64_t from)
 {
-	struct eeg_piece piece =
-		piece_of(walker, EEG_STATE_DEVICE, work.site, EEG_BASIS_AFTER);
-	const struct eeg_stretch *earlier;
+	from = EEG_MIN(walker->ts, EEG_MAX(from, walker->top->floor));
+	piece.basis = basis;
+	eeg_ledger_add(&walker->ledger, &piece, from, walker->ts);
+	walker->ts = from;
+}
+
+/* Work waits for its launch, or else for the work before it in its queue. */
+static void walk_device(struct walker *walker, const struct eeg_segment *work,
+			struct eeg_edge launch)
+{
+	struct eeg_piece piece = piece_of(walker, EEG_STATE_DEVICE, work->site,
+					  EEG_BASIS_INSIDE);
+	const struct eeg_segment *earlier;
 	bool was_queued;
 
-	piece.thread = work.other ?
-			       work.other :
-			       walker->history->kinship
-				       .of[process_of(walker, walker->thread)]
+	piece.thread = launch.track ?
+			       launch.track :
+			       walker->kin[process_of(walker, walker->thread)]
 				       .main_thread;
-	piece.stack_site = work.detail;
-	eeg_ledger_add(&walker->ledger, &piece,
-		       EEG_MAX(work.to, walker->top->floor), walker->ts);
-	walker->ts = EEG_MIN(walker->ts, EEG_MAX(work.to, walker->top->floor));
-	piece.basis = EEG_BASIS_INSIDE;
-	eeg_ledger_add(&walker->ledger, &piece,
-		       EEG_MAX(work.from, walker->top->floor), walker->ts);
-	walker->ts = EEG_MAX(work.from, walker->top->floor);
-	if (walker->ts > work.from)
+	piece.stack_site = launch.site;
+	book_device(walker, piece, EEG_BASIS_AFTER, work->to);
+	book_device(walker, piece, EEG_BASIS_INSIDE, work->from);
+	if (walker->ts > work->from)
 		return;
-	earlier = eeg_track_before(
-		&walker->history->spill,
-		&walker->history->lives[walker->thread].calls, walker->ts);
-	was_queued = earlier && work.other && earlier->to > work.woken;
-	if (work.other) {
-		int64_t ready =
-			EEG_MIN(walker->ts,
-				EEG_MAX(was_queued ? earlier->to : work.woken,
-					walker->top->floor));
-
-		piece.basis = EEG_BASIS_BEFORE;
-		eeg_ledger_add(&walker->ledger, &piece, ready, walker->ts);
-		walker->ts = ready;
-	}
+	earlier = eeg_track_before(&cursor_of(walker, walker->thread)->calls,
+				   walker->ts);
+	was_queued = earlier && launch.track && earlier->to > launch.ts;
+	if (launch.track)
+		book_device(walker, piece, EEG_BASIS_BEFORE,
+			    was_queued ? earlier->to : launch.ts);
 	if (!was_queued)
 		walker->thread = piece.thread;
 }
 
-/* Of a forked child, the thread that forked; else the main one. */
-static eeg_ref parent_thread(const struct walker *walker, eeg_ref parent)
+static void begin_job(struct walker *walker)
 {
-	const struct eeg_kin *kin = &walker->history->kinship.of[parent];
-	uint64_t handle = walker->trace->threads.rows[walker->thread].handle;
-
-	for (size_t i = 0; handle && i < kin->thread_count; i++) {
-		eeg_ref row =
-			walker->history->kinship.threads[kin->first_thread + i];
-
-		if (walker->trace->threads.rows[row].handle == handle &&
-		    walker->history->lives[row].born < walker->ts &&
-		    walker->history->lives[row].told_until >= walker->ts)
-			return row;
-	}
-	return kin->main_thread;
+	eeg_list_add(&walker->ledger.path->jobs,
+		     (struct eeg_episode){ walker->thread, walker->ts, 0 });
 }
 
-/* No traced process started this one. */
-static void walk_past_job(struct walker *walker, eeg_ref process)
+static void end_job(struct walker *walker)
 {
-	eeg_ref earlier;
+	struct eeg_episode *job = eeg_list_last(&walker->ledger.path->jobs);
 
-	if (walker->top > walker->detours) {
-		come_back(walker, walker->top);
-		return;
-	}
-	earlier =
-		walker->ends.is_whole_run ?
-			eeg_earlier_job(walker->history, process, walker->ts) :
-			0;
-	if (earlier)
-		skip_idle(walker, walker->history->kinship.of[earlier].end_ts);
-	walker->thread =
-		earlier ? eeg_last_thread_of(walker->history, earlier) : 0;
+	*job = (struct eeg_episode){ job->thread, walker->ts,
+				     job->ts + job->dur - walker->ts };
 }
 
 static void walk_past_birth(struct walker *walker)
 {
-	const struct eeg_life *life = &walker->history->lives[walker->thread];
-	eeg_ref process = process_of(walker, walker->thread);
-	const struct eeg_kin *of = walker->history->kinship.of,
-			     *kin = &of[process];
+	eeg_ref process = process_of(walker, walker->thread), earlier;
+	struct eeg_edge start;
 
-	if (life->creator.thread) {
-		book(walker,
-		     piece_of(walker, EEG_STATE_CPU, life->routine,
-			      EEG_BASIS_BEFORE),
-		     life->creator.ts);
-		walker->thread = life->creator.thread;
-	} else if (walker->thread != kin->main_thread) {
-		walker->thread = kin->main_thread;
-	} else if (kin->previous_image) {
-		book(walker,
-		     piece_of(walker, EEG_STATE_RUNNING, 0, EEG_BASIS_NONE),
-		     of[kin->previous_image].end_ts);
-		walker->thread = of[kin->previous_image].main_thread;
-	} else if (kin->parent) {
-		walker->thread = parent_thread(walker, kin->parent);
+	birth_of(walker, walker->thread, &start);
+	if (start.track) {
+		walker->thread = start.track;
+	} else if (walker->thread != walker->kin[process].main_thread) {
+		walker->thread = walker->kin[process].main_thread;
+	} else if (walker->top > walker->detours) {
+		come_back(walker, walker->top);
 	} else {
-		walk_past_job(walker, process);
+		earlier = eeg_earlier_job(walker->graph, &walker->ends, process,
+					  walker->ts);
+		walker->thread =
+			earlier ? eeg_last_thread_of(walker->graph, earlier) :
+				  0;
+		if (!earlier)
+			return;
+		end_job(walker);
+		skip_idle(walker, walker->kin[earlier].end_ts);
+		begin_job(walker);
 	}
 }
 
 /* A transport's threads, with their timers, are a poor guide to whom a
  * collective waited for. */
 static bool skips_collective(struct walker *walker,
-			     const struct eeg_stretch *stretch)
+			     const struct eeg_segment *segment)
 {
-	if (stretch->state == EEG_STATE_RUNNING ||
-	    stretch->state == EEG_STATE_CPU ||
-	    stretch->state == EEG_STATE_LOCK ||
-	    walker->thread == walker->history->kinship
-				      .of[process_of(walker, walker->thread)]
-				      .main_thread)
+	if (segment->state == EEG_STATE_RUNNING ||
+	    segment->state == EEG_STATE_CPU ||
+	    segment->state == EEG_STATE_LOCK ||
+	    walker->thread ==
+		    walker->kin[process_of(walker, walker->thread)].main_thread)
 		return false;
-	eeg_for_each(label, &walker->history->query.labels) {
+	eeg_for_each(label, &walker->query->labels) {
 		int64_t from = EEG_MAX(label->when.ts, walker->ends.from);
 
 		if (walker->ts <= from ||
@@ -453,36 +481,40 @@ static bool skips_collective(struct walker *walker,
 
 static void step(struct walker *walker)
 {
-	struct eeg_life *life = &walker->history->lives[walker->thread];
-	const struct eeg_stretch *found = eeg_track_before(
-		&walker->history->spill, &life->calls, walker->ts);
-	struct eeg_stretch stretch =
-		found ? *found : (struct eeg_stretch){ .to = life->born };
+	const struct eeg_segment *found = eeg_track_before(
+		&cursor_of(walker, walker->thread)->calls, walker->ts);
+	struct eeg_segment segment;
+	struct eeg_edge edge;
 
-	if (found && stretch.to >= walker->ts &&
-	    skips_collective(walker, &stretch))
-		return;
-	if (found && stretch.type == EEG_STRETCH_DEVICE)
-		walk_device(walker, stretch);
-	else if (!found && (walker->ts <= life->born ||
-			    walker->trace->threads.rows[walker->thread].device))
+	if (!found) {
 		walk_past_birth(walker);
-	else if (stretch.to < walker->ts)
+		return;
+	}
+	segment = *found;
+	edge = eeg_main_edge(found) ? *found->edges : (struct eeg_edge){ 0 };
+	eeg_for_each_edge(ready, found)
+		walker->top->was_asked |=
+			ready->kind == EEG_EDGE_READY &&
+			ready->track == walker->top->hop.waiter;
+	if (walker->trace->threads.rows[walker->thread].device)
+		walk_device(walker, &segment, edge);
+	else if (segment.to < walker->ts &&
+		 !(segment.flags & (EEG_SEGMENT_OPEN | EEG_SEGMENT_GAP)))
 		walk_own(walker,
-			 &(struct eeg_stretch){
-				 .from = stretch.to,
-				 .to = walker->ts,
-				 .woken = stretch.to,
-				 .site = found ? stretch.site :
-						 (uint32_t)life->routine,
-				 .basis = found ? EEG_BASIS_AFTER :
-						  EEG_BASIS_INSIDE });
-	else if (stretch.type == EEG_STRETCH_OWN)
-		walk_own(walker, &stretch);
-	else if (stretch.type == EEG_STRETCH_LOCKED_OUT)
-		walk_lock(walker, &stretch);
+			 &(struct eeg_segment){ segment.to, walker->ts,
+						.site = segment.site,
+						.basis = EEG_BASIS_AFTER });
+	else if (walker->query->labels.count &&
+		 skips_collective(walker, &segment))
+		return;
+	else if (segment.resource && segment.state == EEG_STATE_LOCK)
+		walk_lock(walker, &segment);
+	else if (edge.track && edge.kind == EEG_EDGE_START)
+		book_latency(walker, &segment, &edge);
+	else if (edge.track)
+		walk_wait(walker, &segment, edge);
 	else
-		walk_wait(walker, &stretch);
+		walk_own(walker, &segment);
 }
 
 static void walk(struct walker *walker)
@@ -490,6 +522,11 @@ static void walk(struct walker *walker)
 	size_t stalls = 0,
 	       stalls_max = 4 * (walker->trace->threads.count + DETOURS_MAX);
 
+	walker->top = walker->detours;
+	walker->top->floor = walker->ends.from;
+	walker->thread = walker->ends.thread;
+	walker->ts = walker->ends.to;
+	begin_job(walker);
 	while (walker->thread && walker->ts > walker->ends.from) {
 		int64_t before = walker->ts;
 
@@ -508,70 +545,65 @@ static void walk(struct walker *walker)
 			     piece_of(walker, EEG_STATE_UNKNOWN, 0,
 				      EEG_BASIS_NONE),
 			     0);
-			return;
+			break;
 		}
 	}
-}
-
-static void walk_between(struct walker *walker, struct eeg_path_ends ends)
-{
-	walker->ends = ends;
-	walker->top = walker->detours;
-	walker->top->floor = ends.from;
-	walker->thread = ends.thread;
-	walker->ts = ends.to;
-	walk(walker);
+	end_job(walker);
 }
 
 static struct eeg_path_ends ends_of(const struct eeg_episode *window)
 {
-	return (struct eeg_path_ends){ window->thread, window->ts,
-				       window->ts + window->dur, false };
+	return (struct eeg_path_ends){ .thread = window->thread,
+				       .from = window->ts,
+				       .to = window->ts + window->dur };
 }
 
-static bool walk_from_end(struct eeg_path *path, struct walker *walker)
+bool eeg_find_path(struct eeg_path *path, struct eeg_trace *trace,
+		   const struct eeg_selection *selection,
+		   struct eeg_path_query query)
 {
-	struct eeg_history *history = walker->history;
-	size_t windows = history->query.window_count;
+	struct eeg_graph *graph = eeg_graph_of(trace);
+	size_t windows = query.window_count;
+	eeg_own_stretches overheads;
 	struct eeg_path_ends ends;
-
-	if (windows)
-		ends = ends_of(&history->query.windows[--windows]);
-	else if (!eeg_choose_ends(history, &ends))
-		return false;
-	walker->ledger =
-		(struct eeg_ledger){ .trace = history->trace,
-				     .path = path,
-				     .query = &history->query,
-				     .overheads = &history->overheads };
-	walker->left_at =
-		eeg_alloc(history->trace->threads.count, sizeof(int64_t));
-	path->last_thread = ends.thread;
-	path->end_ts = ends.to;
-	eeg_own_time_init(&walker->own, history, &walker->ledger);
-	walk_between(walker, ends);
-	while (windows--)
-		walk_between(walker, ends_of(&history->query.windows[windows]));
-	path->start_ts = walker->ts;
-	eeg_own_time_free(&walker->own);
-	eeg_ledger_close(&walker->ledger);
-	free(walker->left_at);
-	return !history->spill.error ||
-	       eeg_fail(history->trace,
-			"%s: cannot use a temporary file: %s (set TMPDIR)",
-			eeg_scratch_folder(), strerror(history->spill.error));
-}
-
-bool eeg_walk_history(struct eeg_path *path, struct eeg_history *history)
-{
-	struct walker *walker = eeg_alloc(1, sizeof(*walker));
-	bool walked;
+	struct walker *walker;
 
 	*path = (struct eeg_path){ 0 };
-	walker->history = history;
-	walker->trace = history->trace;
-	walked = walk_from_end(path, walker);
+	if (windows)
+		ends = ends_of(&query.windows[--windows]);
+	else if (!eeg_choose_ends(&ends, trace, selection, &query))
+		return false;
+	overheads = eeg_find_overheads(trace);
+	walker = eeg_alloc(1, sizeof(*walker));
+	*walker =
+		(struct walker){ trace,
+				 graph,
+				 eeg_graph_kinship(graph)->of,
+				 &query,
+				 ends,
+				 { .trace = trace,
+				   .path = path,
+				   .query = &query,
+				   .overheads = &overheads },
+				 .cursors = eeg_alloc(trace->threads.count,
+						      sizeof(void *)),
+				 .holds = eeg_alloc(trace->resources.count,
+						    sizeof(struct eeg_track)) };
+	path->last_thread = ends.thread;
+	path->end_ts = ends.to;
+	walk(walker);
+	while (windows--) {
+		walker->ends = ends_of(&query.windows[windows]);
+		walk(walker);
+	}
+	path->start_ts = walker->ts;
+	eeg_ledger_close(&walker->ledger);
+	for (eeg_ref row = 0; row < trace->threads.count; row++)
+		free(walker->cursors[row]);
+	eeg_list_free(&overheads);
+	eeg_list_free(&ends.jobs);
+	free(walker->cursors);
+	free(walker->holds);
 	free(walker);
-	eeg_history_free(history);
-	return walked;
+	return true;
 }

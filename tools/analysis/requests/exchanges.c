@@ -4,13 +4,12 @@
 #include <string.h>
 
 #include "format/checksum.h"
-#include "tools/analysis/requests/diary.h"
-#include "tools/analysis/words.h"
+#include "tools/analysis/requests/thread_log.h"
 #include "tools/base/heap.h"
 #include "tools/trace/attributes.h"
+#include "tools/trace/peers.h"
 #include "tools/trace/services.h"
 #include "tools/trace/timeline.h"
-#include "tools/trace/wake/peers.h"
 
 /* So much is read on each side of a window, or else its own length, to find its
  * trees whole. */
@@ -52,7 +51,7 @@ struct transfer {
 };
 
 struct cutter {
-	struct eeg_casework *work;
+	struct eeg_request_context *work;
 	struct eeg_trace *trace;
 	eeg_ref *peers;
 	struct line *lines;
@@ -94,14 +93,17 @@ static int64_t time_of(const struct eeg_event *event)
 static void add_move(struct cutter *cutter, const struct eeg_event *event,
 		     enum eeg_move_type type, uint32_t request, uint64_t other)
 {
-	struct eeg_diary *diary = &cutter->work->diaries[event->thread];
+	struct eeg_thread_log *thread_log =
+		&cutter->work->thread_logs[event->thread];
 
 	if (type != EEG_MOVE_IDLE ||
-	    (diary->moves.count && eeg_list_last(&diary->moves)->type != type))
-		eeg_add_move(diary, (struct eeg_move){ .ts = time_of(event),
-						       .request = request,
-						       .other = (uint32_t)other,
-						       .type = type });
+	    (thread_log->moves.count &&
+	     eeg_list_last(&thread_log->moves)->type != type))
+		eeg_add_move(thread_log,
+			     (struct eeg_move){ .ts = time_of(event),
+						.request = request,
+						.other = (uint32_t)other,
+						.type = type });
 }
 
 static uint32_t add_request(struct cutter *cutter)
@@ -153,7 +155,7 @@ static eeg_ref service_at(struct cutter *cutter, const struct line *line,
 	if (peer->process)
 		return eeg_service_of(cutter->trace, peer->process,
 				      peer->local_port);
-	words = eeg_channel_words(cutter->trace, event->subject);
+	words = eeg_channel_name(cutter->trace, event->subject);
 	service = eeg_intern(cutter->trace, words);
 	free(words);
 	return service;
@@ -401,9 +403,9 @@ static void take_event(struct cutter *cutter, const struct eeg_event *event)
 	else if (event->kind == EEG_KIND_CONNECT &&
 		 cutter->lines[event->extra].role)
 		add_move(cutter, event, EEG_MOVE_CONNECT, 0, event->extra);
-	else if (call == EEG_CALL_close)
+	else if (eeg_call_is(call, EEG_IS_CLOSE))
 		take_close(cutter, line, event->ts);
-	else if (call == EEG_CALL_tag || call == EEG_CALL_annotation)
+	else if (eeg_call_is(call, EEG_IS_ANNOTATION))
 		take_annotation(cutter, event);
 }
 
@@ -454,7 +456,7 @@ static void finish_request(const struct cutter *cutter,
 					    cutter->peers[inner->channel];
 }
 
-void eeg_read_exchanges(struct eeg_casework *work,
+void eeg_read_exchanges(struct eeg_request_context *work,
 			const struct eeg_selection *selection)
 {
 	int64_t margin_ns =

@@ -2,7 +2,7 @@
 /* Latencies by operation, the map of services, and how slow trees differ. */
 #include <string.h>
 
-#include "tools/analysis/requests/diary.h"
+#include "tools/analysis/requests/thread_log.h"
 
 #define CONTRASTED_MIN 20
 #define SLOW_DIVISOR 100

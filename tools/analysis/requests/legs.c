@@ -4,8 +4,6 @@
 #include "tools/analysis/requests.h"
 
 #define DEPTH_MAX 256
-/* What a thread was doing is known from a little before. */
-#define LEAD_NS 100000000
 
 const char *eeg_leg_name(enum eeg_leg_type type)
 {
@@ -114,12 +112,8 @@ bool eeg_find_request_path(struct eeg_path *path, struct eeg_trace *trace,
 	*path = (struct eeg_path){ 0 };
 	for (size_t i = 0; i < legs->count; i++)
 		windows[i] = legs->items[i].when;
-	if (legs->count) {
-		selection.from_ns = EEG_MAX(windows->ts - LEAD_NS, 0);
-		query.read_until_ts = windows[legs->count - 1].ts +
-				      windows[legs->count - 1].dur + LEAD_NS;
+	if (legs->count)
 		found = eeg_find_path(path, trace, &selection, query);
-	}
 	free(windows);
 	return found;
 }

@@ -4,7 +4,7 @@
  * event loop, which has one of four habits. All are tried, and the order of
  * its answers shows which holds.
  */
-#include "tools/analysis/requests/diary.h"
+#include "tools/analysis/requests/thread_log.h"
 #include "tools/base/heap.h"
 
 /* A habit is trusted alone if at most one answer in so many goes against it. */
@@ -60,9 +60,9 @@ struct habit {
 };
 
 struct reader {
-	const struct eeg_casework *work;
+	const struct eeg_request_context *work;
 	uint32_t thread;
-	struct eeg_diary *diary;
+	struct eeg_thread_log *thread_log;
 	struct habit habits[HABITS];
 	bool *is_taken; /* by request */
 	eeg_heap open;	/* by their ends */
@@ -127,9 +127,9 @@ static void make_ready(struct habit *habit, uint32_t site)
 
 static void end_turn(struct reader *reader, int64_t ts)
 {
-	if (reader->diary->turns.count)
-		eeg_list_last(&reader->diary->turns)->to =
-			EEG_MIN(eeg_list_last(&reader->diary->turns)->to, ts);
+	if (reader->thread_log->turns.count)
+		eeg_list_last(&reader->thread_log->turns)->to = EEG_MIN(
+			eeg_list_last(&reader->thread_log->turns)->to, ts);
 }
 
 static void take_input(struct reader *reader, const struct eeg_move *move)
@@ -156,7 +156,7 @@ static void take_input(struct reader *reader, const struct eeg_move *move)
 	request = eeg_served(reader->work, context);
 	end_turn(reader, move->ts);
 	if (eeg_is_open_at(request, move->ts))
-		eeg_list_add(&reader->diary->turns,
+		eeg_list_add(&reader->thread_log->turns,
 			     (struct eeg_turn){ move->ts, request->server.end,
 						context,
 						reader->open.count == 1 });
@@ -208,7 +208,7 @@ static void take_call(struct reader *reader, const struct eeg_move *move)
 	uint32_t only =
 		reader->open.count == 1 ? (uint32_t)reader->open.items->tie : 0;
 
-	reader->work->backdrops[move->request].is_loose = !reader->open.count;
+	reader->work->contexts[move->request].is_loose = !reader->open.count;
 	if (!reader->open.count)
 		return;
 	for (struct habit *habit = reader->habits;
@@ -302,7 +302,7 @@ static void take_answer(struct reader *reader, const struct eeg_move *move)
 static size_t connects_from(const struct reader *reader,
 			    const struct eeg_move *move)
 {
-	const struct eeg_move *last = eeg_list_last(&reader->diary->moves);
+	const struct eeg_move *last = eeg_list_last(&reader->thread_log->moves);
 	size_t count = 0;
 
 	for (int i = 0;
@@ -414,12 +414,12 @@ static void forget(struct habit *habit)
 	*habit = (struct habit){ .guesses = habit->guesses };
 }
 
-static void read_diary(struct reader *reader)
+static void read_thread_log(struct reader *reader)
 {
-	eeg_for_each(move, &reader->diary->moves)
+	eeg_for_each(move, &reader->thread_log->moves)
 		if (move->type == EEG_MOVE_READ)
 			reader->last_read = move->request;
-	eeg_for_each(move, &reader->diary->moves)
+	eeg_for_each(move, &reader->thread_log->moves)
 		take_move(reader, move);
 	judge(reader);
 	reader->open.count = reader->doubtful.count = reader->answers = 0;
@@ -427,7 +427,7 @@ static void read_diary(struct reader *reader)
 		forget(&reader->habits[i]);
 }
 
-void eeg_attach_readers_calls(struct eeg_casework *work)
+void eeg_attach_readers_calls(struct eeg_request_context *work)
 {
 	size_t count = work->requests->all.count;
 	struct reader reader = { .work = work,
@@ -438,8 +438,8 @@ void eeg_attach_readers_calls(struct eeg_casework *work)
 			eeg_alloc(count, sizeof(struct guess));
 	for (; reader.thread < work->requests->trace->threads.count;
 	     reader.thread++) {
-		reader.diary = &work->diaries[reader.thread];
-		read_diary(&reader);
+		reader.thread_log = &work->thread_logs[reader.thread];
+		read_thread_log(&reader);
 	}
 	for (int i = 0; i < HABITS; i++)
 		free(reader.habits[i].guesses);

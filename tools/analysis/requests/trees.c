@@ -4,8 +4,7 @@
 
 #include "format/attributes.h"
 #include "format/checksum.h"
-#include "tools/analysis/requests/diary.h"
-#include "tools/analysis/words.h"
+#include "tools/analysis/requests/thread_log.h"
 
 uint32_t eeg_next_in_tree(const struct eeg_requests *requests, uint32_t root,
 			  uint32_t index, int *depth)
@@ -107,25 +106,26 @@ void eeg_find_requests(struct eeg_requests *requests, struct eeg_trace *trace,
 		       const struct eeg_selection *selection,
 		       struct eeg_tree_sampling sampling)
 {
-	struct eeg_casework work = {
+	struct eeg_request_context work = {
 		requests,
-		eeg_alloc(trace->threads.count, sizeof(struct eeg_diary)), NULL
+		eeg_alloc(trace->threads.count, sizeof(struct eeg_thread_log)),
+		NULL
 	};
 	eeg_indexes roots;
 
 	*requests = (struct eeg_requests){ .trace = trace };
 	eeg_read_exchanges(&work, selection);
-	eeg_find_backdrops(&work);
+	eeg_find_contexts(&work);
 	eeg_attach_readers_calls(&work);
 	eeg_attach_workers_calls(&work);
 	eeg_settle_parents(&work);
 	eeg_find_queues(&work);
 	for (size_t thread = 0; thread < trace->threads.count; thread++) {
-		eeg_list_free(&work.diaries[thread].moves);
-		eeg_list_free(&work.diaries[thread].turns);
+		eeg_list_free(&work.thread_logs[thread].moves);
+		eeg_list_free(&work.thread_logs[thread].turns);
 	}
-	free(work.diaries);
-	free(work.backdrops);
+	free(work.thread_logs);
+	free(work.contexts);
 	roots = choose_roots(requests, selection);
 	requests->trees = roots.count;
 	eeg_for_each(root, &roots)
@@ -178,55 +178,4 @@ const char *eeg_parentage_name(enum eeg_parentage parentage)
 							   "ambiguous" };
 
 	return names[parentage];
-}
-
-void eeg_add_request_lacks(eeg_lacks *lacks,
-			   const struct eeg_requests *requests)
-{
-	uint64_t ambiguous = requests->by_parentage[EEG_PARENT_AMBIGUOUS];
-
-	if (ambiguous)
-		eeg_list_add(
-			lacks,
-			(struct eeg_lack){
-				"unattached",
-				eeg_format(
-					"%s made while the caller was serving "
-					"others, but nothing shows for which; "
-					"each stands as a tree of its own. "
-					"EEG_DETAIL=all may show the hand-off.",
-					eeg_plural_words(ambiguous,
-							 "request was",
-							 "requests were")
-						.text),
-				false });
-	if (requests->unpaired)
-		eeg_list_add(
-			lacks,
-			(struct eeg_lack){
-				"unpaired",
-				eeg_format(
-					"%s came from a traced client whose "
-					"bytes could not be matched; the two "
-					"ends of each are counted apart.",
-					eeg_plural_words(requests->unpaired,
-							 "request", "requests")
-						.text),
-				true });
-	if (requests->unframed)
-		eeg_list_add(
-			lacks,
-			(struct eeg_lack){
-				"unframed",
-				eeg_format("%s no name: each is one turn of "
-					   "asking and answering on its "
-					   "connection, so pipelined ones "
-					   "count as one. EEG_ENABLE=protocols "
-					   "names and frames HTTP/1.1, Redis "
-					   "and PostgreSQL.",
-					   eeg_plural_words(requests->unframed,
-							    "request has",
-							    "requests have")
-						   .text),
-				false });
 }

@@ -1,19 +1,19 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* What a thread's turns tell: whom a request queued behind, and whose a tag is.
  */
-#include "tools/analysis/requests/diary.h"
+#include "tools/analysis/requests/thread_log.h"
 
 #define TURNS_SEARCHED_MAX 1024
 
 /* How many begin by then. */
-static size_t turns_until(const struct eeg_diary *diary, int64_t ts)
+static size_t turns_until(const struct eeg_thread_log *thread_log, int64_t ts)
 {
-	size_t low = 0, high = diary->turns.count;
+	size_t low = 0, high = thread_log->turns.count;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
-		if (diary->turns.items[middle].from <= ts)
+		if (thread_log->turns.items[middle].from <= ts)
 			low = middle + 1;
 		else
 			high = middle;
@@ -21,12 +21,13 @@ static size_t turns_until(const struct eeg_diary *diary, int64_t ts)
 	return low;
 }
 
-const struct eeg_turn *eeg_turn_at(const struct eeg_diary *diary, int64_t ts)
+const struct eeg_turn *eeg_turn_at(const struct eeg_thread_log *thread_log,
+				   int64_t ts)
 {
-	size_t count = turns_until(diary, ts);
+	size_t count = turns_until(thread_log, ts);
 
-	return count && ts <= diary->turns.items[count - 1].to ?
-		       &diary->turns.items[count - 1] :
+	return count && ts <= thread_log->turns.items[count - 1].to ?
+		       &thread_log->turns.items[count - 1] :
 		       NULL;
 }
 
@@ -38,25 +39,25 @@ static int compare_turns(const void *left, const void *right)
 				    EEG_ORDER(a->to, b->to);
 }
 
-void eeg_sort_turns(struct eeg_diary *diary)
+void eeg_sort_turns(struct eeg_thread_log *thread_log)
 {
-	eeg_list_sort(&diary->turns, compare_turns);
+	eeg_list_sort(&thread_log->turns, compare_turns);
 }
 
-static void find_behind(const struct eeg_casework *work, uint32_t index)
+static void find_behind(const struct eeg_request_context *work, uint32_t index)
 {
 	struct eeg_served *request = eeg_served(work, index);
-	const struct eeg_diary *diary =
-		&work->diaries[request->begun > request->server.ts ?
-				       request->server.last_thread :
-				       request->server.thread];
+	const struct eeg_thread_log *thread_log =
+		&work->thread_logs[request->begun > request->server.ts ?
+					   request->server.last_thread :
+					   request->server.thread];
 	int64_t sent = eeg_outer_end(request)->ts, run_ns = 0;
-	size_t end = turns_until(diary, request->begun);
+	size_t end = turns_until(thread_log, request->begun);
 	uint32_t runner = 0;
 
 	for (size_t i = end; i-- && end - i <= TURNS_SEARCHED_MAX &&
-			     diary->turns.items[i].to > sent;) {
-		const struct eeg_turn *turn = &diary->turns.items[i];
+			     thread_log->turns.items[i].to > sent;) {
+		const struct eeg_turn *turn = &thread_log->turns.items[i];
 
 		run_ns = (turn->request == runner ? run_ns : 0) +
 			 EEG_MIN(turn->to, request->begun) -
@@ -83,7 +84,7 @@ bool eeg_is_standing_tag(const struct eeg_requests *requests,
 	return eeg_is_tag(requests, note);
 }
 
-void eeg_find_queues(struct eeg_casework *work)
+void eeg_find_queues(struct eeg_request_context *work)
 {
 	for (uint32_t index = 1; index < work->requests->all.count; index++)
 		find_behind(work, index);
@@ -91,7 +92,7 @@ void eeg_find_queues(struct eeg_casework *work)
 		struct eeg_annotation *note =
 			&work->requests->notes.items[index];
 		const struct eeg_turn *turn = eeg_turn_at(
-			&work->diaries[note->when.thread], note->when.ts);
+			&work->thread_logs[note->when.thread], note->when.ts);
 
 		if (!turn)
 			continue;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Which wake-ups hand work to another thread. */
-#include "tools/analysis/requests/diary.h"
+#include "tools/analysis/requests/thread_log.h"
 
 /* Python's other condition, by which a thread yields the GIL, lies this near
  * it. */
@@ -19,72 +19,103 @@ static void count(struct eeg_map *map, uint64_t key)
 	eeg_map_put(map, key, eeg_map_get(map, key) + 1);
 }
 
-static bool takes_semaphore(uint64_t call)
+static uint64_t note_of(const struct eeg_wake_sieve *sieve,
+			const struct eeg_request_context *work,
+			const struct eeg_event *event)
 {
-	return call == EEG_CALL_sem_wait || call == EEG_CALL_sem_trywait ||
-	       call == EEG_CALL_sem_timedwait || call == EEG_CALL_sem_clockwait;
+	uint64_t gil = eeg_map_get(
+		&sieve->gils, eeg_process_at(work, (uint32_t)event->thread));
+
+	return event->kind == EEG_KIND_WAIT &&
+			       event->subject - gil + GIL_BYTES >=
+				       2 * (uint64_t)GIL_BYTES ?
+		       event->site << 32 | (uint32_t)event->id :
+		       0;
 }
 
-static void take_wait(struct eeg_wake_sieve *sieve, struct eeg_casework *work,
-		      const struct eeg_wait *wait)
+/* The site of the wait that the link ends; 0 if it ends something else, or a
+ * wait for the GIL. */
+static uint32_t wait_of(const struct eeg_wake_sieve *sieve,
+			const struct eeg_request_context *work,
+			const struct eeg_link *link,
+			const struct eeg_event *event)
 {
-	eeg_ref process = eeg_process_at(work, (uint32_t)wait->thread);
-	struct eeg_move move = { wait->end, wait->waker.ts,
-				 (uint32_t)wait->site, wait->waker.thread,
-				 .type = EEG_MOVE_WOKEN };
+	uint64_t known = event && event->id == link->to ?
+				 note_of(sieve, work, event) :
+				 eeg_map_get(&sieve->waits, link->to_thread);
 
-	if (wait->kind != EEG_KIND_WAIT || !wait->waker.thread ||
-	    eeg_process_at(work, wait->waker.thread) != process ||
-	    wait->subject - eeg_map_get(&sieve->gils, process) + GIL_BYTES <
-		    2 * (uint64_t)GIL_BYTES)
+	return (uint32_t)known == (uint32_t)link->to ? (uint32_t)(known >> 32) :
+						       0;
+}
+
+static void take_wait(struct eeg_wake_sieve *sieve,
+		      struct eeg_request_context *work,
+		      const struct eeg_link *link, uint32_t site)
+{
+	const struct eeg_trace *trace = work->requests->trace;
+	eeg_ref process = eeg_process_at(work, link->to_thread);
+	struct eeg_move move = { eeg_arrival_of(link), link->from.ts, site,
+				 link->from.thread, .type = EEG_MOVE_WOKEN };
+
+	/* The release of a condition's mutex hands nothing on. */
+	if (!site || eeg_process_at(work, link->from.thread) != process ||
+	    eeg_site_call(trace, link->from.site)->kind == EEG_KIND_UNLOCK ||
+	    eeg_site_is(trace, link->from.site, EEG_IS_CONDITION))
 		return;
-	count(&sieve->votes, wait->site);
-	if (eeg_map_get(&sieve->unlocks, wait->waker.id)) {
-		eeg_map_remove(&sieve->unlocks, wait->waker.id);
-		count(&sieve->lock_votes, wait->site);
+	count(&sieve->votes, site);
+	if (eeg_map_get(&sieve->unlocks, link->from.id)) {
+		eeg_map_remove(&sieve->unlocks, link->from.id);
+		count(&sieve->lock_votes, site);
 	} else if (eeg_map_get(&sieve->servers, process)) {
-		eeg_add_move(&work->diaries[wait->thread], move);
+		eeg_add_move(&work->thread_logs[link->to_thread], move);
 		move.ts = move.waker_ts;
-		move.other = (uint32_t)wait->thread;
+		move.other = link->to_thread;
 		move.type = EEG_MOVE_WOKE;
-		eeg_add_move(&work->diaries[wait->waker.thread], move);
+		eeg_add_move(&work->thread_logs[link->from.thread], move);
 	}
 }
 
-static void take_start(struct eeg_casework *work, const struct eeg_link *link)
+static void take_start(struct eeg_request_context *work,
+		       const struct eeg_link *link)
 {
 	if (link->type == EEG_LINK_WAKEUP &&
-	    work->requests->trace->sites.rows[link->from.site].call ==
-		    EEG_CALL_pthread_create)
-		eeg_add_move(&work->diaries[link->to_thread],
+	    eeg_site_is(work->requests->trace, link->from.site,
+			EEG_IS_SPAWNS_THREAD))
+		eeg_add_move(&work->thread_logs[link->to_thread],
 			     (struct eeg_move){ link->from.ts + link->delay_ns,
 						link->from.ts, 0,
 						link->from.thread,
 						.type = EEG_MOVE_WOKEN });
 }
 
-void eeg_sieve_wakes(struct eeg_wake_sieve *sieve, struct eeg_casework *work,
+void eeg_sieve_wakes(struct eeg_wake_sieve *sieve,
+		     struct eeg_request_context *work,
 		     const struct eeg_reader *reader,
 		     const struct eeg_event *event)
 {
 	uint64_t call =
 		event ? work->requests->trace->sites.rows[event->site].call : 0;
 
-	eeg_for_each(wait, eeg_reader_waits(reader))
-		take_wait(sieve, work, wait);
-	eeg_for_each(link, eeg_reader_links(reader))
-		take_start(work, link);
-	if (call == EEG_CALL_gil_wait || call == EEG_CALL_gil_release) {
+	if (eeg_call_is(call, EEG_IS_GIL)) {
 		eeg_map_put(&sieve->gils,
 			    eeg_process_at(work, (uint32_t)event->thread),
 			    event->subject);
-	} else if (takes_semaphore(call) && !event->result) {
+	} else if (eeg_call_is(call, EEG_IS_SEMAPHORE) &&
+		   event->kind == EEG_KIND_WAIT && !event->result) {
 		eeg_map_put(&sieve->held, held_key(event), 1);
-	} else if (call == EEG_CALL_sem_post &&
+	} else if (eeg_call_is(call, EEG_IS_SEMAPHORE) &&
+		   event->kind == EEG_KIND_WAKE &&
 		   eeg_map_get(&sieve->held, held_key(event))) {
 		eeg_map_remove(&sieve->held, held_key(event));
 		eeg_map_put(&sieve->unlocks, event->id, event->contended);
 	}
+	eeg_for_each(link, eeg_reader_links(reader)) {
+		take_wait(sieve, work, link, wait_of(sieve, work, link, event));
+		take_start(work, link);
+	}
+	if (event && event->kind == EEG_KIND_WAIT)
+		eeg_map_put(&sieve->waits, event->thread,
+			    note_of(sieve, work, event));
 }
 
 static int compare_moves(const void *left, const void *right)
@@ -95,27 +126,29 @@ static int compare_moves(const void *left, const void *right)
 				EEG_ORDER(a->order, b->order);
 }
 
-void eeg_finish_sieving(struct eeg_wake_sieve *sieve, struct eeg_casework *work)
+void eeg_finish_sieving(struct eeg_wake_sieve *sieve,
+			struct eeg_request_context *work)
 {
 	for (size_t thread = 0; thread < work->requests->trace->threads.count;
 	     thread++) {
-		struct eeg_diary *diary = &work->diaries[thread];
+		struct eeg_thread_log *thread_log = &work->thread_logs[thread];
 		size_t kept = 0;
 
-		eeg_for_each(move, &diary->moves)
+		eeg_for_each(move, &thread_log->moves)
 			if ((move->type != EEG_MOVE_WOKEN &&
 			     move->type != EEG_MOVE_WOKE) ||
 			    eeg_map_get(&sieve->lock_votes, move->request) *
 					    LOCK_VOTE_WEIGHT <=
 				    eeg_map_get(&sieve->votes, move->request))
-				diary->moves.items[kept++] = *move;
-		diary->moves.count = kept;
-		eeg_list_sort(&diary->moves, compare_moves);
+				thread_log->moves.items[kept++] = *move;
+		thread_log->moves.count = kept;
+		eeg_list_sort(&thread_log->moves, compare_moves);
 	}
 	eeg_map_free(&sieve->held);
 	eeg_map_free(&sieve->unlocks);
 	eeg_map_free(&sieve->gils);
 	eeg_map_free(&sieve->lock_votes);
 	eeg_map_free(&sieve->votes);
+	eeg_map_free(&sieve->waits);
 	eeg_map_free(&sieve->servers);
 }

@@ -4,7 +4,7 @@
  * the end of a task is good evidence. Who woke it at the start is weaker, since
  * another worker may take that item first, and so is checked against the other.
  */
-#include "tools/analysis/requests/diary.h"
+#include "tools/analysis/requests/thread_log.h"
 
 /* Wake-ups are trusted alone once they have been right this often for each time
  * wrong. */
@@ -37,24 +37,25 @@ struct pool {
 	uint64_t right, wrong;
 };
 
-static uint32_t request_at(const struct eeg_casework *work, uint32_t thread,
-			   int64_t ts, bool only_if_alone)
+static uint32_t request_at(const struct eeg_request_context *work,
+			   uint32_t thread, int64_t ts, bool only_if_alone)
 {
-	const struct eeg_turn *turn = eeg_turn_at(&work->diaries[thread], ts);
+	const struct eeg_turn *turn =
+		eeg_turn_at(&work->thread_logs[thread], ts);
 
 	return turn && (turn->is_alone || !only_if_alone) ? turn->request : 0;
 }
 
-static void cut_tasks(const struct eeg_casework *work, struct pool *pool,
+static void cut_tasks(const struct eeg_request_context *work, struct pool *pool,
 		      uint32_t thread)
 {
-	const struct eeg_diary *diary = &work->diaries[thread];
+	const struct eeg_thread_log *thread_log = &work->thread_logs[thread];
 	struct task task = { .thread = thread, .from = INT64_MIN };
 
-	for (size_t i = 0; i <= diary->moves.count; i++) {
+	for (size_t i = 0; i <= thread_log->moves.count; i++) {
 		struct eeg_move move =
-			i < diary->moves.count ?
-				diary->moves.items[i] :
+			i < thread_log->moves.count ?
+				thread_log->moves.items[i] :
 				(struct eeg_move){ .ts = INT64_MAX,
 						   .type = EEG_MOVE_IDLE };
 		uint32_t next = move.type == EEG_MOVE_WOKEN ?
@@ -63,7 +64,7 @@ static void cut_tasks(const struct eeg_casework *work, struct pool *pool,
 					0;
 
 		if (move.type == EEG_MOVE_CALL &&
-		    work->backdrops[move.request].is_loose && !task.calls++)
+		    work->contexts[move.request].is_loose && !task.calls++)
 			task.first_call_ts = move.ts;
 		else if (move.type == EEG_MOVE_ANSWER && move.other &&
 			 eeg_served(work, move.request)->server.thread !=
@@ -77,7 +78,7 @@ static void cut_tasks(const struct eeg_casework *work, struct pool *pool,
 				request_at(work, move.other, move.ts, true);
 		task.has_posted = move.type == EEG_MOVE_POSTED && task.calls;
 		if (!next && !task.returned && !task.has_posted &&
-		    i < diary->moves.count)
+		    i < thread_log->moves.count)
 			continue;
 		task.to = move.ts;
 		task.end_move = i;
@@ -105,7 +106,8 @@ static int compare_answers(const void *left, const void *right)
 
 /* A worker rings an event loop, which answers in the order of the rings. That
  * holds only if each answer has its ring. */
-static void match_posts(const struct eeg_casework *work, struct pool *pool)
+static void match_posts(const struct eeg_request_context *work,
+			struct pool *pool)
 {
 	EEG_LIST(struct task *) posts = { 0 };
 	size_t next = 0, unrung = 0;
@@ -129,11 +131,11 @@ static void match_posts(const struct eeg_casework *work, struct pool *pool)
 	eeg_list_free(&posts);
 }
 
-static void attach_task(const struct eeg_casework *work,
+static void attach_task(const struct eeg_request_context *work,
 			const struct pool *pool, const struct task *task,
 			bool is_worker)
 {
-	struct eeg_diary *diary = &work->diaries[task->thread];
+	struct eeg_thread_log *thread_log = &work->thread_logs[task->thread];
 	bool is_trusted =
 		task->was_started || pool->wrong * TRUST <= pool->right;
 	uint32_t parent = task->returned ? task->returned :
@@ -143,15 +145,15 @@ static void attach_task(const struct eeg_casework *work,
 	int64_t from = EEG_MAX(task->from, request->server.ts);
 
 	for (size_t i = task->first_move; i < task->end_move; i++) {
-		const struct eeg_move *move = &diary->moves.items[i];
+		const struct eeg_move *move = &thread_log->moves.items[i];
 
 		if (move->type != EEG_MOVE_CALL ||
-		    !work->backdrops[move->request].is_loose)
+		    !work->contexts[move->request].is_loose)
 			continue;
 		eeg_attach(work, move->request,
 			   parent || !is_worker ?
 				   parent :
-				   work->backdrops[move->request].only,
+				   work->contexts[move->request].only,
 			   task->returned && task->returned == task->given &&
 					   !task->has_posted ?
 				   EEG_PARENT_CERTAIN :
@@ -162,7 +164,7 @@ static void attach_task(const struct eeg_casework *work,
 	if (request->server.last_thread == task->thread &&
 	    request->begun == request->server.ts)
 		request->begun = from;
-	eeg_list_add(&diary->turns,
+	eeg_list_add(&thread_log->turns,
 		     (struct eeg_turn){
 			     from,
 			     request->server.last_thread == task->thread ?
@@ -171,7 +173,8 @@ static void attach_task(const struct eeg_casework *work,
 			     parent, false });
 }
 
-static void attach_pool(const struct eeg_casework *work, struct pool *pool)
+static void attach_pool(const struct eeg_request_context *work,
+			struct pool *pool)
 {
 	struct eeg_map workers = { 0 };
 
@@ -193,7 +196,7 @@ static void attach_pool(const struct eeg_casework *work, struct pool *pool)
 	eeg_list_free(&pool->answers);
 }
 
-void eeg_attach_workers_calls(struct eeg_casework *work)
+void eeg_attach_workers_calls(struct eeg_request_context *work)
 {
 	const struct eeg_trace *trace = work->requests->trace;
 	struct pool *pools = eeg_alloc(trace->processes.count, sizeof(*pools));
@@ -203,6 +206,6 @@ void eeg_attach_workers_calls(struct eeg_casework *work)
 	for (size_t process = 0; process < trace->processes.count; process++)
 		attach_pool(work, &pools[process]);
 	for (uint32_t thread = 1; thread < trace->threads.count; thread++)
-		eeg_sort_turns(&work->diaries[thread]);
+		eeg_sort_turns(&work->thread_logs[thread]);
 	free(pools);
 }

@@ -4,6 +4,8 @@
 #define EEG_TOOLS_ANALYSIS_STEPS_PASSES_H
 
 #include "tools/analysis/steps.h"
+#include "tools/graph/reader.h"
+#include "tools/trace/services.h"
 
 struct eeg_step_survey {
 	struct eeg_steps *steps;
@@ -37,7 +39,7 @@ static inline bool eeg_marks_like(const struct eeg_trace *trace, eeg_ref site,
 
 	/* A step may make one collective from several places. */
 	return site == marker || (a->name == b->name && a->call == b->call &&
-				  a->call != EEG_CALL_mpi_collective);
+				  !eeg_call_is(a->call, EEG_IS_MPI));
 }
 
 /* Sorts them. 0 if there are none. */

@@ -46,14 +46,13 @@ static enum eeg_phase phase_of(const struct eeg_trace *trace,
 	uint64_t call = trace->sites.rows[event->site].call;
 	const char *type;
 
-	if (call == EEG_CALL_collective_op || call == EEG_CALL_mpi_collective ||
-	    call == EEG_CALL_mpi_call || call == EEG_CALL_receive_op)
+	if (eeg_call_is(call, EEG_IS_COMMUNICATES))
 		return EEG_PHASE_COMMUNICATION;
 	if (event->kind == EEG_KIND_DEVICE_WORK)
 		return starts_with(eeg_site_name(trace, event->site), "nccl") ?
 			       EEG_PHASE_COMMUNICATION :
 			       EEG_PHASE_COMPUTE;
-	if (!eeg_call_is_op(call) && call != EEG_CALL_range)
+	if (!eeg_call_is(call, EEG_IS_OP) && !eeg_call_is(call, EEG_IS_RANGE))
 		return EEG_PHASE_OTHER;
 	type = eeg_string(trace, type_of(trace, event));
 	if (starts_with(type, "enumerate(DataLoader)") ||
@@ -61,10 +60,11 @@ static enum eeg_phase phase_of(const struct eeg_trace *trace,
 	    starts_with(type, "QueueDequeue"))
 		return EEG_PHASE_INPUT;
 	if (starts_with(type, "c10d::") ||
-	    (call == EEG_CALL_async_op &&
+	    (event->kind == EEG_KIND_ASYNC &&
 	     (strstr(type, ":send") || strstr(type, ":recv"))))
 		return EEG_PHASE_COMMUNICATION;
-	return call == EEG_CALL_op ? EEG_PHASE_COMPUTE : EEG_PHASE_OTHER;
+	return eeg_call_is(call, EEG_IS_COMPUTES) ? EEG_PHASE_COMPUTE :
+						    EEG_PHASE_OTHER;
 }
 
 static void advance(struct sweep *sweep, struct eeg_rank *rank, int64_t ts)
@@ -150,11 +150,11 @@ static void add_event(struct splitter *splitter,
 						   event->dur });
 	if (event->ts < sweep->from_ts || event->ts >= sweep->to_ts)
 		return;
-	if (eeg_call_is_op(call) && event->kind == EEG_KIND_SPAN &&
+	if (eeg_call_is(call, EEG_IS_OP) && event->kind == EEG_KIND_SPAN &&
 	    !event->unfinished)
 		add_op(splitter, event);
 	eeg_for_each(link, eeg_reader_links(reader))
-		if (call == EEG_CALL_task && link->to == event->id)
+		if (eeg_call_is(call, EEG_IS_TASK) && link->to == event->id)
 			add_queueing(splitter, sweep, rank, link->delay_ns);
 }
 
@@ -170,7 +170,7 @@ static void finish_rank(const struct eeg_steps *steps, struct sweep *sweep,
 			struct eeg_rank *rank)
 {
 	advance(sweep, rank, INT64_MAX);
-	if (eeg_runs_ops(&steps->roll, rank->process))
+	if (steps->trace->lives.rows[rank->process].traits & EEG_TRAIT_RUNS_OPS)
 		return;
 	rank->phase_ns[EEG_PHASE_COMPUTE] += rank->phase_ns[EEG_PHASE_OTHER];
 	rank->phase_ns[EEG_PHASE_OTHER] = 0;

@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "tools/analysis/steps/passes.h"
 
-static struct eeg_label label_of(const struct eeg_member *member)
+static struct eeg_label label_of(const struct eeg_member *member,
+				 const struct eeg_member *final)
 {
 	const struct eeg_member *last = member;
 
-	while (last->arrival.ts < member->waited_until)
+	while (last < final && last->arrival.ts < member->waited_until)
 		last++;
 	return (struct eeg_label){ member->arrival.site,
 				   { member->arrival.thread,
@@ -18,21 +19,22 @@ static struct eeg_label label_of(const struct eeg_member *member)
 static void find_collectives(eeg_labels *labels, struct eeg_trace *trace,
 			     const struct eeg_episode *step)
 {
-	struct eeg_selection from_step = { .from_ns = step->ts };
-	struct eeg_reader *reader = eeg_reader_new(trace, &from_step);
-	const struct eeg_event *event;
+	struct eeg_track meetings =
+		eeg_track_of(eeg_graph_of(trace), EEG_LAYER_MEETINGS, 0);
+	eeg_members members = { 0 };
 
-	do {
-		event = eeg_reader_next(reader);
-		eeg_for_each(member, eeg_reader_members(reader))
+	while (eeg_next_meeting(&meetings, step->ts, eeg_end_of(step),
+				&members))
+		eeg_for_each(member, &members)
 			if (member->process ==
 				    trace->threads.rows[step->thread].process &&
 			    member->end <= eeg_end_of(step) &&
-			    trace->sites.rows[member->arrival.site].call ==
-				    EEG_CALL_collective_op)
-				eeg_list_add(labels, label_of(member));
-	} while (event && event->ts < eeg_end_of(step) + step->dur);
-	eeg_reader_free(reader);
+			    !eeg_site_is(trace, member->arrival.site,
+					 EEG_IS_MPI))
+				eeg_list_add(labels,
+					     label_of(member,
+						      eeg_list_last(&members)));
+	eeg_list_free(&members);
 }
 
 bool eeg_find_step_path(struct eeg_path *path, struct eeg_trace *trace,

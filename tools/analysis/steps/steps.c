@@ -70,7 +70,7 @@ void eeg_find_steps(struct eeg_steps *steps, struct eeg_trace *trace,
 					  .trace = trace,
 					  .selection = selection };
 
-	*steps = (struct eeg_steps){ .roll.trace = trace };
+	*steps = (struct eeg_steps){ .trace = trace };
 	if (eeg_may_have_steps(trace))
 		eeg_survey_ranks(&survey);
 	if (steps->ranks.count) {
@@ -95,5 +95,4 @@ void eeg_steps_free(struct eeg_steps *steps)
 	eeg_list_free(&steps->stragglers);
 	eeg_list_free(&steps->ops);
 	eeg_histogram_free(&steps->queueing);
-	eeg_roll_free(&steps->roll);
 }

@@ -1,16 +1,10 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include <inttypes.h>
-#include <string.h>
-
-#include "format/checksum.h"
 #include "tools/analysis/stacks.h"
 #include "tools/analysis/steps/passes.h"
-#include "tools/analysis/words.h"
 
 /* Ranks that share CPUs take turns at being a time slice late. */
 #define JITTER_NS 3000000
 #define SHARE_DIVISOR 20
-/* Each costs a reading of the trace. */
 #define EXPLAINED_MAX 4
 #define CAUSES_WEIGHED 256
 
@@ -101,14 +95,13 @@ static const struct eeg_cause *main_cause(const struct eeg_trace *trace,
 
 	for (size_t i = 0; i < path->causes.count && i < CAUSES_WEIGHED; i++) {
 		const struct eeg_cause *cause = &path->causes.items[i];
-		char *words = eeg_stack_words(trace, cause->stack);
-		uint64_t key = words ? eeg_checksum(words, strlen(words)) : i;
+		uint64_t place = eeg_own_frame_key(trace, cause->stack, true),
+			 key = place ? place : i;
 		struct line *line = eeg_list_entry(&lines, &indexes, key,
 						   (struct line){ cause, 0 });
 
 		line->ns += cause->ns;
 		best = line->ns > best.ns ? *line : best;
-		free(words);
 	}
 	eeg_list_free(&lines);
 	eeg_map_free(&indexes);
@@ -120,14 +113,11 @@ static void explain(struct eeg_trace *trace, struct eeg_straggler *straggler)
 	static const struct eeg_selection everything;
 	const eeg_episodes *lateness = &straggler->rank->lateness;
 
-	if (eeg_find_path(
-		    &straggler->path, trace, &everything,
-		    (struct eeg_path_query){ .windows = lateness->items,
-					     .window_count = lateness->count }))
-		straggler->cause = main_cause(trace, &straggler->path);
-	else
-		eeg_add_note(trace, "%s, so what the late rank did is unknown",
-			     trace->error);
+	eeg_find_path(
+		&straggler->path, trace, &everything,
+		(struct eeg_path_query){ .windows = lateness->items,
+					 .window_count = lateness->count });
+	straggler->cause = main_cause(trace, &straggler->path);
 }
 
 static int compare_stragglers(const void *left, const void *right)
@@ -155,36 +145,4 @@ void eeg_find_stragglers(struct eeg_step_survey *survey)
 	for (size_t i = 0; i < steps->stragglers.count && i < EXPLAINED_MAX;
 	     i++)
 		explain(survey->trace, &steps->stragglers.items[i]);
-}
-
-char *eeg_straggler_words(const struct eeg_steps *steps,
-			  const struct eeg_straggler *straggler)
-{
-	const struct eeg_trace *trace = steps->roll.trace;
-	const struct eeg_cause *cause = straggler->cause;
-	char *who = eeg_rank_words(&steps->roll, straggler->rank->process),
-	     *what = cause ? eeg_cause_words(trace, cause) : NULL;
-	char *doer =
-		cause && trace->threads.rows[cause->thread].process !=
-					straggler->rank->process ?
-			eeg_process_words(
-				trace, eeg_process_of(trace, cause->thread)) :
-			NULL;
-	char *why = doer ? eeg_format(" It waited on %s, %s.", doer, what) :
-			   eeg_format_if(what, " It was %s.", what);
-	char *words = eeg_format(
-		"The others waited for %s, which arrived %s late in %" PRIu64
-		" of %s.%s",
-		who, eeg_duration_words(straggler->late_ns).text,
-		straggler->late_steps,
-		eeg_plural_words(straggler->rank->marks.count - 1, "step",
-				 "steps")
-			.text,
-		why);
-
-	free(who);
-	free(what);
-	free(doer);
-	free(why);
-	return words;
 }

@@ -25,20 +25,16 @@ enum eeg_marker eeg_marker_of(const struct eeg_trace *trace, eeg_ref site)
 {
 	static const char optimizer[] = "Optimizer.step#";
 
-	switch (trace->sites.rows[site].call) {
-	case EEG_CALL_range:
+	if (eeg_site_is(trace, site, EEG_IS_RANGE))
 		return strncmp(eeg_site_name(trace, site), optimizer,
 			       strlen(optimizer)) ?
 			       EEG_MARKER_RANGE :
 			       EEG_MARKER_OPTIMIZER;
-	case EEG_CALL_graph_run:
-		return EEG_MARKER_GRAPH;
-	case EEG_CALL_collective_op:
-	case EEG_CALL_mpi_collective:
-		return EEG_MARKER_COLLECTIVE;
-	default:
-		return EEG_MARKER_NONE;
-	}
+	return eeg_site_is(trace, site, EEG_IS_GRAPH_RUN) ?
+		       EEG_MARKER_GRAPH :
+	       eeg_site_is(trace, site, EEG_IS_COLLECTIVE) ?
+		       EEG_MARKER_COLLECTIVE :
+		       EEG_MARKER_NONE;
 }
 
 static void add_candidate(struct surveyor *surveyor,
@@ -48,8 +44,8 @@ static void add_candidate(struct surveyor *surveyor,
 	const struct eeg_site *site = &trace->sites.rows[event->site];
 	eeg_ref process = trace->threads.rows[event->thread].process;
 	uint64_t key = process << 40 ^ site->call << 32 ^
-		       (site->call == EEG_CALL_mpi_collective ? event->site :
-								site->name);
+		       (eeg_call_is(site->call, EEG_IS_MPI) ? event->site :
+							      site->name);
 	struct eeg_episode now = { event->thread, event->ts, event->dur };
 	struct candidate *candidate = eeg_list_entry(
 		&surveyor->candidates, &surveyor->indexes, key,
@@ -65,13 +61,11 @@ static void add_candidate(struct surveyor *surveyor,
 
 /* A rank is late from when most had come, for as long as one of them was
  * waiting. */
-static void take_meeting(struct surveyor *surveyor,
-			 const struct eeg_member *members)
+static void take_meeting(struct surveyor *surveyor, const eeg_members *members)
 {
-	int64_t usual_ts = members[(members->size - 1) / 2].arrival.ts;
+	int64_t usual_ts = members->items[(members->count - 1) / 2].arrival.ts;
 
-	for (const struct eeg_member *member = members;
-	     member < members + members->size; member++) {
+	eeg_for_each(member, members) {
 		if (member->arrival.id &&
 		    member->waited_until > member->arrival.ts)
 			eeg_map_put(&surveyor->survey->waited_until,
@@ -121,13 +115,13 @@ static eeg_episodes without_overlaps(eeg_episodes *all)
 	return kept;
 }
 
-static int compare_ranks(const void *left, const void *right, void *roll)
+static int compare_ranks(const void *left, const void *right, void *trace)
 {
 	const struct eeg_process *rows =
-		((const struct eeg_roll *)roll)->trace->processes.rows;
+		((const struct eeg_trace *)trace)->processes.rows;
 	const struct eeg_rank *a = left, *b = right;
-	int64_t a_number = eeg_rank_number(roll, a->process),
-		b_number = eeg_rank_number(roll, b->process);
+	int64_t a_number = eeg_rank_number(trace, a->process),
+		b_number = eeg_rank_number(trace, b->process);
 
 	if (a_number != b_number)
 		return EEG_ORDER((uint64_t)a_number, (uint64_t)b_number);
@@ -162,11 +156,25 @@ static void choose_ranks(struct surveyor *surveyor)
 		rank.lateness = without_overlaps(&surveyor->lateness[row]);
 		eeg_list_add(&steps->ranks, rank);
 	}
-	eeg_list_sort_with(&steps->ranks, compare_ranks, &steps->roll);
+	eeg_list_sort_with(&steps->ranks, compare_ranks, steps->trace);
 	for (size_t i = 0; i < steps->ranks.count; i++)
 		eeg_map_put(&surveyor->survey->ranks,
 			    steps->ranks.items[i].process, i + 1);
 	free(best);
+}
+
+static void take_meetings(struct surveyor *surveyor)
+{
+	const struct eeg_selection *selection = surveyor->survey->selection;
+	struct eeg_track meetings = eeg_track_of(
+		eeg_graph_of(surveyor->survey->trace), EEG_LAYER_MEETINGS, 0);
+	eeg_members members = { 0 };
+
+	while (eeg_next_meeting(
+		&meetings, selection->from_ns ? selection->from_ns : INT64_MIN,
+		selection->to_ns ? selection->to_ns : INT64_MAX, &members))
+		take_meeting(surveyor, &members);
+	eeg_list_free(&members);
 }
 
 void eeg_survey_ranks(struct eeg_step_survey *survey)
@@ -185,15 +193,12 @@ void eeg_survey_ranks(struct eeg_step_survey *survey)
 		surveyor.markers[site] = (uint8_t)eeg_marker_of(trace, site);
 	do {
 		event = eeg_reader_next(reader);
-		eeg_roll_add(&survey->steps->roll, reader, event);
-		eeg_for_each(member, eeg_reader_members(reader))
-			if (!member->place)
-				take_meeting(&surveyor, member);
 		if (event && surveyor.markers[event->site] &&
 		    !event->unfinished)
 			add_candidate(&surveyor, event);
 	} while (event);
 	eeg_reader_free(reader);
+	take_meetings(&surveyor);
 	choose_ranks(&surveyor);
 	for (size_t row = 0; row < trace->processes.count; row++)
 		eeg_list_free(&surveyor.lateness[row]);

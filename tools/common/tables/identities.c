@@ -4,7 +4,7 @@
 
 #include "format/checksum.h"
 #include "tools/common/tables/rows.h"
-#include "tools/common/text.h"
+#include "tools/render/text.h"
 #include "tools/trace/frames.h"
 #include "tools/trace/services.h"
 
@@ -97,7 +97,7 @@ static void forget_rows(struct eeg_tabulator *table)
 	eeg_map_free(&table->given_stacks);
 	eeg_map_free(&table->total_indexes);
 	eeg_map_free(&table->total_of_channel);
-	eeg_particulars_free(&table->particulars);
+	eeg_args_free(&table->args);
 }
 
 void eeg_tabulator_renew(struct eeg_tabulator *table,
@@ -120,7 +120,7 @@ void eeg_tabulator_free(struct eeg_tabulator *table)
 {
 	forget_rows(table);
 	eeg_list_free(&table->totals);
-	if (table->args)
-		fclose(table->args);
+	if (table->args_out)
+		fclose(table->args_out);
 	free(table->args_text);
 }

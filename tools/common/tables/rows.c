@@ -6,14 +6,14 @@
 #include <string.h>
 
 #include "format/checksum.h"
-#include "tools/common/event.h"
-#include "tools/common/show.h"
-#include "tools/common/text.h"
+#include "tools/render/event.h"
+#include "tools/render/show.h"
+#include "tools/render/text.h"
 #include "tools/trace/activity.h"
 #include "tools/trace/attributes.h"
 #include "tools/trace/frames.h"
+#include "tools/trace/peers.h"
 #include "tools/trace/services.h"
-#include "tools/trace/wake/peers.h"
 
 #define PROCESS_CELLS(table, row, cells)                             \
 	EEG_NUMBER((cells).id), EEG_TEXT((cells).host),              \
@@ -33,16 +33,16 @@ static const char *args_of(struct eeg_tabulator *table,
 {
 	if (!(table->wanted & EEG_WANTS_ARGS))
 		return "";
-	if (!table->args)
-		table->args =
+	if (!table->args_out)
+		table->args_out =
 			eeg_open_text(&table->args_text, &table->args_size);
-	eeg_find_particulars(&table->particulars, table->trace, event);
-	if (!table->particulars.count)
+	eeg_find_args(&table->args, table->trace, event);
+	if (!table->args.count)
 		return "{}";
-	rewind(table->args);
-	eeg_put_particular_list(table->args, &table->particulars, true);
-	fwrite("}", 1, 2, table->args);
-	fflush(table->args);
+	rewind(table->args_out);
+	eeg_put_arg_list(table->args_out, &table->args, true);
+	fwrite("}", 1, 2, table->args_out);
+	fflush(table->args_out);
 	*table->args_text = '{';
 	return table->args_text;
 }
@@ -77,7 +77,8 @@ void eeg_tabulate_event(struct eeg_tabulator *table,
 	if (bytes < 0 && event->details_size &&
 	    eeg_attribute_of(event, EEG_ATTRIBUTE_bytes))
 		bytes = (int64_t)eeg_attribute_of(event, EEG_ATTRIBUTE_bytes);
-	if (!*op_type && eeg_call_is_op(site->call) && !event->unfinished)
+	if (!*op_type && eeg_call_is(site->call, EEG_IS_OP) &&
+	    !event->unfinished)
 		op_type = name_of(table, event->site);
 	eeg_give_row(
 		table, events, EEG_NUMBER(event->id),
@@ -229,7 +230,7 @@ void eeg_total_event(struct eeg_tabulator *table, const struct eeg_event *event)
 	struct eeg_conversation_total *total;
 
 	if (!eeg_event_moved(event) &&
-	    trace->sites.rows[event->site].call != EEG_CALL_close)
+	    !eeg_site_is(trace, event->site, EEG_IS_CLOSE))
 		return;
 	index = eeg_map_get(&table->total_of_channel, pair);
 	if (!index && eeg_event_moved(event) &&

@@ -4,9 +4,9 @@
 #define EEG_TOOLS_COMMON_TABLES_ROWS_H
 
 #include "tools/analysis/requests.h"
-#include "tools/common/particulars.h"
 #include "tools/common/tables/schema.h"
-#include "tools/trace/live/follower.h"
+#include "tools/import/live/follower.h"
+#include "tools/render/args.h"
 
 #define EEG_WANTS(sheet) (1U << (sheet))
 #define EEG_WANTS_ARGS EEG_WANTS(EEG_SHEETS)
@@ -46,8 +46,8 @@ struct eeg_tabulator {
 	EEG_LIST(struct eeg_conversation_total) totals;
 	struct eeg_map total_indexes;
 	struct eeg_map total_of_channel;
-	struct eeg_particulars particulars;
-	FILE *args;
+	struct eeg_args args;
+	FILE *args_out;
 	char *args_text;
 	size_t args_size;
 };

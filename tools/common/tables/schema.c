@@ -36,7 +36,7 @@ const struct eeg_sheet eeg_sheets[EEG_SHEETS] = {
 		TEXT(stack, BOTH), SMALL(named, FLEET) } },
 	[EEG_SHEET_links] = { "links", EEG_IN_SQLITE, NULL, NULL, {
 		TEXT(type, SQLITE), NUMBER(from, SQLITE), NUMBER(to, SQLITE),
-		NUMBER(delay_ns, SQLITE) } },
+		NUMBER(delay_ns, SQLITE), TEXT(evidence, SQLITE) } },
 	[EEG_SHEET_requests] = { "requests", EEG_IN_SQLITE, NULL, NULL, {
 		NUMBER(id, SQLITE), NUMBER(parent, SQLITE), NUMBER(root, SQLITE),
 		TEXT(trace_id, SQLITE), TEXT(name, SQLITE), TEXT(host, SQLITE),

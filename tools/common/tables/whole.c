@@ -2,9 +2,9 @@
 /* The rows of a whole trace. */
 #include <inttypes.h>
 
-#include "tools/common/json.h"
 #include "tools/common/tables/rows.h"
-#include "tools/common/text.h"
+#include "tools/render/json.h"
+#include "tools/render/text.h"
 
 /* In a merged file an event is known by its thread, its start, and its turn
  * among those that share both. */
@@ -69,7 +69,9 @@ static void give_events(struct eeg_tabulator *table,
 					EEG_TEXT(eeg_link_name(link->type)),
 					EEG_NUMBER(link->from.id),
 					EEG_NUMBER(link->to),
-					EEG_NUMBER(link->delay_ns));
+					EEG_NUMBER(link->delay_ns),
+					EEG_TEXT(eeg_evidence_name(
+						link->evidence)));
 	} while (event && !*has_failed);
 	eeg_tabulate_connections(table);
 	eeg_reader_free(reader);
@@ -131,19 +133,20 @@ static void give_requests(struct eeg_tabulator *table,
 	eeg_requests_free(&requests);
 }
 
-static void give_lacks(struct eeg_tabulator *table,
-		       const struct eeg_selection *selection)
+static void give_diagnostics(struct eeg_tabulator *table,
+			     const struct eeg_selection *selection)
 {
-	eeg_lacks lacks = eeg_find_lacks(table->trace, selection, NULL);
+	eeg_diagnostics diagnostics =
+		eeg_find_diagnostics(table->trace, selection, NULL);
 
-	eeg_for_each(lack, &lacks) {
+	eeg_for_each(lack, &diagnostics) {
 		char *text = eeg_mend(lack->text);
 
 		eeg_give_row(table, lacks, EEG_TEXT(lack->kind),
 			     EEG_TEXT(text));
 		free(text);
 	}
-	eeg_lacks_free(&lacks);
+	eeg_diagnostics_free(&diagnostics);
 }
 
 static void give_processes(struct eeg_tabulator *table,
@@ -192,7 +195,7 @@ void eeg_tabulate(struct eeg_tabulator *table,
 	if (table->wanted & EEG_WANTS(EEG_SHEET_requests))
 		give_requests(table, selection, sampling);
 	if (table->wanted & EEG_WANTS(EEG_SHEET_lacks))
-		give_lacks(table, selection);
+		give_diagnostics(table, selection);
 	eeg_for_each_row(host, &trace->hosts)
 		if (table->wanted & EEG_WANTS(EEG_SHEET_hosts))
 			eeg_give_row(

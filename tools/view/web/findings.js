@@ -12,6 +12,11 @@ const STEPS_SHOWN = 3;
 const TREES_SHOWN = 3;
 const POLL_MS = { first: 20, longest: 500 };
 
+/** @param {Study["findings"][number]} finding */
+function findingButton({ text, example }) {
+  return button(".finding", () => goTo(example), text);
+}
+
 /**
  * Waits for a study. Null if it fails or stops being wanted.
  * @param {Span | null} range @param {(part: Node) => void} showMeanwhile @param {() => boolean} isWanted
@@ -20,14 +25,15 @@ export async function awaitStudy(range, showMeanwhile, isWanted) {
   for (let pause = POLL_MS.first; isWanted(); pause = Math.min(pause * 1.5, POLL_MS.longest)) {
     const reply = await view.source.study(range);
     if (!isWanted()) break;
-    if ("findings" in reply) return reply;
+    if ("causes" in reply) return reply;
     if ("failure" in reply) {
       showMeanwhile(make("p.warning", reply.failure));
       break;
     }
     const bar = document.createElement("progress");
     bar.value = reply.progress;
-    showMeanwhile(make("div", make("p.faint", "Linking events and finding the critical path…"), bar));
+    showMeanwhile(make("div", ...(reply.findings || []).map(findingButton),
+      make("p.faint", reply.findings ? "Adding up the calls…" : "Finding the critical path…"), bar));
     await new Promise(resolve => setTimeout(resolve, pause));
   }
   return null;
@@ -94,7 +100,7 @@ export function showWithoutFindings(part) {
 
 /** @param {Study} study */
 export function showFindings(study) {
-  const findings = study.findings.map(({ text, example }) => button(".finding", () => goTo(example), text));
+  const findings = study.findings.map(findingButton);
   byId("answers").replaceChildren(
     make("h2", "Findings"), ...findings.length ? findings : [make("p.faint", "Nothing stands out.")],
     ...stepList(study), ...treeList(study, TREES_SHOWN),

@@ -114,7 +114,7 @@
  * @property {Lack[]} lacks
  * @property {Lack[]} uncertainty
  *
- * @typedef {Study | {progress: number} | {failure: string}} StudyReply
+ * @typedef {Study | {progress: number, findings?: Study["findings"]} | {failure: string}} StudyReply
  *
  * @typedef {object} TraceEvent With eeg-dump's other fields.
  * @property {number} id

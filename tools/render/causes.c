@@ -1,0 +1,173 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* States and causes, as people read them. */
+#include "tools/render/sentences.h"
+
+/* Doubts about less of the path than this go unsaid. */
+#define DOUBT_DIVISOR 100
+
+static const struct {
+	const char *name;
+	const char *words;
+} states[EEG_STATES] = {
+	[EEG_STATE_RUNNING] = { "running", "running" },
+	[EEG_STATE_CPU] = { "cpu", "waiting for a CPU" },
+	[EEG_STATE_LOCK] = { "lock", "waiting for a lock" },
+	[EEG_STATE_NETWORK] = { "network", "waiting for the network" },
+	[EEG_STATE_DISK] = { "disk", "waiting for the disk" },
+	[EEG_STATE_SLEEP] = { "sleep", "sleeping" },
+	[EEG_STATE_DEVICE] = { "device", "waiting for a device" },
+	[EEG_STATE_UNTRACED] = { "untraced", "waiting for an untraced peer" },
+	[EEG_STATE_UNKNOWN] = { "unknown", "for an unknown cause" },
+	[EEG_STATE_RECORDER] = { "recorder", "in EEG's own recorder" },
+};
+
+const char *eeg_state_name(enum eeg_state state)
+{
+	return states[state].name;
+}
+
+const char *eeg_state_words(enum eeg_state state)
+{
+	return states[state].words;
+}
+
+static char *device_words(const struct eeg_cause *cause, const char *work,
+			  const char *place)
+{
+	return eeg_format(
+		cause->basis == EEG_BASIS_BEFORE ?
+			"waiting for a device to start %s, launched in %s" :
+		cause->basis == EEG_BASIS_AFTER ?
+			"waiting to learn that %s had finished, launched in "
+			"%s" :
+			"waiting for a device to run %s, launched in %s",
+		work, place);
+}
+
+static char *place_words(const struct eeg_trace *trace,
+			 const struct eeg_cause *cause, const char *place)
+{
+	enum eeg_kind kind = eeg_site_call(trace, cause->site)->kind;
+	const char *name = eeg_site_name(trace, cause->site),
+		   *state = states[cause->state].words;
+
+	if (cause->state == EEG_STATE_RECORDER)
+		return eeg_format("%s", state);
+	if (kind == EEG_KIND_DEVICE_WORK)
+		return device_words(cause, name, place);
+	if (cause->basis == EEG_BASIS_NONE)
+		return eeg_format(cause->state == EEG_STATE_UNKNOWN ?
+					  "%s, outside the recording" :
+					  "%s, in no recorded call",
+				  state);
+	if (kind == EEG_KIND_LIFE)
+		return eeg_format(cause->basis == EEG_BASIS_BEFORE ?
+					  "%s to start %s" :
+					  "%s in %s",
+				  state, place);
+	if (eeg_site_is(trace, cause->site, EEG_IS_GIL) &&
+	    cause->basis == EEG_BASIS_INSIDE)
+		return eeg_format("waiting for the GIL in %s", place);
+	if (cause->basis == EEG_BASIS_BEFORE || cause->basis == EEG_BASIS_AFTER)
+		return eeg_format("%s %s %s in %s", state,
+				  cause->basis == EEG_BASIS_BEFORE ? "before" :
+								     "after",
+				  name, place);
+	if (kind == EEG_KIND_SPAN)
+		return eeg_format("%s in %s, called from %s", state, name,
+				  place);
+	if (kind == EEG_KIND_SLEEP || kind == EEG_KIND_SAMPLE)
+		return eeg_format("%s in %s", state, place);
+	return eeg_format("%s in %s, at %s",
+			  cause->state == EEG_STATE_SLEEP ?
+				  "waiting out a time-out" :
+				  state,
+			  place, name);
+}
+
+/* A framework's own thread has no frames to name it by. */
+static char *work_words(const struct eeg_trace *trace,
+			const struct eeg_cause *cause)
+{
+	if (eeg_site_is(trace, cause->site, EEG_IS_COLLECTIVE) &&
+	    !eeg_site_is(trace, cause->site, EEG_IS_MPI) &&
+	    cause->basis == EEG_BASIS_INSIDE)
+		return eeg_format("communicating in %s",
+				  eeg_site_name(trace, cause->site));
+	return eeg_format(
+		"%s %s %s", states[cause->state].words,
+		cause->state == EEG_STATE_CPU &&
+				eeg_site_is(trace, cause->site, EEG_IS_TASK) ?
+			"to start a" :
+		cause->basis == EEG_BASIS_BEFORE ? "before" :
+		cause->basis == EEG_BASIS_AFTER	 ? "after" :
+						   "in",
+		eeg_site_name(trace, cause->site));
+}
+
+char *eeg_cause_words(const struct eeg_trace *trace,
+		      const struct eeg_cause *cause)
+{
+	char *place = eeg_stack_words(trace, cause->stack),
+	     *words =
+		     !place && eeg_site_is(trace, cause->site,
+					   EEG_IS_FRAMEWORK) ?
+			     work_words(trace, cause) :
+			     place_words(trace, cause,
+					 place ? place : "an unknown function"),
+	     *whole;
+
+	whole = eeg_format(cause->preemptor ? "%s, much of it taken by %s" :
+					      "%s",
+			   words, eeg_string(trace, cause->preemptor));
+	free(words);
+	free(place);
+	return whole;
+}
+
+eeg_diagnostics eeg_path_doubts(const struct eeg_path *path)
+{
+	static const struct {
+		const char *kind;
+		const char *format;
+	} doubts[EEG_DOUBTS] = {
+		[EEG_DOUBT_GAP] = { "gap",
+				    "%s of the path falls where a process was "
+				    "not recording, and is shown as unknown." },
+		[EEG_DOUBT_CLOCK] = { "clock", "Clock error could move up to "
+					       "%s between the network and the "
+					       "hosts at its ends." },
+		[EEG_DOUBT_GUESS] = { "guess",
+				      "For %s no record says which thread was "
+				      "awaited or held the lock, so the path "
+				      "follows the likeliest." },
+		[EEG_DOUBT_POLLED] = { "schedstat",
+				       "%s of waiting for a CPU is estimated "
+				       "from schedstat, not placed exactly." },
+		[EEG_DOUBT_UNWATCHED] = { "unwatched",
+					  "%s is called running because no "
+					  "recorded call was waiting. It may "
+					  "include waiting for a CPU or in "
+					  "calls that no hook sees; eeg-record "
+					  "tells these apart, and names the "
+					  "functions." },
+		[EEG_DOUBT_REFUTED] = { "not_running",
+					"At least %s of the running time was "
+					"not on a CPU, going by the processes' "
+					"own totals." },
+	};
+	eeg_diagnostics all = { 0 };
+
+	for (int i = EEG_DOUBT_NONE + 1; i < EEG_DOUBTS; i++)
+		if (path->doubt_ns[i] > path->path_ns / DOUBT_DIVISOR)
+			eeg_list_add(
+				&all,
+				(struct eeg_diagnostic){
+					doubts[i].kind,
+					eeg_format(doubts[i].format,
+						   eeg_duration_words(
+							   path->doubt_ns[i])
+							   .text),
+					false });
+	return all;
+}

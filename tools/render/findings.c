@@ -1,0 +1,350 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The findings, as sentences. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "format/process_file.h"
+#include "tools/analysis/stacks.h"
+#include "tools/render/sentences.h"
+
+/* A smaller share of a cause goes unsaid. */
+#define DOUBT_DIVISOR 10
+
+/* The parts of a sentence, which are freed together. */
+struct phrases {
+	struct eeg_trace *trace;
+	EEG_LIST(char *) all;
+};
+
+static const char *keep(struct phrases *phrases, char *text)
+{
+	eeg_list_add(&phrases->all, text);
+	return text ? text : "";
+}
+
+static const char *place_of(struct phrases *phrases, eeg_ref site)
+{
+	char *place = eeg_stack_words(phrases->trace,
+				      phrases->trace->sites.rows[site].stack);
+
+	return place ? keep(phrases, place) :
+		       eeg_site_name(phrases->trace, site);
+}
+
+static const char *who(struct phrases *phrases,
+		       const struct eeg_stuck_thread *thread)
+{
+	return keep(phrases, eeg_thread_words(phrases->trace, thread->thread,
+					      thread->end_ts));
+}
+
+/* A program's name keeps its case. */
+static const char *who_at_start(struct phrases *phrases,
+				const struct eeg_stuck_thread *thread)
+{
+	char *words = (char *)who(phrases, thread);
+
+	if (phrases->trace->threads.rows[thread->thread].tid !=
+	    eeg_process_of(phrases->trace, thread->thread)->pid)
+		*words = 'T';
+	return words;
+}
+
+/* Python's frames are recorded only in some calls that do not wait. */
+static const char *taken_in(struct phrases *phrases,
+			    const struct eeg_stuck_thread *thread)
+{
+	const struct eeg_site *sites = phrases->trace->sites.rows;
+	struct eeg_frame_walk taker, waiter;
+
+	if (!eeg_find_own_frame(&taker, phrases->trace,
+				sites[thread->edge.site].stack) ||
+	    (eeg_find_own_frame(&waiter, phrases->trace,
+				sites[thread->site].stack) &&
+	     !strcmp(waiter.module, EEG_SCRIPT_MODULE) &&
+	     taker.module != waiter.module))
+		return "";
+	return keep(phrases, eeg_format(", taken in %s",
+					place_of(phrases, thread->edge.site)));
+}
+
+static const char *where(struct phrases *phrases,
+			 const struct eeg_stuck_thread *thread)
+{
+	return keep(phrases, eeg_stuck_words(phrases->trace, thread));
+}
+
+/* "f (a.c:3) waits for the lock table" */
+static const char *need_of(struct phrases *phrases,
+			   const struct eeg_stuck_thread *thread)
+{
+	const char *place = place_of(phrases, thread->site),
+		   *object = keep(phrases, eeg_object_words(phrases->trace,
+							    &thread->wait));
+	enum eeg_kind kind = eeg_site_call(phrases->trace, thread->site)->kind;
+	bool is_pipe =
+		phrases->trace->channels.rows[thread->wait.channel].type ==
+		EEG_CHANNEL_PIPE;
+
+	if (thread->wait.resource)
+		return keep(phrases,
+			    eeg_format("waits in %s for %s", place, object));
+	if (thread->wait.flags & EEG_SEGMENT_FOR_ROOM)
+		return keep(phrases,
+			    eeg_format("is writing to a full %s in %s",
+				       is_pipe ? "pipe" : "socket", place));
+	if (thread->wait.channel)
+		return keep(phrases,
+			    eeg_format("is reading an empty %s in %s",
+				       is_pipe ? "pipe" : "socket", place));
+	if (kind == EEG_KIND_CHILD || kind == EEG_KIND_JOIN)
+		return keep(phrases,
+			    eeg_format("waits in %s for %s to end", place,
+				       thread->awaited->awaited == thread ?
+					       "it" :
+					       "another"));
+	return keep(phrases,
+		    eeg_format("waits in %s, at %s", place,
+			       eeg_site_name(phrases->trace, thread->site)));
+}
+
+static char *deadlock_words(struct phrases *phrases,
+			    const struct eeg_finding *finding)
+{
+	const struct eeg_stuck_thread *first = finding->thread,
+				      *next = first->awaited;
+	const char *role = first->wait.resource ? "Its holder" :
+			   first->wait.flags & EEG_SEGMENT_FOR_ROOM ?
+						  "Its reader" :
+			   first->wait.channel ? "Its writer" :
+						 "The thread that it needs";
+
+	if (next == first)
+		return eeg_format(
+			"%s is deadlocked with itself: it %s, %s.",
+			who_at_start(phrases, first), need_of(phrases, first),
+			first->wait.resource ? "which it holds already" :
+					       "and the only other end that is "
+					       "still open is its own");
+	return eeg_format("%s threads are deadlocked. %s %s. %s, %s, %s.",
+			  eeg_count_words(finding->count).text,
+			  who_at_start(phrases, first), need_of(phrases, first),
+			  role, who(phrases, next), need_of(phrases, next));
+}
+
+static char *hang_words(struct phrases *phrases, const struct eeg_stuck *stuck,
+			const struct eeg_finding *finding)
+{
+	const struct eeg_stuck_thread
+		*thread = finding->thread,
+		*first = eeg_main_thread_of(
+			stuck,
+			phrases->trace->threads.rows[thread->thread].process);
+	const char *place = place_of(phrases, thread->site),
+		   *object = thread->wait.resource ?
+				     keep(phrases,
+					  eeg_object_words(phrases->trace,
+							   &thread->wait)) :
+				     "a lock";
+	const char *taken = taken_in(phrases, thread);
+	const char *process = keep(
+		phrases, eeg_process_words(phrases->trace,
+					   eeg_process_of(phrases->trace,
+							  thread->thread)));
+
+	switch (finding->kind) {
+	case EEG_FINDING_INHERITED_LOCK:
+		return eeg_format(
+			"%s hangs in %s on %s, which was held across the fork "
+			"that made this process. The holder was %s%s. The "
+			"child has no such thread, so nothing can release its "
+			"copy.",
+			who_at_start(phrases, thread), place, object,
+			keep(phrases, eeg_thread_words(phrases->trace,
+						       thread->edge.track,
+						       thread->wait.from)),
+			taken);
+	case EEG_FINDING_ABANDONED_LOCK:
+		return eeg_format("%s hangs in %s on %s. %s ended while it "
+				  "held that lock%s.",
+				  who_at_start(phrases, thread), place, object,
+				  who_at_start(phrases, thread->awaited),
+				  taken);
+	case EEG_FINDING_STARVED_POOL:
+		return eeg_format(
+			"%s is probably deadlocked: a pool's worker waits in "
+			"%s "
+			"for work that it gave to the same pool, and %s.",
+			process, place,
+			keep(phrases,
+			     eeg_format(finding->count > 1 ?
+						"none of the pool's %" PRIu64
+						" threads is free to run it" :
+						"the pool has no other thread",
+					finding->count)));
+	case EEG_FINDING_NO_WAKER:
+		return eeg_format(
+			"%s hangs: every thread is waiting, and only a signal "
+			"handler could wake one. The last to block was %s.%s",
+			process, where(phrases, thread),
+			keep(phrases,
+			     eeg_format_if(first != thread && first->is_in_call,
+					   " The main thread was %s.",
+					   where(phrases, first))));
+	default:
+		return eeg_format("At the end, %s waiting on %s, which was %s.",
+				  eeg_plural_words(thread->sure_waiters,
+						   "thread was", "threads were")
+					  .text,
+				  who(phrases, thread), where(phrases, thread));
+	}
+}
+
+/* Where the way from the waiter to the cause is not plain. */
+static const char *hop_words(struct phrases *phrases, const struct eeg_hop *hop)
+{
+	if (hop->resource)
+		return keep(
+			phrases,
+			eeg_format(" It held the lock %s, which %s was waiting "
+				   "for.",
+				   keep(phrases, eeg_lock_words(phrases->trace,
+								hop->resource)),
+				   place_of(phrases, hop->site)));
+	if (hop->is_inherited)
+		return keep(phrases,
+			    eeg_format(" It had inherited the write end of a "
+				       "pipe, which %s was reading to its end.",
+				       place_of(phrases, hop->site)));
+	return "";
+}
+
+static const char *whatif_words(struct phrases *phrases,
+				const struct eeg_path *path,
+				const struct eeg_finding *finding)
+{
+	if (finding->after_ns < 0)
+		return "";
+	return keep(
+		phrases,
+		eeg_format(
+			path->path_ns - finding->after_ns < finding->ns / 2 ?
+				" Another path is nearly as long: without this "
+				"time, the run would still take about %s." :
+				" Without this time, the run would take about "
+				"%s.",
+			eeg_duration_words(finding->after_ns).text));
+}
+
+static char *cause_words(struct phrases *phrases, const struct eeg_path *path,
+			 const struct eeg_finding *finding, double percent)
+{
+	const struct eeg_trace *trace = phrases->trace;
+	const struct eeg_cause *cause = finding->cause;
+	const struct eeg_process *process =
+		eeg_process_of(trace, cause->thread);
+	eeg_ref name = eeg_thread_name_at(trace, cause->longest.thread,
+					  cause->longest.ts);
+	bool is_doubtful =
+		finding->uncertain_ns > finding->ns / DOUBT_DIVISOR &&
+		cause->state != EEG_STATE_UNKNOWN;
+
+	return eeg_format(
+		"%.0f%% of the run (%s) waited on %s%s, %s%s.%s%s", percent,
+		eeg_duration_words(finding->ns).text,
+		keep(phrases, eeg_format_if(name && name != process->name &&
+						    cause->threads == 1,
+					    "the thread %s of ",
+					    eeg_string(trace, name))),
+		keep(phrases, eeg_process_words(trace, process)),
+		keep(phrases, eeg_cause_words(trace, cause)),
+		keep(phrases,
+		     eeg_format_if(
+			     is_doubtful, "; %s of that is uncertain",
+			     eeg_duration_words(finding->uncertain_ns).text)),
+		hop_words(phrases, &cause->hop),
+		whatif_words(phrases, path, finding));
+}
+
+static char *compose(struct phrases *phrases,
+		     const struct eeg_findings *findings,
+		     const struct eeg_finding *finding)
+{
+	static const char *const overheads[] = {
+		[EEG_OVERHEAD_LEARNING] = "unwinding new stacks",
+		[EEG_OVERHEAD_STARTING] =
+			"starting in each process, and taking in libraries",
+		[EEG_OVERHEAD_WRITING] =
+			"writing, or waiting for the trace's disk",
+	};
+	double percent =
+		100 * (double)finding->ns / (double)findings->path.path_ns;
+	struct eeg_trace *trace = phrases->trace;
+	const char *holder;
+
+	switch (finding->kind) {
+	case EEG_FINDING_DEADLOCK:
+		return deadlock_words(phrases, finding);
+	case EEG_FINDING_ABSENT_RANK:
+		return eeg_absence_words(&findings->stuck, finding->absence);
+	case EEG_FINDING_LATE_RANK:
+		return eeg_straggler_words(&findings->steps,
+					   findings->steps.stragglers.items);
+	case EEG_FINDING_CAUSE:
+		return cause_words(phrases, &findings->path, finding, percent);
+	case EEG_FINDING_RECORDER:
+		return eeg_format("%.0f%% of the run (%s) went to EEG's own "
+				  "recorder and not to the program, mostly %s.",
+				  percent, eeg_duration_words(finding->ns).text,
+				  overheads[finding->count]);
+	case EEG_FINDING_SCATTERED:
+		return eeg_format(
+			"%.0f%% of the run waited on %s, %s in many places.",
+			percent,
+			eeg_string(trace,
+				   eeg_process_of(trace, finding->cause->thread)
+					   ->name),
+			eeg_state_words(finding->state));
+	case EEG_FINDING_LOCK:
+		holder = keep(phrases, eeg_stack_words(trace, finding->stack));
+		return eeg_format(
+			*holder ? "Threads waited %s in all for the lock %s, "
+				  "mostly while %s held it." :
+				  "Threads waited %s in all for the lock %s.",
+			eeg_duration_words(finding->ns).text,
+			keep(phrases,
+			     eeg_lock_words(
+				     trace,
+				     findings->locks.all.items->resource)),
+			holder);
+	default:
+		return hang_words(phrases, &findings->stuck, finding);
+	}
+}
+
+char *eeg_finding_words(const struct eeg_findings *findings,
+			const struct eeg_finding *finding)
+{
+	struct phrases phrases = { .trace = findings->stuck.trace };
+	char *words = compose(&phrases, findings, finding);
+
+	eeg_for_each(phrase, &phrases.all)
+		free(*phrase);
+	eeg_list_free(&phrases.all);
+	return words;
+}
+
+const char *eeg_finding_section(const struct eeg_finding *finding)
+{
+	return finding->kind <= EEG_FINDING_AWAITED   ? "stuck" :
+	       finding->kind == EEG_FINDING_LATE_RANK ? "steps" :
+	       finding->kind == EEG_FINDING_LOCK      ? "locks" :
+							"path";
+}
+
+const char *eeg_finding_unit(const struct eeg_finding *finding)
+{
+	return finding->kind <= EEG_FINDING_AWAITED   ? "hang" :
+	       finding->kind == EEG_FINDING_LATE_RANK ? "step" :
+							"job";
+}

@@ -1,0 +1,174 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "tools/render/words.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "tools/analysis/stacks.h"
+
+#define LONG_NAME 60
+
+static struct eeg_words three_digits(double value, const char *unit)
+{
+	struct eeg_words words;
+	double size = fabs(value);
+
+	snprintf(words.text, sizeof(words.text), "%.*f %s",
+		 size < 9.995 ? 2 :
+		 size < 99.95 ? 1 :
+				0,
+		 value, unit);
+	return words;
+}
+
+struct eeg_words eeg_duration_words(int64_t ns)
+{
+	static const struct {
+		double from_ns;
+		double scale;
+		const char *unit;
+	} units[] = { { 7200e9, 3600e9, "h" },
+		      { 600e9, 60e9, "min" },
+		      { 999.5e6, 1e9, "s" },
+		      { 999.5e3, 1e6, "ms" },
+		      { 1000, 1e3, "us" } };
+	struct eeg_words words;
+
+	for (size_t i = 0; i < EEG_COUNT_OF(units); i++)
+		if (fabs((double)ns) >= units[i].from_ns)
+			return three_digits((double)ns / units[i].scale,
+					    units[i].unit);
+	snprintf(words.text, sizeof(words.text),
+		 ns ? "%" PRId64 " ns" : "%" PRId64, ns);
+	return words;
+}
+
+struct eeg_words eeg_size_words(uint64_t bytes)
+{
+	static const char *const units[] = { "KiB", "MiB", "GiB",
+					     "TiB", "PiB", "EiB" };
+	double value = (double)bytes / 1024;
+	struct eeg_words words;
+	size_t unit = 0;
+
+	for (; value >= 1024; unit++)
+		value /= 1024;
+	snprintf(words.text, sizeof(words.text), "%" PRIu64 " B", bytes);
+	return bytes < 1024 ? words : three_digits(value, units[unit]);
+}
+
+struct eeg_words eeg_count_words(uint64_t count)
+{
+	char digits[24];
+	int length = snprintf(digits, sizeof(digits), "%" PRIu64, count);
+	struct eeg_words words = { "" };
+	char *out = words.text;
+
+	for (int i = 0; i < length; i++) {
+		if (i && (length - i) % 3 == 0)
+			*out++ = ',';
+		*out++ = digits[i];
+	}
+	return words;
+}
+
+struct eeg_words eeg_plural_words(uint64_t count, const char *one,
+				  const char *many)
+{
+	struct eeg_words words;
+
+	snprintf(words.text, sizeof(words.text), "%.26s %s",
+		 eeg_count_words(count).text, count == 1 ? one : many);
+	return words;
+}
+
+struct eeg_words eeg_share_words(uint64_t part, uint64_t whole)
+{
+	struct eeg_words words = { "-" };
+
+	if (whole && part >= whole)
+		strcpy(words.text, "100%");
+	else if (whole)
+		snprintf(words.text, sizeof(words.text), "%.1f%%",
+			 fmin(floor(1000 * (double)part / (double)whole), 999) /
+				 10);
+	return words;
+}
+
+char *eeg_process_words(const struct eeg_trace *trace,
+			const struct eeg_process *process)
+{
+	return eeg_format(trace->hosts.count > 2 ? "%s (pid %" PRIu64
+						   " on %s)" :
+						   "%s (pid %" PRIu64 ")",
+			  eeg_string(trace, process->name), process->pid,
+			  eeg_host_name(trace, process->host));
+}
+
+char *eeg_thread_words(const struct eeg_trace *trace, eeg_ref row, int64_t ts)
+{
+	const struct eeg_thread *thread = &trace->threads.rows[row];
+	eeg_ref name = eeg_thread_name_at(trace, row, ts);
+	const struct eeg_process *process =
+		&trace->processes.rows[thread->process];
+	char *owner = eeg_process_words(trace, process), *words;
+
+	if (thread->tid == process->pid)
+		return owner;
+	words = name && name != process->name ?
+			eeg_format("thread %" PRIu64 " (%s) of %s", thread->tid,
+				   eeg_string(trace, name), owner) :
+			eeg_format("thread %" PRIu64 " of %s", thread->tid,
+				   owner);
+	free(owner);
+	return words;
+}
+
+/* A long C++ name without its parameters, which the stack still has. */
+static int length_in_words(const char *function)
+{
+	const char *end = strrchr(function, ')');
+	size_t length = strlen(function);
+
+	for (int depth = 0; length > LONG_NAME && end && end > function;
+	     end--) {
+		depth += (*end == ')') - (*end == '(');
+		if (!depth)
+			return (int)(end - function);
+	}
+	return (int)length;
+}
+
+/* It may move the walk on, to a caller that has a name. */
+static char *frame_words(struct eeg_frame_walk *walk)
+{
+	char *unnamed, *words;
+
+	if (*walk->file)
+		return eeg_format("%.*s (%s:%" PRIu64 ")",
+				  length_in_words(walk->function),
+				  walk->function, eeg_leaf_name(walk->file),
+				  walk->line);
+	unnamed = eeg_format("%.*s", length_in_words(walk->function),
+			     walk->function);
+	if (walk->named)
+		return unnamed;
+	while (!walk->named && eeg_frame_next(walk))
+		continue;
+	words = eeg_format(walk->named && !eeg_is_system_module(walk->module) ?
+				   "%s under %s" :
+				   "%s",
+			   unnamed, walk->named ? walk->function : "");
+	free(unnamed);
+	return words;
+}
+
+char *eeg_stack_words(const struct eeg_trace *trace, eeg_ref stack)
+{
+	struct eeg_frame_walk own;
+
+	return eeg_find_own_frame(&own, trace, stack) ? frame_words(&own) :
+							NULL;
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Numbers and things, as people read them. */
+#ifndef EEG_TOOLS_RENDER_WORDS_H
+#define EEG_TOOLS_RENDER_WORDS_H
+
+#include "tools/trace/services.h"
+
+/* Returned by value, so that ->text lasts to the end of the statement. */
+struct eeg_words {
+	char text[64];
+};
+
+struct eeg_words eeg_duration_words(int64_t ns);  /* "1.25 ms" */
+struct eeg_words eeg_size_words(uint64_t bytes);  /* "3.5 MiB" */
+struct eeg_words eeg_count_words(uint64_t count); /* "12,345" */
+struct eeg_words eeg_plural_words(uint64_t count, const char *one,
+				  const char *many);
+/* Rounded down, so that "100%" means all; "-" of nothing. */
+struct eeg_words eeg_share_words(uint64_t part, uint64_t whole);
+
+/* These return new strings. */
+char *eeg_process_words(const struct eeg_trace *trace,
+			const struct eeg_process *process);
+char *eeg_thread_words(const struct eeg_trace *trace, eeg_ref thread,
+		       int64_t ts);
+/* Its innermost frame that is the program's own, as "flush_log (log.c:88)"; or
+ * NULL. */
+char *eeg_stack_words(const struct eeg_trace *trace, eeg_ref stack);
+
+#endif

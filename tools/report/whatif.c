@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* The whatif section. */
+#include <inttypes.h>
+
+#include "tools/analysis/whatif.h"
+#include "tools/report/parts.h"
+
+/* A smaller share of the time that was cut goes unsaid. */
+#define DOUBT_DIVISOR 10
+
+static void put_text(const struct eeg_whatif *whatif)
+{
+	int64_t saved_ns = whatif->before_ns - whatif->after_ns;
+
+	eeg_put_line("", eeg_format("The run took %s, and would take about %s.",
+				    eeg_duration_words(whatif->before_ns).text,
+				    eeg_duration_words(whatif->after_ns).text));
+	if (!whatif->cut_ns)
+		puts("None of that time is in a thread that the end of the run "
+		     "depended on.");
+	else if (saved_ns < whatif->cut_ns / 2)
+		eeg_put_line("",
+			     eeg_format("Of the %s that would go, %s would be "
+					"saved. The rest ran beside other work "
+					"that takes as long.",
+					eeg_duration_words(whatif->cut_ns).text,
+					eeg_duration_words(saved_ns).text));
+	if (whatif->unseen_ns > whatif->cut_ns / DOUBT_DIVISOR)
+		eeg_put_line(
+			"",
+			eeg_format("%s of what would go is running time that "
+				   "is known only by the call beside it. "
+				   "eeg-record shows which function it was in.",
+				   eeg_duration_words(whatif->unseen_ns).text));
+}
+
+bool eeg_report_whatif(const struct eeg_report *report)
+{
+	struct eeg_whatif whatif = {
+		.cuts = eeg_alloc(report->trace->sites.count, sizeof(float))
+	};
+	struct eeg_path path = { 0 };
+	bool done = true;
+
+	eeg_for_each(change, &report->changes)
+		done = done &&
+		       (eeg_cut_function(whatif.cuts, report->trace,
+					 change->function, change->share) ||
+			eeg_fail(report->trace,
+				 "%s: no stack in the trace has that function; "
+				 "one that makes no recorded call shows only "
+				 "under eeg-record",
+				 change->function));
+	done = done && eeg_find_path(&path, report->trace, report->selection,
+				     report->path);
+	if (done) {
+		eeg_replay(&whatif, report->trace, &path);
+		if (report->json)
+			printf("{\"before_ns\":%" PRId64
+			       ",\"after_ns\":%" PRId64 ",\"cut_ns\":%" PRId64
+			       ",\"unseen_ns\":%" PRId64,
+			       whatif.before_ns, whatif.after_ns, whatif.cut_ns,
+			       whatif.unseen_ns);
+		else
+			put_text(&whatif);
+		eeg_end_section(report);
+	}
+	eeg_path_free(&path);
+	free(whatif.cuts);
+	return done;
+}
