@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness import BUILD
 from measuring import missed
-from reading import clocks, merge, pages, redis, reports, top, view
+from reading import clocks, findings, merge, pages, redis, reports, top, view
 from recording import (
     calls,
     copies,
@@ -20,12 +20,25 @@ from recording import (
     start,
     threads,
 )
+from replays import whatif
 from shipping import fleet, requests
 from training import training
 
 BENCHMARKS = (
     *(mutex, copies, threads, start, pauses, memory, programs, calls, record, training),
-    *(merge, redis, reports, view, pages, top, clocks, requests, fleet),
+    *(
+        merge,
+        redis,
+        reports,
+        findings,
+        whatif,
+        view,
+        pages,
+        top,
+        clocks,
+        requests,
+        fleet,
+    ),
 )
 
 

@@ -6,6 +6,7 @@ import os
 import random
 import re
 import shutil
+import subprocess
 import tempfile
 import time
 from pathlib import Path
@@ -107,6 +108,30 @@ def reports(work):
         seconds < 5,
     )
     show("  peak memory", f"{memory:.0f} MiB", "under 512", memory < 512)
+
+
+def findings(work):
+    trace, merged = work / "generated", work / "run.eeg"
+    sizes = "hosts=8", "links=20", "locks=3", "rounds=500000", "seconds=100"
+    output(BUILD / "tests/generate", trace, *sizes)
+    output(BUILD / "eeg-merge", "-q", "-o", merged, trace)
+    shutil.rmtree(trace)
+    command = BUILD / "eeg-report", merged
+    seconds = min(time_to_first_line(*command) for _ in range(3))
+    whole, memory = measure(*command)
+    show(
+        "findings of 100 M merged events", f"{seconds:.2f} s", "within 3", seconds <= 3
+    )
+    show("  the whole summary", f"{whole:.1f} s")
+    show("  peak memory", f"{memory:.0f} MiB", "under 512", memory < 512)
+
+
+def time_to_first_line(*command):
+    start = time.monotonic()
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as child:
+        assert b"of the run" in child.stdout.readline()
+        child.kill()
+        return time.monotonic() - start
 
 
 def family_of(pid):

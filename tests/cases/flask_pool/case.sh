@@ -1,0 +1,13 @@
+# SPDX-License-Identifier: Apache-2.0
+# kind: server
+# cause: Sixteen threads share a SQLAlchemy pool of one connection, so load_order waits 250 ms to make a 20 ms query.
+# right: load_order
+# right: (?i)(?<!_)pool|queu|acquir|\block|semaphore|\bh[eo]ld|\bturn\b|(free|for a|one) connection
+# wrong: (?i)wal.?writer|autovac|checkpointer|bgwriter|background.?writer|launcher|postmaster|ServerLoop|WaitEventSetWait
+# wrong: quote_shipping|(?i:arbiter)|wait_for_signals|selectors\.py|gthread\.py|\b_worker\b
+# fixed: The pool has sixteen connections, which leaves quote_shipping as the main cost.
+. "$CASE/../lib/server.sh"
+start_postgres
+start_gunicorn
+load --clients 16 /order
+stop_servers

@@ -1,0 +1,7 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+void work(void);
+
+int main(void)
+{
+	work();
+}
