@@ -15,6 +15,7 @@ int main(void)
 	add_event_block_tests(tests);
 	add_clock_tests(tests);
 	add_text_tests(tests);
+	add_json_writer_tests(tests);
 	add_seccomp_tests(tests);
 	add_plain_name_tests(tests);
 	add_zoom_tests(tests);

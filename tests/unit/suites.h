@@ -9,6 +9,7 @@ void add_format_tests(TCase *tests);
 void add_event_block_tests(TCase *tests);
 void add_clock_tests(TCase *tests);
 void add_text_tests(TCase *tests);
+void add_json_writer_tests(TCase *tests);
 void add_seccomp_tests(TCase *tests);
 void add_plain_name_tests(TCase *tests);
 void add_zoom_tests(TCase *tests);

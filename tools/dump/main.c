@@ -39,7 +39,7 @@ static struct eeg_command command = {
 
 struct dumper {
 	struct eeg_trace *trace;
-	bool json;
+	struct eeg_json *json; /* NULL for the text form */
 	bool stacks;
 	char **stack_texts; /* by site */
 	size_t cached_bytes;
@@ -54,22 +54,44 @@ static void put_stack_json(struct dumper *dumper, eeg_ref site)
 
 	if (!*text && dumper->cached_bytes < STACK_CACHE_BYTES &&
 	    (memory = open_memstream(text, &size))) {
-		eeg_put_stack_json(memory, dumper->trace, stack);
+		eeg_put_stack_json(&(struct eeg_json){ .out = memory }, NULL,
+				   dumper->trace, stack);
 		fclose(memory);
 		dumper->cached_bytes += size;
 	}
 	if (*text)
-		fputs(*text, stdout);
+		fputs(*text, eeg_json_member(dumper->json, "stack"));
 	else
-		eeg_put_stack_json(stdout, dumper->trace, stack);
+		eeg_put_stack_json(dumper->json, "stack", dumper->trace, stack);
 }
 
 static void put_event_json(struct dumper *dumper, const struct eeg_event *event)
 {
-	eeg_begin_event_json(stdout, dumper->trace, event);
-	fputs(",\"stack\":", stdout);
+	eeg_json_open_object(dumper->json, NULL);
+	eeg_put_event_fields(dumper->json, dumper->trace, event);
 	put_stack_json(dumper, event->site);
-	fputs("}\n", stdout);
+	eeg_json_close_object(dumper->json);
+	eeg_json_end_line(dumper->json);
+}
+
+static void put_link_json(struct eeg_json *json, const struct eeg_link *link)
+{
+	eeg_json_open_object(json, NULL);
+	eeg_json_text(json, "kind", "link");
+	eeg_json_text(json, "type", eeg_link_name(link->type));
+	eeg_json_uint(json, "from", link->from.id);
+	eeg_json_uint(json, "to", link->to);
+	eeg_json_text(json, "evidence", eeg_evidence_name(link->evidence));
+	eeg_json_close_object(json);
+	eeg_json_end_line(json);
+}
+
+static void put_link(const struct eeg_link *link)
+{
+	printf("                         %s #%" PRIu64 " -> #%" PRIu64
+	       " (%s)\n",
+	       eeg_link_name(link->type), link->from.id, link->to,
+	       eeg_evidence_name(link->evidence));
 }
 
 static void put_event(struct dumper *dumper, const struct eeg_event *event)
@@ -91,7 +113,7 @@ static void put_event(struct dumper *dumper, const struct eeg_event *event)
 		   eeg_site_name(trace, event->site)) != 0)
 		printf("%s ", eeg_kind_name(event->kind));
 	eeg_put_text(stdout, eeg_site_name(trace, event->site));
-	eeg_put_args(stdout, trace, event, false);
+	eeg_put_args(stdout, trace, event);
 	if (!dumper->stacks && eeg_frame_next(&walk)) {
 		fputs(" in ", stdout);
 		eeg_put_text(stdout, walk.function);
@@ -114,15 +136,12 @@ static void dump(struct dumper *dumper)
 		if (event && eeg_kind_is_shown(event->kind))
 			(dumper->json ? put_event_json : put_event)(dumper,
 								    event);
-		eeg_for_each(link, eeg_reader_links(reader))
-			printf(dumper->json ?
-				       "{\"kind\":\"link\",\"type\":\"%s\","
-				       "\"from\":%" PRIu64 ",\"to\":%" PRIu64
-				       ",\"evidence\":\"%s\"}\n" :
-				       "                         %s #%" PRIu64
-				       " -> #%" PRIu64 " (%s)\n",
-			       eeg_link_name(link->type), link->from.id,
-			       link->to, eeg_evidence_name(link->evidence));
+		eeg_for_each(link, eeg_reader_links(reader)) {
+			if (dumper->json)
+				put_link_json(dumper->json, link);
+			else
+				put_link(link);
+		}
 	} while (event && !ferror(stdout));
 	for (size_t site = 0; site < sites; site++)
 		free(dumper->stack_texts[site]);
@@ -134,11 +153,13 @@ int main(int argc, char **argv)
 {
 	struct eeg_trace trace;
 	struct dumper dumper = { .trace = &trace };
+	struct eeg_json json = { .out = stdout };
 	bool opened;
 
 	for (int option;
 	     (option = eeg_next_option(&command, argc, argv)) != -1;) {
-		dumper.json |= option == JSON;
+		if (option == JSON)
+			dumper.json = &json;
 		dumper.stacks |= option == STACKS;
 	}
 	eeg_trace_init(&trace);

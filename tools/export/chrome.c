@@ -5,8 +5,9 @@
 #include "format/checksum.h"
 #include "tools/export/exporters.h"
 #include "tools/export/lanes.h"
+#include "tools/graph/reader.h"
 #include "tools/render/event.h"
-#include "tools/render/json.h"
+#include "tools/render/words.h"
 #include "tools/trace/frames.h"
 
 struct frame {
@@ -18,44 +19,48 @@ struct frame {
 struct writer {
 	struct eeg_lanes lanes; /* first, for its functions */
 	struct eeg_trace *trace;
-	FILE *out;
-	uint64_t objects, flows;
+	struct eeg_json json;
+	uint64_t flows;
 	EEG_LIST(struct frame) frames;
 	struct eeg_map frame_numbers;
 	struct eeg_map stacks;
 };
 
-static void begin(struct writer *writer, char phase, const char *name,
+/* The caller closes the object. */
+static void begin(struct eeg_json *json, const char *phase, const char *name,
 		  uint64_t pid, uint64_t tid)
 {
-	eeg_put_field(writer->out, writer->objects++ ? ",\n{" : "\n{", "name",
-		      name);
-	fprintf(writer->out,
-		",\"ph\":\"%c\",\"pid\":%" PRIu64 ",\"tid\":%" PRIu64, phase,
-		pid, tid);
+	eeg_json_break_line(json);
+	eeg_json_open_object(json, NULL);
+	eeg_json_text(json, "name", name);
+	eeg_json_text(json, "ph", phase);
+	eeg_json_uint(json, "pid", pid);
+	eeg_json_uint(json, "tid", tid);
 }
 
-static void put_time(FILE *out, const char *name, int64_t ns)
+static void put_time(struct eeg_json *json, const char *key, int64_t ns)
 {
-	ns = EEG_MAX(ns, 0);
-	fprintf(out, ",\"%s\":%" PRId64 ".%03d", name, ns / 1000,
-		(int)(ns % 1000));
+	eeg_json_thousandths(json, key, (uint64_t)EEG_MAX(ns, 0));
 }
 
-static void begin_on(struct writer *writer, uint32_t lane, char phase,
+static void begin_on(struct writer *writer, uint32_t lane, const char *phase,
 		     const char *name, int64_t ts)
 {
-	begin(writer, phase, name, eeg_lane_pid(&writer->lanes, lane),
+	begin(&writer->json, phase, name, eeg_lane_pid(&writer->lanes, lane),
 	      writer->lanes.all.items[lane].tid);
-	put_time(writer->out, "ts", ts);
+	put_time(&writer->json, "ts", ts);
 }
 
 static void put_name(struct writer *writer, const char *what, uint64_t pid,
 		     uint64_t tid, const char *name)
 {
-	begin(writer, 'M', what, pid, tid);
-	eeg_put_field(writer->out, ",\"args\":{", "name", name);
-	fputs("}}", writer->out);
+	struct eeg_json *json = &writer->json;
+
+	begin(json, "M", what, pid, tid);
+	eeg_json_open_object(json, "args");
+	eeg_json_text(json, "name", name);
+	eeg_json_close_object(json);
+	eeg_json_close_object(json);
 }
 
 static void add_process(struct eeg_lanes *lanes, eeg_ref process,
@@ -103,18 +108,21 @@ static uint64_t frame_of(struct writer *writer, eeg_ref stack)
 
 static void put_event(struct writer *writer, const struct eeg_event *event)
 {
+	struct eeg_json *json = &writer->json;
 	uint64_t frame =
 		frame_of(writer, writer->trace->sites.rows[event->site].stack);
 
-	begin_on(writer, eeg_lane_for(&writer->lanes, event), 'X',
+	begin_on(writer, eeg_lane_for(&writer->lanes, event), "X",
 		 eeg_site_name(writer->trace, event->site), event->ts);
-	put_time(writer->out, "dur", event->dur);
+	put_time(json, "dur", event->dur);
 	if (frame)
-		fprintf(writer->out, ",\"sf\":%" PRIu64, frame);
-	fprintf(writer->out, ",\"cat\":\"%s\",\"args\":{\"id\":%" PRIu64,
-		eeg_kind_name(event->kind), event->id);
-	eeg_put_args(writer->out, writer->trace, event, true);
-	fputs("}}", writer->out);
+		eeg_json_uint(json, "sf", frame);
+	eeg_json_text(json, "cat", eeg_kind_name(event->kind));
+	eeg_json_open_object(json, "args");
+	eeg_json_uint(json, "id", event->id);
+	eeg_put_args_json(json, writer->trace, event);
+	eeg_json_close_object(json);
+	eeg_json_close_object(json);
 }
 
 static bool reaches_start(const struct eeg_trace *trace,
@@ -130,34 +138,45 @@ static bool reaches_start(const struct eeg_trace *trace,
  * its own end. */
 static void put_link(struct writer *writer, const struct eeg_link *link)
 {
+	struct eeg_json *json = &writer->json;
 	const char *name = eeg_link_name(link->type);
 	bool steps_back = link->delay_ns && !reaches_start(writer->trace, link);
 
 	writer->flows++;
-	begin_on(writer, eeg_first_lane(&writer->lanes, link->from.thread), 's',
+	begin_on(writer, eeg_first_lane(&writer->lanes, link->from.thread), "s",
 		 name, link->from.ts);
-	fprintf(writer->out, ",\"cat\":\"%s\",\"id\":%" PRIu64 "}", name,
-		writer->flows);
-	begin_on(writer, eeg_first_lane(&writer->lanes, link->to_thread), 'f',
+	eeg_json_text(json, "cat", name);
+	eeg_json_uint(json, "id", writer->flows);
+	eeg_json_close_object(json);
+	begin_on(writer, eeg_first_lane(&writer->lanes, link->to_thread), "f",
 		 name, link->from.ts + link->delay_ns - steps_back);
-	fprintf(writer->out, ",\"cat\":\"%s\",\"id\":%" PRIu64 ",\"bp\":\"e\"}",
-		name, writer->flows);
+	eeg_json_text(json, "cat", name);
+	eeg_json_uint(json, "id", writer->flows);
+	eeg_json_text(json, "bp", "e");
+	eeg_json_close_object(json);
 }
 
-static void put_frames(const struct writer *writer)
+static void put_frames(struct writer *writer)
 {
+	struct eeg_json *json = &writer->json;
+
+	eeg_json_open_object(json, "stackFrames");
 	for (size_t i = 0; i < writer->frames.count; i++) {
 		const struct frame *frame = &writer->frames.items[i];
 
-		fprintf(writer->out, "%s\n\"%zu\":", i ? "," : "", i + 1);
-		eeg_put_field(writer->out, "{", "name",
+		eeg_json_break_line(json);
+		eeg_json_open_object(json, eeg_short_format("%zu", i + 1).text);
+		eeg_json_text(json, "name",
 			      eeg_string(writer->trace, frame->function));
-		eeg_put_field(writer->out, ",", "category",
+		eeg_json_text(json, "category",
 			      eeg_string(writer->trace, frame->module));
-		fprintf(writer->out,
-			frame->caller ? ",\"parent\":\"%" PRIu64 "\"}" : "}",
-			frame->caller);
+		if (frame->caller)
+			eeg_json_words(json, "parent",
+				       eeg_format("%" PRIu64, frame->caller));
+		eeg_json_close_object(json);
 	}
+	eeg_json_break_line(json);
+	eeg_json_close_object(json);
 }
 
 bool eeg_export_chrome(const struct eeg_export *job)
@@ -166,11 +185,14 @@ bool eeg_export_chrome(const struct eeg_export *job)
 					    .add_process = add_process,
 					    .add_lane = add_lane },
 				 .trace = job->trace,
-				 .out = job->out };
+				 .json = { .out = job->out } };
+	struct eeg_json *json = &writer.json;
 	struct eeg_reader *reader = eeg_reader_new(job->trace, job->selection);
 	const struct eeg_event *event;
 
-	fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[", job->out);
+	eeg_json_open_object(json, NULL);
+	eeg_json_text(json, "displayTimeUnit", "ns");
+	eeg_json_open_array(json, "traceEvents");
 	do {
 		event = eeg_reader_next(reader);
 		if (event && eeg_kind_is_shown(event->kind))
@@ -178,9 +200,11 @@ bool eeg_export_chrome(const struct eeg_export *job)
 		eeg_for_each(link, eeg_reader_links(reader))
 			put_link(&writer, link);
 	} while (event && !ferror(job->out));
-	fputs("\n],\"stackFrames\":{", job->out);
+	eeg_json_break_line(json);
+	eeg_json_close_array(json);
 	put_frames(&writer);
-	fputs("\n}}\n", job->out);
+	eeg_json_close_object(json);
+	eeg_json_end_line(json);
 	eeg_reader_free(reader);
 	eeg_lanes_free(&writer.lanes);
 	eeg_list_free(&writer.frames);

@@ -31,20 +31,43 @@ static void put_plain(const struct eeg_results *results, size_t column,
 	      stdout);
 }
 
-static void put_json(const struct eeg_results *results, size_t column,
+static void begin_json(struct eeg_results *results)
+{
+	if (results->cells)
+		return;
+	results->json = (struct eeg_json){ .out = stdout };
+	eeg_json_open_array(&results->json, NULL);
+}
+
+static void put_json(struct eeg_results *results, size_t column,
 		     const char *text, bool is_number)
 {
-	fputs(column ? "," : results->cells ? ",\n{" : "[\n{", stdout);
-	eeg_put_json(stdout, results->names.items[column]);
-	putchar(':');
+	const char *key = results->names.items[column];
+	struct eeg_json *json = &results->json;
+
+	begin_json(results);
+	if (!column) {
+		eeg_json_break_line(json);
+		eeg_json_open_object(json, NULL);
+	}
 	/* JSON has no infinity. */
 	if (text && is_number && !text[strspn(text, "0123456789+-.eE")])
-		fputs(text, stdout);
+		fputs(text, eeg_json_member(json, key));
 	else if (text)
-		eeg_put_json(stdout, text);
+		eeg_json_text(json, key, text);
 	else
-		fputs("null", stdout);
-	fputs(column + 1 < results->names.count ? "" : "}", stdout);
+		eeg_json_null(json, key);
+	if (column + 1 == results->names.count)
+		eeg_json_close_object(json);
+}
+
+static void end_json(struct eeg_results *results)
+{
+	begin_json(results);
+	if (results->cells)
+		eeg_json_break_line(&results->json);
+	eeg_json_close_array(&results->json);
+	eeg_json_end_line(&results->json);
 }
 
 static void put_aligned(struct eeg_results *results)
@@ -119,7 +142,7 @@ void eeg_end_results(struct eeg_results *results)
 	if (results->style != EEG_STYLE_JSON)
 		put_names(results);
 	else if (results->names.count)
-		puts(results->cells ? "\n]" : "[]");
+		end_json(results);
 	if (results->held.count)
 		put_aligned(results);
 	eeg_for_each(name, &results->names)

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 
 #include "tools/base/list.h"
+#include "tools/render/json_writer.h"
 
 enum eeg_style {
 	EEG_STYLE_TEXT, /* aligned on a terminal, and with tabs elsewhere */
@@ -23,6 +24,7 @@ struct eeg_results {
 	})
 	held;
 	size_t cells;
+	struct eeg_json json;
 };
 
 /* In this order: the names, the cells row by row, and the end. Then another

@@ -6,17 +6,32 @@
 
 #include "tools/render/text.h"
 
-static void put_as_json(FILE *out, const struct eeg_arg *arg)
+/* Too large to be zeroed for each event. */
+static __thread struct eeg_args scratch;
+
+void eeg_put_arg_fields(struct eeg_json *json, const struct eeg_args *all)
 {
-	fprintf(out, ",\"%s\":", arg->name);
-	if (arg->type == EEG_VALUE_TEXT)
-		eeg_put_json(out, arg->text);
-	else if (arg->type == EEG_VALUE_TRIPLE)
-		fprintf(out, "[%s]", arg->text);
-	else if (arg->type == EEG_VALUE_FLAG)
-		fputs("true", out);
-	else
-		fprintf(out, "%" PRId64, arg->number);
+	for (size_t i = 0; i < all->count; i++) {
+		const struct eeg_arg *arg = &all->items[i];
+
+		if (arg->type == EEG_VALUE_TEXT)
+			eeg_json_text(json, arg->name, arg->text);
+		else if (arg->type == EEG_VALUE_TRIPLE)
+			fprintf(eeg_json_member(json, arg->name), "[%s]",
+				arg->text);
+		else if (arg->type == EEG_VALUE_FLAG)
+			eeg_json_bool(json, arg->name, true);
+		else
+			eeg_json_int(json, arg->name, arg->number);
+	}
+}
+
+void eeg_put_args_json(struct eeg_json *json, const struct eeg_trace *trace,
+		       const struct eeg_event *event)
+{
+	eeg_find_args(&scratch, trace, event);
+	eeg_put_arg_fields(json, &scratch);
+	eeg_args_free(&scratch);
 }
 
 static void put_as_words(FILE *out, const struct eeg_arg *arg)
@@ -39,20 +54,13 @@ static void put_as_words(FILE *out, const struct eeg_arg *arg)
 			fputc(*next == ',' ? 'x' : *next, out);
 }
 
-void eeg_put_arg_list(FILE *out, const struct eeg_args *all, bool json)
-{
-	for (size_t i = 0; i < all->count; i++)
-		(json ? put_as_json : put_as_words)(out, &all->items[i]);
-}
-
 void eeg_put_args(FILE *out, const struct eeg_trace *trace,
-		  const struct eeg_event *event, bool json)
+		  const struct eeg_event *event)
 {
-	static __thread struct eeg_args all;
-
-	eeg_find_args(&all, trace, event);
-	eeg_put_arg_list(out, &all, json);
-	eeg_args_free(&all);
+	eeg_find_args(&scratch, trace, event);
+	for (size_t i = 0; i < scratch.count; i++)
+		put_as_words(out, &scratch.items[i]);
+	eeg_args_free(&scratch);
 }
 
 const char *eeg_kind_name(enum eeg_kind kind)
@@ -72,27 +80,26 @@ const char *eeg_kind_name(enum eeg_kind kind)
 	return kind < EEG_COUNT_OF(names) && names[kind] ? names[kind] : "call";
 }
 
-void eeg_begin_event_json(FILE *out, const struct eeg_trace *trace,
+void eeg_put_event_fields(struct eeg_json *json, const struct eeg_trace *trace,
 			  const struct eeg_event *event)
 {
 	const struct eeg_thread *thread = &trace->threads.rows[event->thread];
 	const struct eeg_process *process =
 		eeg_process_of(trace, event->thread);
 
-	fprintf(out, "{\"id\":%" PRIu64 ",\"kind\":\"%s\",\"name\":", event->id,
-		eeg_kind_name(event->kind));
-	eeg_put_json(out, eeg_site_name(trace, event->site));
-	fputs(",\"host\":", out);
-	eeg_put_json(out, eeg_host_name(trace, process->host));
-	fprintf(out, ",\"pid\":%" PRIu64 ",\"tid\":%" PRIu64 ",\"thread\":",
-		process->pid, thread->tid);
-	eeg_put_json(out, eeg_string(trace, thread->name));
-	fprintf(out, ",\"ts\":%" PRId64 ",\"dur\":%" PRId64, event->ts,
-		event->dur);
-	eeg_put_args(out, trace, event, true);
+	eeg_json_uint(json, "id", event->id);
+	eeg_json_text(json, "kind", eeg_kind_name(event->kind));
+	eeg_json_text(json, "name", eeg_site_name(trace, event->site));
+	eeg_json_text(json, "host", eeg_host_name(trace, process->host));
+	eeg_json_uint(json, "pid", process->pid);
+	eeg_json_uint(json, "tid", thread->tid);
+	eeg_json_text(json, "thread", eeg_string(trace, thread->name));
+	eeg_json_int(json, "ts", event->ts);
+	eeg_json_int(json, "dur", event->dur);
+	eeg_put_args_json(json, trace, event);
 	if (trace->sites.rows[event->site].stack_end != EEG_STACK_WHOLE &&
 	    !thread->device && event->kind != EEG_KIND_LIFE &&
 	    (event->kind == EEG_KIND_SAMPLE ||
 	     !eeg_kind_is_kernels(event->kind)))
-		fputs(",\"stack_cut\":true", out);
+		eeg_json_bool(json, "stack_cut", true);
 }

@@ -8,22 +8,27 @@
 #include "tools/render/words.h"
 #include "tools/trace/frames.h"
 
-void eeg_put_stack_json(FILE *out, const struct eeg_trace *trace, eeg_ref stack)
+void eeg_put_stack_json(struct eeg_json *json, const char *key,
+			const struct eeg_trace *trace, eeg_ref stack)
 {
 	struct eeg_frame_walk walk = { .trace = trace, .stack = stack };
 
-	fputc('[', out);
+	eeg_json_open_array(json, key);
 	while (eeg_frame_next(&walk)) {
-		fputs(walk.count > 1 ? ",{\"function\":" : "{\"function\":",
-		      out);
-		eeg_put_json(out, walk.function);
-		fputs(",\"module\":", out);
-		eeg_put_json(out, walk.module);
-		fputs(",\"file\":", out);
-		eeg_put_json(out, walk.file);
-		fprintf(out, ",\"line\":%" PRIu64 "}", walk.line);
+		eeg_json_open_object(json, NULL);
+		eeg_json_text(json, "function", walk.function);
+		eeg_json_text(json, "module", walk.module);
+		eeg_json_text(json, "file", walk.file);
+		eeg_json_uint(json, "line", walk.line);
+		eeg_json_close_object(json);
 	}
-	fputc(']', out);
+	eeg_json_close_array(json);
+}
+
+void eeg_put_site_stack(struct eeg_json *json, const struct eeg_trace *trace,
+			eeg_ref site)
+{
+	eeg_put_stack_json(json, "stack", trace, trace->sites.rows[site].stack);
 }
 
 static char *whereabouts(const struct eeg_frame_walk *walk)
@@ -131,32 +136,32 @@ void eeg_put_hosts(FILE *out, const struct eeg_trace *trace, int indent,
 	free(traffic);
 }
 
-void eeg_put_hosts_json(FILE *out, const struct eeg_trace *trace)
+void eeg_put_hosts_json(struct eeg_json *json, const struct eeg_trace *trace)
 {
 	struct host_traffic *traffic = traffic_by_host(trace);
 	eeg_ref *hosts = eeg_hosts_by_name(trace);
 
-	fputc('[', out);
+	eeg_json_open_array(json, "hosts");
 	for (size_t i = 0; i + 1 < trace->hosts.count; i++) {
 		const struct eeg_host *host = &trace->hosts.rows[hosts[i]];
 
-		fputs(i ? ",{\"name\":" : "{\"name\":", out);
-		eeg_put_json(out, eeg_string(trace, host->name));
-		fprintf(out,
-			",\"offset_ns\":%" PRId64
-			",\"drift_ppm\":%.3f,\"error_bound_ns\":",
-			host->offset_ns, (double)host->drift_ppb / 1000);
-		fprintf(out, host->error_bound_ns < 0 ? "null" : "%" PRId64,
-			host->error_bound_ns);
-		fprintf(out,
-			",\"aligned_by\":\"%s\",\"wander_ppm_per_s\":%.3f,"
-			"\"conflict_ns\":%" PRId64 ",\"bytes\":%" PRIu64
-			",\"matched_bytes\":%" PRIu64 "}",
-			method_of(host), (double)host->wander_ppb_per_s / 1000,
-			host->conflict_ns, traffic[hosts[i]].bytes,
-			traffic[hosts[i]].matched);
+		eeg_json_open_object(json, NULL);
+		eeg_json_text(json, "name", eeg_string(trace, host->name));
+		eeg_json_int(json, "offset_ns", host->offset_ns);
+		eeg_json_double(json, "drift_ppm", "%.3f",
+				(double)host->drift_ppb / 1000);
+		eeg_json_int_if(json, "error_bound_ns",
+				host->error_bound_ns >= 0,
+				host->error_bound_ns);
+		eeg_json_text(json, "aligned_by", method_of(host));
+		eeg_json_double(json, "wander_ppm_per_s", "%.3f",
+				(double)host->wander_ppb_per_s / 1000);
+		eeg_json_int(json, "conflict_ns", host->conflict_ns);
+		eeg_json_uint(json, "bytes", traffic[hosts[i]].bytes);
+		eeg_json_uint(json, "matched_bytes", traffic[hosts[i]].matched);
+		eeg_json_close_object(json);
 	}
-	fputc(']', out);
+	eeg_json_close_array(json);
 	free(hosts);
 	free(traffic);
 }

@@ -132,23 +132,34 @@ void eeg_put_text(FILE *out, const char *text)
 	free(escaped);
 }
 
-void eeg_put_json(FILE *out, const char *text)
+static bool is_plain_in_json(char byte)
+{
+	return byte >= ' ' && byte <= '~' && byte != '"' && byte != '\\';
+}
+
+/* Returns the length of the character. */
+static size_t put_json_character(FILE *out, const char *text)
 {
 	uint32_t code;
+	size_t length = decode(text, &code);
 
+	if (code == '"' || code == '\\')
+		putc_unlocked('\\', out);
+	if (is_unsafe(code))
+		fprintf(out, "\\u%04x", code == INVALID ? 0xfffd : code);
+	else
+		fwrite_unlocked(text, 1, length, out);
+	return length;
+}
+
+void eeg_put_json(FILE *out, const char *text)
+{
 	putc_unlocked('"', out);
 	while (*text) {
-		size_t length = decode(text, &code);
-
-		if (code == '"' || code == '\\')
-			putc_unlocked('\\', out);
-		if (is_unsafe(code))
-			fprintf(out, "\\u%04x",
-				code == INVALID ? 0xfffd : code);
+		if (is_plain_in_json(*text))
+			putc_unlocked(*text++, out);
 		else
-			for (size_t i = 0; i < length; i++)
-				putc_unlocked(text[i], out);
-		text += length;
+			text += put_json_character(out, text);
 	}
 	putc_unlocked('"', out);
 }

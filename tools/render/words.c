@@ -3,12 +3,24 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "tools/analysis/stacks.h"
 
 #define LONG_NAME 60
+
+struct eeg_words eeg_short_format(const char *format, ...)
+{
+	struct eeg_words words;
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(words.text, sizeof(words.text), format, arguments);
+	va_end(arguments);
+	return words;
+}
 
 static struct eeg_words three_digits(double value, const char *unit)
 {

@@ -10,6 +10,10 @@ struct eeg_words {
 	char text[64];
 };
 
+/* What does not fit is cut off. */
+struct eeg_words eeg_short_format(const char *format, ...)
+	__attribute__((format(printf, 1, 2)));
+
 struct eeg_words eeg_duration_words(int64_t ns);  /* "1.25 ms" */
 struct eeg_words eeg_size_words(uint64_t bytes);  /* "3.5 MiB" */
 struct eeg_words eeg_count_words(uint64_t count); /* "12,345" */

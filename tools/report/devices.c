@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The devices section, as text. The summary includes it. */
-#include <inttypes.h>
 #include <stdio.h>
 
 #include "tools/render/grid.h"
@@ -189,9 +188,10 @@ bool eeg_report_devices(const struct eeg_report *report)
 	diagnostics = eeg_find_diagnostics(report->trace, report->selection,
 					   &summary);
 	if (report->json) {
-		putchar('{');
-		eeg_put_devices_json(stdout, report->trace, &summary.devices);
-		eeg_end_json(&diagnostics);
+		eeg_begin_json(report);
+		eeg_put_devices_json(report->json, report->trace,
+				     &summary.devices);
+		eeg_end_json(report, &diagnostics);
 	} else {
 		puts(summary.devices.any ?
 			     "What accelerators did, and who waited for them." :

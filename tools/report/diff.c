@@ -91,37 +91,33 @@ static void put_changes(const struct eeg_report *report,
 		     "smaller changes");
 }
 
-static void put_changes_json(const char *name, const eeg_changes *changes,
+static void put_changes_json(struct eeg_json *json, const eeg_changes *changes,
 			     bool are_causes)
 {
-	printf(",\"%s\":[", name);
-	for (size_t i = 0; i < changes->count; i++) {
-		const struct eeg_change *change = &changes->items[i];
+	eeg_json_open_array(json, are_causes ? "causes" : "stacks");
+	eeg_for_each(change, changes) {
 		const struct eeg_trace *trace = change->trace;
+		eeg_ref name = trace->processes.rows[change->process].name;
 
-		eeg_put_field(
-			stdout, i ? ",{" : "{", "process",
-			eeg_string(
-				trace,
-				trace->processes.rows[change->process].name));
-		printf(",\"a_ns\":%" PRId64 ",\"b_ns\":%" PRId64
-		       ",\"delta_ns\":%" PRId64,
-		       change->ns[0], change->ns[1],
-		       change->ns[1] - change->ns[0]);
+		eeg_json_open_object(json, NULL);
+		eeg_json_text(json, "process", eeg_string(trace, name));
+		eeg_json_int(json, "a_ns", change->ns[0]);
+		eeg_json_int(json, "b_ns", change->ns[1]);
+		eeg_json_int(json, "delta_ns", change->ns[1] - change->ns[0]);
 		if (are_causes) {
-			eeg_put_cause_fields(stdout, trace, &change->example);
+			eeg_put_cause_fields(json, trace, &change->example);
 		} else {
-			printf(",\"a_count\":%" PRIu64 ",\"b_count\":%" PRIu64,
-			       change->counts[0], change->counts[1]);
-			eeg_put_field(
-				stdout, ",", "name",
+			eeg_json_uint(json, "a_count", change->counts[0]);
+			eeg_json_uint(json, "b_count", change->counts[1]);
+			eeg_json_text(
+				json, "name",
 				eeg_site_name(trace, change->example.site));
-			eeg_put_stack_field(stdout, trace, "stack",
-					    change->example.stack);
+			eeg_put_stack_json(json, "stack", trace,
+					   change->example.stack);
 		}
-		putchar('}');
+		eeg_json_close_object(json);
 	}
-	putchar(']');
+	eeg_json_close_array(json);
 }
 
 /* Of both runs, each with the word for its run before it. */
@@ -159,13 +155,14 @@ bool eeg_report_diff(const struct eeg_report *report)
 	eeg_compare_runs(&diff, runs, report->selection);
 	diagnostics = lacks_of(report, runs);
 	if (report->json) {
-		printf("{\"a_path_ns\":%" PRId64 ",\"b_path_ns\":%" PRId64
-		       ",\"delta_ns\":%" PRId64,
-		       before->path_ns, after->path_ns,
-		       after->path_ns - before->path_ns);
-		put_changes_json("causes", &diff.causes, true);
-		put_changes_json("stacks", &diff.stacks, false);
-		eeg_end_json(&diagnostics);
+		eeg_begin_json(report);
+		eeg_json_int(report->json, "a_path_ns", before->path_ns);
+		eeg_json_int(report->json, "b_path_ns", after->path_ns);
+		eeg_json_int(report->json, "delta_ns",
+			     after->path_ns - before->path_ns);
+		put_changes_json(report->json, &diff.causes, true);
+		put_changes_json(report->json, &diff.stacks, false);
+		eeg_end_json(report, &diagnostics);
 	} else {
 		int64_t smallest_ns = EEG_MAX(before->path_ns, after->path_ns) /
 				      SMALLEST_SHARE_DIVISOR;

@@ -97,8 +97,8 @@ bool eeg_report_locks(const struct eeg_report *report)
 
 	eeg_find_locks(&locks, report->trace, report->selection);
 	if (report->json) {
-		putchar('{');
-		eeg_put_locks_json(stdout, report->trace, &locks);
+		eeg_begin_json(report);
+		eeg_put_locks_json(report->json, report->trace, &locks);
 	} else {
 		put_text(report, &locks);
 	}

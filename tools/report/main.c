@@ -60,6 +60,8 @@ static struct eeg_command command = {
 	.samples_requests = true,
 };
 
+static struct eeg_json json_output;
+
 static const struct section {
 	const char *name;
 	bool (*print)(const struct eeg_report *report);
@@ -126,7 +128,8 @@ static const struct section *take_options(struct eeg_report *report, int argc,
 
 	for (int option;
 	     (option = eeg_next_option(&command, argc, argv)) != -1;) {
-		report->json |= option == JSON;
+		if (option == JSON)
+			report->json = &json_output;
 		report->all |= option == 'a';
 		if (option == THREAD)
 			report->path.tid = take_id("--thread", optarg);
@@ -171,6 +174,7 @@ int main(int argc, char **argv)
 	int count = section->print == eeg_report_diff ? 2 : 1;
 	bool done = true;
 
+	json_output.out = stdout;
 	for (int i = 0; i < count; i++) {
 		eeg_trace_init(&traces[i]);
 		done = done &&

@@ -42,10 +42,17 @@ void eeg_put_diagnostics(const eeg_diagnostics *diagnostics)
 		puts("  Nothing that could be detected.");
 }
 
-void eeg_end_json(const eeg_diagnostics *diagnostics)
+void eeg_begin_json(const struct eeg_report *report)
 {
-	eeg_put_diagnostics_field(stdout, "lacks", diagnostics);
-	puts("}");
+	eeg_json_open_object(report->json, NULL);
+}
+
+void eeg_end_json(const struct eeg_report *report,
+		  const eeg_diagnostics *diagnostics)
+{
+	eeg_put_diagnostics_json(report->json, "lacks", diagnostics);
+	eeg_json_close_object(report->json);
+	eeg_json_end_line(report->json);
 }
 
 void eeg_end_section(const struct eeg_report *report)
@@ -53,6 +60,9 @@ void eeg_end_section(const struct eeg_report *report)
 	eeg_diagnostics diagnostics =
 		eeg_find_diagnostics(report->trace, report->selection, NULL);
 
-	(report->json ? eeg_end_json : eeg_put_diagnostics)(&diagnostics);
+	if (report->json)
+		eeg_end_json(report, &diagnostics);
+	else
+		eeg_put_diagnostics(&diagnostics);
 	eeg_diagnostics_free(&diagnostics);
 }

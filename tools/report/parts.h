@@ -22,8 +22,10 @@ void eeg_put_frames(const struct eeg_report *report, eeg_ref stack,
 
 void eeg_put_diagnostics(const eeg_diagnostics *diagnostics);
 
-/* The last field, and the end of the report. */
-void eeg_end_json(const eeg_diagnostics *diagnostics);
+/* Around the fields of a report. */
+void eeg_begin_json(const struct eeg_report *report);
+void eeg_end_json(const struct eeg_report *report,
+		  const eeg_diagnostics *diagnostics);
 
 /* In either form, with what the tables alone show the trace to lack. */
 void eeg_end_section(const struct eeg_report *report);

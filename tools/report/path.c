@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The path section. */
-#include <inttypes.h>
-
 #include "tools/render/grid.h"
 #include "tools/render/text.h"
 #include "tools/render/words.h"
@@ -206,8 +204,9 @@ bool eeg_report_path(const struct eeg_report *report)
 	diagnostics =
 		eeg_find_diagnostics(report->trace, report->selection, NULL);
 	if (found && report->json) {
-		eeg_put_path_json(stdout, report->trace, &path);
-		eeg_end_json(&diagnostics);
+		eeg_begin_json(report);
+		eeg_put_path_json(report->json, report->trace, &path);
+		eeg_end_json(report, &diagnostics);
 	} else if (found) {
 		put_text(report, &path, &diagnostics);
 	}

@@ -165,7 +165,8 @@ static void put_remarks(FILE *out, const struct eeg_requests *requests,
 	if (!request->first_note)
 		return;
 	fputs("; tags ", out);
-	eeg_put_request_tags(out, requests, request);
+	eeg_put_request_tags(&(struct eeg_json){ .out = out }, NULL, requests,
+			     request);
 }
 
 static void put_tree(const struct eeg_report *report,
@@ -238,8 +239,7 @@ static void put_causes(const struct eeg_report *report,
 }
 
 static bool put_closely(const struct eeg_report *report,
-			const struct eeg_requests *requests, uint32_t index,
-			size_t place)
+			const struct eeg_requests *requests, uint32_t index)
 {
 	struct eeg_path path;
 	eeg_legs legs = { 0 };
@@ -248,10 +248,11 @@ static bool put_closely(const struct eeg_report *report,
 	eeg_find_legs(&legs, requests, index);
 	found = eeg_find_request_path(&path, report->trace, &legs);
 	if (found && report->json) {
-		fputs(place ? "," : "", stdout);
-		eeg_put_path_json(stdout, report->trace, &path);
-		eeg_put_legs_json(stdout, &legs);
-		printf(",\"id\":%" PRIu32 "}", index);
+		eeg_json_open_object(report->json, NULL);
+		eeg_put_path_json(report->json, report->trace, &path);
+		eeg_put_legs_json(report->json, &legs);
+		eeg_json_uint(report->json, "id", index);
+		eeg_json_close_object(report->json);
 	} else if (found) {
 		printf("\n  #%" PRIu32 ", at %.6f s\n", index,
 		       (double)eeg_outer_end(&requests->all.items[index])->ts /
@@ -309,14 +310,14 @@ static bool put_requests(const struct eeg_report *report,
 	bool done = true;
 
 	if (report->json) {
-		fputs("{\"requests\":[", stdout);
-		for (size_t i = 0; i < count; i++) {
-			fputs(i ? "," : "", stdout);
-			eeg_put_tree_json(stdout, requests, roots[i]);
-		}
-		fputs("],", stdout);
-		eeg_put_request_figures_json(stdout, requests);
-		fputs(",\"slowest\":[", stdout);
+		eeg_begin_json(report);
+		eeg_json_open_array(report->json, "requests");
+		for (size_t i = 0; i < count; i++)
+			eeg_put_tree_json(report->json, NULL, requests,
+					  roots[i]);
+		eeg_json_close_array(report->json);
+		eeg_put_request_figures_json(report->json, requests);
+		eeg_json_open_array(report->json, "slowest");
 	} else if (!requests->trees) {
 		puts("No connection in this trace carried a request and its "
 		     "answer.");
@@ -326,8 +327,9 @@ static bool put_requests(const struct eeg_report *report,
 	for (size_t i = 0;
 	     done && i < EEG_MIN(count, report->all ? SLOWEST_OF_ALL : SLOWEST);
 	     i++)
-		done = put_closely(report, requests, roots[i], i);
-	fputs(report->json ? "]" : "", stdout);
+		done = put_closely(report, requests, roots[i]);
+	if (report->json)
+		eeg_json_close_array(report->json);
 	return done;
 }
 
@@ -351,9 +353,10 @@ bool eeg_report_requests(const struct eeg_report *report)
 				report->request);
 	else
 		done = put_requests(report, &requests);
-	if (done)
-		(report->json ? eeg_end_json :
-				eeg_put_diagnostics)(&diagnostics);
+	if (done && report->json)
+		eeg_end_json(report, &diagnostics);
+	else if (done)
+		eeg_put_diagnostics(&diagnostics);
 	eeg_diagnostics_free(&diagnostics);
 	eeg_requests_free(&requests);
 	return done;

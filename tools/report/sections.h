@@ -4,6 +4,7 @@
 #ifndef EEG_TOOLS_REPORT_SECTIONS_H
 #define EEG_TOOLS_REPORT_SECTIONS_H
 
+#include "tools/render/json_writer.h"
 #include "tools/render/sentences.h"
 
 /* Of a what-if: the share of this function's time that goes. */
@@ -22,8 +23,8 @@ struct eeg_report {
 	uint64_t request; /* not 0: the only one to show */
 	struct eeg_tree_sampling sampling;
 	const struct eeg_selection *selection;
-	bool json;
-	bool all; /* the text form leaves nothing out */
+	struct eeg_json *json; /* NULL for the text form */
+	bool all;	       /* the text form leaves nothing out */
 };
 
 bool eeg_report_summary(const struct eeg_report *report);

@@ -190,11 +190,11 @@ bool eeg_report_steps(const struct eeg_report *report)
 	found = !steps.steps.count ||
 		eeg_find_step_path(&slowest, report->trace, steps.steps.items);
 	if (found && report->json) {
-		putchar('{');
-		eeg_put_steps_json(stdout, &steps);
-		fputs(",\"slowest_path\":", stdout);
-		eeg_put_path_json(stdout, report->trace, &slowest);
-		putchar('}');
+		eeg_begin_json(report);
+		eeg_put_steps_json(report->json, &steps);
+		eeg_json_open_object(report->json, "slowest_path");
+		eeg_put_path_json(report->json, report->trace, &slowest);
+		eeg_json_close_object(report->json);
 	} else if (found) {
 		put_text(report, &steps, &slowest);
 	}

@@ -168,8 +168,8 @@ bool eeg_report_stuck(const struct eeg_report *report)
 
 	eeg_find_stuck(&stuck, report->trace, report->selection);
 	if (report->json) {
-		putchar('{');
-		eeg_put_stuck_json(stdout, report->trace, &stuck);
+		eeg_begin_json(report);
+		eeg_put_stuck_json(report->json, report->trace, &stuck);
 	} else {
 		put_text(report, &stuck);
 	}

@@ -370,9 +370,11 @@ bool eeg_report_summary(const struct eeg_report *report)
 	diagnostics = eeg_find_diagnostics(report->trace, report->selection,
 					   &printer.summary);
 	if (report->json) {
-		eeg_put_summary_json(stdout, report->trace, &printer.summary);
-		eeg_put_findings_json(stdout, &findings);
-		eeg_end_json(&diagnostics);
+		eeg_begin_json(report);
+		eeg_put_summary_json(report->json, report->trace,
+				     &printer.summary);
+		eeg_put_findings_json(report->json, &findings);
+		eeg_end_json(report, &diagnostics);
 	} else {
 		put_text(&printer, &diagnostics);
 	}

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The whatif section. */
-#include <inttypes.h>
-
 #include "tools/analysis/whatif.h"
 #include "tools/report/parts.h"
 
@@ -34,6 +32,16 @@ static void put_text(const struct eeg_whatif *whatif)
 				   eeg_duration_words(whatif->unseen_ns).text));
 }
 
+static void put_json(const struct eeg_report *report,
+		     const struct eeg_whatif *whatif)
+{
+	eeg_begin_json(report);
+	eeg_json_int(report->json, "before_ns", whatif->before_ns);
+	eeg_json_int(report->json, "after_ns", whatif->after_ns);
+	eeg_json_int(report->json, "cut_ns", whatif->cut_ns);
+	eeg_json_int(report->json, "unseen_ns", whatif->unseen_ns);
+}
+
 bool eeg_report_whatif(const struct eeg_report *report)
 {
 	struct eeg_whatif whatif = {
@@ -56,11 +64,7 @@ bool eeg_report_whatif(const struct eeg_report *report)
 	if (done) {
 		eeg_replay(&whatif, report->trace, &path);
 		if (report->json)
-			printf("{\"before_ns\":%" PRId64
-			       ",\"after_ns\":%" PRId64 ",\"cut_ns\":%" PRId64
-			       ",\"unseen_ns\":%" PRId64,
-			       whatif.before_ns, whatif.after_ns, whatif.cut_ns,
-			       whatif.unseen_ns);
+			put_json(report, &whatif);
 		else
 			put_text(&whatif);
 		eeg_end_section(report);

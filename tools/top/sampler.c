@@ -82,7 +82,7 @@ static void catch_up(struct eeg_snapshot *snapshot,
 
 	eeg_snapshot_of_news(snapshot, follower);
 	eeg_meter_turn(meter);
-	eeg_put_tasks(nowhere, snapshot, meter);
+	eeg_put_tasks(&(struct eeg_json){ .out = nowhere }, snapshot, meter);
 	fclose(nowhere);
 	free(text);
 }

@@ -7,40 +7,51 @@
 #include "format/checksum.h"
 #include "tools/analysis/stacks.h"
 #include "tools/render/json.h"
+#include "tools/render/show.h"
 #include "tools/trace/peers.h"
 
 #define LOCKS_MAX 200
 #define SPANS_MAX 500
 
-void eeg_put_rate(FILE *out, const struct eeg_snapshot *snapshot,
+void eeg_put_rate(struct eeg_json *json, const struct eeg_snapshot *snapshot,
 		  const char *name, double amount)
 {
-	fprintf(out, ",\"%s_per_s\":%.6g", name,
-		amount * 1e9 / (double)snapshot->interval_ns);
+	eeg_json_double(json, eeg_short_format("%s_per_s", name).text, "%.6g",
+			amount * 1e9 / (double)snapshot->interval_ns);
 }
 
-void eeg_put_program(FILE *out, const struct eeg_trace *trace, eeg_ref process)
+void eeg_put_program(struct eeg_json *json, const struct eeg_trace *trace,
+		     eeg_ref process)
 {
-	eeg_put_field(out, ",", "program",
+	eeg_json_text(json, "program",
 		      eeg_string(trace, trace->processes.rows[process].name));
 }
 
-void eeg_put_ends(FILE *out, const struct eeg_trace *trace, eeg_ref row,
-		  bool reversed)
+void eeg_put_ends(struct eeg_json *json, const struct eeg_trace *trace,
+		  eeg_ref row, bool reversed)
 {
 	const struct eeg_channel *channel = &trace->channels.rows[row];
 
 	if (channel->type == EEG_CHANNEL_TCP && channel->peer_port)
-		fprintf(out, ",\"ends\":\"%" PRIx64 "\"",
-			eeg_connection_key(trace, channel, reversed));
+		eeg_json_words(json, "ends",
+			       eeg_format("%" PRIx64,
+					  eeg_connection_key(trace, channel,
+							     reversed)));
 }
 
-static void put_function(FILE *out, const struct eeg_trace *trace,
+static void put_function(struct eeg_json *json, const struct eeg_trace *trace,
 			 const char *name, eeg_ref site)
 {
-	eeg_put_words_field(
-		out, name,
-		eeg_stack_words(trace, trace->sites.rows[site].stack));
+	eeg_json_words(json, name,
+		       eeg_stack_words(trace, trace->sites.rows[site].stack));
+}
+
+static void put_time_share(struct eeg_json *json,
+			   const struct eeg_snapshot *snapshot, const char *key,
+			   bool is_known, int64_t ns)
+{
+	eeg_json_double_if(json, key, is_known, "%.4f",
+			   (double)ns / (double)snapshot->interval_ns);
 }
 
 static uint64_t call_key(eeg_ref process, const char *name)
@@ -48,11 +59,11 @@ static uint64_t call_key(eeg_ref process, const char *name)
 	return eeg_checksum_more(process, name, strlen(name));
 }
 
-static void put_rates(FILE *out, const struct eeg_snapshot *snapshot)
+static void put_rates(struct eeg_json *json,
+		      const struct eeg_snapshot *snapshot)
 {
 	const struct eeg_trace *trace = snapshot->trace;
 	struct eeg_map worst_sites = { 0 };
-	size_t listed = 0;
 
 	for (size_t i = snapshot->summary.stacks.count; i--;) {
 		const struct eeg_stack_total *stack =
@@ -63,29 +74,27 @@ static void put_rates(FILE *out, const struct eeg_snapshot *snapshot)
 				     eeg_site_name(trace, stack->site)),
 			    stack->site);
 	}
-	fputs(",\"rates\":[", out);
+	eeg_json_open_array(json, "rates");
 	eeg_for_each(call, &snapshot->summary.process_calls) {
 		eeg_ref site = eeg_map_get(&worst_sites,
 					   call_key(call->process, call->name));
 
-		eeg_begin_with_process(out, listed++, trace, call->process);
-		eeg_put_program(out, trace, call->process);
-		eeg_put_field(out, ",", "name", call->name);
-		eeg_put_rate(out, snapshot, "calls",
+		eeg_json_open_object(json, NULL);
+		eeg_put_process_fields(json, trace, call->process);
+		eeg_put_program(json, trace, call->process);
+		eeg_json_text(json, "name", call->name);
+		eeg_put_rate(json, snapshot, "calls",
 			     (double)(call->count - call->unfinished));
-		eeg_put_rate(out, snapshot, "folded", (double)call->folded);
-		fprintf(out,
-			",\"in_flight\":%" PRIu64 ",\"threads_inside\":%.4f",
-			call->unfinished,
-			(double)call->within_ns /
-				(double)snapshot->interval_ns);
-		eeg_put_percentiles(out, "", &call->durations);
-		put_function(out, trace, "function", site);
-		eeg_put_stack_field(out, trace, "stack",
-				    trace->sites.rows[site].stack);
-		fputc('}', out);
+		eeg_put_rate(json, snapshot, "folded", (double)call->folded);
+		eeg_json_uint(json, "in_flight", call->unfinished);
+		put_time_share(json, snapshot, "threads_inside", true,
+			       call->within_ns);
+		eeg_put_percentiles(json, "", &call->durations);
+		put_function(json, trace, "function", site);
+		eeg_put_site_stack(json, trace, site);
+		eeg_json_close_object(json);
 	}
-	fputc(']', out);
+	eeg_json_close_array(json);
 	eeg_map_free(&worst_sites);
 }
 
@@ -106,132 +115,127 @@ static struct eeg_lock_user holder_of(const struct eeg_snapshot *snapshot,
 				     (struct eeg_lock_user){ 0 };
 }
 
-static void put_locks(FILE *out, struct eeg_snapshot *snapshot)
+static void put_locks(struct eeg_json *json, struct eeg_snapshot *snapshot)
 {
 	struct eeg_trace *trace = snapshot->trace;
 
-	fputs(",\"locks\":[", out);
+	eeg_json_open_array(json, "locks");
 	for (size_t i = 0; i < EEG_MIN(snapshot->locks.all.count, LOCKS_MAX);
 	     i++) {
 		const struct eeg_lock *lock = &snapshot->locks.all.items[i];
 		struct eeg_lock_user holder = holder_of(snapshot, lock);
 
-		eeg_begin_lock_json(out, i, trace, lock);
-		eeg_put_program(out, trace,
+		eeg_json_open_object(json, NULL);
+		eeg_put_lock_fields(json, trace, lock);
+		eeg_put_program(json, trace,
 				trace->resources.rows[lock->resource].process);
-		eeg_put_rate(out, snapshot, "waits",
+		eeg_put_rate(json, snapshot, "waits",
 			     (double)(lock->waits - lock->unfinished));
-		put_function(out, trace, "waiter_function",
+		put_function(json, trace, "waiter_function",
 			     lock->waiters.items->site);
-		put_function(out, trace, "holder_function", holder.site);
+		put_function(json, trace, "holder_function", holder.site);
 		if (holder.thread)
-			fprintf(out, ",\"holder_tid\":%" PRIu64,
-				trace->threads.rows[holder.thread].tid);
-		fputc('}', out);
+			eeg_json_uint(json, "holder_tid",
+				      trace->threads.rows[holder.thread].tid);
+		eeg_json_close_object(json);
 	}
-	fputc(']', out);
+	eeg_json_close_array(json);
 }
 
-static void put_peers(FILE *out, const struct eeg_snapshot *snapshot)
+static void put_peers(struct eeg_json *json,
+		      const struct eeg_snapshot *snapshot)
 {
-	fputs(",\"peers\":[", out);
-	for (size_t i = 0; i < snapshot->summary.peers.count; i++) {
-		const struct eeg_peer_total *peer =
-			&snapshot->summary.peers.items[i];
-
-		eeg_begin_with_process(out, i, snapshot->trace, peer->process);
-		eeg_put_program(out, snapshot->trace, peer->process);
-		eeg_put_words_field(out, "peer",
-				    eeg_peer_words(snapshot->trace, peer));
-		eeg_put_rate(out, snapshot, "sent", (double)peer->sent);
-		eeg_put_rate(out, snapshot, "received", (double)peer->received);
-		eeg_put_rate(out, snapshot, "bytes",
+	eeg_json_open_array(json, "peers");
+	eeg_for_each(peer, &snapshot->summary.peers) {
+		eeg_json_open_object(json, NULL);
+		eeg_put_process_fields(json, snapshot->trace, peer->process);
+		eeg_put_program(json, snapshot->trace, peer->process);
+		eeg_json_words(json, "peer",
+			       eeg_peer_words(snapshot->trace, peer));
+		eeg_put_rate(json, snapshot, "sent", (double)peer->sent);
+		eeg_put_rate(json, snapshot, "received",
+			     (double)peer->received);
+		eeg_put_rate(json, snapshot, "bytes",
 			     (double)peer->sent + (double)peer->received);
 		if (!peer->peer_process)
-			eeg_put_ends(out, snapshot->trace, peer->channel,
+			eeg_put_ends(json, snapshot->trace, peer->channel,
 				     false);
-		fputc('}', out);
+		eeg_json_close_object(json);
 	}
-	fputc(']', out);
+	eeg_json_close_array(json);
 }
 
 /* For a reader that has the far ends from another machine. */
-static void put_loose_ends(FILE *out, const struct eeg_trace *trace)
+static void put_loose_ends(struct eeg_json *json, const struct eeg_trace *trace)
 {
-	size_t listed = 0;
-
-	fputs(",\"loose_ends\":[", out);
+	eeg_json_open_array(json, "loose_ends");
 	eeg_for_each_row(flow, &trace->flows) {
 		if (!flow->receiving || flow->peer_process || !flow->process ||
 		    trace->channels.rows[flow->channel].type != EEG_CHANNEL_TCP)
 			continue;
-		eeg_begin_with_process(out, listed++, trace, flow->process);
-		eeg_put_program(out, trace, flow->process);
-		eeg_put_ends(out, trace, flow->channel, true);
-		fputc('}', out);
+		eeg_json_open_object(json, NULL);
+		eeg_put_process_fields(json, trace, flow->process);
+		eeg_put_program(json, trace, flow->process);
+		eeg_put_ends(json, trace, flow->channel, true);
+		eeg_json_close_object(json);
 	}
-	fputc(']', out);
+	eeg_json_close_array(json);
 }
 
-static void begin_typed_row(FILE *out, const struct eeg_snapshot *snapshot,
-			    size_t index, const char *type, const char *name)
+static void put_type_fields(struct eeg_json *json,
+			    const struct eeg_snapshot *snapshot,
+			    const char *type, const char *name)
 {
-	eeg_put_field(out, index ? ",{" : "{", "type", type);
-	eeg_put_field(out, ",", "name", name);
+	eeg_json_text(json, "type", type);
+	eeg_json_text(json, "name", name);
 	if (snapshot->trace->hosts.count == 2)
-		eeg_put_field(out, ",", "host",
-			      eeg_host_name(snapshot->trace, 1));
+		eeg_json_text(json, "host", eeg_host_name(snapshot->trace, 1));
 }
 
-static void put_busy(FILE *out, const struct eeg_snapshot *snapshot,
-		     bool is_known, int64_t ns)
-{
-	fprintf(out, is_known ? ",\"busy\":%.4f}" : ",\"busy\":null}",
-		(double)ns / (double)snapshot->interval_ns);
-}
-
-static void put_device_users(FILE *out, const struct eeg_snapshot *snapshot,
-			     size_t *listed)
+static void put_device_users(struct eeg_json *json,
+			     const struct eeg_snapshot *snapshot)
 {
 	const struct eeg_trace *trace = snapshot->trace;
 
 	eeg_for_each(device, &snapshot->summary.devices.devices) {
-		eeg_begin_with_process(out, (*listed)++, trace,
-				       device->process);
-		eeg_put_field(out, ",", "type", "device");
-		eeg_put_field(out, ",", "name",
-			      eeg_string(trace, device->name));
-		put_busy(out, snapshot, true, device->busy_ns);
+		eeg_json_open_object(json, NULL);
+		eeg_put_process_fields(json, trace, device->process);
+		eeg_json_text(json, "type", "device");
+		eeg_json_text(json, "name", eeg_string(trace, device->name));
+		put_time_share(json, snapshot, "busy", true, device->busy_ns);
+		eeg_json_close_object(json);
 	}
 	eeg_for_each(wait, &snapshot->summary.devices.waits) {
-		eeg_begin_with_process(out, (*listed)++, trace, wait->process);
-		eeg_put_field(out, ",", "type", "wait");
-		eeg_put_field(out, ",", "name",
-			      eeg_site_name(trace, wait->site));
-		put_function(out, trace, "function", wait->site);
-		eeg_put_stack_field(out, trace, "stack",
-				    trace->sites.rows[wait->site].stack);
-		eeg_put_rate(out, snapshot, "calls", (double)wait->count);
-		put_busy(out, snapshot, true, wait->total_ns);
+		eeg_json_open_object(json, NULL);
+		eeg_put_process_fields(json, trace, wait->process);
+		eeg_json_text(json, "type", "wait");
+		eeg_json_text(json, "name", eeg_site_name(trace, wait->site));
+		put_function(json, trace, "function", wait->site);
+		eeg_put_site_stack(json, trace, wait->site);
+		eeg_put_rate(json, snapshot, "calls", (double)wait->count);
+		put_time_share(json, snapshot, "busy", true, wait->total_ns);
+		eeg_json_close_object(json);
 	}
 }
 
-static void put_devices(FILE *out, const struct eeg_snapshot *snapshot)
+static void put_devices(struct eeg_json *json,
+			const struct eeg_snapshot *snapshot)
 {
 	const struct eeg_devices *devices = &snapshot->summary.devices;
-	size_t listed = 0;
 
-	fputs(",\"devices\":[", out);
-	put_device_users(out, snapshot, &listed);
+	eeg_json_open_array(json, "devices");
+	put_device_users(json, snapshot);
 	eeg_for_each(kernel, &devices->kernels) {
-		begin_typed_row(out, snapshot, listed++, "kernel",
+		eeg_json_open_object(json, NULL);
+		put_type_fields(json, snapshot, "kernel",
 				eeg_string(snapshot->trace, kernel->name));
-		eeg_put_rate(out, snapshot, "calls",
+		eeg_put_rate(json, snapshot, "calls",
 			     (double)EEG_MAX(kernel->launches,
 					     kernel->durations.count));
-		eeg_put_percentiles(out, "", &kernel->durations);
-		put_busy(out, snapshot, kernel->durations.count,
-			 kernel->total_ns);
+		eeg_put_percentiles(json, "", &kernel->durations);
+		put_time_share(json, snapshot, "busy", kernel->durations.count,
+			       kernel->total_ns);
+		eeg_json_close_object(json);
 	}
 	for (int direction = 0; direction < EEG_DIRECTIONS; direction++) {
 		const struct eeg_transfer_total *total =
@@ -239,15 +243,18 @@ static void put_devices(FILE *out, const struct eeg_snapshot *snapshot)
 
 		if (!total->calls && !total->runs)
 			continue;
-		begin_typed_row(out, snapshot, listed++, "transfer",
+		eeg_json_open_object(json, NULL);
+		put_type_fields(json, snapshot, "transfer",
 				eeg_direction_name((uint64_t)direction));
-		eeg_put_rate(out, snapshot, "calls",
+		eeg_put_rate(json, snapshot, "calls",
 			     (double)EEG_MAX(total->calls, total->runs));
-		eeg_put_rate(out, snapshot, "bytes",
+		eeg_put_rate(json, snapshot, "bytes",
 			     (double)EEG_MAX(total->bytes, total->timed_bytes));
-		put_busy(out, snapshot, total->runs, total->total_ns);
+		put_time_share(json, snapshot, "busy", total->runs,
+			       total->total_ns);
+		eeg_json_close_object(json);
 	}
-	fputc(']', out);
+	eeg_json_close_array(json);
 }
 
 static const char *type_of_span(const struct eeg_trace *trace, eeg_ref site)
@@ -264,51 +271,54 @@ static const char *type_of_span(const struct eeg_trace *trace, eeg_ref site)
 						 "range";
 }
 
-static void put_spans(FILE *out, const struct eeg_snapshot *snapshot)
+static void put_spans(struct eeg_json *json,
+		      const struct eeg_snapshot *snapshot)
 {
 	const struct eeg_trace *trace = snapshot->trace;
 
-	fputs(",\"spans\":[", out);
+	eeg_json_open_array(json, "spans");
 	for (size_t i = 0;
 	     i < EEG_MIN(snapshot->summary.spans.all.count, SPANS_MAX); i++) {
 		const struct eeg_span_total *span =
 			&snapshot->summary.spans.all.items[i];
 
-		begin_typed_row(out, snapshot, i,
-				type_of_span(trace, span->site), span->name);
+		eeg_json_open_object(json, NULL);
+		put_type_fields(json, snapshot, type_of_span(trace, span->site),
+				span->name);
 		eeg_put_rate(
-			out, snapshot, "calls",
+			json, snapshot, "calls",
 			(double)(span->durations.count - span->unfinished));
-		fprintf(out,
-			",\"in_flight\":%" PRIu64 ",\"threads_inside\":%.4f",
-			span->unfinished,
-			(double)span->within_ns /
-				(double)snapshot->interval_ns);
-		eeg_put_percentiles(out, "", &span->durations);
-		put_function(out, trace, "function", span->site);
-		eeg_put_stack_field(out, trace, "stack",
-				    trace->sites.rows[span->site].stack);
-		fputc('}', out);
+		eeg_json_uint(json, "in_flight", span->unfinished);
+		put_time_share(json, snapshot, "threads_inside", true,
+			       span->within_ns);
+		eeg_put_percentiles(json, "", &span->durations);
+		put_function(json, trace, "function", span->site);
+		eeg_put_site_stack(json, trace, span->site);
+		eeg_json_close_object(json);
 	}
-	fputc(']', out);
+	eeg_json_close_array(json);
 }
 
 void eeg_put_snapshot(FILE *out, struct eeg_snapshot *snapshot,
 		      struct eeg_meter *meter)
 {
-	fputc('{', out);
-	eeg_put_calls_json(out, snapshot->totals.items, snapshot->totals.count);
-	fprintf(out,
-		",\"live\":%s,\"interval_ns\":%" PRId64 ",\"ended\":%" PRIu64,
-		meter ? "true" : "false", snapshot->interval_ns,
-		snapshot->follower ? snapshot->follower->ended : 0);
-	eeg_put_tasks(out, snapshot, meter);
-	put_rates(out, snapshot);
-	put_locks(out, snapshot);
-	put_peers(out, snapshot);
-	put_devices(out, snapshot);
-	put_spans(out, snapshot);
-	put_loose_ends(out, snapshot->trace);
-	eeg_put_diagnostics_field(out, "lacks", &snapshot->diagnostics);
-	fputs("}\n", out);
+	struct eeg_json *json = &(struct eeg_json){ .out = out };
+
+	eeg_json_open_object(json, NULL);
+	eeg_put_calls_json(json, snapshot->totals.items,
+			   snapshot->totals.count);
+	eeg_json_bool(json, "live", meter);
+	eeg_json_int(json, "interval_ns", snapshot->interval_ns);
+	eeg_json_uint(json, "ended",
+		      snapshot->follower ? snapshot->follower->ended : 0);
+	eeg_put_tasks(json, snapshot, meter);
+	put_rates(json, snapshot);
+	put_locks(json, snapshot);
+	put_peers(json, snapshot);
+	put_devices(json, snapshot);
+	put_spans(json, snapshot);
+	put_loose_ends(json, snapshot->trace);
+	eeg_put_diagnostics_json(json, "lacks", &snapshot->diagnostics);
+	eeg_json_close_object(json);
+	eeg_json_end_line(json);
 }

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* A snapshot's processes and threads. */
-#include <inttypes.h>
 #include <string.h>
 
 #include "format/process_file.h"
@@ -19,7 +18,7 @@ struct process_view {
 };
 
 struct lister {
-	FILE *out;
+	struct eeg_json *json;
 	struct eeg_snapshot *snapshot;
 	struct eeg_trace *trace;
 	struct eeg_meter *meter;
@@ -31,47 +30,44 @@ static bool is_running(const struct eeg_process *process)
 	return process->ending == EEG_ENDING_STILL_RUNNING;
 }
 
-static void put_share(FILE *out, const char *name, double share)
+static void put_share(struct eeg_json *json, const char *name, double share)
 {
-	fprintf(out, share < 0 ? ",\"%s\":null" : ",\"%s\":%.4f", name, share);
+	eeg_json_double_if(json, name, share >= 0, "%.4f", share);
 }
 
 static void put_shares(const struct lister *lister, eeg_ref process,
 		       const int64_t *activity_ns)
 {
-	const char *before = "";
 	double whole = 0;
 
 	for (int i = 0; i < EEG_ACTIVITY_COUNT; i++)
 		whole += (double)activity_ns[i];
-	fputs(",\"shares\":{", lister->out);
+	eeg_json_open_object(lister->json, "shares");
 	for (int i = 0; i < EEG_ACTIVITY_COUNT && whole > 0 &&
 			!lister->processes[process].gap;
 	     i++) {
 		if (activity_ns[i] <= 0)
 			continue;
-		fprintf(lister->out, "%s\"%s\":%.4f", before,
-			eeg_activity_name(i), (double)activity_ns[i] / whole);
-		before = ",";
+		put_share(lister->json, eeg_activity_name(i),
+			  (double)activity_ns[i] / whole);
 	}
-	fputc('}', lister->out);
+	eeg_json_close_object(lister->json);
 }
 
 static void put_whereabouts(const struct lister *lister,
 			    const struct eeg_stuck_thread *thread)
 {
 	struct eeg_trace *trace = lister->trace;
-	FILE *out = lister->out;
+	struct eeg_json *json = lister->json;
 
-	eeg_put_stuck_fields(out, trace, thread);
-	eeg_put_field(out, ",", "last", eeg_site_name(trace, thread->site));
-	eeg_put_words_field(
-		out, "function",
+	eeg_put_stuck_fields(json, trace, thread);
+	eeg_json_text(json, "last", eeg_site_name(trace, thread->site));
+	eeg_json_words(
+		json, "function",
 		eeg_stack_words(trace, trace->sites.rows[thread->site].stack));
-	fprintf(out, ",\"deadlocked\":%s",
-		thread->is_in_cycle ? "true" : "false");
+	eeg_json_bool(json, "deadlocked", thread->is_in_cycle);
 	if (!thread->awaited)
-		eeg_put_ends(out, trace, thread->wait.channel, false);
+		eeg_put_ends(json, trace, thread->wait.channel, false);
 }
 
 /* The one that says most about its process. They come worst first. */
@@ -90,7 +86,7 @@ static bool outranks(const struct lister *lister,
 		       thread->thread < other->thread;
 }
 
-static void put_thread(const struct lister *lister, size_t index,
+static void put_thread(const struct lister *lister,
 		       const struct eeg_stuck_thread *thread)
 {
 	const struct eeg_thread *row =
@@ -111,14 +107,14 @@ static void put_thread(const struct lister *lister, size_t index,
 	view->foremost = outranks(lister, thread, view->foremost) ?
 				 thread :
 				 view->foremost;
-	eeg_begin_with_thread(lister->out, index, lister->trace,
-			      thread->thread);
-	eeg_put_program(lister->out, lister->trace, row->process);
+	eeg_json_open_object(lister->json, NULL);
+	eeg_put_thread_fields(lister->json, lister->trace, thread->thread);
+	eeg_put_program(lister->json, lister->trace, row->process);
 	put_whereabouts(lister, thread);
-	put_share(lister->out, "cpu", usage.cpu);
-	put_share(lister->out, "run_queue", usage.run_queue);
+	put_share(lister->json, "cpu", usage.cpu);
+	put_share(lister->json, "run_queue", usage.run_queue);
 	put_shares(lister, row->process, total->activity_ns);
-	fputc('}', lister->out);
+	eeg_json_close_object(lister->json);
 }
 
 static const char *state_of(const struct lister *lister, eeg_ref row)
@@ -146,13 +142,13 @@ static double cpu_of(const struct lister *lister,
 		       -1;
 }
 
-static void put_process(const struct lister *lister, size_t index,
+static void put_process(const struct lister *lister,
 			const struct eeg_process_total *total)
 {
 	const struct eeg_process *process =
 		&lister->trace->processes.rows[total->process];
 	const struct process_view *view = &lister->processes[total->process];
-	FILE *out = lister->out;
+	struct eeg_json *json = lister->json;
 	size_t count;
 	const struct eeg_call_total *calls = eeg_calls_of(
 		&lister->snapshot->summary, total->process, &count);
@@ -160,24 +156,27 @@ static void put_process(const struct lister *lister, size_t index,
 
 	for (size_t i = 0; i < count; i++)
 		made -= calls[i].unfinished;
-	eeg_begin_with_process(out, index, lister->trace, total->process);
-	eeg_put_program(out, lister->trace, total->process);
-	eeg_put_field(out, ",", "state", state_of(lister, total->process));
-	eeg_put_tags_field(out, eeg_string(lister->trace, process->tags));
-	fprintf(out, ",\"execs\":%" PRIu64 ",\"threads\":%" PRIu64,
-		process->exec_count,
-		view->threads ? view->threads : total->threads);
-	put_share(out, "cpu", cpu_of(lister, process));
-	put_share(out, "run_queue", view->has_run_queue ? view->run_queue : -1);
+	eeg_json_open_object(json, NULL);
+	eeg_put_process_fields(json, lister->trace, total->process);
+	eeg_put_program(json, lister->trace, total->process);
+	eeg_json_text(json, "state", state_of(lister, total->process));
+	eeg_put_tags_field(json, eeg_string(lister->trace, process->tags));
+	eeg_json_uint(json, "execs", process->exec_count);
+	eeg_json_uint(json, "threads",
+		      view->threads ? view->threads : total->threads);
+	put_share(json, "cpu", cpu_of(lister, process));
+	put_share(json, "run_queue",
+		  view->has_run_queue ? view->run_queue : -1);
 	put_shares(lister, total->process, view->activity_ns);
-	eeg_put_rate(out, lister->snapshot, "calls", (double)made);
+	eeg_put_rate(json, lister->snapshot, "calls", (double)made);
 	if (view->foremost) {
-		fprintf(out, ",\"tid\":%" PRIu64,
+		eeg_json_uint(
+			json, "tid",
 			lister->trace->threads.rows[view->foremost->thread]
 				.tid);
 		put_whereabouts(lister, view->foremost);
 	}
-	fputc('}', out);
+	eeg_json_close_object(json);
 }
 
 static void survey_processes(struct lister *lister)
@@ -202,20 +201,21 @@ static void survey_processes(struct lister *lister)
 	eeg_gaps_free(gaps, trace);
 }
 
-void eeg_put_tasks(FILE *out, struct eeg_snapshot *snapshot,
+void eeg_put_tasks(struct eeg_json *json, struct eeg_snapshot *snapshot,
 		   struct eeg_meter *meter)
 {
-	struct lister lister = { out, snapshot, snapshot->trace, meter,
+	struct lister lister = { json, snapshot, snapshot->trace, meter,
 				 eeg_alloc(snapshot->trace->processes.count,
 					   sizeof(*lister.processes)) };
 
 	survey_processes(&lister);
-	fputs(",\"threads\":[", out);
-	for (size_t i = 0; i < snapshot->stuck.threads.count; i++)
-		put_thread(&lister, i, snapshot->stuck.threads.items[i]);
-	fputs("],\"processes\":[", out);
-	for (size_t i = 0; i < snapshot->summary.processes.count; i++)
-		put_process(&lister, i, &snapshot->summary.processes.items[i]);
-	fputc(']', out);
+	eeg_json_open_array(json, "threads");
+	eeg_for_each(thread, &snapshot->stuck.threads)
+		put_thread(&lister, *thread);
+	eeg_json_close_array(json);
+	eeg_json_open_array(json, "processes");
+	eeg_for_each(total, &snapshot->summary.processes)
+		put_process(&lister, total);
+	eeg_json_close_array(json);
 	free(lister.processes);
 }

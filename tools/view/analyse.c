@@ -1,12 +1,10 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Running eeg-report's analyses for a study, and writing what the page needs.
  */
-#include <inttypes.h>
 #include <unistd.h>
 
 #include "tools/base/files.h"
 #include "tools/render/json.h"
-#include "tools/render/text.h"
 #include "tools/render/words.h"
 #include "tools/trace/frames.h"
 #include "tools/view/requests.h"
@@ -30,66 +28,70 @@ static const enum eeg_activity activities[EEG_STATES] = {
 	[EEG_STATE_UNKNOWN] = EEG_ACTIVITY_UNKNOWN,
 };
 
-static void put_episode(FILE *out, const struct eeg_episode *episode)
+static void put_episode(struct eeg_json *json,
+			const struct eeg_episode *episode)
 {
-	fprintf(out,
-		",\"example\":{\"thread\":%" PRIu64 ",\"ts\":%" PRId64
-		",\"dur\":%" PRId64 "}",
-		episode->thread, episode->ts, episode->dur);
+	eeg_json_open_object(json, "example");
+	eeg_json_uint(json, "thread", episode->thread);
+	eeg_json_int(json, "ts", episode->ts);
+	eeg_json_int(json, "dur", episode->dur);
+	eeg_json_close_object(json);
 }
 
-static void put_findings(FILE *out, const struct eeg_findings *findings)
+static void put_findings(struct eeg_json *json,
+			 const struct eeg_findings *findings)
 {
-	fputs(",\"findings\":[", out);
+	eeg_json_open_array(json, "findings");
 	eeg_for_each(finding, &findings->all) {
-		eeg_put_field(out, finding > findings->all.items ? ",{" : "{",
-			      "section", eeg_finding_section(finding));
-		eeg_put_words_field(out, "text",
-				    eeg_finding_words(findings, finding));
-		put_episode(out, &finding->example);
-		fputc('}', out);
+		eeg_json_open_object(json, NULL);
+		eeg_json_text(json, "section", eeg_finding_section(finding));
+		eeg_json_words(json, "text",
+			       eeg_finding_words(findings, finding));
+		put_episode(json, &finding->example);
+		eeg_json_close_object(json);
 	}
-	fputc(']', out);
+	eeg_json_close_array(json);
 }
 
-static void put_path(FILE *out, const struct eeg_trace *trace,
+static void put_path(struct eeg_json *json, const struct eeg_trace *trace,
 		     const struct eeg_path *path)
 {
-	fprintf(out,
-		",\"path_ns\":%" PRId64 ",\"grain_ns\":%" PRId64
-		",\"cause_count\":%zu,\"causes\":[",
-		path->path_ns, path->chain_grain_ns, path->causes.count);
+	eeg_json_int(json, "path_ns", path->path_ns);
+	eeg_json_int(json, "grain_ns", path->chain_grain_ns);
+	eeg_json_uint(json, "cause_count", path->causes.count);
+	eeg_json_open_array(json, "causes");
 	for (size_t i = 0; i < EEG_MIN(path->causes.count, CAUSES_MAX); i++) {
 		const struct eeg_cause *cause = &path->causes.items[i];
 
-		eeg_begin_with_thread(out, i, trace, cause->thread);
-		fprintf(out, ",\"ns\":%" PRId64 ",\"activity\":%d", cause->ns,
-			activities[cause->state]);
-		eeg_put_words_field(
-			out, "who",
+		eeg_json_open_object(json, NULL);
+		eeg_put_thread_fields(json, trace, cause->thread);
+		eeg_json_int(json, "ns", cause->ns);
+		eeg_json_int(json, "activity", activities[cause->state]);
+		eeg_json_words(
+			json, "who",
 			eeg_process_words(
 				trace, eeg_process_of(trace, cause->thread)));
-		eeg_put_cause_fields(out, trace, cause);
-		put_episode(out, &cause->longest);
-		fputc('}', out);
+		eeg_put_cause_fields(json, trace, cause);
+		put_episode(json, &cause->longest);
+		eeg_json_close_object(json);
 	}
-	fputc(']', out);
-	eeg_put_doubts_field(out, path);
+	eeg_json_close_array(json);
+	eeg_put_doubts_field(json, path);
 }
 
 /* The slowest, if there are too many. */
-static void put_steps(FILE *out, const struct eeg_steps *steps)
+static void put_steps(struct eeg_json *json, const struct eeg_steps *steps)
 {
-	fprintf(out,
-		",\"step_count\":%zu,\"step_p50_ns\":%" PRId64 ",\"steps\":[",
-		steps->steps.count, steps->p50_ns);
+	eeg_json_uint(json, "step_count", steps->steps.count);
+	eeg_json_int(json, "step_p50_ns", steps->p50_ns);
+	eeg_json_open_array(json, "steps");
 	for (size_t i = 0; i < EEG_MIN(steps->steps.count, STEPS_MAX); i++) {
-		fprintf(out, "%s{\"number\":%" PRIu64, i ? "," : "",
-			steps->steps.items[i].number);
-		put_episode(out, &steps->steps.items[i].when);
-		fputc('}', out);
+		eeg_json_open_object(json, NULL);
+		eeg_json_uint(json, "number", steps->steps.items[i].number);
+		put_episode(json, &steps->steps.items[i].when);
+		eeg_json_close_object(json);
 	}
-	fputc(']', out);
+	eeg_json_close_array(json);
 }
 
 static int compare_stacks(const void *left, const void *right)
@@ -100,13 +102,13 @@ static int compare_stacks(const void *left, const void *right)
 }
 
 /* Each is its time, then its call, its functions outwards, and its program. */
-static void put_flames(FILE *out, const struct eeg_trace *trace,
+static void put_flames(struct eeg_json *json, const struct eeg_trace *trace,
 		       struct eeg_summary *summary)
 {
 	int64_t rest_ns = 0;
 
 	eeg_list_sort(&summary->stacks, compare_stacks);
-	fputs(",\"flames\":[", out);
+	eeg_json_open_array(json, "flames");
 	for (size_t i = 0;
 	     i < summary->stacks.count && summary->stacks.items[i].within_ns;
 	     i++) {
@@ -120,50 +122,53 @@ static void put_flames(FILE *out, const struct eeg_trace *trace,
 			rest_ns += stack->within_ns;
 			continue;
 		}
-		fprintf(out, "%s{\"ns\":%" PRId64 ",\"frames\":[", i ? "," : "",
-			stack->within_ns);
-		eeg_put_json(out, eeg_site_name(trace, stack->site));
-		while (eeg_frame_next(&walk)) {
-			fputc(',', out);
-			eeg_put_json(out, walk.function);
-		}
-		fputc(',', out);
-		eeg_put_json(
-			out,
+		eeg_json_open_object(json, NULL);
+		eeg_json_int(json, "ns", stack->within_ns);
+		eeg_json_open_array(json, "frames");
+		eeg_json_text(json, NULL, eeg_site_name(trace, stack->site));
+		while (eeg_frame_next(&walk))
+			eeg_json_text(json, NULL, walk.function);
+		eeg_json_text(
+			json, NULL,
 			eeg_string(trace,
 				   trace->processes.rows[stack->process].name));
-		fputs("]}", out);
+		eeg_json_close_array(json);
+		eeg_json_close_object(json);
 	}
-	if (rest_ns)
-		fprintf(out,
-			",{\"ns\":%" PRId64 ",\"frames\":[\"smaller stacks\"]}",
-			rest_ns);
-	fputc(']', out);
+	if (rest_ns) {
+		eeg_json_open_object(json, NULL);
+		eeg_json_int(json, "ns", rest_ns);
+		eeg_json_open_array(json, "frames");
+		eeg_json_text(json, NULL, "smaller stacks");
+		eeg_json_close_array(json);
+		eeg_json_close_object(json);
+	}
+	eeg_json_close_array(json);
 }
 
-static void put_summary(FILE *out, const struct eeg_trace *trace,
+static void put_summary(struct eeg_json *json, const struct eeg_trace *trace,
 			const struct eeg_summary *summary)
 {
 	size_t listed = 0;
 
-	fputs(",\"processes\":[", out);
+	eeg_json_open_array(json, "processes");
 	eeg_for_each(total, &summary->processes) {
 		size_t count;
 		const struct eeg_call_total *calls =
 			eeg_calls_of(summary, total->process, &count);
 
-		if (!count || listed == CAUSES_MAX)
+		if (!count || listed++ >= CAUSES_MAX)
 			continue;
-		eeg_begin_with_process(out, listed++, trace, total->process);
-		eeg_put_words_field(
-			out, "who",
+		eeg_json_open_object(json, NULL);
+		eeg_put_process_fields(json, trace, total->process);
+		eeg_json_words(
+			json, "who",
 			eeg_process_words(
 				trace, &trace->processes.rows[total->process]));
-		fputc(',', out);
-		eeg_put_calls_json(out, calls, count);
-		fputc('}', out);
+		eeg_put_calls_json(json, calls, count);
+		eeg_json_close_object(json);
 	}
-	fputc(']', out);
+	eeg_json_close_array(json);
 }
 
 static bool save_chain(struct eeg_study *study, struct eeg_path *path)
@@ -182,6 +187,7 @@ bool eeg_analyse(struct eeg_study *study, struct eeg_scene *scene,
 {
 	struct eeg_selection selection = *scene->selection;
 	FILE *out = fdopen(study->json_fd, "w");
+	struct eeg_json *json = &(struct eeg_json){ .out = out };
 	struct eeg_findings findings;
 	struct eeg_summary summary;
 	eeg_diagnostics diagnostics;
@@ -195,20 +201,21 @@ bool eeg_analyse(struct eeg_study *study, struct eeg_scene *scene,
 	eeg_find_findings(&findings, scene->trace, &selection,
 			  (struct eeg_path_query){ .with_chain = true,
 						   .chain_max = CHAIN_STEPS });
-	fprintf(out, "{\"from\":%" PRId64 ",\"to\":%" PRId64, study->from_ts,
-		study->to_ts);
-	put_findings(out, &findings);
+	eeg_json_open_object(json, NULL);
+	eeg_json_int(json, "from", study->from_ts);
+	eeg_json_int(json, "to", study->to_ts);
+	put_findings(json, &findings);
 	fflush(out);
 	__atomic_store_n(&study->progress->findings_size, (uint64_t)ftell(out),
 			 __ATOMIC_RELEASE);
 	eeg_summarise(&summary, scene->trace, &selection, &study->progress->ts);
 	diagnostics = eeg_find_diagnostics(scene->trace, &selection, &summary);
-	put_steps(out, &findings.steps);
-	eeg_put_viewed_requests(out, scene, &selection);
-	put_path(out, scene->trace, &findings.path);
-	put_summary(out, scene->trace, &summary);
-	put_flames(out, scene->trace, &summary);
-	eeg_put_diagnostics_field(out, "lacks", &diagnostics);
-	fputc('}', out);
+	put_steps(json, &findings.steps);
+	eeg_put_viewed_requests(json, scene, &selection);
+	put_path(json, scene->trace, &findings.path);
+	put_summary(json, scene->trace, &summary);
+	put_flames(json, scene->trace, &summary);
+	eeg_put_diagnostics_json(json, "lacks", &diagnostics);
+	eeg_json_close_object(json);
 	return !fclose(out) && save_chain(study, &findings.path);
 }

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "tools/view/arrows.h"
 
-#include <inttypes.h>
-
 #define ARROWS_MAX 250
 #define WINDOW_CHUNKS 8
 #define EVENT_CHUNKS 128
@@ -32,16 +30,18 @@ static bool reaches(const struct eeg_chunk *chunk, enum end end,
 					chunk->first_departure <= to_ts;
 }
 
-void eeg_put_arrow(FILE *out, size_t index, const struct eeg_link *link)
+void eeg_put_arrow(struct eeg_json *json, const struct eeg_link *link)
 {
-	fprintf(out,
-		"%s{\"type\":\"%s\",\"from\":%" PRIu64 ",\"to\":%" PRIu64
-		",\"from_thread\":%" PRIu32 ",\"to_thread\":%" PRIu32
-		",\"ts\":%" PRId64 ",\"dur\":%" PRId64 "}",
-		index ? "," : "",
-		link->was_queued ? "queued" : eeg_link_name(link->type),
-		link->from.id, link->to, link->from.thread, link->to_thread,
-		link->from.ts, link->delay_ns);
+	eeg_json_open_object(json, NULL);
+	eeg_json_text(json, "type",
+		      link->was_queued ? "queued" : eeg_link_name(link->type));
+	eeg_json_uint(json, "from", link->from.id);
+	eeg_json_uint(json, "to", link->to);
+	eeg_json_uint(json, "from_thread", link->from.thread);
+	eeg_json_uint(json, "to_thread", link->to_thread);
+	eeg_json_int(json, "ts", link->from.ts);
+	eeg_json_int(json, "dur", link->delay_ns);
+	eeg_json_close_object(json);
 }
 
 static bool lies_in(const struct eeg_link *link, enum end end, int64_t from,
@@ -75,7 +75,7 @@ static bool gather(eeg_links *arrows, struct eeg_trace *trace,
 	return arrows->count <= ARROWS_MAX;
 }
 
-void eeg_put_arrows(FILE *out, struct eeg_trace *trace,
+void eeg_put_arrows(struct eeg_json *json, struct eeg_trace *trace,
 		    const struct eeg_scene *scene,
 		    const struct eeg_tile_query *query)
 {
@@ -87,12 +87,12 @@ void eeg_put_arrows(FILE *out, struct eeg_trace *trace,
 			threads[row->id] = true;
 	if (gather(&arrows, trace, threads, query->from_ts,
 		   eeg_tile_end(query))) {
-		fputs(",\"arrows\":[", out);
+		eeg_json_open_array(json, "arrows");
 		eeg_for_each(link, &arrows)
-			eeg_put_arrow(out, (size_t)(link - arrows.items), link);
-		fputc(']', out);
+			eeg_put_arrow(json, link);
+		eeg_json_close_array(json);
 	} else {
-		fputs(",\"arrows\":null", out);
+		eeg_json_null(json, "arrows");
 	}
 	eeg_list_free(&arrows);
 	free(threads);
@@ -127,7 +127,7 @@ static bool is_transit(const struct eeg_path_step *step)
 	       (uint8_t)step->cause == EEG_ACTIVITY_READY;
 }
 
-void eeg_put_delays(FILE *out, const struct eeg_tile_query *query)
+void eeg_put_delays(struct eeg_json *json, const struct eeg_tile_query *query)
 {
 	const struct eeg_path_step *steps = query->path->chain.items;
 	size_t first = eeg_step_after(query->path, query->from_ts),
@@ -159,17 +159,18 @@ void eeg_put_delays(FILE *out, const struct eeg_tile_query *query)
 			rank_delay(longest, delay);
 		since = delay.ts + delay.dur;
 	}
-	fputs(",\"delays\":[", out);
-	for (size_t i = 0; i < DELAYS && longest[i].weight; i++)
-		fprintf(out,
-			"%s{\"type\":\"delay\",\"since\":%" PRId64
-			",\"ts\":%" PRId64 ",\"dur\":%" PRId64
-			",\"from_thread\":%" PRIu32 ",\"to_thread\":%" PRIu32
-			"}",
-			i ? "," : "", longest[i].since, longest[i].ts,
-			longest[i].dur, longest[i].from_thread,
-			longest[i].to_thread);
-	fputc(']', out);
+	eeg_json_open_array(json, "delays");
+	for (size_t i = 0; i < DELAYS && longest[i].weight; i++) {
+		eeg_json_open_object(json, NULL);
+		eeg_json_text(json, "type", "delay");
+		eeg_json_int(json, "since", longest[i].since);
+		eeg_json_int(json, "ts", longest[i].ts);
+		eeg_json_int(json, "dur", longest[i].dur);
+		eeg_json_uint(json, "from_thread", longest[i].from_thread);
+		eeg_json_uint(json, "to_thread", longest[i].to_thread);
+		eeg_json_close_object(json);
+	}
+	eeg_json_close_array(json);
 }
 
 /* A link joins events at their starts or their ends. */
@@ -181,14 +182,12 @@ static bool may_touch(const struct eeg_chunk *chunk, enum end end,
 		       event->ts + event->dur);
 }
 
-void eeg_put_links_of(FILE *out, struct eeg_trace *trace,
+void eeg_put_links_of(struct eeg_json *json, struct eeg_trace *trace,
 		      const struct eeg_event *event)
 {
-	size_t listed = 0;
-
-	fputs(",\"links\":[", out);
+	eeg_json_open_array(json, "links");
 	for (int end = ARRIVAL; end >= 0; end--) {
-		size_t chunks = 0, limit = listed + EVENT_LINKS_MAX;
+		size_t chunks = 0, listed = 0;
 
 		eeg_for_each_link_chunk(chunk, eeg_graph_of(trace)) {
 			if (!may_touch(chunk, end, event) ||
@@ -199,11 +198,11 @@ void eeg_put_links_of(FILE *out, struct eeg_trace *trace,
 				if ((end == ARRIVAL ?
 					     link->to :
 					     link->from.id) == event->id &&
-				    listed < limit)
-					eeg_put_arrow(out, listed++, link);
+				    listed++ < EVENT_LINKS_MAX)
+					eeg_put_arrow(json, link);
 		}
 	}
-	fputc(']', out);
+	eeg_json_close_array(json);
 }
 
 static bool is_better(const struct eeg_link *link, const struct eeg_link *best,

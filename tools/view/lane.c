@@ -157,27 +157,6 @@ void eeg_lane_settle(struct eeg_lane *lane)
 	}
 }
 
-/* printf() would take most of a zoom's time. */
-static void put_numbers(FILE *out, const int64_t *numbers, size_t count,
-			size_t index)
-{
-	char text[8 * 22], *start = text + sizeof(text);
-
-	while (count--) {
-		uint64_t size = numbers[count] < 0 ? -(uint64_t)numbers[count] :
-						     (uint64_t)numbers[count];
-
-		do
-			*--start = (char)('0' + size % 10);
-		while (size /= 10);
-		if (numbers[count] < 0)
-			*--start = '-';
-		if (count || index)
-			*--start = ',';
-	}
-	fwrite_unlocked(start, 1, (size_t)(text + sizeof(text) - start), out);
-}
-
 /* -1 if the column is empty. */
 static int64_t thousandths(const struct eeg_band *band,
 			   const struct eeg_band *whole, size_t column)
@@ -190,11 +169,9 @@ static int64_t thousandths(const struct eeg_band *band,
 	return (int64_t)(EEG_MAX(0, EEG_MIN(share, 1)) * 1000 + 0.5);
 }
 
-static void put_cells(FILE *out, const struct eeg_lane *lane, size_t columns,
-		      const struct eeg_band *whole)
+static void put_cells(struct eeg_json *json, const struct eeg_lane *lane,
+		      size_t columns, const struct eeg_band *whole)
 {
-	size_t listed = 0;
-
 	for (int activity = 0; activity < EEG_ACTIVITY_LIMIT; activity++) {
 		const struct eeg_band *band = lane->bands[activity];
 		size_t limit = band ? EEG_MIN(band->end, columns) : 0;
@@ -209,34 +186,35 @@ static void put_cells(FILE *out, const struct eeg_lane *lane, size_t columns,
 			     thousandths(band, whole, end) == share;
 			     end++)
 				count += amount_in(band, end).count;
-			if (share >= 0)
-				put_numbers(out,
-					    (int64_t[]){ (int64_t)first,
-							 (int64_t)(end - first),
-							 activity, share,
-							 llround(count) },
-					    5, listed++);
+			if (share < 0)
+				continue;
+			eeg_json_uint(json, NULL, first);
+			eeg_json_uint(json, NULL, end - first);
+			eeg_json_int(json, NULL, activity);
+			eeg_json_int(json, NULL, share);
+			eeg_json_int(json, NULL, llround(count));
 		}
 	}
 }
 
-void eeg_put_lane(FILE *out, const struct eeg_lane *lane,
+void eeg_put_lane(struct eeg_json *json, const struct eeg_lane *lane,
 		  const struct eeg_columns *columns,
 		  const struct eeg_lane *whole)
 {
-	fputs("\"events\":[", out);
-	eeg_for_each(shape, &lane->singles)
-		put_numbers(out,
-			    (int64_t[]){ shape->start_ns,
-					 shape->end_ns - shape->start_ns,
-					 shape->activity, shape->thread,
-					 (int64_t)shape->site,
-					 (int64_t)shape->index },
-			    6, (size_t)(shape - lane->singles.items));
-	fputs("],\"cells\":[", out);
-	put_cells(out, lane, columns->count,
+	eeg_json_open_array(json, "events");
+	eeg_for_each(shape, &lane->singles) {
+		eeg_json_int(json, NULL, shape->start_ns);
+		eeg_json_int(json, NULL, shape->end_ns - shape->start_ns);
+		eeg_json_uint(json, NULL, shape->activity);
+		eeg_json_uint(json, NULL, shape->thread);
+		eeg_json_uint(json, NULL, shape->site);
+		eeg_json_uint(json, NULL, shape->index);
+	}
+	eeg_json_close_array(json);
+	eeg_json_open_array(json, "cells");
+	put_cells(json, lane, columns->count,
 		  whole ? whole->bands[EEG_ACTIVITY_OUTSIDE] : NULL);
-	fputc(']', out);
+	eeg_json_close_array(json);
 }
 
 void eeg_lane_free(struct eeg_lane *lane)

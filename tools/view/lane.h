@@ -4,8 +4,7 @@
 #ifndef EEG_TOOLS_VIEW_LANE_H
 #define EEG_TOOLS_VIEW_LANE_H
 
-#include <stdio.h>
-
+#include "tools/render/json_writer.h"
 #include "tools/trace/zoom/shape.h"
 
 struct eeg_columns {
@@ -38,7 +37,7 @@ void eeg_lane_settle(struct eeg_lane *lane);
  * activity, thousandths of the time, and count. The time is that of `whole`,
  * where that has any; or else one thread's.
  */
-void eeg_put_lane(FILE *out, const struct eeg_lane *lane,
+void eeg_put_lane(struct eeg_json *json, const struct eeg_lane *lane,
 		  const struct eeg_columns *columns,
 		  const struct eeg_lane *whole);
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "tools/render/show.h"
+#include "tools/render/words.h"
 #include "tools/view/arrows.h"
 #include "tools/view/assets.h"
 #include "tools/view/routes.h"
@@ -77,57 +78,62 @@ static int compare_ids(const void *left, const void *right)
 	return EEG_ORDER(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
-static void put_events(FILE *out, struct eeg_scene *scene, eeg_ids *ids,
-		       struct eeg_map *kept)
+static void put_events(struct eeg_json *json, struct eeg_scene *scene,
+		       eeg_ids *ids, struct eeg_map *kept)
 {
 	const struct eeg_trace *trace = scene->trace;
 	bool *sites = eeg_alloc(trace->sites.count, sizeof(bool));
 	size_t listed = 0;
 
 	eeg_list_sort(ids, compare_ids);
-	fputs(",\"events\":[", out);
+	eeg_json_open_array(json, "events");
 	eeg_for_each(id, ids) {
 		const struct eeg_event *event =
 			eeg_seeker_find(&scene->seeker, *id);
 
 		if (!event || eeg_map_get(kept, *id))
 			continue;
-		fputs(kept->count ? ",\n" : "", out);
-		eeg_begin_viewed_event(out, trace, event);
-		fputc('}', out);
+		if (kept->count)
+			eeg_json_break_line(json);
+		eeg_json_open_object(json, NULL);
+		eeg_put_viewed_event(json, trace, event);
+		eeg_json_close_object(json);
 		sites[event->site] = true;
 		eeg_map_put(kept, *id, 1);
 	}
-	fputs("],\"stacks\":{", out);
+	eeg_json_close_array(json);
+	eeg_json_open_object(json, "stacks");
 	for (eeg_ref site = 0; site < trace->sites.count; site++) {
 		if (!sites[site])
 			continue;
-		fprintf(out, "%s\"%" PRIu64 "\":", listed++ ? ",\n" : "", site);
-		eeg_put_stack_json(out, trace, trace->sites.rows[site].stack);
+		if (listed++)
+			eeg_json_break_line(json);
+		eeg_put_stack_json(json,
+				   eeg_short_format("%" PRIu64, site).text,
+				   trace, trace->sites.rows[site].stack);
 	}
-	fputc('}', out);
+	eeg_json_close_object(json);
 	free(sites);
 }
 
-static void put_links(FILE *out, struct eeg_trace *trace,
+static void put_links(struct eeg_json *json, struct eeg_trace *trace,
 		      const struct eeg_map *kept)
 {
 	eeg_links links = { 0 };
-	size_t listed = 0;
 
-	fputs(",\"links\":[", out);
+	eeg_json_open_array(json, "links");
 	eeg_for_each_link_chunk(chunk, eeg_graph_of(trace)) {
 		eeg_read_links(eeg_graph_of(trace), chunk, &links);
 		eeg_for_each(link, &links)
 			if (eeg_map_get(kept, link->to) &&
 			    eeg_map_get(kept, link->from.id))
-				eeg_put_arrow(out, listed++, link);
+				eeg_put_arrow(json, link);
 	}
 	eeg_list_free(&links);
-	fputc(']', out);
+	eeg_json_close_array(json);
 }
 
-static void put_data(FILE *out, struct eeg_scene *scene,
+static void put_data(struct eeg_json *json, struct eeg_scene *scene,
 		     struct eeg_study *study)
 {
 	eeg_ids ids = { 0 };
@@ -147,18 +153,17 @@ static void put_data(FILE *out, struct eeg_scene *scene,
 	query.columns =
 		(size_t)((scene->to_ts - scene->from_ts) / query.column_ns) + 1;
 	query.lane_limit = is_whole ? SIZE_MAX : EVENTS_MAX / query.rows.count;
-	fprintf(out,
-		"{\"is_whole\":%s,\"outline\":", is_whole ? "true" : "false");
-	eeg_put_outline(out, scene);
-	fputs(",\"study\":", out);
-	eeg_put_study(out, study);
-	fputs(",\"tile\":", out);
-	eeg_put_tile(out, scene, &query);
-	eeg_put_delays(out, &query);
-	fputc('}', out);
-	put_events(out, scene, &ids, &kept);
-	put_links(out, scene->trace, &kept);
-	fputc('}', out);
+	eeg_json_open_object(json, NULL);
+	eeg_json_bool(json, "is_whole", is_whole);
+	eeg_put_outline(json, "outline", scene);
+	eeg_put_study(json, "study", study);
+	eeg_json_open_object(json, "tile");
+	eeg_put_tile(json, scene, &query);
+	eeg_put_delays(json, &query);
+	eeg_json_close_object(json);
+	put_events(json, scene, &ids, &kept);
+	put_links(json, scene->trace, &kept);
+	eeg_json_close_object(json);
 	eeg_list_free(&query.rows);
 	eeg_list_free(&ids);
 	eeg_map_free(&kept);
@@ -182,7 +187,7 @@ static void put_data_element(FILE *out, struct eeg_scene *scene,
 	FILE *text = eeg_open_filter(out, put_escaped);
 
 	fputs("<script id=\"data\" type=\"application/json\">", out);
-	put_data(text, scene, study);
+	put_data(&(struct eeg_json){ .out = text }, scene, study);
 	fclose(text);
 	fputs("</script>\n", out);
 }
@@ -203,25 +208,36 @@ static void put_url(FILE *out, const struct eeg_asset *asset)
 	fputc('"', out);
 }
 
+static void put_import_map(struct eeg_json *json)
+{
+	size_t listed = 0;
+
+	eeg_json_open_object(json, NULL);
+	eeg_json_open_object(json, "imports");
+	for (const struct eeg_asset *asset = eeg_assets; asset->name; asset++) {
+		if (!strstr(asset->name, ".js"))
+			continue;
+		if (listed++)
+			eeg_json_break_line(json);
+		put_url(eeg_json_member(json, asset->name), asset);
+	}
+	eeg_json_close_object(json);
+	eeg_json_close_object(json);
+}
+
 void eeg_put_page(FILE *out, struct eeg_scene *scene, struct eeg_study *study)
 {
 	const char *html = eeg_find_asset("index.html")->text;
 	const char *style = strstr(html, "<link rel=\"stylesheet\""),
 		   *body = strstr(html, "</head>");
-	size_t listed = 0;
 
 	fprintf(out,
 		"%.*s%s<link rel=\"stylesheet\" href=", (int)(style - html),
 		html, policy);
 	put_url(out, eeg_find_asset("style.css"));
-	fputs(">\n<script type=\"importmap\">{\"imports\":{", out);
-	for (const struct eeg_asset *asset = eeg_assets; asset->name; asset++) {
-		if (!strstr(asset->name, ".js"))
-			continue;
-		fprintf(out, "%s\"%s\":", listed++ ? ",\n" : "", asset->name);
-		put_url(out, asset);
-	}
-	fputs("}}</script>\n<script type=\"module\">import "
+	fputs(">\n<script type=\"importmap\">", out);
+	put_import_map(&(struct eeg_json){ .out = out });
+	fputs("</script>\n<script type=\"module\">import "
 	      "\"main.js\";</script>\n",
 	      out);
 	put_data_element(out, scene, study);

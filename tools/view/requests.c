@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "tools/view/requests.h"
 
-#include <inttypes.h>
-
 #include "tools/render/json.h"
 
 #define TREES_MAX 500
@@ -10,15 +8,15 @@
 /* The analysis keeps every request in memory. */
 #define EVENTS_MAX 5000000
 
-static void put_span(FILE *out, eeg_ref thread, int64_t ts, int64_t dur)
+static void put_span(struct eeg_json *json, eeg_ref thread, int64_t ts,
+		     int64_t dur)
 {
-	fprintf(out,
-		",\"thread\":%" PRIu64 ",\"ts\":%" PRId64 ",\"dur\":%" PRId64
-		"}",
-		thread, ts, dur);
+	eeg_json_uint(json, "thread", thread);
+	eeg_json_int(json, "ts", ts);
+	eeg_json_int(json, "dur", dur);
 }
 
-static void put_row(FILE *out, const struct eeg_requests *requests,
+static void put_row(struct eeg_json *json, const struct eeg_requests *requests,
 		    uint32_t index, int depth)
 {
 	const struct eeg_served *request = &requests->all.items[index];
@@ -29,49 +27,56 @@ static void put_row(FILE *out, const struct eeg_requests *requests,
 				&requests->all.items[request->behind]) :
 			"";
 
-	eeg_put_field(out, depth ? ",{" : "{", "name",
+	eeg_json_open_object(json, NULL);
+	eeg_json_text(json, "name",
 		      eeg_string(requests->trace, request->operation));
-	eeg_put_field(out, ",", "service",
+	eeg_json_text(json, "service",
 		      eeg_string(requests->trace, request->service));
-	eeg_put_field(out, ",", "link", eeg_parentage_name(request->parentage));
-	eeg_put_field(out, ",", "behind", behind);
-	fprintf(out,
-		",\"id\":%" PRIu32 ",\"depth\":%d,\"queued_ns\":%" PRId64
-		",\"failed\":%s,\"tags\":",
-		index, depth, eeg_queued_ns(request),
-		eeg_has_failed(request) || !eeg_is_answered(request) ? "true" :
-								       "false");
-	eeg_put_request_tags(out, requests, request);
-	put_span(out, eeg_inner_end(request)->thread,
+	eeg_json_text(json, "link", eeg_parentage_name(request->parentage));
+	eeg_json_text(json, "behind", behind);
+	eeg_json_uint(json, "id", index);
+	eeg_json_int(json, "depth", depth);
+	eeg_json_int(json, "queued_ns", eeg_queued_ns(request));
+	eeg_json_bool(json, "failed",
+		      eeg_has_failed(request) || !eeg_is_answered(request));
+	eeg_put_request_tags(json, "tags", requests, request);
+	put_span(json, eeg_inner_end(request)->thread,
 		 eeg_outer_end(request)->ts, eeg_latency_of(request));
+	eeg_json_close_object(json);
 }
 
-static void put_tree(FILE *out, const struct eeg_requests *requests,
+static void put_tree(struct eeg_json *json, const struct eeg_requests *requests,
 		     uint32_t root)
 {
 	eeg_legs legs = { 0 };
 	size_t rows = 0;
 	int depth = 0;
 
-	fputs("{\"rows\":[", out);
+	eeg_json_open_object(json, NULL);
+	eeg_json_open_array(json, "rows");
 	for (uint32_t index = root; index;
 	     index = eeg_next_in_tree(requests, root, index, &depth))
 		if (rows++ < ROWS_MAX)
-			put_row(out, requests, index, depth);
-	fprintf(out, "],\"size\":%zu,\"legs\":[", rows);
+			put_row(json, requests, index, depth);
+	eeg_json_close_array(json);
+	eeg_json_uint(json, "size", rows);
+	eeg_json_open_array(json, "legs");
 	eeg_find_legs(&legs, requests, root);
 	for (size_t i = 0; i < EEG_MIN(legs.count, 4 * (size_t)ROWS_MAX); i++) {
-		eeg_put_field(out, i ? ",{" : "{", "part",
-			      eeg_leg_name(legs.items[i].type));
-		fprintf(out, ",\"request\":%" PRIu32, legs.items[i].request);
-		put_span(out, legs.items[i].when.thread, legs.items[i].when.ts,
+		eeg_json_open_object(json, NULL);
+		eeg_json_text(json, "part", eeg_leg_name(legs.items[i].type));
+		eeg_json_uint(json, "request", legs.items[i].request);
+		put_span(json, legs.items[i].when.thread, legs.items[i].when.ts,
 			 legs.items[i].when.dur);
+		eeg_json_close_object(json);
 	}
-	fputs("]}", out);
+	eeg_json_close_array(json);
+	eeg_json_close_object(json);
 	eeg_list_free(&legs);
 }
 
-void eeg_put_viewed_requests(FILE *out, const struct eeg_scene *scene,
+void eeg_put_viewed_requests(struct eeg_json *json,
+			     const struct eeg_scene *scene,
 			     const struct eeg_selection *selection)
 {
 	struct eeg_requests requests = { 0 };
@@ -81,14 +86,11 @@ void eeg_put_viewed_requests(FILE *out, const struct eeg_scene *scene,
 	if (scene->events <= EVENTS_MAX)
 		eeg_find_requests(&requests, scene->trace, selection,
 				  (struct eeg_tree_sampling){ 0 });
-	fprintf(out,
-		",\"has_too_many_requests\":%s,\"tree_count\":%" PRIu64
-		",\"trees\":[",
-		is_too_large ? "true" : "false", requests.trees);
-	for (size_t i = 0; i < EEG_MIN(requests.roots.count, TREES_MAX); i++) {
-		fputs(i ? "," : "", out);
-		put_tree(out, &requests, requests.roots.items[i]);
-	}
-	fputc(']', out);
+	eeg_json_bool(json, "has_too_many_requests", is_too_large);
+	eeg_json_uint(json, "tree_count", requests.trees);
+	eeg_json_open_array(json, "trees");
+	for (size_t i = 0; i < EEG_MIN(requests.roots.count, TREES_MAX); i++)
+		put_tree(json, &requests, requests.roots.items[i]);
+	eeg_json_close_array(json);
 	eeg_requests_free(&requests);
 }

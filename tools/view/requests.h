@@ -3,12 +3,11 @@
 #ifndef EEG_TOOLS_VIEW_REQUESTS_H
 #define EEG_TOOLS_VIEW_REQUESTS_H
 
-#include <stdio.h>
-
 #include "tools/view/scene.h"
 
 /* Further fields of a study. */
-void eeg_put_viewed_requests(FILE *out, const struct eeg_scene *scene,
+void eeg_put_viewed_requests(struct eeg_json *json,
+			     const struct eeg_scene *scene,
 			     const struct eeg_selection *selection);
 
 #endif

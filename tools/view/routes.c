@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "tools/render/event.h"
-#include "tools/render/json.h"
+#include "tools/render/show.h"
 #include "tools/view/arrows.h"
 #include "tools/view/search.h"
 
@@ -113,20 +113,20 @@ static struct eeg_study *study_asked_for(struct eeg_viewer *viewer,
 	return study;
 }
 
-static void answer_outline(FILE *out, struct eeg_viewer *viewer,
+static void answer_outline(struct eeg_json *json, struct eeg_viewer *viewer,
 			   struct eeg_request *request)
 {
 	(void)request;
-	eeg_put_outline(out, viewer->scene);
+	eeg_put_outline(json, NULL, viewer->scene);
 }
 
-static void answer_study(FILE *out, struct eeg_viewer *viewer,
+static void answer_study(struct eeg_json *json, struct eeg_viewer *viewer,
 			 struct eeg_request *request)
 {
-	eeg_put_study(out, study_asked_for(viewer, request, true));
+	eeg_put_study(json, NULL, study_asked_for(viewer, request, true));
 }
 
-static void answer_tile(FILE *out, struct eeg_viewer *viewer,
+static void answer_tile(struct eeg_json *json, struct eeg_viewer *viewer,
 			struct eeg_request *request)
 {
 	struct eeg_tile_query query = {
@@ -144,11 +144,12 @@ static void answer_tile(FILE *out, struct eeg_viewer *viewer,
 	};
 
 	if (!request->complaint) {
-		eeg_put_tile(out, viewer->scene, &query);
-		eeg_put_arrows(out, viewer->scene->trace, viewer->scene,
+		eeg_json_open_object(json, NULL);
+		eeg_put_tile(json, viewer->scene, &query);
+		eeg_put_arrows(json, viewer->scene->trace, viewer->scene,
 			       &query);
-		eeg_put_delays(out, &query);
-		fputc('}', out);
+		eeg_put_delays(json, &query);
+		eeg_json_close_object(json);
 	}
 	eeg_list_free(&query.rows);
 }
@@ -164,44 +165,44 @@ static const struct eeg_event *event_asked_for(struct eeg_viewer *viewer,
 									 NULL;
 }
 
-void eeg_begin_viewed_event(FILE *out, const struct eeg_trace *trace,
-			    const struct eeg_event *event)
+void eeg_put_viewed_event(struct eeg_json *json, const struct eeg_trace *trace,
+			  const struct eeg_event *event)
 {
-	eeg_begin_event_json(out, trace, event);
-	fprintf(out, ",\"row\":%" PRIu64 ",\"site\":%" PRIu64, event->thread,
-		event->site);
+	eeg_put_event_fields(json, trace, event);
+	eeg_json_uint(json, "row", event->thread);
+	eeg_json_uint(json, "site", event->site);
 }
 
-static void answer_event(FILE *out, struct eeg_viewer *viewer,
+static void answer_event(struct eeg_json *json, struct eeg_viewer *viewer,
 			 struct eeg_request *request)
 {
 	const struct eeg_event *event = event_asked_for(viewer, request);
 	const struct eeg_trace *trace = viewer->scene->trace;
 
 	if (!event) {
-		fputs("null", out);
+		eeg_json_null(json, NULL);
 		return;
 	}
-	eeg_begin_viewed_event(out, trace, event);
-	eeg_put_stack_field(out, trace, "stack",
-			    trace->sites.rows[event->site].stack);
-	eeg_put_links_of(out, viewer->scene->trace, event);
-	fputc('}', out);
+	eeg_json_open_object(json, NULL);
+	eeg_put_viewed_event(json, trace, event);
+	eeg_put_site_stack(json, trace, event->site);
+	eeg_put_links_of(json, viewer->scene->trace, event);
+	eeg_json_close_object(json);
 }
 
-static void answer_cause(FILE *out, struct eeg_viewer *viewer,
+static void answer_cause(struct eeg_json *json, struct eeg_viewer *viewer,
 			 struct eeg_request *request)
 {
 	const struct eeg_event *event = event_asked_for(viewer, request);
 	struct eeg_link link;
 
 	if (event && eeg_find_last_link(viewer->scene->trace, event, &link))
-		eeg_put_arrow(out, 0, &link);
+		eeg_put_arrow(json, &link);
 	else
-		fputs("null", out);
+		eeg_json_null(json, NULL);
 }
 
-static void answer_search(FILE *out, struct eeg_viewer *viewer,
+static void answer_search(struct eeg_json *json, struct eeg_viewer *viewer,
 			  struct eeg_request *request)
 {
 	struct eeg_search search = {
@@ -215,12 +216,12 @@ static void answer_search(FILE *out, struct eeg_viewer *viewer,
 	if (!search.text || !*search.text)
 		complain(request, eeg_format("text is missing"));
 	else if (!request->complaint)
-		eeg_put_search(out, viewer->scene, &search);
+		eeg_put_search(json, viewer->scene, &search);
 }
 
 static const struct {
 	const char *name;
-	void (*answer)(FILE *out, struct eeg_viewer *viewer,
+	void (*answer)(struct eeg_json *json, struct eeg_viewer *viewer,
 		       struct eeg_request *request);
 } routes[] = {
 	{ "api/outline", answer_outline }, { "api/study", answer_study },
@@ -234,7 +235,8 @@ bool eeg_answer(FILE *out, struct eeg_viewer *viewer,
 	eeg_study_update(&viewer->whole, false);
 	for (size_t i = 0; i < EEG_COUNT_OF(routes); i++) {
 		if (!strcmp(routes[i].name, request->route)) {
-			routes[i].answer(out, viewer, request);
+			routes[i].answer(&(struct eeg_json){ .out = out },
+					 viewer, request);
 			return true;
 		}
 	}

@@ -27,9 +27,9 @@ struct eeg_request {
 bool eeg_answer(FILE *out, struct eeg_viewer *viewer,
 		struct eeg_request *request);
 
-/* Opens an object with the event, and its thread's and site's rows. */
-void eeg_begin_viewed_event(FILE *out, const struct eeg_trace *trace,
-			    const struct eeg_event *event);
+/* The fields of the event, and its thread's and site's rows. */
+void eeg_put_viewed_event(struct eeg_json *json, const struct eeg_trace *trace,
+			  const struct eeg_event *event);
 
 void eeg_viewer_free(struct eeg_viewer *viewer);
 

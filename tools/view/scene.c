@@ -1,12 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "tools/view/scene.h"
 
-#include <inttypes.h>
-
 #include "tools/graph/kinship.h"
 #include "tools/render/json.h"
 #include "tools/render/show.h"
-#include "tools/render/text.h"
 #include "tools/trace/gaps.h"
 
 static void measure(void *context, const struct eeg_shape *shape)
@@ -99,12 +96,11 @@ void eeg_scene_close(struct eeg_scene *scene)
 	free(scene->cpus);
 }
 
-static void put_threads(FILE *out, const struct eeg_scene *scene)
+static void put_threads(struct eeg_json *json, const struct eeg_scene *scene)
 {
 	const struct eeg_trace *trace = scene->trace;
-	size_t listed = 0;
 
-	fputs(",\"threads\":[", out);
+	eeg_json_open_array(json, "threads");
 	for (eeg_ref row = 1; row < trace->threads.count; row++) {
 		const struct eeg_thread *thread = &trace->threads.rows[row];
 		const struct eeg_extent_of_thread *extent =
@@ -112,97 +108,99 @@ static void put_threads(FILE *out, const struct eeg_scene *scene)
 
 		if (!extent->is_shown)
 			continue;
-		eeg_put_field(out, listed++ ? ",{" : "{", "name",
+		eeg_json_open_object(json, NULL);
+		eeg_json_text(json, "name",
 			      eeg_string(trace, thread->device ?
 							thread->device :
 							thread->name));
-		fprintf(out,
-			",\"id\":%" PRIu64 ",\"process\":%" PRIu64
-			",\"%s\":%" PRIu64 ",\"from\":%" PRId64
-			",\"to\":%" PRId64
-			",\"lanes\":%u,\"tall_lanes\":%u%s%s}",
-			row, thread->process, thread->device ? "queue" : "tid",
-			thread->device ? thread->queue : thread->tid,
-			extent->first_ts, extent->last_ts, extent->lanes,
-			EEG_MIN(extent->lanes, extent->tall_lanes),
-			extent->has_switches ? ",\"switches\":true" : "",
-			extent->has_spans ? ",\"spans\":true" : "");
+		eeg_json_uint(json, "id", row);
+		eeg_json_uint(json, "process", thread->process);
+		eeg_json_uint(json, thread->device ? "queue" : "tid",
+			      thread->device ? thread->queue : thread->tid);
+		eeg_json_int(json, "from", extent->first_ts);
+		eeg_json_int(json, "to", extent->last_ts);
+		eeg_json_uint(json, "lanes", extent->lanes);
+		eeg_json_uint(json, "tall_lanes",
+			      EEG_MIN(extent->lanes, extent->tall_lanes));
+		eeg_json_flag(json, "switches", extent->has_switches);
+		eeg_json_flag(json, "spans", extent->has_spans);
+		eeg_json_close_object(json);
 	}
-	fputc(']', out);
+	eeg_json_close_array(json);
 }
 
-static void put_gaps(FILE *out, const struct eeg_scene *scene,
+static void put_gaps(struct eeg_json *json, const struct eeg_scene *scene,
 		     const eeg_gaps *gaps)
 {
-	size_t listed = 0;
-
-	fputs(",\"gaps\":[", out);
+	eeg_json_open_array(json, "gaps");
 	eeg_for_each(gap, gaps) {
 		if (!gap->why)
 			continue;
-		eeg_put_field(out, listed++ ? ",{" : "{", "why", gap->why);
-		fprintf(out, ",\"from\":%" PRId64 ",\"to\":%" PRId64 "}",
-			EEG_MAX(gap->from, scene->from_ts),
-			EEG_MIN(gap->to, scene->to_ts));
+		eeg_json_open_object(json, NULL);
+		eeg_json_text(json, "why", gap->why);
+		eeg_json_int(json, "from", EEG_MAX(gap->from, scene->from_ts));
+		eeg_json_int(json, "to", EEG_MIN(gap->to, scene->to_ts));
+		eeg_json_close_object(json);
 	}
-	fputc(']', out);
+	eeg_json_close_array(json);
 }
 
-static void put_processes(FILE *out, const struct eeg_scene *scene)
+static void put_processes(struct eeg_json *json, const struct eeg_scene *scene)
 {
 	const struct eeg_trace *trace = scene->trace;
 	uint64_t *folded = eeg_alloc(trace->processes.count, sizeof(*folded));
 	eeg_gaps *gaps = eeg_find_gaps(trace);
-	size_t listed = 0;
 
 	eeg_for_each_row(fold, &trace->folds)
 		folded[fold->process] += fold->count;
-	fputs(",\"processes\":[", out);
+	eeg_json_open_array(json, "processes");
 	for (eeg_ref row = 1; row < trace->processes.count; row++) {
 		const struct eeg_process *process = &trace->processes.rows[row];
 
 		if (!eeg_selects_process(scene->selection, trace, process))
 			continue;
-		eeg_begin_with_process(out, listed++, trace, row);
-		eeg_put_field(out, ",", "name",
-			      eeg_string(trace, process->name));
-		eeg_put_field(out, ",", "program",
+		eeg_json_open_object(json, NULL);
+		eeg_put_process_fields(json, trace, row);
+		eeg_json_text(json, "name", eeg_string(trace, process->name));
+		eeg_json_text(json, "program",
 			      eeg_string(trace, process->program));
-		fprintf(out,
-			",\"id\":%" PRIu64 ",\"host_id\":%" PRIu64
-			",\"folded\":%" PRIu64 ",\"lost\":%" PRIu64,
-			row, process->host, folded[row],
-			process->lost_calls + process->overwritten_calls);
-		eeg_put_tags_field(out, eeg_string(trace, process->tags));
-		put_gaps(out, scene, &gaps[row]);
-		fputc('}', out);
+		eeg_json_uint(json, "id", row);
+		eeg_json_uint(json, "host_id", process->host);
+		eeg_json_uint(json, "folded", folded[row]);
+		eeg_json_uint(json, "lost",
+			      process->lost_calls + process->overwritten_calls);
+		eeg_put_tags_field(json, eeg_string(trace, process->tags));
+		put_gaps(json, scene, &gaps[row]);
+		eeg_json_close_object(json);
 	}
-	fputc(']', out);
+	eeg_json_close_array(json);
 	eeg_gaps_free(gaps, trace);
 	free(folded);
 }
 
-void eeg_put_outline(FILE *out, const struct eeg_scene *scene)
+void eeg_put_outline(struct eeg_json *json, const char *key,
+		     const struct eeg_scene *scene)
 {
 	eeg_diagnostics diagnostics =
 		eeg_find_diagnostics(scene->trace, scene->selection, NULL);
 
-	eeg_put_field(out, "{", "title", scene->title);
-	fprintf(out,
-		",\"from\":%" PRId64 ",\"to\":%" PRId64 ",\"events\":%" PRIu64
-		",\"activities\":",
-		scene->from_ts, scene->to_ts, scene->events);
+	eeg_json_open_object(json, key);
+	eeg_json_text(json, "title", scene->title);
+	eeg_json_int(json, "from", scene->from_ts);
+	eeg_json_int(json, "to", scene->to_ts);
+	eeg_json_uint(json, "events", scene->events);
+	eeg_json_open_array(json, "activities");
 	for (int activity = 0; activity < EEG_ACTIVITY_LIMIT; activity++)
-		fprintf(out, "%s\"%s\"", activity ? "," : "[",
-			eeg_activity_name(activity));
-	fputs("],\"cpus\":", out);
+		eeg_json_text(json, NULL, eeg_activity_name(activity));
+	eeg_json_close_array(json);
+	eeg_json_open_array(json, "cpus");
 	for (size_t host = 0; host < scene->trace->hosts.count; host++)
-		fprintf(out, "%s%u", host ? "," : "[", scene->cpus[host]);
-	fputs("],\"hosts\":", out);
-	eeg_put_hosts_json(out, scene->trace);
-	put_processes(out, scene);
-	put_threads(out, scene);
-	eeg_put_diagnostics_field(out, "lacks", &diagnostics);
-	fputc('}', out);
+		eeg_json_uint(json, NULL, scene->cpus[host]);
+	eeg_json_close_array(json);
+	eeg_put_hosts_json(json, scene->trace);
+	put_processes(json, scene);
+	put_threads(json, scene);
+	eeg_put_diagnostics_json(json, "lacks", &diagnostics);
+	eeg_json_close_object(json);
 	eeg_diagnostics_free(&diagnostics);
 }

@@ -3,8 +3,7 @@
 #ifndef EEG_TOOLS_VIEW_SCENE_H
 #define EEG_TOOLS_VIEW_SCENE_H
 
-#include <stdio.h>
-
+#include "tools/render/json_writer.h"
 #include "tools/trace/selection.h"
 #include "tools/trace/zoom/zoom.h"
 
@@ -37,6 +36,7 @@ bool eeg_scene_open(struct eeg_scene *scene);
 void eeg_scene_close(struct eeg_scene *scene);
 
 /* Hosts, processes and threads, and what the trace lacks. */
-void eeg_put_outline(FILE *out, const struct eeg_scene *scene);
+void eeg_put_outline(struct eeg_json *json, const char *key,
+		     const struct eeg_scene *scene);
 
 #endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "tools/view/search.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "tools/trace/frames.h"
@@ -85,8 +84,9 @@ static bool is_before(struct hit a, struct hit b)
 	return a.ts != b.ts ? a.ts < b.ts : a.id < b.id;
 }
 
-static void put_nearest(FILE *out, struct eeg_scene *scene,
-			const struct eeg_search *search, const bool *sites)
+/* Returns the id, or 0. Adds the field "skip" if it stops early. */
+static int64_t find_nearest(struct eeg_json *json, struct eeg_scene *scene,
+			    const struct eeg_search *search, const bool *sites)
 {
 	candidates all = candidates_for(&scene->seeker, search);
 	int64_t sign = search->backwards ? -1 : 1;
@@ -97,7 +97,7 @@ static void put_nearest(FILE *out, struct eeg_scene *scene,
 	for (size_t i = search->skip;
 	     i < all.count && all.items[i].nearest <= best.ts; i++) {
 		if (!best.id && i == search->skip + BLOCKS_AT_ONCE) {
-			fprintf(out, ",\"skip\":%zu", i);
+			eeg_json_uint(json, "skip", i);
 			break;
 		}
 		eeg_seeker_open(&scene->seeker, all.items[i].host,
@@ -114,24 +114,26 @@ static void put_nearest(FILE *out, struct eeg_scene *scene,
 				best = hit;
 		}
 	}
-	fprintf(out, ",\"id\":%" PRId64 "}", sign * best.id);
 	eeg_list_free(&all);
+	return sign * best.id;
 }
 
-void eeg_put_search(FILE *out, struct eeg_scene *scene,
+void eeg_put_search(struct eeg_json *json, struct eeg_scene *scene,
 		    const struct eeg_search *search)
 {
 	bool *sites = matching_sites(scene->trace, search->text);
-	size_t listed = 0;
+	bool any = false;
 
-	fputs("{\"sites\":[", out);
-	for (eeg_ref site = 1; site < scene->trace->sites.count; site++)
+	eeg_json_open_object(json, NULL);
+	eeg_json_open_array(json, "sites");
+	for (eeg_ref site = 1; site < scene->trace->sites.count; site++) {
 		if (sites[site])
-			fprintf(out, "%s%" PRIu64, listed++ ? "," : "", site);
-	fputc(']', out);
-	if (listed)
-		put_nearest(out, scene, search, sites);
-	else
-		fputs(",\"id\":0}", out);
+			eeg_json_uint(json, NULL, site);
+		any |= sites[site];
+	}
+	eeg_json_close_array(json);
+	eeg_json_int(json, "id",
+		     any ? find_nearest(json, scene, search, sites) : 0);
+	eeg_json_close_object(json);
 	free(sites);
 }

@@ -19,7 +19,7 @@ struct eeg_search {
  * An object. "sites" are those that match. "id" is the event, or 0; if "skip"
  * is there too, the search has yet to finish.
  */
-void eeg_put_search(FILE *out, struct eeg_scene *scene,
+void eeg_put_search(struct eeg_json *json, struct eeg_scene *scene,
 		    const struct eeg_search *search);
 
 #endif

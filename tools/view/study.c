@@ -13,7 +13,6 @@
 #include <unistd.h>
 
 #include "tools/base/files.h"
-#include "tools/render/json.h"
 
 #define NICENESS 10
 
@@ -113,28 +112,39 @@ void eeg_study_update(struct eeg_study *study, bool wait)
 		take_results(study, status);
 }
 
-void eeg_put_study(FILE *out, const struct eeg_study *study)
+static void put_progress(struct eeg_json *json, const char *key,
+			 const struct eeg_study *study)
+{
+	int64_t ts = __atomic_load_n(&study->progress->ts, __ATOMIC_RELAXED);
+	double share = (double)(ts - study->from_ts) /
+		       (double)EEG_MAX(study->to_ts - study->from_ts, 1);
+	size_t size = __atomic_load_n(&study->progress->findings_size,
+				      __ATOMIC_ACQUIRE);
+	char *start = eeg_alloc(size + 1, 1);
+
+	/* The child's object is still open after its findings. */
+	eeg_read_at(study->json_fd, start, size, 0);
+	if (size)
+		fputs(start, eeg_json_member(json, key));
+	else
+		eeg_json_open_object(json, key);
+	eeg_json_double(json, "progress", "%.3f",
+			EEG_MAX(0, EEG_MIN(share, 1)));
+	eeg_json_close_object(json);
+	free(start);
+}
+
+void eeg_put_study(struct eeg_json *json, const char *key,
+		   const struct eeg_study *study)
 {
 	if (study->json) {
-		fputs(study->json, out);
+		fputs(study->json, eeg_json_member(json, key));
 	} else if (study->failure) {
-		eeg_put_field(out, "{", "failure", study->failure);
-		fputc('}', out);
+		eeg_json_open_object(json, key);
+		eeg_json_text(json, "failure", study->failure);
+		eeg_json_close_object(json);
 	} else {
-		double share =
-			(double)(__atomic_load_n(&study->progress->ts,
-						 __ATOMIC_RELAXED) -
-				 study->from_ts) /
-			(double)EEG_MAX(study->to_ts - study->from_ts, 1);
-		size_t size = __atomic_load_n(&study->progress->findings_size,
-					      __ATOMIC_ACQUIRE);
-		char *start = eeg_alloc(size + 1, 1);
-
-		eeg_read_at(study->json_fd, start, size, 0);
-		fprintf(out, size ? "%s," : "{", start);
-		free(start);
-		fprintf(out, "\"progress\":%.3f}",
-			EEG_MAX(0, EEG_MIN(share, 1)));
+		put_progress(json, key, study);
 	}
 }
 

@@ -45,7 +45,8 @@ void eeg_study_start(struct eeg_study *study, struct eeg_scene *scene,
 void eeg_study_update(struct eeg_study *study, bool wait);
 
 /* Its results, its progress or its failure. */
-void eeg_put_study(FILE *out, const struct eeg_study *study);
+void eeg_put_study(struct eeg_json *json, const char *key,
+		   const struct eeg_study *study);
 
 /* It may be zeroed, or still running. */
 void eeg_study_free(struct eeg_study *study);

@@ -5,8 +5,7 @@
 #include <math.h>
 
 #include "tools/analysis/stacks.h"
-#include "tools/render/json.h"
-#include "tools/render/text.h"
+#include "tools/render/words.h"
 #include "tools/view/lane.h"
 
 #define PATH_LANE (EEG_KERNEL_LANE + 1)
@@ -171,28 +170,29 @@ static void take_path(struct painter *painter, const struct eeg_study *study)
 	}
 }
 
-static void put_row(FILE *out, struct painter *painter, size_t index,
-		    bool *used_sites)
+static void put_row(struct eeg_json *json, struct painter *painter,
+		    size_t index, bool *used_sites)
 {
 	struct eeg_row name = painter->query->rows.items[index];
 	struct row *row = &painter->rows[index];
-	size_t listed = 0;
 
-	fprintf(out,
-		name.type == EEG_ROW_CPU ? "%s\"%c%" PRIu64 ".%u\":[" :
-					   "%s\"%c%" PRIu64 "\":[",
-		index ? "," : "", name.type, name.id, name.cpu);
+	eeg_json_open_array(json, eeg_short_format(name.type == EEG_ROW_CPU ?
+							   "%c%" PRIu64 ".%u" :
+							   "%c%" PRIu64,
+						   name.type, name.id, name.cpu)
+					  .text);
 	eeg_lane_settle(&row->lives);
 	for (size_t number = 0; number < LANES; number++) {
 		struct eeg_lane *lane = row->lanes[number];
 
 		if (!lane)
 			continue;
-		fprintf(out, "%s{\"lane\":%zu,", listed++ ? "," : "", number);
+		eeg_json_open_object(json, NULL);
+		eeg_json_uint(json, "lane", number);
 		eeg_lane_settle(lane);
-		eeg_put_lane(out, lane, &painter->columns,
+		eeg_put_lane(json, lane, &painter->columns,
 			     number == PATH_LANE ? NULL : &row->lives);
-		fputc('}', out);
+		eeg_json_close_object(json);
 		eeg_for_each(shape, &lane->singles) {
 			if (number == PATH_LANE)
 				break;
@@ -204,29 +204,28 @@ static void put_row(FILE *out, struct painter *painter, size_t index,
 		free(lane);
 	}
 	eeg_lane_free(&row->lives);
-	fputc(']', out);
+	eeg_json_close_array(json);
 }
 
-static void put_sites(FILE *out, const struct eeg_trace *trace,
+static void put_sites(struct eeg_json *json, const struct eeg_trace *trace,
 		      const bool *used)
 {
-	size_t listed = 0;
-
-	fputs(",\"sites\":{", out);
+	eeg_json_open_object(json, "sites");
 	for (eeg_ref site = 0; site < trace->sites.count; site++) {
 		if (!used[site])
 			continue;
-		fprintf(out, "%s\"%" PRIu64 "\":", listed++ ? "," : "", site);
-		eeg_put_field(out, "{", "name", eeg_site_name(trace, site));
-		eeg_put_words_field(
-			out, "caller",
+		eeg_json_open_object(json,
+				     eeg_short_format("%" PRIu64, site).text);
+		eeg_json_text(json, "name", eeg_site_name(trace, site));
+		eeg_json_words(
+			json, "caller",
 			eeg_stack_words(trace, trace->sites.rows[site].stack));
-		fputc('}', out);
+		eeg_json_close_object(json);
 	}
-	fputc('}', out);
+	eeg_json_close_object(json);
 }
 
-void eeg_put_tile(FILE *out, struct eeg_scene *scene,
+void eeg_put_tile(struct eeg_json *json, struct eeg_scene *scene,
 		  const struct eeg_tile_query *query)
 {
 	const struct eeg_trace *trace = scene->trace;
@@ -251,14 +250,15 @@ void eeg_put_tile(FILE *out, struct eeg_scene *scene,
 					  painter.hosts, query->budget,
 					  take_shape, &painter });
 	take_path(&painter, query->path);
-	fprintf(out,
-		"{\"from\":%" PRId64 ",\"to\":%" PRId64
-		",\"column_ns\":%" PRId64 ",\"blur_ns\":%" PRId64 ",\"rows\":{",
-		query->from_ts, eeg_tile_end(query), query->column_ns, blur_ns);
+	eeg_json_int(json, "from", query->from_ts);
+	eeg_json_int(json, "to", eeg_tile_end(query));
+	eeg_json_int(json, "column_ns", query->column_ns);
+	eeg_json_int(json, "blur_ns", blur_ns);
+	eeg_json_open_object(json, "rows");
 	for (size_t i = 0; i < query->rows.count; i++)
-		put_row(out, &painter, i, used_sites);
-	fputc('}', out);
-	put_sites(out, trace, used_sites);
+		put_row(json, &painter, i, used_sites);
+	eeg_json_close_object(json);
+	put_sites(json, trace, used_sites);
 	eeg_map_free(&painter.by_name);
 	free(used_sites);
 	free(painter.hosts);

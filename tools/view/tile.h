@@ -44,8 +44,8 @@ static inline int64_t eeg_tile_end(const struct eeg_tile_query *query)
 	return query->from_ts + query->column_ns * (int64_t)query->columns;
 }
 
-/* Opens an object, and leaves it open. The rows must exist. */
-void eeg_put_tile(FILE *out, struct eeg_scene *scene,
+/* The fields of a tile. The rows must exist. */
+void eeg_put_tile(struct eeg_json *json, struct eeg_scene *scene,
 		  const struct eeg_tile_query *query);
 
 /* The index of the first step that ends after `ts`. */

@@ -31,6 +31,8 @@ static const char *name_of(struct eeg_tabulator *table, eeg_ref site)
 static const char *args_of(struct eeg_tabulator *table,
 			   const struct eeg_event *event)
 {
+	struct eeg_json json = { 0 };
+
 	if (!(table->wanted & EEG_WANTS_ARGS))
 		return "";
 	if (!table->args_out)
@@ -39,11 +41,14 @@ static const char *args_of(struct eeg_tabulator *table,
 	eeg_find_args(&table->args, table->trace, event);
 	if (!table->args.count)
 		return "{}";
-	rewind(table->args_out);
-	eeg_put_arg_list(table->args_out, &table->args, true);
-	fwrite("}", 1, 2, table->args_out);
-	fflush(table->args_out);
-	*table->args_text = '{';
+	json.out = table->args_out;
+	rewind(json.out);
+	eeg_json_open_object(&json, NULL);
+	eeg_put_arg_fields(&json, &table->args);
+	eeg_json_close_object(&json);
+	/* A longer text may have been there before. */
+	fputc('\0', json.out);
+	fflush(json.out);
 	return table->args_text;
 }
 
@@ -130,7 +135,8 @@ static void give_stack(struct eeg_tabulator *table, eeg_ref stack)
 
 	while (eeg_frame_next(&walk))
 		named += walk.named;
-	eeg_put_stack_json(out, table->trace, stack);
+	eeg_put_stack_json(&(struct eeg_json){ .out = out }, NULL, table->trace,
+			   stack);
 	fclose(out);
 	eeg_give_row(table, stacks, EEG_NUMBER(eeg_stack_id(table, stack)),
 		     EEG_TEXT(function), EEG_TEXT(functions), EEG_TEXT(json),

@@ -92,7 +92,8 @@ static void give_request(struct eeg_tabulator *table,
 	size_t size;
 	FILE *out = eeg_open_text(&tags, &size);
 
-	eeg_put_request_tags(out, requests, request);
+	eeg_put_request_tags(&(struct eeg_json){ .out = out }, NULL, requests,
+			     request);
 	fclose(out);
 	eeg_give_row(
 		table, requests, EEG_NUMBER(index),

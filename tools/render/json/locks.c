@@ -2,65 +2,61 @@
 #include <inttypes.h>
 
 #include "tools/render/json.h"
+#include "tools/render/show.h"
 
-static void put_users_json(FILE *out, const struct eeg_trace *trace,
-			   const char *role, const eeg_lock_users *users,
-			   bool holders)
+static void put_users(struct eeg_json *json, const struct eeg_trace *trace,
+		      const eeg_lock_users *users, bool holders)
 {
-	fprintf(out, ",\"%ss\":[", role);
-	for (size_t i = 0; i < users->count; i++) {
-		const struct eeg_lock_user *user = &users->items[i];
-
-		eeg_begin_with_thread(out, i, trace, user->thread);
-		fprintf(out,
-			",\"count\":%" PRIu64 ",\"total_ns\":%" PRId64
-			",\"max_ns\":%" PRId64,
-			user->count, user->total_ns, user->max_ns);
-		if (holders)
-			fprintf(out,
-				",\"wait_ns\":%" PRId64
-				",\"is_lower_bound\":%s",
-				user->blamed_ns,
-				user->is_lower_bound ? "true" : "false");
-		eeg_put_stack_field(out, trace, "stack",
-				    trace->sites.rows[user->site].stack);
-		fputc('}', out);
+	eeg_json_open_array(json, holders ? "holders" : "waiters");
+	eeg_for_each(user, users) {
+		eeg_json_open_object(json, NULL);
+		eeg_put_thread_fields(json, trace, user->thread);
+		eeg_json_uint(json, "count", user->count);
+		eeg_json_int(json, "total_ns", user->total_ns);
+		eeg_json_int(json, "max_ns", user->max_ns);
+		if (holders) {
+			eeg_json_int(json, "wait_ns", user->blamed_ns);
+			eeg_json_bool(json, "is_lower_bound",
+				      user->is_lower_bound);
+		}
+		eeg_put_site_stack(json, trace, user->site);
+		eeg_json_close_object(json);
 	}
-	fputc(']', out);
-	eeg_put_stack_field(
-		out, trace, holders ? "holder_stack" : "waiter_stack",
+	eeg_json_close_array(json);
+	eeg_put_stack_json(
+		json, holders ? "holder_stack" : "waiter_stack", trace,
 		users->count ? trace->sites.rows[users->items->site].stack : 0);
 }
 
-void eeg_begin_lock_json(FILE *out, size_t index, struct eeg_trace *trace,
+void eeg_put_lock_fields(struct eeg_json *json, struct eeg_trace *trace,
 			 const struct eeg_lock *lock)
 {
 	const struct eeg_resource *resource =
 		&trace->resources.rows[lock->resource];
 
-	eeg_begin_with_process(out, index, trace, resource->process);
-	eeg_put_words_field(out, "name", eeg_lock_words(trace, lock->resource));
-	fprintf(out,
-		",\"object\":\"0x%" PRIx64 "\",\"wait_ns\":%" PRId64
-		",\"max_wait_ns\":%" PRId64 ",\"waits\":%" PRIu64
-		",\"time_outs\":%" PRIu64 ",\"unfinished\":%" PRIu64,
-		resource->address, lock->wait_ns, lock->max_wait_ns,
-		lock->waits, lock->time_outs, lock->unfinished);
-	eeg_put_stack_field(out, trace, "creation_stack",
-			    trace->sites.rows[resource->made_at].stack);
-	put_users_json(out, trace, "waiter", &lock->waiters, false);
-	put_users_json(out, trace, "holder", &lock->holders, true);
+	eeg_put_process_fields(json, trace, resource->process);
+	eeg_json_words(json, "name", eeg_lock_words(trace, lock->resource));
+	eeg_json_words(json, "object",
+		       eeg_format("0x%" PRIx64, resource->address));
+	eeg_json_int(json, "wait_ns", lock->wait_ns);
+	eeg_json_int(json, "max_wait_ns", lock->max_wait_ns);
+	eeg_json_uint(json, "waits", lock->waits);
+	eeg_json_uint(json, "time_outs", lock->time_outs);
+	eeg_json_uint(json, "unfinished", lock->unfinished);
+	eeg_put_stack_json(json, "creation_stack", trace,
+			   trace->sites.rows[resource->made_at].stack);
+	put_users(json, trace, &lock->waiters, false);
+	put_users(json, trace, &lock->holders, true);
 }
 
-void eeg_put_locks_json(FILE *out, struct eeg_trace *trace,
+void eeg_put_locks_json(struct eeg_json *json, struct eeg_trace *trace,
 			const struct eeg_locks *locks)
 {
-	fputs("\"locks\":[", out);
-	for (size_t i = 0; i < locks->all.count; i++) {
-		const struct eeg_lock *lock = &locks->all.items[i];
-
-		eeg_begin_lock_json(out, i, trace, lock);
-		fputc('}', out);
+	eeg_json_open_array(json, "locks");
+	eeg_for_each(lock, &locks->all) {
+		eeg_json_open_object(json, NULL);
+		eeg_put_lock_fields(json, trace, lock);
+		eeg_json_close_object(json);
 	}
-	fputc(']', out);
+	eeg_json_close_array(json);
 }

@@ -1,43 +1,24 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include <inttypes.h>
-
 #include "tools/render/json.h"
-#include "tools/render/show.h"
-#include "tools/render/text.h"
 
-void eeg_put_field(FILE *out, const char *before, const char *name,
-		   const char *text)
-{
-	fprintf(out, "%s\"%s\":", before, name);
-	eeg_put_json(out, text);
-}
-
-void eeg_begin_with_process(FILE *out, size_t index,
+void eeg_put_process_fields(struct eeg_json *json,
 			    const struct eeg_trace *trace, eeg_ref process)
 {
 	const struct eeg_process *row = &trace->processes.rows[process];
 
-	eeg_put_field(out, index ? ",{" : "{", "host",
-		      eeg_host_name(trace, row->host));
-	fprintf(out, ",\"pid\":%" PRIu64, row->pid);
+	eeg_json_text(json, "host", eeg_host_name(trace, row->host));
+	eeg_json_uint(json, "pid", row->pid);
 }
 
-void eeg_begin_with_thread(FILE *out, size_t index,
-			   const struct eeg_trace *trace, eeg_ref thread)
+void eeg_put_thread_fields(struct eeg_json *json, const struct eeg_trace *trace,
+			   eeg_ref thread)
 {
-	eeg_begin_with_process(out, index, trace,
+	eeg_put_process_fields(json, trace,
 			       trace->threads.rows[thread].process);
-	fprintf(out, ",\"tid\":%" PRIu64, trace->threads.rows[thread].tid);
+	eeg_json_uint(json, "tid", trace->threads.rows[thread].tid);
 }
 
-void eeg_put_stack_field(FILE *out, const struct eeg_trace *trace,
-			 const char *name, eeg_ref stack)
-{
-	fprintf(out, ",\"%s\":", name);
-	eeg_put_stack_json(out, trace, stack);
-}
-
-void eeg_put_percentiles(FILE *out, const char *prefix,
+void eeg_put_percentiles(struct eeg_json *json, const char *prefix,
 			 const struct eeg_histogram *histogram)
 {
 	static const char *const names[] = { "p50", "p99", "max" };
@@ -45,27 +26,21 @@ void eeg_put_percentiles(FILE *out, const char *prefix,
 			     eeg_percentile(histogram, 99), histogram->max };
 
 	for (size_t i = 0; i < EEG_COUNT_OF(names); i++)
-		fprintf(out,
-			histogram->count ? ",\"%s%s_ns\":%" PRId64 :
-					   ",\"%s%s_ns\":null",
-			prefix, names[i], values[i]);
+		eeg_json_int_if(
+			json,
+			eeg_short_format("%s%s_ns", prefix, names[i]).text,
+			histogram->count, values[i]);
 }
 
-void eeg_put_diagnostics_field(FILE *out, const char *name,
-			       const eeg_diagnostics *diagnostics)
+void eeg_put_diagnostics_json(struct eeg_json *json, const char *key,
+			      const eeg_diagnostics *diagnostics)
 {
-	fprintf(out, ",\"%s\":[", name);
-	for (size_t i = 0; i < diagnostics->count; i++) {
-		eeg_put_field(out, i ? ",{" : "{", "kind",
-			      diagnostics->items[i].kind);
-		eeg_put_field(out, ",", "text", diagnostics->items[i].text);
-		fputc('}', out);
+	eeg_json_open_array(json, key);
+	eeg_for_each(diagnostic, diagnostics) {
+		eeg_json_open_object(json, NULL);
+		eeg_json_text(json, "kind", diagnostic->kind);
+		eeg_json_text(json, "text", diagnostic->text);
+		eeg_json_close_object(json);
 	}
-	fputc(']', out);
-}
-
-void eeg_put_words_field(FILE *out, const char *name, char *text)
-{
-	eeg_put_field(out, ",", name, text ? text : "");
-	free(text);
+	eeg_json_close_array(json);
 }

@@ -1,94 +1,87 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include <inttypes.h>
-
 #include "tools/render/json.h"
 
-void eeg_begin_with_rank(FILE *out, size_t index, const struct eeg_trace *trace,
+void eeg_put_rank_fields(struct eeg_json *json, const struct eeg_trace *trace,
 			 eeg_ref process)
 {
 	int64_t number = eeg_rank_number(trace, process);
 
-	eeg_begin_with_process(out, index, trace, process);
-	fprintf(out, number < 0 ? ",\"rank\":null" : ",\"rank\":%" PRId64,
-		number);
+	eeg_put_process_fields(json, trace, process);
+	eeg_json_int_if(json, "rank", number >= 0, number);
 }
 
-static void put_ranks(FILE *out, const struct eeg_steps *steps)
+static void put_ranks(struct eeg_json *json, const struct eeg_steps *steps)
 {
-	fputs(",\"ranks\":[", out);
-	for (size_t i = 0; i < steps->ranks.count; i++) {
-		const struct eeg_rank *rank = &steps->ranks.items[i];
-
-		eeg_begin_with_rank(out, i, steps->trace, rank->process);
-		eeg_put_field(out, ",", "marker",
+	eeg_json_open_array(json, "ranks");
+	eeg_for_each(rank, &steps->ranks) {
+		eeg_json_open_object(json, NULL);
+		eeg_put_rank_fields(json, steps->trace, rank->process);
+		eeg_json_text(json, "marker",
 			      eeg_site_name(steps->trace, rank->marker));
-		fprintf(out,
-			",\"steps\":%zu,\"total_ns\":%" PRId64
-			",\"total_late_ns\":%" PRId64,
-			rank->marks.count - 1, eeg_stepping_ns(rank),
-			rank->late_ns);
+		eeg_json_uint(json, "steps", rank->marks.count - 1);
+		eeg_json_int(json, "total_ns", eeg_stepping_ns(rank));
+		eeg_json_int(json, "total_late_ns", rank->late_ns);
 		for (int phase = 0; phase < EEG_PHASES; phase++)
-			fprintf(out, ",\"%s_ns\":%" PRId64,
-				eeg_phase_name(phase), rank->phase_ns[phase]);
-		fputc('}', out);
+			eeg_json_int(
+				json,
+				eeg_short_format("%s_ns", eeg_phase_name(phase))
+					.text,
+				rank->phase_ns[phase]);
+		eeg_json_close_object(json);
 	}
-	fputc(']', out);
+	eeg_json_close_array(json);
 }
 
-static void put_stragglers(FILE *out, const struct eeg_steps *steps)
+static void put_stragglers(struct eeg_json *json, const struct eeg_steps *steps)
 {
 	const struct eeg_trace *trace = steps->trace;
 
-	fputs(",\"stragglers\":[", out);
-	for (size_t i = 0; i < steps->stragglers.count; i++) {
-		const struct eeg_straggler *straggler =
-			&steps->stragglers.items[i];
-
-		eeg_begin_with_rank(out, i, steps->trace,
-				    straggler->rank->process);
-		fprintf(out,
-			",\"late_ns\":%" PRId64 ",\"total_late_ns\":%" PRId64
-			",\"late_steps\":%" PRIu64,
-			straggler->late_ns, straggler->total_ns,
-			straggler->late_steps);
+	eeg_json_open_array(json, "stragglers");
+	eeg_for_each(straggler, &steps->stragglers) {
+		eeg_json_open_object(json, NULL);
+		eeg_put_rank_fields(json, trace, straggler->rank->process);
+		eeg_json_int(json, "late_ns", straggler->late_ns);
+		eeg_json_int(json, "total_late_ns", straggler->total_ns);
+		eeg_json_uint(json, "late_steps", straggler->late_steps);
 		if (straggler->cause)
-			eeg_put_cause_fields(out, trace, straggler->cause);
-		fputs(",\"path\":", out);
-		eeg_put_path_json(out, trace, &straggler->path);
-		fputs("}}", out);
+			eeg_put_cause_fields(json, trace, straggler->cause);
+		eeg_json_open_object(json, "path");
+		eeg_put_path_json(json, trace, &straggler->path);
+		eeg_json_close_object(json);
+		eeg_json_close_object(json);
 	}
-	fputc(']', out);
+	eeg_json_close_array(json);
 }
 
-void eeg_put_steps_json(FILE *out, const struct eeg_steps *steps)
+void eeg_put_steps_json(struct eeg_json *json, const struct eeg_steps *steps)
 {
 	const struct eeg_trace *trace = steps->trace;
 
-	fputs("\"steps\":[", out);
-	eeg_for_each(step, &steps->steps)
-		fprintf(out,
-			"%s{\"ts\":%" PRId64 ",\"dur\":%" PRId64
-			",\"number\":%" PRIu64 "}",
-			step > steps->steps.items ? "," : "", step->when.ts,
-			step->when.dur, step->number);
-	fprintf(out,
-		steps->steps.count ?
-			"],\"startup_ns\":%" PRId64 ",\"p50_ns\":%" PRId64
-			",\"p99_ns\":%" PRId64 :
-			"],\"startup_ns\":null,\"p50_ns\":null,\"p99_ns\":null",
-		steps->startup_ns, steps->p50_ns, steps->p99_ns);
-	eeg_put_percentiles(out, "queueing_", &steps->queueing);
-	put_ranks(out, steps);
-	put_stragglers(out, steps);
-	fputs(",\"ops\":[", out);
-	eeg_for_each(op, &steps->ops) {
-		eeg_put_field(out, op > steps->ops.items ? ",{" : "{", "name",
-			      eeg_string(trace, op->name));
-		eeg_put_field(out, ",", "op_type", eeg_string(trace, op->type));
-		fprintf(out,
-			",\"count\":%" PRIu64 ",\"self_ns\":%" PRId64
-			",\"total_ns\":%" PRId64 "}",
-			op->count, op->self_ns, op->total_ns);
+	eeg_json_open_array(json, "steps");
+	eeg_for_each(step, &steps->steps) {
+		eeg_json_open_object(json, NULL);
+		eeg_json_int(json, "ts", step->when.ts);
+		eeg_json_int(json, "dur", step->when.dur);
+		eeg_json_uint(json, "number", step->number);
+		eeg_json_close_object(json);
 	}
-	fputc(']', out);
+	eeg_json_close_array(json);
+	eeg_json_int_if(json, "startup_ns", steps->steps.count,
+			steps->startup_ns);
+	eeg_json_int_if(json, "p50_ns", steps->steps.count, steps->p50_ns);
+	eeg_json_int_if(json, "p99_ns", steps->steps.count, steps->p99_ns);
+	eeg_put_percentiles(json, "queueing_", &steps->queueing);
+	put_ranks(json, steps);
+	put_stragglers(json, steps);
+	eeg_json_open_array(json, "ops");
+	eeg_for_each(op, &steps->ops) {
+		eeg_json_open_object(json, NULL);
+		eeg_json_text(json, "name", eeg_string(trace, op->name));
+		eeg_json_text(json, "op_type", eeg_string(trace, op->type));
+		eeg_json_uint(json, "count", op->count);
+		eeg_json_int(json, "self_ns", op->self_ns);
+		eeg_json_int(json, "total_ns", op->total_ns);
+		eeg_json_close_object(json);
+	}
+	eeg_json_close_array(json);
 }

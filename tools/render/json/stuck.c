@@ -1,90 +1,86 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include <inttypes.h>
-
 #include "tools/render/json.h"
+#include "tools/render/show.h"
 
-void eeg_put_stuck_fields(FILE *out, struct eeg_trace *trace,
+void eeg_put_stuck_fields(struct eeg_json *json, struct eeg_trace *trace,
 			  const struct eeg_stuck_thread *thread)
 {
-	eeg_put_field(
-		out, ",", "thread",
+	eeg_json_text(
+		json, "thread",
 		eeg_string(trace, eeg_thread_name_at(trace, thread->thread,
 						     thread->end_ts)));
-	eeg_put_field(out, ",", "name",
+	eeg_json_text(json, "name",
 		      thread->is_in_call ? eeg_site_name(trace, thread->site) :
 					   "");
-	eeg_put_words_field(out, "object",
-			    eeg_object_words(trace, &thread->wait));
-	fprintf(out,
-		",\"ns\":%" PRId64 ",\"waiters\":%" PRIu64
-		",\"ended\":%s,\"waits_for\":%s",
-		thread->ns, thread->sure_waiters,
-		thread->has_ended ? "true" : "false",
-		thread->awaited ? "" : "null");
+	eeg_json_words(json, "object", eeg_object_words(trace, &thread->wait));
+	eeg_json_int(json, "ns", thread->ns);
+	eeg_json_uint(json, "waiters", thread->sure_waiters);
+	eeg_json_bool(json, "ended", thread->has_ended);
 	if (thread->awaited) {
-		eeg_begin_with_thread(out, 0, trace, thread->awaited->thread);
-		eeg_put_field(out, ",", "evidence",
+		eeg_json_open_object(json, "waits_for");
+		eeg_put_thread_fields(json, trace, thread->awaited->thread);
+		eeg_json_text(json, "evidence",
 			      eeg_evidence_name(thread->edge.evidence));
-		fprintf(out, ",\"is_guess\":%s}",
-			thread->is_guess ? "true" : "false");
+		eeg_json_bool(json, "is_guess", thread->is_guess);
+		eeg_json_close_object(json);
+	} else {
+		eeg_json_null(json, "waits_for");
 	}
-	fprintf(out, ",\"hung\":%s", thread->is_doomed ? "true" : "false");
-	eeg_put_stack_field(out, trace, "stack",
-			    trace->sites.rows[thread->site].stack);
+	eeg_json_bool(json, "hung", thread->is_doomed);
+	eeg_put_site_stack(json, trace, thread->site);
 }
 
-static void put_threads(FILE *out, struct eeg_trace *trace,
+static void put_threads(struct eeg_json *json, const char *key,
+			struct eeg_trace *trace,
 			const eeg_stuck_threads *threads)
 {
-	fputc('[', out);
-	for (size_t i = 0; i < threads->count; i++) {
-		eeg_begin_with_thread(out, i, trace, threads->items[i]->thread);
-		eeg_put_stuck_fields(out, trace, threads->items[i]);
-		fputc('}', out);
+	eeg_json_open_array(json, key);
+	eeg_for_each(thread, threads) {
+		eeg_json_open_object(json, NULL);
+		eeg_put_thread_fields(json, trace, (*thread)->thread);
+		eeg_put_stuck_fields(json, trace, *thread);
+		eeg_json_close_object(json);
 	}
-	fputc(']', out);
+	eeg_json_close_array(json);
 }
 
-static void put_collective(FILE *out, struct eeg_trace *trace,
+static void put_collective(struct eeg_json *json, struct eeg_trace *trace,
 			   const struct eeg_stuck *stuck,
 			   const struct eeg_absence *absence)
 {
-	eeg_put_field(out, "{", "name", eeg_site_name(trace, absence->site));
-	fprintf(out, ",\"ts\":%" PRId64 ",\"waiting\":[",
-		absence->waiting.items->arrival.ts);
-	for (size_t i = 0; i < absence->waiting.count; i++) {
-		eeg_begin_with_rank(out, i, stuck->trace,
-				    absence->waiting.items[i].process);
-		fputc('}', out);
+	eeg_json_open_object(json, NULL);
+	eeg_json_text(json, "name", eeg_site_name(trace, absence->site));
+	eeg_json_int(json, "ts", absence->waiting.items->arrival.ts);
+	eeg_json_open_array(json, "waiting");
+	eeg_for_each(waiter, &absence->waiting) {
+		eeg_json_open_object(json, NULL);
+		eeg_put_rank_fields(json, trace, waiter->process);
+		eeg_json_close_object(json);
 	}
-	fputs("],\"missing\":[", out);
-	for (size_t i = 0; i < absence->missing.count; i++) {
-		eeg_begin_with_rank(out, i, stuck->trace,
-				    absence->missing.items[i]);
-		eeg_put_stuck_fields(
-			out, trace,
-			eeg_main_thread_of(stuck, absence->missing.items[i]));
-		fputc('}', out);
+	eeg_json_close_array(json);
+	eeg_json_open_array(json, "missing");
+	eeg_for_each(process, &absence->missing) {
+		eeg_json_open_object(json, NULL);
+		eeg_put_rank_fields(json, trace, *process);
+		eeg_put_stuck_fields(json, trace,
+				     eeg_main_thread_of(stuck, *process));
+		eeg_json_close_object(json);
 	}
-	fputs("]}", out);
+	eeg_json_close_array(json);
+	eeg_json_close_object(json);
 }
 
-void eeg_put_stuck_json(FILE *out, struct eeg_trace *trace,
+void eeg_put_stuck_json(struct eeg_json *json, struct eeg_trace *trace,
 			const struct eeg_stuck *stuck)
 {
-	fputs("\"threads\":", out);
-	put_threads(out, trace, &stuck->threads);
-	fputs(",\"cycles\":[", out);
-	for (size_t i = 0; i < stuck->cycles.count; i++) {
-		fputs(i ? "," : "", out);
-		put_threads(out, trace, &stuck->cycles.items[i]);
-	}
-	fputs("],\"culprits\":", out);
-	put_threads(out, trace, &stuck->culprits);
-	fputs(",\"collectives\":[", out);
-	eeg_for_each(absence, &stuck->absences) {
-		fputs(absence > stuck->absences.items ? "," : "", out);
-		put_collective(out, trace, stuck, absence);
-	}
-	fputc(']', out);
+	put_threads(json, "threads", trace, &stuck->threads);
+	eeg_json_open_array(json, "cycles");
+	eeg_for_each(cycle, &stuck->cycles)
+		put_threads(json, NULL, trace, cycle);
+	eeg_json_close_array(json);
+	put_threads(json, "culprits", trace, &stuck->culprits);
+	eeg_json_open_array(json, "collectives");
+	eeg_for_each(absence, &stuck->absences)
+		put_collective(json, trace, stuck, absence);
+	eeg_json_close_array(json);
 }
