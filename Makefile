@@ -31,7 +31,7 @@ LIB_LINK += -Wl,--gc-sections
 endif
 # Numbers from a corrupt trace may overflow; they must then merely be wrong.
 TOOL_FLAGS := -fwrapv
-TOOL_LIBS := -ldl -ldw -lelf -lzstd -larchive -lstdc++ -lm -pthread
+TOOL_LIBS := -ldl -ldw -lelf -lzstd -larchive -liberty -lm -pthread
 
 COMMANDS := $(patsubst tools/%/main.c,%,$(wildcard tools/*/main.c))
 LIB_SOURCES := $(wildcard preload/*.c preload/probe/*.c preload/arch/$(ARCH)*.c \

@@ -11,7 +11,7 @@ packages="gcc g++ make binutils pkg-config libc6-dev libunwind-dev libcapstone-d
 libdw-dev libelf-dev libzstd-dev libxxhash-dev check python3 python3-pytest
 python3-pytest-xdist redis-server redis-tools strace libjemalloc2 iproute2 util-linux vde2
 libncurses-dev libjansson-dev libmicrohttpd-dev libsqlite3-dev libcurl4-openssl-dev zlib1g-dev
-libarchive-dev dpkg-dev bash-completion tmux gdb pigz clpeak pocl-opencl-icd ocl-icd-opencl-dev
+libarchive-dev libiberty-dev dpkg-dev bash-completion tmux gdb pigz clpeak pocl-opencl-icd ocl-icd-opencl-dev
 git libfaketime"
 
 if [ "$1" = all ]; then

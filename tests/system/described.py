@@ -28,7 +28,7 @@ from harness import ROOT
 TABLES = "".join(file.read_text() for file in (ROOT / "format/calls").glob("*.def"))
 CALLS = {
     name: (int(id_), kind)
-    for id_, name, kind in re.findall(r"^CALL\((\d+), (\w+), (\w+)", TABLES, re.M)
+    for id_, name, kind in re.findall(r"^CALL\w*\((\d+), (\w+), (\w+)", TABLES, re.M)
 }
 LINE = re.compile(r"(\S+) +([\d.]+)(-([\d.]*))? +(\w+) *(.*?)(?: *\bin (\S+))?")
 EPOCH = 10**12
@@ -358,7 +358,7 @@ class Described:
         elif kind in ("JOIN", "SIGNAL"):
             self.record(line, line.call, self.tid(name), extra=9 * (kind == "SIGNAL"))
         elif kind == "CHILD":
-            self.record(line, line.call, self.tid(name), self.tid(name))
+            self.record(line, line.call, self.tid(name), result or self.tid(name))
         elif kind in ("SLEEP", "COPY"):
             self.record(line, line.call, result=result)
         else:

@@ -141,9 +141,20 @@ def test_every_tool_names_the_same_waker(lab, file):
     assert awaited(top["threads"]) == awaited(lab.section("stuck")["threads"])
 
 
-@pytest.mark.parametrize("typed", ["fetch=50%", " fetch = 50 % ", "fetch()=50.0%"])
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "fetch=50%",
+        " fetch = 50 % ",
+        "fetch()=50.0%",
+        "Db::fetch (job.py:1)=50%",
+        "fetch=50%, log=1%",
+    ],
+)
 def test_a_share_as_people_type_it(lab, typed):
-    Described("job 0-100 usleep in fetch\njob 100 exit").write(lab.trace)
+    Described(
+        "job 0 usleep in log\njob 0-100 usleep in app::Db::fetch(int,char)\njob 100 exit"
+    ).write(lab.trace)
     assert lab.section("whatif", "--faster", typed)["after_ns"] == 50e6
 
 
@@ -156,7 +167,11 @@ def test_a_share_as_people_type_it(lab, typed):
         ("whatif --faster fetch=2", 2, "not FUNCTION=N%"),
         ("whatif --faster fetch=150%", 2, "not FUNCTION=N%"),
         ("whatif --faster fetch=nan%", 2, "not FUNCTION=N%"),
-        ("whatif --without fetc", 1, "fetc: no stack in the trace has that function"),
+        (
+            "whatif --without fetc",
+            1,
+            "fetc: no stack in the trace has that function; there is fetch",
+        ),
     ],
 )
 def test_a_what_if_that_makes_no_sense_is_refused(lab, words, status, message):

@@ -65,7 +65,7 @@ def test_a_full_pipe_whose_reader_waits_for_the_writer(lab):
         """,
     )
     assert re.search(
-        "deadlocked. cat .* full pipe .* run_tool .* for it to end", finding["text"]
+        "deadlocked. cat .* full pipe .* run_tool .* for cat .* to end", finding["text"]
     )
 
 

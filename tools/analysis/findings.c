@@ -44,23 +44,92 @@ static struct eeg_finding *add_thread(struct inquiry *inquiry,
 	return finding;
 }
 
-/* The ending of the process that the user started, which may be an ancestor. */
+static uint64_t ending_of(const struct inquiry *inquiry, eeg_ref process)
+{
+	return inquiry->trace->processes
+		.rows[inquiry->findings->stuck.kinship->of[process].last_image]
+		.ending;
+}
+
+static eeg_ref parent_of(const struct inquiry *inquiry, eeg_ref process)
+{
+	const struct eeg_kin *of = inquiry->findings->stuck.kinship->of;
+
+	return of[of[process].first_image].parent;
+}
+
+/* The ending of the process that the user started, which may be an ancestor; or
+ * of the daemon that it left its work to. */
 static uint64_t ending_of_job(const struct inquiry *inquiry, eeg_ref thread)
 {
 	const struct eeg_kin *of = inquiry->findings->stuck.kinship->of;
 	eeg_ref own = inquiry->trace->threads.rows[thread].process, job = own;
+	uint64_t ending = inquiry->trace->processes.rows[own].ending;
 
-	if (inquiry->trace->processes.rows[own].ending ==
-	    EEG_ENDING_STILL_RUNNING)
-		return EEG_ENDING_STILL_RUNNING;
-	if (inquiry->trace->processes.rows[own].ending != EEG_ENDING_NONE)
+	while (parent_of(inquiry, job))
+		job = parent_of(inquiry, job);
+	if (ending != EEG_ENDING_NONE && ending != EEG_ENDING_STILL_RUNNING)
 		return EEG_ENDING_EXIT;
-	while (of[of[job].first_image].parent)
-		job = of[of[job].first_image].parent;
-	return inquiry->trace->processes.rows[of[job].last_image].ending ==
-			       EEG_ENDING_EXIT ?
+	return ending_of(inquiry, job) == EEG_ENDING_EXIT &&
+			       (ending == EEG_ENDING_NONE ||
+				inquiry->findings->path.end_ts <=
+					of[of[job].last_image].end_ts) ?
 		       EEG_ENDING_EXIT :
-		       EEG_ENDING_NONE;
+		       ending;
+}
+
+static bool is_watching(const struct inquiry *inquiry,
+			const struct eeg_segment *segment, eeg_ref child)
+{
+	const struct eeg_edge *edge = eeg_main_edge(segment);
+
+	if (edge)
+		return inquiry->trace->threads.rows[edge->track].process ==
+		       child;
+	return segment->flags & (EEG_SEGMENT_TIMED_OUT | EEG_SEGMENT_RETRIES);
+}
+
+/*
+ * A watchdog such as timeout(1) exits, but its job did not end by itself. It is
+ * an ancestor that mostly waited for the job, from the hang until the kill. A
+ * helper that waits for ever may be meant to, but a fault is not: for that, any
+ * wait will do, as in `job & sleep 5; kill $!`.
+ */
+static bool was_given_up(const struct inquiry *inquiry,
+			 const struct eeg_stuck_thread *thread, bool is_fault)
+{
+	const struct eeg_kin *of = inquiry->findings->stuck.kinship->of;
+	eeg_ref child = inquiry->trace->threads.rows[thread->thread].process,
+		watcher;
+	const struct eeg_segment *segment;
+	struct eeg_track calls;
+	int64_t from = thread->wait.from, to, ns = 0;
+
+	if (ending_of(inquiry, child) != EEG_ENDING_NONE)
+		return false;
+	while ((watcher = parent_of(inquiry, child)) &&
+	       ending_of(inquiry, watcher) == EEG_ENDING_NONE)
+		child = watcher;
+	child = of[child].last_image;
+	to = of[child].end_ts;
+	calls = eeg_track_of(eeg_graph_of(inquiry->trace), EEG_LAYER_CALLS,
+			     of[of[watcher].last_image].main_thread);
+	while ((segment = eeg_track_next_in(&calls, from, to)))
+		if (is_fault ? (segment->flags & EEG_SEGMENT_WAITS) &&
+				       segment->state != EEG_STATE_DISK :
+			       is_watching(inquiry, segment, child))
+			ns += EEG_MIN(segment->to, to) -
+			      EEG_MAX(segment->from, from);
+	return to <= of[of[watcher].last_image].end_ts &&
+	       to - from >= EEG_HUNG_NS / 2 && ns > (to - from) / 2;
+}
+
+static bool has_hung(const struct inquiry *inquiry,
+		     const struct eeg_stuck_thread *thread, bool is_fault)
+{
+	return ending_of_job(inquiry, thread->thread) != EEG_ENDING_EXIT ||
+	       (is_fault && inquiry->findings->stuck.interrupted_ts) ||
+	       was_given_up(inquiry, thread, is_fault);
 }
 
 /* Of threads that nothing is left to wake, the last to have blocked says most.
@@ -72,9 +141,8 @@ static bool tell_of_no_waker(struct inquiry *inquiry)
 	eeg_for_each(each, &inquiry->findings->stuck.threads)
 		if ((*each)->is_doomed &&
 		    ((*each)->wait.flags & EEG_SEGMENT_PRIVATE) &&
-		    ending_of_job(inquiry, (*each)->thread) !=
-			    EEG_ENDING_EXIT &&
-		    (!last || (*each)->ns < last->ns))
+		    (!last || (*each)->ns < last->ns) &&
+		    has_hung(inquiry, *each, false))
 			last = *each;
 	if (last)
 		add_thread(inquiry, EEG_FINDING_NO_WAKER, last);
@@ -95,8 +163,7 @@ static void add_cycle(struct inquiry *inquiry, const eeg_stuck_threads *cycle)
 		add_thread(inquiry, EEG_FINDING_STARVED_POOL, first)->count =
 			first->wait.edge_count;
 	else
-		add_thread(inquiry, EEG_FINDING_DEADLOCK, first)->count =
-			cycle->count;
+		add_thread(inquiry, EEG_FINDING_DEADLOCK, first)->cycle = cycle;
 }
 
 /* A job that ended by itself did not hang, whatever it left behind. */
@@ -105,8 +172,7 @@ static bool tell_of_doom(struct inquiry *inquiry)
 	const struct eeg_stuck *stuck = &inquiry->findings->stuck;
 
 	eeg_for_each(cycle, &stuck->cycles) {
-		if (ending_of_job(inquiry, (*cycle->items)->thread) !=
-		    EEG_ENDING_EXIT) {
+		if (has_hung(inquiry, *cycle->items, true)) {
 			add_cycle(inquiry, cycle);
 			return true;
 		}
@@ -118,10 +184,10 @@ static bool tell_of_doom(struct inquiry *inquiry)
 			!thread->wait.channel;
 
 		if (thread->is_doomed &&
-		    ending_of_job(inquiry, thread->thread) != EEG_ENDING_EXIT &&
 		    (is_inherited ||
 		     (thread->wait.resource && thread->awaited &&
-		      thread->awaited->has_ended))) {
+		      thread->awaited->has_ended)) &&
+		    has_hung(inquiry, thread, true)) {
 			add_thread(inquiry,
 				   is_inherited ? EEG_FINDING_INHERITED_LOCK :
 						  EEG_FINDING_ABANDONED_LOCK,

@@ -40,6 +40,7 @@ struct eeg_finding {
 			     eeg_overhead_cause */
 	/* What it is about, by its kind. */
 	const struct eeg_stuck_thread *thread;
+	const eeg_stuck_threads *cycle;
 	const struct eeg_absence *absence;
 	const struct eeg_cause *cause;
 };

@@ -64,6 +64,7 @@ struct eeg_path {
 	eeg_ref last_thread;
 	int64_t start_ts;
 	int64_t end_ts;
+	bool is_window;	 /* and not the whole run */
 	int64_t path_ns; /* the causes add up to this */
 	int64_t idle_ns; /* the rest: nothing traced was waiting */
 	int64_t state_ns[EEG_STATES];

@@ -65,16 +65,38 @@ static bool is_installed_script(const char *file)
 	       *file == '<';
 }
 
+/* By its file if that is known, and else by its namespace. */
+static bool is_standard_library(const struct eeg_frame_walk *walk)
+{
+	static const char *const spaces[] = { "std::", "__gnu_cxx::", "core::",
+					      "alloc::" };
+	static const char *const folders[] = {
+		"/library/std/src/", "/library/core/src/",
+		"/library/alloc/src/", "/.cargo/registry/", "/include/c++/"
+	};
+
+	if (starts_with(walk->file, "/usr/include/") ||
+	    starts_with(walk->file, "/rustc/"))
+		return true;
+	for (size_t i = 0; i < EEG_COUNT_OF(folders); i++)
+		if (strstr(walk->file, folders[i]) ||
+		    starts_with(walk->file, folders[i] + 1))
+			return true;
+	/* A program may have a namespace of that name, in files of its own. */
+	for (size_t i = 0; i < (*walk->file ? 1 : EEG_COUNT_OF(spaces)); i++)
+		if (starts_with(walk->function + (*walk->function == '<'),
+				spaces[i]))
+			return true;
+	return false;
+}
+
 /* A script's own line comes before a package's that it called, and that before
  * native code. */
 static int ownership_of(const struct eeg_frame_walk *walk)
 {
 	if (walk->named && !strcmp(walk->module, EEG_SCRIPT_MODULE))
 		return is_installed_script(walk->file) ? 3 : 4;
-	return eeg_is_system_module(walk->module) ||
-			       starts_with(walk->file, "/usr/include/") ||
-			       starts_with(walk->file, "/rustc/") ||
-			       starts_with(walk->function, "std::") ?
+	return eeg_is_system_module(walk->module) || is_standard_library(walk) ?
 		       1 :
 		       2;
 }

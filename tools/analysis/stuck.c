@@ -30,6 +30,8 @@ static void take_wait(struct eeg_stuck *stuck, struct eeg_stuck_thread *thread,
 		    !stuck->trace->threads.rows[edge->track].device)
 			eeg_list_add(&stuck->edges, *edge);
 	if (thread->wait.resource && thread->wait.to > thread->end_ts &&
+	    !(wait->edge_count && eeg_edge_awaits(wait->edges) &&
+	      stuck->interrupted_ts) &&
 	    !(thread->wait.flags & EEG_SEGMENT_INHERITED)) {
 		struct eeg_track holds =
 			eeg_track_of(eeg_graph_of(stuck->trace),
@@ -94,79 +96,132 @@ static void locate(struct eeg_stuck *stuck, eeg_ref row, int64_t to_ns)
 	thread->ns = EEG_MAX(thread->end_ts - since, 0);
 }
 
-static bool may_go_on(const struct eeg_stuck *stuck,
+struct outlook {
+	bool *live_processes;
+	bool counts_on_bystanders;
+};
+
+static bool can_serve(const struct eeg_stuck *stuck,
+		      const struct outlook *outlook,
 		      const struct eeg_stuck_thread *thread,
-		      const bool *live_processes)
+		      const struct eeg_edge *edge)
+{
+	const struct eeg_stuck_thread *other = &stuck->by_row[edge->track];
+	bool is_live = outlook->live_processes[process_of(stuck, edge->track)],
+	     is_transfer = thread->wait.channel && !thread->wait.resource;
+
+	if (edge->kind != EEG_EDGE_AWAIT_PROCESS && !thread->wait.channel &&
+	    !eeg_site_is(stuck->trace, edge->site, EEG_IS_EXIT))
+		return !other->is_blocked &&
+		       !(other->has_ended && thread->wait.resource);
+	/* Any thread of a server might answer. */
+	if (outlook->counts_on_bystanders || other->has_ended ||
+	    (is_transfer &&
+	     stuck->trace->channels.rows[thread->wait.channel].type !=
+		     EEG_CHANNEL_PIPE &&
+	     !(thread->wait.flags & EEG_SEGMENT_FOR_ROOM)))
+		return is_live;
+	return !other->is_blocked;
+}
+
+static bool may_go_on(const struct eeg_stuck *stuck,
+		      const struct outlook *outlook,
+		      const struct eeg_stuck_thread *thread)
 {
 	bool is_any = thread->wait.flags & EEG_SEGMENT_ANY,
-	     has_sure_edge = false;
+	     has_sure_edge = false,
+	     is_live =
+		     outlook->live_processes[process_of(stuck, thread->thread)];
 
 	if (thread->wait.flags & EEG_SEGMENT_INHERITED && !thread->wait.channel)
-		return !thread->wait.resource &&
-		       live_processes[process_of(stuck, thread->thread)];
+		return !thread->wait.resource && is_live;
 	for_each_awaited(edge, stuck, thread) {
-		const struct eeg_stuck_thread *other =
-			&stuck->by_row[edge->track];
-		bool is_free =
-			edge->kind == EEG_EDGE_AWAIT_PROCESS ?
-				live_processes[process_of(stuck, edge->track)] :
-				!other->is_doomed && !(other->has_ended &&
-						       thread->wait.resource);
-
-		if (eeg_is_guess(edge->evidence) ||
+		if ((eeg_is_guess(edge->evidence) &&
+		     ((edge->evidence != EEG_BY_LAST_TAKER &&
+		       edge->evidence != EEG_BY_INHERITED_FILE) ||
+		      outlook->counts_on_bystanders)) ||
 		    (edge->evidence == EEG_BY_OWN_POOL &&
 		     thread->ns < EEG_HUNG_NS))
 			continue;
-		/* Any thread of a server might answer. */
-		if (thread->wait.channel && !thread->wait.resource)
-			is_free =
-				live_processes[process_of(stuck, edge->track)];
-		if (is_free == is_any)
-			return is_free;
+		if (can_serve(stuck, outlook, thread, edge) == is_any)
+			return is_any;
 		has_sure_edge = true;
 	}
 	if (has_sure_edge)
 		return !is_any;
-	return !(thread->wait.flags & EEG_SEGMENT_PRIVATE) ||
-	       live_processes[process_of(stuck, thread->thread)];
+	return !(thread->wait.flags & EEG_SEGMENT_PRIVATE) || is_live;
 }
 
-/* Takes every wait without a time-out to be doomed, and then frees those that a
- * free thread could end. */
-static void find_doomed(struct eeg_stuck *stuck)
+#define for_each_thread(thread, stuck)                                 \
+	for (struct eeg_stuck_thread *thread = (stuck)->by_row;        \
+	     thread < (stuck)->by_row + (stuck)->trace->threads.count; \
+	     thread++)
+
+static bool has_left(const struct eeg_stuck *stuck, eeg_ref process)
+{
+	uint64_t ending = stuck->trace->processes.rows[process].ending;
+
+	return (ending == EEG_ENDING_EXIT || ending == EEG_ENDING_EXEC) &&
+	       (!stuck->to_ns ||
+		stuck->kinship->of[process].end_ts < stuck->to_ns);
+}
+
+/* Takes every wait without a time-out to be blocked for good, and then frees
+ * those that a free thread could end. */
+static void find_blocked(struct eeg_stuck *stuck, const eeg_gaps *gaps,
+			 bool counts_on_bystanders)
 {
 	const struct eeg_trace *trace = stuck->trace;
-	bool *live_processes = eeg_alloc(trace->processes.count, sizeof(bool));
-	eeg_gaps *gaps = eeg_find_gaps(trace);
+	struct outlook outlook = { eeg_alloc(trace->processes.count,
+					     sizeof(bool)),
+				   counts_on_bystanders };
+	bool *live = outlook.live_processes;
 
 	/* One that has exited keeps no one waiting, and one with a gap may have
 	 * threads that we never saw. */
 	for (eeg_ref row = 0; row < trace->processes.count; row++)
-		live_processes[row] =
-			trace->processes.rows[row].ending == EEG_ENDING_EXIT ||
-			trace->processes.rows[row].ending == EEG_ENDING_EXEC ||
+		live[row] =
+			has_left(stuck, row) ||
 			gaps[row].count >
 				!!trace->processes.rows[row].overwritten_calls;
-	for (struct eeg_stuck_thread *thread = stuck->by_row;
-	     thread < stuck->by_row + trace->threads.count; thread++) {
-		thread->is_doomed = (thread->wait.flags & EEG_SEGMENT_UNTIMED);
-		live_processes[process_of(stuck, thread->thread)] |=
-			!thread->is_doomed && !thread->has_ended;
-	}
+	for_each_thread(thread, stuck) thread->is_blocked =
+		(thread->wait.flags & EEG_SEGMENT_UNTIMED) &&
+		(counts_on_bystanders || thread->is_doomed ||
+		 !has_left(stuck, process_of(stuck, thread->thread)));
+	for_each_thread(thread, stuck)
+		live[process_of(stuck, thread->thread)] |=
+		!thread->is_blocked && !thread->has_ended;
 	for (bool has_changed = true; has_changed;) {
 		has_changed = false;
-		for (struct eeg_stuck_thread *thread = stuck->by_row;
-		     thread < stuck->by_row + trace->threads.count; thread++) {
-			if (!thread->is_doomed ||
-			    !may_go_on(stuck, thread, live_processes))
+		for_each_thread(thread, stuck)
+		{
+			if (!thread->is_blocked ||
+			    !may_go_on(stuck, &outlook, thread))
 				continue;
-			thread->is_doomed = false;
-			has_changed = live_processes[process_of(
-				stuck, thread->thread)] = true;
+			thread->is_blocked = false;
+			has_changed = live[process_of(stuck, thread->thread)] =
+				true;
 		}
 	}
-	eeg_gaps_free(gaps, trace);
-	free(live_processes);
+	free(live);
+}
+
+static void find_doomed(struct eeg_stuck *stuck)
+{
+	eeg_gaps *gaps = eeg_find_gaps(stuck->trace);
+
+	find_blocked(stuck, gaps, true);
+	for_each_thread(thread, stuck) thread->is_doomed = thread->is_blocked;
+	find_blocked(stuck, gaps, false);
+	for_each_thread(thread, stuck) thread->is_stalled =
+		thread->is_blocked || thread->is_doomed;
+	eeg_gaps_free(gaps, stuck->trace);
+}
+
+static bool fare_alike(const struct eeg_stuck_thread *a,
+		       const struct eeg_stuck_thread *b)
+{
+	return a->is_doomed == b->is_doomed && a->is_stalled == b->is_stalled;
 }
 
 /* Of its edges, one that shows why it is doomed, or is not. */
@@ -177,8 +232,8 @@ static void find_awaited(struct eeg_stuck *stuck,
 		struct eeg_stuck_thread *other = &stuck->by_row[edge->track];
 
 		if (thread->awaited &&
-		    (thread->awaited->is_doomed == thread->is_doomed ||
-		     other->is_doomed != thread->is_doomed) &&
+		    (fare_alike(thread->awaited, thread) ||
+		     !fare_alike(other, thread)) &&
 		    thread->awaited != thread)
 			continue;
 		/* Whoever once signalled it, and has gone, will not do so
@@ -208,7 +263,7 @@ static bool is_of_interest(const struct eeg_stuck *stuck,
 	    !eeg_selects_process(selection, stuck->trace, process))
 		return false;
 	if (process->ending == EEG_ENDING_STILL_RUNNING ||
-	    (selection->to_ns && thread->end_ts == selection->to_ns))
+	    (stuck->to_ns && thread->end_ts == stuck->to_ns))
 		return true;
 	/* A process that exits leaves idle threads behind. */
 	return process->ending == EEG_ENDING_NONE ?
@@ -227,23 +282,67 @@ static void list_with_awaited(struct eeg_stuck *stuck,
 	}
 }
 
+/* None of them died sooner, or the next would have been woken. */
+int64_t eeg_cycle_ns(const eeg_stuck_threads *cycle)
+{
+	int64_t since = INT64_MIN, until = INT64_MIN;
+
+	eeg_for_each(member, cycle) {
+		since = EEG_MAX(since, (*member)->wait.from);
+		until = EEG_MAX(until, (*member)->end_ts);
+	}
+	return until - since;
+}
+
+bool eeg_cycle_is_presumed(const eeg_stuck_threads *cycle)
+{
+	bool is_sure = true, is_locks = true;
+
+	/* Locks with time-outs are deadlocked too, until one of those runs out.
+	 */
+	eeg_for_each(member, cycle) {
+		is_sure &= (*member)->is_doomed;
+		is_locks &= !(*member)->is_guess && (*member)->wait.resource &&
+			    ((*member)->wait.flags & EEG_SEGMENT_OPEN);
+	}
+	return !is_sure && !is_locks;
+}
+
+/* Threads that only wait for each other's input are idle. A process of one
+ * thread leaves no sign of how long it waited before it was killed. */
+static bool has_stalled(const struct eeg_stuck *stuck,
+			const eeg_stuck_threads *cycle)
+{
+	bool is_idle = true, is_alone = true;
+
+	eeg_for_each(member, cycle) {
+		const struct eeg_segment *wait = &(*member)->wait;
+
+		if (!(*member)->is_stalled)
+			return false;
+		is_alone &=
+			stuck->kinship->of[process_of(stuck, (*member)->thread)]
+					.thread_count == 1 &&
+			eeg_process_of(stuck->trace, (*member)->thread)
+					->ending == EEG_ENDING_NONE;
+		is_idle &= wait->channel && !wait->resource &&
+			   !(wait->flags & EEG_SEGMENT_FOR_ROOM);
+	}
+	return !is_idle && (is_alone || eeg_cycle_ns(cycle) >= EEG_HUNG_NS);
+}
+
 static void add_cycle(struct eeg_stuck *stuck, struct eeg_stuck_thread *first)
 {
 	struct eeg_stuck_thread *thread = first;
 	eeg_stuck_threads cycle = { 0 };
-	bool is_sure = true, is_locks = true;
+	bool is_sure;
 
 	do {
-		is_sure &= thread->is_doomed;
-		is_locks &= !thread->is_guess && thread->wait.resource &&
-			    (thread->wait.flags & EEG_SEGMENT_OPEN);
 		thread->unserved = 0;
 		eeg_list_add(&cycle, thread);
 		thread = thread->awaited;
 	} while (thread && thread != first);
-	/* Locks with time-outs are deadlocked too, until one of those runs out.
-	 */
-	is_sure |= is_locks;
+	is_sure = !eeg_cycle_is_presumed(&cycle) || has_stalled(stuck, &cycle);
 	eeg_for_each(member, &cycle)
 		(*member)->is_in_cycle = is_sure;
 	if (is_sure) {
@@ -354,21 +453,22 @@ static void find_absences(struct eeg_stuck *stuck, int64_t ts)
 	eeg_list_sort(&stuck->absences, compare_absences);
 }
 
-void eeg_find_stuck(struct eeg_stuck *stuck, struct eeg_trace *trace,
-		    const struct eeg_selection *selection)
+static void look(struct eeg_stuck *stuck, struct eeg_trace *trace,
+		 const struct eeg_selection *selection, int64_t interrupted_ts)
 {
 	*stuck = (struct eeg_stuck){
 		.by_row =
 			eeg_alloc(trace->threads.count, sizeof(*stuck->by_row)),
+		.interrupted_ts = interrupted_ts,
+		.to_ns = interrupted_ts ? interrupted_ts : selection->to_ns,
 		.trace = trace,
 		.kinship = eeg_graph_kinship(eeg_graph_of(trace))
 	};
 	eeg_list_reserve(&stuck->edges, 1);
 	for (eeg_ref row = 1; row < trace->threads.count; row++)
-		locate(stuck, row, selection->to_ns);
+		locate(stuck, row, stuck->to_ns);
 	find_doomed(stuck);
-	find_absences(stuck,
-		      selection->to_ns ? selection->to_ns : EEG_TIME_LIMIT / 2);
+	find_absences(stuck, stuck->to_ns ? stuck->to_ns : EEG_TIME_LIMIT / 2);
 	for (eeg_ref row = 1; row < trace->threads.count; row++)
 		if (is_of_interest(stuck, selection, &stuck->by_row[row]))
 			list_with_awaited(stuck, &stuck->by_row[row]);
@@ -381,6 +481,41 @@ void eeg_find_stuck(struct eeg_stuck *stuck, struct eeg_trace *trace,
 	eeg_for_each(thread, &stuck->threads)
 		if ((*thread)->sure_waiters && !(*thread)->awaited)
 			eeg_list_add(&stuck->culprits, *thread);
+}
+
+/* Of the waits that were cut short together, last, when the first was; or 0. */
+static int64_t find_interruption(struct eeg_trace *trace)
+{
+	struct eeg_track waits =
+		eeg_track_of(eeg_graph_of(trace), EEG_LAYER_INTERRUPTIONS, 0);
+	const struct eeg_segment *wait;
+	int64_t ts = 0;
+
+	while ((wait = eeg_track_next(&waits)))
+		ts = wait->from < ts ? ts : wait->to;
+	return ts;
+}
+
+static bool shows_hang(const struct eeg_stuck *stuck)
+{
+	eeg_for_each(thread, &stuck->threads)
+		if ((*thread)->is_doomed)
+			return true;
+	return stuck->cycles.count;
+}
+
+void eeg_find_stuck(struct eeg_stuck *stuck, struct eeg_trace *trace,
+		    const struct eeg_selection *selection)
+{
+	int64_t ts = selection->to_ns ? 0 : find_interruption(trace);
+
+	if (ts > selection->from_ns) {
+		look(stuck, trace, selection, ts - 1);
+		if (shows_hang(stuck))
+			return;
+		eeg_stuck_free(stuck);
+	}
+	look(stuck, trace, selection, 0);
 }
 
 void eeg_stuck_free(struct eeg_stuck *stuck)

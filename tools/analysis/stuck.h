@@ -7,10 +7,6 @@
 #include "tools/graph/graph.h"
 #include "tools/trace/selection.h"
 
-/* A live job's threads wait for each other all the time. So a hang that is
- * inferred must have lasted this long. */
-#define EEG_HUNG_NS 1000000000
-
 struct eeg_stuck_thread {
 	eeg_ref thread;
 	eeg_ref site; /* the call in flight, or else its last */
@@ -26,6 +22,9 @@ struct eeg_stuck_thread {
 	struct eeg_edge edge;
 	bool is_guess;
 	bool is_doomed; /* no thread that can go on could end its wait */
+	/* Likewise, but for threads that have had no part in what it waits on.
+	 */
+	bool is_stalled;
 	bool is_in_cycle;
 	/* Threads that wait for it, through any others; and of those, by no
 	 * guess. */
@@ -34,6 +33,7 @@ struct eeg_stuck_thread {
 	int64_t longest_wait_ns; /* of those that wait for it directly */
 
 	/* While the list is made. */
+	bool is_blocked;
 	bool is_listed;
 	bool is_counted;
 	uint64_t unserved; /* direct waiters that are yet to be counted */
@@ -56,6 +56,10 @@ struct eeg_stuck {
 	EEG_LIST(struct eeg_absence) absences; /* oldest first */
 	struct eeg_stuck_thread *by_row;
 	EEG_LIST(struct eeg_edge) edges;
+	/* Not 0: all this is from just before a signal or a death ended a hang.
+	 */
+	int64_t interrupted_ts;
+	int64_t to_ns; /* 0 for the end */
 	struct eeg_trace *trace;
 	const struct eeg_kinship *kinship;
 };
@@ -70,6 +74,12 @@ eeg_main_thread_of(const struct eeg_stuck *stuck, eeg_ref process)
 {
 	return &stuck->by_row[stuck->kinship->of[process].main_thread];
 }
+
+/* How long all of its threads are known to have waited. */
+int64_t eeg_cycle_ns(const eeg_stuck_threads *cycle);
+
+/* Whether it is only probably a deadlock: a bystander could yet end it. */
+bool eeg_cycle_is_presumed(const eeg_stuck_threads *cycle);
 
 void eeg_stuck_free(struct eeg_stuck *stuck);
 

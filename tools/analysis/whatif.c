@@ -48,27 +48,60 @@ struct replay {
 	EEG_LIST(eeg_ref) stack;
 };
 
+/* Its namespace or class may be left out, and its parameters too. */
+static bool is_named(const char *whole, const char *name)
+{
+	size_t length = strlen(name), head = strcspn(whole, "(");
+
+	for (const char *at = whole;
+	     (at = strstr(at, name)) && at <= whole + head; at++)
+		if ((at == whole || strchr(":. ", at[-1])) &&
+		    strchr("(<[", at[length]))
+			return true;
+	return false;
+}
+
 bool eeg_cut_function(float *cuts, const struct eeg_trace *trace,
 		      const char *function, float share)
 {
-	size_t length = strlen(function);
 	bool is_found = false;
 
-	for (eeg_ref site = 1; site < trace->sites.count; site++) {
-		struct eeg_frame_walk walk = {
-			.trace = trace, .stack = trace->sites.rows[site].stack
-		};
-		bool is_under = !strcmp(eeg_site_name(trace, site), function);
+	/* A whole name means that function, and no other that ends in it. */
+	for (int is_whole = 1; !is_found && is_whole >= 0; is_whole--) {
+		for (eeg_ref site = 1; site < trace->sites.count; site++) {
+			struct eeg_frame_walk walk = {
+				.trace = trace,
+				.stack = trace->sites.rows[site].stack
+			};
+			bool is_under =
+				!strcmp(eeg_site_name(trace, site), function);
 
-		/* A C++ function may be named without its parameters. */
-		while (!is_under && eeg_frame_next(&walk))
-			is_under = !strncmp(walk.function, function, length) &&
-				   (!walk.function[length] ||
-				    walk.function[length] == '(');
-		cuts[site] = is_under ? EEG_MAX(cuts[site], share) : cuts[site];
-		is_found |= is_under;
+			while (!is_under && eeg_frame_next(&walk))
+				is_under = is_whole ? !strcmp(walk.function,
+							      function) :
+						      is_named(walk.function,
+							       function);
+			cuts[site] = is_under ? EEG_MAX(cuts[site], share) :
+						cuts[site];
+			is_found |= is_under;
+		}
 	}
 	return is_found;
+}
+
+const char *eeg_function_like(const struct eeg_trace *trace,
+			      const char *function)
+{
+	const char *best = NULL;
+
+	eeg_for_each_row(frame, &trace->frames) {
+		const char *name = eeg_string(trace, frame->function);
+
+		if (strcasestr(name, function) &&
+		    (!best || strlen(name) < strlen(best)))
+			best = name;
+	}
+	return best;
 }
 
 static struct replayed *track_of(struct replay *replay, eeg_ref row)
@@ -215,8 +248,9 @@ static void apply(struct replay *replay, struct replayed *track,
 		} else if (edge == edges) {
 			/* The wait shrinks, or grows, until it ends as long
 			 * after its source as it did. */
-			ns = EEG_MAX(ns + gain - source_gain, 0);
+			ns = EEG_MAX(ns + gain - source_gain, -segment->amount);
 			gain += segment->to - from - ns;
+			ns = EEG_MAX(ns, 0);
 			cut = replay->whatif->states ?
 				      EEG_MIN(cut *
 						      (double)(segment->to -

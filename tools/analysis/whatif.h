@@ -22,6 +22,10 @@ struct eeg_whatif {
 bool eeg_cut_function(float *cuts, const struct eeg_trace *trace,
 		      const char *function, float share);
 
+/* The shortest name in the trace that has this in it, or NULL. */
+const char *eeg_function_like(const struct eeg_trace *trace,
+			      const char *function);
+
 /* Replays the graph up to the path's end. */
 void eeg_replay(struct eeg_whatif *whatif, struct eeg_trace *trace,
 		const struct eeg_path *path);

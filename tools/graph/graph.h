@@ -27,6 +27,10 @@
  * to the rules or the enumerations. */
 #define EEG_GRAPH_VERSION 1
 
+/* A live job's threads wait for each other all the time. So a hang that is
+ * inferred must have lasted this long. */
+#define EEG_HUNG_NS 1000000000
+
 enum eeg_layer {
 	/* Of a track. */
 	EEG_LAYER_CALLS,
@@ -38,6 +42,7 @@ enum eeg_layer {
 	/* Of the trace, as number 0. */
 	EEG_LAYER_MEETINGS,
 	EEG_LAYER_LINKS,
+	EEG_LAYER_INTERRUPTIONS, /* long waits that a job's end cut short */
 	EEG_LAYERS,
 };
 
@@ -99,7 +104,7 @@ enum eeg_segment_flag {
 	EEG_SEGMENT_GAP = 1 << 7,	/* nothing was being recorded */
 	EEG_SEGMENT_INHERITED =
 		1 << 8, /* its edge is to a holder from across a fork */
-	/* Of an open wait. */
+	/* Of an open wait, or a long one at the end of its process. */
 	EEG_SEGMENT_UNTIMED = 1 << 9,
 	EEG_SEGMENT_ANY =
 		1 << 10, /* one of its edges can end it; else it takes all */
@@ -107,13 +112,16 @@ enum eeg_segment_flag {
 	/* Of a switch. */
 	EEG_SEGMENT_INTERRUPT = 1 << 12,
 	EEG_SEGMENT_POLLED = 1 << 13,
+	/* A sleep between tries of something else. */
+	EEG_SEGMENT_RETRIES = 1 << 14,
 };
 
 /*
  * With an edge that ended it, the state is that of the time after the edge.
  * What ->amount is depends on the layer:
  *
- * - Calls: in a process with samples, ns of running before ->from.
+ * - Calls: in a process with samples, ns of running before ->from. Of a wait,
+ *   ns of earlier ticks that were waiting for the same.
  * - Switches: the string that names the preemptor; if it blocked, ns from its
  *   wake-up to ->to; if it was polled, millionths spent waiting.
  * - Holds: ns for which others waited meanwhile.

@@ -18,8 +18,11 @@
 	RULE(ARRIVAL_ORDER, "arrival-order")     \
 	RULE(PARENT_THREAD, "parent-thread")     \
 	RULE(OWN_POOL, "own-pool")               \
+	RULE(LAST_TICK, "last-tick")             \
 	RULE(LAST_USER, "last-user")             \
+	RULE(LAST_TAKER, "last-taker")           \
 	RULE(OPEN_REQUEST, "open-request")       \
+	RULE(INHERITED_FILE, "inherited-file")   \
 	RULE(HAND_OFF, "hand-off")               \
 	RULE(LIVING_CHILD, "living-child")
 

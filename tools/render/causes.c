@@ -171,3 +171,8 @@ eeg_diagnostics eeg_path_doubts(const struct eeg_path *path)
 					false });
 	return all;
 }
+
+const char *eeg_extent_words(const struct eeg_path *path)
+{
+	return path->is_window ? "window" : "run";
+}

@@ -9,6 +9,8 @@
 
 /* A smaller share of a cause goes unsaid. */
 #define DOUBT_DIVISOR 10
+/* Of a longer cycle, `stuck` has the rest. */
+#define LEGS_MAX 4
 
 /* The parts of a sentence, which are freed together. */
 struct phrases {
@@ -100,36 +102,63 @@ static const char *need_of(struct phrases *phrases,
 	if (kind == EEG_KIND_CHILD || kind == EEG_KIND_JOIN)
 		return keep(phrases,
 			    eeg_format("waits in %s for %s to end", place,
-				       thread->awaited->awaited == thread ?
-					       "it" :
-					       "another"));
+				       who(phrases, thread->awaited)));
+	if (thread->edge.evidence == EEG_BY_LAST_TAKER)
+		return keep(phrases,
+			    eeg_format("waits in %s for a lock", place));
 	return keep(phrases,
 		    eeg_format("waits in %s, at %s", place,
 			       eeg_site_name(phrases->trace, thread->site)));
 }
 
+static const char *role_for(const struct eeg_stuck_thread *waiter)
+{
+	return waiter->wait.resource ||
+			       waiter->edge.evidence == EEG_BY_LAST_TAKER ?
+		       "Its holder" :
+	       waiter->wait.flags & EEG_SEGMENT_FOR_ROOM ? "Its reader" :
+	       waiter->wait.channel			 ? "Its writer" :
+				      "The thread that it needs";
+}
+
 static char *deadlock_words(struct phrases *phrases,
 			    const struct eeg_finding *finding)
 {
-	const struct eeg_stuck_thread *first = finding->thread,
-				      *next = first->awaited;
-	const char *role = first->wait.resource ? "Its holder" :
-			   first->wait.flags & EEG_SEGMENT_FOR_ROOM ?
-						  "Its reader" :
-			   first->wait.channel ? "Its writer" :
-						 "The thread that it needs";
+	const struct eeg_stuck_thread *first = finding->thread, *thread = first;
+	bool is_presumed = eeg_cycle_is_presumed(finding->cycle);
+	const char *verdict =
+			   is_presumed ? "probably deadlocked" : "deadlocked",
+		   *words;
 
-	if (next == first)
-		return eeg_format(
-			"%s is deadlocked with itself: it %s, %s.",
-			who_at_start(phrases, first), need_of(phrases, first),
-			first->wait.resource ? "which it holds already" :
-					       "and the only other end that is "
-					       "still open is its own");
-	return eeg_format("%s threads are deadlocked. %s %s. %s, %s, %s.",
-			  eeg_count_words(finding->count).text,
-			  who_at_start(phrases, first), need_of(phrases, first),
-			  role, who(phrases, next), need_of(phrases, next));
+	if (first->awaited == first)
+		words = keep(phrases,
+			     eeg_format("%s is %s with itself: it %s, %s.",
+					who_at_start(phrases, first), verdict,
+					need_of(phrases, first),
+					first->wait.resource ?
+						"which it holds already" :
+						"and the only other end that "
+						"is still open is its own"));
+	else
+		words = keep(
+			phrases,
+			eeg_format("%s threads are %s. %s %s.",
+				   eeg_count_words(finding->cycle->count).text,
+				   verdict, who_at_start(phrases, first),
+				   need_of(phrases, first)));
+	for (size_t leg = 1; leg < EEG_MIN(finding->cycle->count, LEGS_MAX);
+	     leg++, thread = thread->awaited)
+		words = keep(phrases,
+			     eeg_format("%s %s, %s, %s.", words,
+					role_for(thread),
+					who(phrases, thread->awaited),
+					need_of(phrases, thread->awaited)));
+	return eeg_format(
+		is_presumed && eeg_cycle_ns(finding->cycle) >= EEG_HUNG_NS ?
+			"%s Only some other thread could end this, and "
+			"none has for %s." :
+			"%s",
+		words, eeg_duration_words(eeg_cycle_ns(finding->cycle)).text);
 }
 
 static char *hang_words(struct phrases *phrases, const struct eeg_stuck *stuck,
@@ -230,9 +259,10 @@ static const char *whatif_words(struct phrases *phrases,
 		eeg_format(
 			path->path_ns - finding->after_ns < finding->ns / 2 ?
 				" Another path is nearly as long: without this "
-				"time, the run would still take about %s." :
-				" Without this time, the run would take about "
+				"time, the %s would still take about %s." :
+				" Without this time, the %s would take about "
 				"%s.",
+			eeg_extent_words(path),
 			eeg_duration_words(finding->after_ns).text));
 }
 
@@ -250,8 +280,8 @@ static char *cause_words(struct phrases *phrases, const struct eeg_path *path,
 		cause->state != EEG_STATE_UNKNOWN;
 
 	return eeg_format(
-		"%.0f%% of the run (%s) waited on %s%s, %s%s.%s%s", percent,
-		eeg_duration_words(finding->ns).text,
+		"%.0f%% of the %s (%s) waited on %s%s, %s%s.%s%s", percent,
+		eeg_extent_words(path), eeg_duration_words(finding->ns).text,
 		keep(phrases, eeg_format_if(name && name != process->name &&
 						    cause->threads == 1,
 					    "the thread %s of ",
@@ -293,14 +323,15 @@ static char *compose(struct phrases *phrases,
 	case EEG_FINDING_CAUSE:
 		return cause_words(phrases, &findings->path, finding, percent);
 	case EEG_FINDING_RECORDER:
-		return eeg_format("%.0f%% of the run (%s) went to EEG's own "
+		return eeg_format("%.0f%% of the %s (%s) went to EEG's own "
 				  "recorder and not to the program, mostly %s.",
-				  percent, eeg_duration_words(finding->ns).text,
+				  percent, eeg_extent_words(&findings->path),
+				  eeg_duration_words(finding->ns).text,
 				  overheads[finding->count]);
 	case EEG_FINDING_SCATTERED:
 		return eeg_format(
-			"%.0f%% of the run waited on %s, %s in many places.",
-			percent,
+			"%.0f%% of the %s waited on %s, %s in many places.",
+			percent, eeg_extent_words(&findings->path),
 			eeg_string(trace,
 				   eeg_process_of(trace, finding->cause->thread)
 					   ->name),

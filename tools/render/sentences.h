@@ -12,6 +12,7 @@
 /* One word, for scripts; and a phrase, for people. */
 const char *eeg_state_name(enum eeg_state state);
 const char *eeg_state_words(enum eeg_state state);
+const char *eeg_extent_words(const struct eeg_path *path);
 
 /* "sleeping in flush_log (log.c:88)" */
 char *eeg_cause_words(const struct eeg_trace *trace,

@@ -111,14 +111,32 @@ static struct eeg_cut take_cut(char *text, bool has_share)
 	text += strspn(text, EEG_WHITE_SPACE);
 	while (equals > text && strchr(EEG_WHITE_SPACE, equals[-1]))
 		equals--;
-	/* People write a function as f(). */
-	if (equals - text > 2 && !strncmp(equals - 2, "()", 2))
-		equals -= 2;
 	*equals = '\0';
+	/* People write a function as f(), or paste it as f (a.c:3). */
+	end = strrchr(text, '(');
+	if (end && end > text &&
+	    (!strcmp(end, "()") || (end[-1] == ' ' && strchr(end, ':'))))
+		end[-(end[-1] == ' ')] = '\0';
 	if (!*text)
 		eeg_usage_error(
 			"--without and --faster take a function's name");
 	return (struct eeg_cut){ text, (float)(percent / 100) };
+}
+
+/* A comma within brackets is part of a name. */
+static void take_cuts(struct eeg_report *report, char *text, bool has_share)
+{
+	int depth = 0;
+
+	for (char *at = text; *at; at++) {
+		depth += !!strchr("(<[", *at) - !!strchr(")>]", *at);
+		if (*at != ',' || depth)
+			continue;
+		*at = '\0';
+		eeg_list_add(&report->changes, take_cut(text, has_share));
+		text = at + 1;
+	}
+	eeg_list_add(&report->changes, take_cut(text, has_share));
 }
 
 static const struct section *take_options(struct eeg_report *report, int argc,
@@ -136,8 +154,7 @@ static const struct section *take_options(struct eeg_report *report, int argc,
 		if (option == REQUEST)
 			report->request = take_id("--request", optarg);
 		if (option == WITHOUT || option == FASTER)
-			eeg_list_add(&report->changes,
-				     take_cut(optarg, option == FASTER));
+			take_cuts(report, optarg, option == FASTER);
 		if (option == EVENT)
 			report->path.event = take_id("--event", optarg);
 	}

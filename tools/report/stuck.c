@@ -128,10 +128,12 @@ static void put_text(const struct eeg_report *report,
 	eeg_for_each(thread, &stuck->threads)
 		blocked += (*thread)->is_in_call;
 	if (stuck->threads.count)
-		printf("%s in a call when the %s ended.\n",
+		printf("%s in a call when the %s.\n",
 		       eeg_plural_words(blocked, "thread was", "threads were")
 			       .text,
-		       report->selection->to_ns ? "window" : "trace");
+		       stuck->interrupted_ts	? "job was interrupted" :
+		       report->selection->to_ns ? "window ended" :
+						  "trace ended");
 	else
 		puts("No thread is stuck: every process has ended, none of "
 		     "them in a wait.");
@@ -143,7 +145,10 @@ static void put_text(const struct eeg_report *report,
 	eeg_put_rest(0, stuck->absences.count - collectives, "more collective",
 		     "more collectives");
 	for (size_t i = 0; i < cycles; i++) {
-		printf("\nDeadlock of %s\n",
+		printf("\n%s of %s\n",
+		       eeg_cycle_is_presumed(&stuck->cycles.items[i]) ?
+			       "Probable deadlock" :
+			       "Deadlock",
 		       eeg_plural_words(stuck->cycles.items[i].count, "thread",
 					"threads")
 			       .text);

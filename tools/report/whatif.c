@@ -6,11 +6,13 @@
 /* A smaller share of the time that was cut goes unsaid. */
 #define DOUBT_DIVISOR 10
 
-static void put_text(const struct eeg_whatif *whatif)
+static void put_text(const struct eeg_whatif *whatif,
+		     const struct eeg_path *path)
 {
 	int64_t saved_ns = whatif->before_ns - whatif->after_ns;
 
-	eeg_put_line("", eeg_format("The run took %s, and would take about %s.",
+	eeg_put_line("", eeg_format("The %s took %s, and would take about %s.",
+				    eeg_extent_words(path),
 				    eeg_duration_words(whatif->before_ns).text,
 				    eeg_duration_words(whatif->after_ns).text));
 	if (!whatif->cut_ns)
@@ -42,6 +44,19 @@ static void put_json(const struct eeg_report *report,
 	eeg_json_int(report->json, "unseen_ns", whatif->unseen_ns);
 }
 
+static bool refuse(struct eeg_trace *trace, const char *function)
+{
+	const char *like = eeg_function_like(trace, function);
+
+	return eeg_fail(
+		trace,
+		like ? "%s: no stack in the trace has that function; there is "
+		       "%s" :
+		       "%s: no stack in the trace has that function; one that "
+		       "makes no recorded call shows only under eeg-record",
+		function, like);
+}
+
 bool eeg_report_whatif(const struct eeg_report *report)
 {
 	struct eeg_whatif whatif = {
@@ -54,11 +69,7 @@ bool eeg_report_whatif(const struct eeg_report *report)
 		done = done &&
 		       (eeg_cut_function(whatif.cuts, report->trace,
 					 change->function, change->share) ||
-			eeg_fail(report->trace,
-				 "%s: no stack in the trace has that function; "
-				 "one that makes no recorded call shows only "
-				 "under eeg-record",
-				 change->function));
+			refuse(report->trace, change->function));
 	done = done && eeg_find_path(&path, report->trace, report->selection,
 				     report->path);
 	if (done) {
@@ -66,7 +77,7 @@ bool eeg_report_whatif(const struct eeg_report *report)
 		if (report->json)
 			put_json(report, &whatif);
 		else
-			put_text(&whatif);
+			put_text(&whatif, &path);
 		eeg_end_section(report);
 	}
 	eeg_path_free(&path);

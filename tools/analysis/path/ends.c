@@ -331,6 +331,30 @@ static bool choose_event(struct chooser *chooser, struct eeg_path_ends *ends,
 			ends->from ? "window" : "trace");
 }
 
+/* EEG_DELAY asks that what comes before any thread's first record be left out.
+ */
+static int64_t end_of_delay(const struct chooser *chooser)
+{
+	int64_t first = INT64_MAX;
+
+	for (eeg_ref row = 1; row < chooser->trace->threads.count; row++) {
+		struct eeg_track calls =
+			eeg_track_of(chooser->graph, EEG_LAYER_CALLS, row);
+		const struct eeg_segment *segment;
+
+		if (!(eeg_process_of(chooser->trace, row)->remarks &
+		      EEG_REMARK_DELAYED))
+			return 0;
+		while ((segment = eeg_track_next(&calls)) &&
+		       segment->from < first &&
+		       ((segment->flags & EEG_SEGMENT_GAP) ||
+			segment->from == segment->to))
+			;
+		first = segment ? EEG_MIN(first, segment->from) : first;
+	}
+	return first < INT64_MAX ? first : 0;
+}
+
 bool eeg_choose_ends(struct eeg_path_ends *ends, struct eeg_trace *trace,
 		     const struct eeg_selection *selection,
 		     const struct eeg_path_query *query)
@@ -353,6 +377,9 @@ bool eeg_choose_ends(struct eeg_path_ends *ends, struct eeg_trace *trace,
 	ends->thread = ends->to < chooser.kinship->of[image].end_ts ?
 			       chooser.kinship->of[image].main_thread :
 			       eeg_last_thread_of(graph, image);
+	if (!ends->from && end_of_delay(&chooser) < ends->to)
+		ends->from = end_of_delay(&chooser);
+	ends->is_window = ends->from || selection->to_ns;
 	if (selection->pids.count)
 		ends->from = EEG_MAX(ends->from,
 				     chooser.kinship->of[process].start_ts);

@@ -10,6 +10,7 @@ struct eeg_path_ends {
 	eeg_ref thread; /* 0 if nothing is selected */
 	int64_t from;
 	int64_t to;
+	bool is_window;
 	/* Jobs that an untraced launcher ran, and that the path may go back
 	 * through; by their first images. */
 	EEG_LIST(eeg_ref) jobs;

@@ -591,6 +591,7 @@ bool eeg_find_path(struct eeg_path *path, struct eeg_trace *trace,
 						    sizeof(struct eeg_track)) };
 	path->last_thread = ends.thread;
 	path->end_ts = ends.to;
+	path->is_window = ends.is_window;
 	walk(walker);
 	while (windows--) {
 		walker->ends = ends_of(&query.windows[windows]);

@@ -52,8 +52,9 @@ struct eeg_wait {
 	uint16_t flags; /* its segment's */
 	bool nested;	/* in another wait of its thread's */
 	bool is_settled;
-	uint8_t notes; /* of the `owner` mark just before it */
-	bool relocks;  /* from its waker on, it is another wait */
+	bool is_cut_short; /* it is explained as if it were open */
+	uint8_t notes;	   /* of the `owner` mark just before it */
+	bool relocks;	   /* from its waker on, it is another wait */
 
 	/* What explains it. A moment's thread is 0 if there is none. */
 	bool was_ready;	     /* what it needed was on its way before it began */
@@ -110,6 +111,8 @@ struct eeg_thread_state {
 	eeg_ref tick_site;
 	int64_t polls_since; /* not 0: the start of a tick that repeated an idle
 				one */
+	int64_t first_tick_ts; /* of those at that site */
+	struct eeg_moment tick_end;
 	struct eeg_track_state *track;
 	struct eeg_segment
 		*last_switch; /* it is stored once the next one comes */
@@ -122,7 +125,8 @@ struct eeg_builder {
 	eeg_gaps *gaps; /* by process */
 	struct eeg_thread_state *threads;
 	eeg_links links;   /* found with the present event */
-	eeg_edges awaited; /* by the wait that is being explained */
+	eeg_edges awaited; /* by the wait that is being explained; or else it
+			      needed */
 	eeg_waits pending; /* item 0 is blank */
 	EEG_LIST(uint32_t) spare;
 	eeg_heap by_end;
@@ -163,6 +167,13 @@ static inline uint64_t eeg_pair_key(uint64_t owner, uint64_t number)
 static inline bool eeg_is_open(const struct eeg_wait *wait)
 {
 	return wait->flags & EEG_SEGMENT_OPEN;
+}
+
+static inline void eeg_cut_short(struct eeg_wait *wait)
+{
+	wait->is_cut_short = true;
+	wait->result = 0;
+	wait->flags = (wait->flags & ~EEG_SEGMENT_TIMED_OUT) | EEG_SEGMENT_OPEN;
 }
 
 /* Takes it as the waker, if another thread did it during the wait. */
@@ -224,6 +235,10 @@ void eeg_track_amend(struct eeg_builder *builder, const struct eeg_wait *wait);
 /* What the thread needed for its call to end at `to.ts` had come already. */
 void eeg_track_ready(struct eeg_builder *builder, const struct eeg_moment *from,
 		     struct eeg_moment to);
+/* Likewise the end of a thread or process, which it may have been polling for.
+ */
+void eeg_track_ended(struct eeg_builder *builder, const struct eeg_moment *end,
+		     struct eeg_moment to);
 void eeg_track_begin(struct eeg_builder *builder, eeg_ref thread, int64_t ts,
 		     struct eeg_edge start, eeg_ref routine);
 void eeg_track_end(struct eeg_builder *builder, eeg_ref thread);
@@ -265,6 +280,8 @@ void eeg_pipes_feed(struct eeg_builder *builder, const struct eeg_event *mark);
 void eeg_pipes_fork(struct eeg_builder *builder, eeg_ref parent, eeg_ref child);
 void eeg_pipes_exit(struct eeg_builder *builder,
 		    const struct eeg_moment *ending);
+void eeg_pipes_list_holders(struct eeg_pipes_state *all,
+			    const struct eeg_wait *wait);
 /* Of an end of file, or a wait that never ended. False if the holders are not
  * known. */
 bool eeg_pipes_explain(struct eeg_builder *builder, struct eeg_wait *wait,
@@ -276,6 +293,8 @@ struct eeg_lives_state *eeg_lives_new(const struct eeg_builder *builder);
 /* Begins the processes that start by `ts`. */
 void eeg_lives_advance(struct eeg_builder *builder, int64_t ts);
 void eeg_lives_feed(struct eeg_builder *builder, const struct eeg_event *event);
+/* Before the waits that never ended are explained. */
+void eeg_lives_finish(struct eeg_builder *builder);
 void eeg_lives_explain(struct eeg_builder *builder, struct eeg_wait *wait);
 void eeg_explain_by_signal(struct eeg_builder *builder, struct eeg_wait *wait);
 /* Awaits the children that lived during the wait; for a channel, only if there

@@ -374,6 +374,12 @@ void eeg_channels_explain(struct eeg_builder *builder, struct eeg_wait *wait)
 	struct end *peer = far_end(builder, wait);
 	eeg_ref partner = partner_in(builder, wait);
 
+	/* A write that is interrupted returns what it wrote before it blocked.
+	 */
+	if ((wait->flags & EEG_SEGMENT_UNTIMED) && wants_room(wait) &&
+	    !eeg_is_open(wait) && channel->type == EEG_CHANNEL_PIPE &&
+	    peer->made_room.ts < wait->since)
+		eeg_cut_short(wait);
 	if (eeg_is_open(wait)) {
 		explain_unfinished(builder, wait);
 	} else if (channel->type == EEG_CHANNEL_OTHER) {

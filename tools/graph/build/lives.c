@@ -250,7 +250,7 @@ static void need_ended_threads(struct eeg_builder *builder, eeg_ref process,
 	eeg_for_each_thread(row, builder, process)
 		if (builder->threads[*row].has_ended &&
 		    !builder->threads[*row].was_joined)
-			eeg_track_ready(builder, &builder->threads[*row].last,
+			eeg_track_ended(builder, &builder->threads[*row].last,
 					exit);
 }
 
@@ -337,7 +337,7 @@ bool eeg_explain_by_ending(struct eeg_builder *builder, struct eeg_wait *wait,
 	if (eeg_call_at(builder, ending->site) != EEG_CALL_process_end ||
 	    builder->trace->processes.rows[process].ending != EEG_ENDING_NONE ||
 	    builder->lives->processes[process].is_reaped ||
-	    wait->end - wait->ts < EEG_UNBLOCKED_NS)
+	    wait->end - wait->since < EEG_UNBLOCKED_NS)
 		return eeg_offer_waker(wait, ending, evidence);
 	note_death(builder, process, wait->end);
 	wait->waker = *ending;
@@ -356,6 +356,42 @@ void eeg_explain_by_signal(struct eeg_builder *builder, struct eeg_wait *wait)
 	     eeg_offer_waker(wait, &process->child_ending,
 			     EEG_BY_LATEST_SIGNAL)))
 		wait->flags &= ~EEG_SEGMENT_TIMED_OUT;
+	/* So do shells and timeout(1) wait for their command. */
+	else if (eeg_call_at(builder, wait->site) == EEG_CALL_sigsuspend)
+		eeg_explain_by_child(builder, wait);
+}
+
+static bool asks_for(const struct eeg_builder *builder,
+		     const struct eeg_wait *wait, eeg_ref child)
+{
+	const struct eeg_process *process =
+		&builder->trace->processes.rows[child];
+
+	return !wait->subject || wait->subject == process->pid ||
+	       wait->subject == process->outer_pid;
+}
+
+/* A child's death would have ended its parent's wait for it. */
+void eeg_lives_finish(struct eeg_builder *builder)
+{
+	const struct eeg_kin *of = builder->kinship.of;
+
+	eeg_for_each(parent, &builder->kinship.by_start) {
+		eeg_for_each_thread(row, builder, *parent) {
+			const struct eeg_wait *wait =
+				&builder->pending.items[builder->threads[*row]
+								.in_flight];
+
+			if (wait->kind != EEG_KIND_CHILD || !eeg_is_open(wait))
+				continue;
+			for (eeg_ref child = of[*parent].first_child; child;
+			     child = of[child].next_sibling)
+				if (asks_for(builder, wait, child))
+					note_death(builder,
+						   of[child].last_image,
+						   of[*parent].end_ts);
+		}
+	}
 }
 
 void eeg_explain_by_child(struct eeg_builder *builder, struct eeg_wait *wait)
@@ -373,14 +409,12 @@ void eeg_explain_by_child(struct eeg_builder *builder, struct eeg_wait *wait)
 		     builder->lives->processes[image].is_reaped) ||
 		    (builder->trace->processes.rows[image].ending ==
 			     EEG_ENDING_EXIT &&
-		     (eeg_is_open(wait) || of[image].end_ts < wait->since)) ||
-		    (is_reaping && wait->subject &&
-		     wait->subject !=
-			     builder->trace->processes.rows[child].pid &&
-		     wait->subject !=
-			     builder->trace->processes.rows[child].outer_pid))
+		     ((eeg_is_open(wait) && !wait->is_cut_short) ||
+		      of[image].end_ts < wait->since)) ||
+		    (is_reaping && !asks_for(builder, wait, child)))
 			continue;
-		while (of[image].previous_image &&
+		while ((!eeg_is_open(wait) || wait->is_cut_short) &&
+		       of[image].previous_image &&
 		       of[image].start_ts > wait->end)
 			image = of[image].previous_image;
 		eeg_await(builder, of[image].main_thread,

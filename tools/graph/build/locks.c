@@ -142,6 +142,8 @@ void eeg_locks_enter(struct eeg_builder *builder, struct eeg_wait *wait)
 			eeg_file_object(builder, wait->thread, wait->channel) :
 			eeg_need_object(builder, wait->thread, wait->subject);
 	object = eeg_object(builder, wait->object);
+	object->is_rwlock =
+		eeg_site_is(builder->trace, wait->site, EEG_IS_RWLOCK);
 	count_waiting(object, wait->ts);
 	if (!object->waiters++) {
 		object->contended_since = wait->ts;
@@ -205,6 +207,31 @@ static void forget_inheritance(struct eeg_builder *builder, eeg_ref thread,
 			       eeg_object_key(builder, thread, address));
 }
 
+/* One that came and went during another's hold kept no one waiting. */
+static bool is_passing_reader(const struct eeg_builder *builder,
+			      const struct eeg_object *object,
+			      const struct eeg_hold *hold)
+{
+	if (!object->is_rwlock || !object->waiters)
+		return false;
+	eeg_for_each_thread(row, builder, eeg_owner(builder, hold->thread)) {
+		const struct eeg_hold *other = eeg_find_hold(
+			&builder->threads[*row].held, hold->address);
+
+		if (other && *row != hold->thread && other->ts < hold->ts)
+			return true;
+	}
+	return false;
+}
+
+static void keep_release(struct eeg_object *object)
+{
+	memmove(object->earlier_releases + 1, object->earlier_releases,
+		sizeof(object->earlier_releases) -
+			sizeof(*object->earlier_releases));
+	*object->earlier_releases = object->release;
+}
+
 static void release(struct eeg_builder *builder, const struct eeg_event *event,
 		    uint64_t address, bool woke)
 {
@@ -221,8 +248,14 @@ static void release(struct eeg_builder *builder, const struct eeg_event *event,
 
 		/* A folded acquire has only its caller for a stack. */
 		hold.site = hold.is_lower_bound ? now.site : hold.site;
-		eeg_note_release(builder, eeg_object(builder, number), hold,
-				 &now);
+		if (eeg_object(builder, number)->is_rwlock)
+			keep_release(eeg_object(builder, number));
+		if (is_passing_reader(builder, eeg_object(builder, number),
+				      &hold))
+			eeg_object(builder, number)->release = now;
+		else
+			eeg_note_release(builder, eeg_object(builder, number),
+					 hold, &now);
 		eeg_object(builder, number)->release_woke = woke;
 	}
 	if (held)
@@ -370,7 +403,9 @@ void eeg_await_holder(struct eeg_builder *builder, const struct eeg_wait *wait,
 	eeg_await(builder, hold.thread,
 		  wait->kind == EEG_KIND_SYNC ? EEG_EDGE_AWAIT_PROCESS :
 						EEG_EDGE_AWAIT,
-		  EEG_BY_OBSERVED);
+		  wait->kind == EEG_KIND_SYNC && hold.is_lower_bound ?
+			  EEG_BY_INHERITED_FILE :
+			  EEG_BY_OBSERVED);
 	if (builder->awaited.count > known)
 		eeg_list_last(&builder->awaited)->site = hold.site;
 	if (wait->kind != EEG_KIND_WAIT && !object->has_told_holders)
@@ -455,6 +490,24 @@ static void conclude_lock_wait(struct eeg_builder *builder,
 	eeg_conclude(builder, wait, row_of(builder, object));
 }
 
+/* A writer needed the other readers to leave too. */
+static void need_earlier_releases(struct eeg_builder *builder,
+				  const struct eeg_wait *wait,
+				  const struct eeg_object *object)
+{
+	for (size_t i = 0; i < EEG_COUNT_OF(object->earlier_releases); i++) {
+		const struct eeg_moment *left = &object->earlier_releases[i];
+
+		if (left->thread && left->ts >= wait->since &&
+		    left->thread != wait->waker.thread &&
+		    left->thread != wait->thread)
+			eeg_list_add(&builder->awaited,
+				     (struct eeg_edge){
+					     left->ts, left->thread, left->site,
+					     EEG_EDGE_READY, EEG_BY_OBSERVED });
+	}
+}
+
 static void settle_lock(struct eeg_builder *builder, struct eeg_wait *wait)
 {
 	struct eeg_object *object = eeg_object(builder, wait->object);
@@ -466,8 +519,10 @@ static void settle_lock(struct eeg_builder *builder, struct eeg_wait *wait)
 			eeg_await_file_holders(builder, wait);
 		else
 			await_holders(builder, wait);
-		object->has_told_holders = eeg_is_open(wait);
+		object->has_told_holders =
+			eeg_is_open(wait) && !wait->is_cut_short;
 	} else if (is_file) {
+		eeg_drop_dead_holders(builder, object, wait->end);
 		/* No call says whether it had to wait. */
 		if (!eeg_explain_by_ending(builder, wait, &object->release,
 					   EEG_BY_OBSERVED) &&
@@ -475,8 +530,9 @@ static void settle_lock(struct eeg_builder *builder, struct eeg_wait *wait)
 			eeg_conclude(builder, wait, 0);
 			return;
 		}
-	} else if (!eeg_offer_waker(wait, &object->release, EEG_BY_OBSERVED) &&
-		   (shared = eeg_shared_wake(builder, wait)) &&
+	} else if (eeg_offer_waker(wait, &object->release, EEG_BY_OBSERVED)) {
+		need_earlier_releases(builder, wait, object);
+	} else if ((shared = eeg_shared_wake(builder, wait)) &&
 		   eeg_offer_waker(wait, shared, EEG_BY_PAGE_OFFSET)) {
 		store_hold(builder, object,
 			   (struct eeg_hold){ wait->subject, shared->ts,

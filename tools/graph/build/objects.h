@@ -25,6 +25,7 @@ struct eeg_object {
 	bool release_woke;
 	bool release_is_stored;
 	bool is_private;
+	bool is_rwlock;
 	bool has_told_holders; /* those at the end of the trace */
 	eeg_ref owner;	       /* as the latest waiter found it */
 	int64_t owner_ts;
@@ -33,6 +34,8 @@ struct eeg_object {
 	int64_t counted_until;
 	int64_t stored_until;
 	eeg_holds holds; /* of a file; the address is the first byte */
+	struct eeg_moment
+		earlier_releases[3]; /* of an rwlock; the latest first */
 
 	/* Signals that have yet to be matched: to a thread that waited, and to
 	 * one that did not need to. */
@@ -121,6 +124,10 @@ uint32_t eeg_file_object(struct eeg_builder *builder, eeg_ref thread,
 			 eeg_ref channel);
 void eeg_file_locks_feed(struct eeg_builder *builder,
 			 const struct eeg_event *event);
+/* Another has got the lock, so those that were killed had died by `ts`, and
+ * those that were supposed are gone. */
+void eeg_drop_dead_holders(struct eeg_builder *builder, struct eeg_object *file,
+			   int64_t ts);
 void eeg_await_file_holders(struct eeg_builder *builder,
 			    const struct eeg_wait *wait);
 

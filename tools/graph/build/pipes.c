@@ -20,7 +20,8 @@ struct descriptor {
 typedef EEG_LIST(struct descriptor) descriptors;
 
 struct pipe {
-	eeg_ref maker;		  /* 0 if it was made outside the trace */
+	eeg_ref maker; /* 0 if it was made outside the trace */
+	eeg_ref maker_thread;
 	struct eeg_moment closed; /* the latest of its write ends */
 	eeg_ref closers[2];	  /* the first processes to close one */
 };
@@ -30,8 +31,8 @@ struct eeg_pipes_state {
 	struct pipe *pipes;	 /* by channel */
 	descriptors *held;	 /* by process */
 	size_t process_count;
-	descriptors at_end; /* of all processes, by channel */
-	bool has_listed;
+	descriptors listed; /* of all processes, by channel */
+	int64_t listed_ts;
 };
 
 struct eeg_pipes_state *eeg_pipes_new(const struct eeg_trace *trace)
@@ -97,8 +98,11 @@ void eeg_pipes_feed(struct eeg_builder *builder, const struct eeg_event *mark)
 					.boot_id,
 				mark->extra));
 		made.ends = (uint8_t)mark->result;
-		if (mark->result & EEG_PIPE_IS_NEW)
+		if (mark->result & EEG_PIPE_IS_NEW) {
 			builder->pipes->pipes[made.channel].maker = process;
+			builder->pipes->pipes[made.channel].maker_thread =
+				mark->thread;
+		}
 	} else if (call == EEG_CALL_pipe_copied) {
 		eeg_for_each(source, held)
 			made = source->number == mark->extra ? *source : made;
@@ -141,30 +145,37 @@ static int compare_channels(const void *left, const void *right)
 					  EEG_ORDER(a->process, b->process);
 }
 
-static const struct descriptor *first_holder(struct eeg_pipes_state *all,
+/* The holders as a job's end began are those that its hung waits needed. */
+void eeg_pipes_list_holders(struct eeg_pipes_state *all,
+			    const struct eeg_wait *wait)
+{
+	if (all->listed.count &&
+	    wait->end - all->listed_ts <= all->listed_ts - wait->since)
+		return;
+	all->listed.count = 0;
+	all->listed_ts = wait->is_cut_short ? wait->end : EEG_TIME_LIMIT / 2;
+	for (size_t row = 1; row < all->process_count; row++) {
+		eeg_for_each(descriptor, &all->held[row]) {
+			descriptor->process = (uint32_t)row;
+			eeg_list_add(&all->listed, *descriptor);
+		}
+	}
+	eeg_list_add(&all->listed,
+		     (struct descriptor){ .channel = UINT32_MAX });
+	eeg_list_sort(&all->listed, compare_channels);
+}
+
+static const struct descriptor *first_holder(const struct eeg_pipes_state *all,
 					     eeg_ref channel)
 {
 	size_t low = 0, high;
 
-	for (size_t row = 1; !all->has_listed && row < all->process_count;
-	     row++) {
-		eeg_for_each(descriptor, &all->held[row]) {
-			descriptor->process = (uint32_t)row;
-			eeg_list_add(&all->at_end, *descriptor);
-		}
-	}
-	if (!all->has_listed) {
-		eeg_list_add(&all->at_end,
-			     (struct descriptor){ .channel = UINT32_MAX });
-		eeg_list_sort(&all->at_end, compare_channels);
-	}
-	all->has_listed = true;
-	for (high = all->at_end.count - 1; low < high;)
-		if (all->at_end.items[(low + high) / 2].channel < channel)
+	for (high = all->listed.count - 1; low < high;)
+		if (all->listed.items[(low + high) / 2].channel < channel)
 			low = (low + high) / 2 + 1;
 		else
 			high = (low + high) / 2;
-	return &all->at_end.items[low];
+	return &all->listed.items[low];
 }
 
 /* The holder is not the last to have written, nor the reader or its own child.
@@ -205,6 +216,10 @@ static bool await_holders(struct eeg_builder *builder, struct eeg_wait *wait,
 			continue;
 		eeg_await(builder,
 			  is_partner ? partner :
+			  last == pipe->maker &&
+					  !builder->threads[pipe->maker_thread]
+						   .has_ended ?
+				       pipe->maker_thread :
 				       builder->kinship.of[last].main_thread,
 			  EEG_EDGE_AWAIT_PROCESS,
 			  pipe->maker ? EEG_BY_OBSERVED : EEG_BY_LAST_USER);
@@ -240,8 +255,10 @@ bool eeg_pipes_explain(struct eeg_builder *builder, struct eeg_wait *wait,
 	if (builder->trace->channels.rows[wait->channel].type !=
 	    EEG_CHANNEL_PIPE)
 		return false;
-	if (eeg_is_open(wait))
+	if (eeg_is_open(wait)) {
+		eeg_pipes_list_holders(builder->pipes, wait);
 		return await_holders(builder, wait, partner);
+	}
 	if (!eeg_explain_by_ending(builder, wait, &pipe->closed,
 				   EEG_BY_LATEST_CLOSE))
 		return false;
@@ -254,7 +271,7 @@ void eeg_pipes_free(struct eeg_pipes_state *all)
 {
 	for (size_t row = 0; row < all->process_count; row++)
 		eeg_list_free(&all->held[row]);
-	eeg_list_free(&all->at_end);
+	eeg_list_free(&all->listed);
 	eeg_map_free(&all->channels);
 	free(all->held);
 	free(all->pipes);

@@ -19,6 +19,7 @@ enum {
 	IN_WORKER = 1,
 	AWAITS_RESULT = 2,
 	GIVES_RESULTS = 4, /* though it is no worker */
+	IS_IDLE = 8,	   /* a worker in no task */
 };
 
 static const struct {
@@ -43,12 +44,17 @@ static unsigned signs_at(const struct eeg_trace *trace, eeg_ref site)
 				       .stack = trace->sites.rows[site].stack };
 	unsigned signs = 0;
 
-	while (eeg_frame_next(&walk))
+	for (int depth = 0; eeg_frame_next(&walk);
+	     depth += !strcmp(walk.module, EEG_SCRIPT_MODULE))
 		for (size_t i = 0; i < EEG_COUNT_OF(frames); i++)
 			if ((!frames[i].function ||
 			     !strcmp(walk.function, frames[i].function)) &&
 			    strstr(walk.file, frames[i].file))
-				signs |= frames[i].sign;
+				signs |=
+					frames[i].sign |
+					(frames[i].sign == IN_WORKER && !depth ?
+						 IS_IDLE :
+						 0);
 	return signs;
 }
 
@@ -88,8 +94,10 @@ static void await_python_workers(struct eeg_builder *builder,
 			builder->awaited.count = 0;
 			return;
 		}
+		/* An idle one would have taken the work, were it of this pool.
+		 */
 		if (!other->has_ended &&
-		    ((signs & IN_WORKER) ||
+		    ((signs & (IN_WORKER | IS_IDLE)) == IN_WORKER ||
 		     are_siblings(builder, wait->thread, *row)))
 			eeg_await(builder, *row, EEG_EDGE_AWAIT,
 				  EEG_BY_OWN_POOL);

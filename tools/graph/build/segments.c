@@ -41,11 +41,14 @@ struct eeg_track_state {
 	int64_t running_since;
 	int64_t busy_until; /* by its latest task, or call */
 	int64_t amendable_until;
-	eeg_ref routine; /* the site of its start */
+	int64_t tick_until; /* the end of its latest wait, if that repeated a
+			       tick */
+	eeg_ref routine;    /* the site of its start */
 	eeg_ref last_site;
 	EEG_LIST(struct open_span) spans;
 	EEG_LIST(struct draft) drafts;
 	struct draft ready; /* edges for the segment that reaches its ->to */
+	int64_t started_ts;
 	bool has_samples;
 	bool is_done;
 };
@@ -103,7 +106,8 @@ static void add(struct eeg_builder *builder, struct eeg_track_state *track,
 	draft->segment.from = track->until;
 	track->until = draft->segment.to =
 		EEG_MAX(draft->segment.to, track->until);
-	if (draft->segment.from >= track->amendable_until) {
+	if (draft->segment.from >= track->amendable_until &&
+	    !track->tick_until) {
 		release(builder, track, streak_ts);
 		if (!track->drafts.count && draft->segment.to <= streak_ts) {
 			store(builder, track, draft);
@@ -272,7 +276,8 @@ void eeg_track_begin(struct eeg_builder *builder, eeg_ref row, int64_t ts,
 		ts,
 		ts,
 		INT64_MIN,
-		routine,
+		.routine = routine,
+		.started_ts = start.ts,
 		.has_samples = eeg_process_of(builder->trace, row)->remarks &
 			       EEG_REMARK_SWITCHES
 	};
@@ -323,6 +328,42 @@ void eeg_track_ready(struct eeg_builder *builder, const struct eeg_moment *from,
 	ready->site = to.site;
 }
 
+/*
+ * No call shows a flag in memory. But a loop of sleeps that stops in the very
+ * tick in which a thread ends, and then needs that end, was polling for it:
+ *
+ *   main     |-sleep-|-sleep-|-sleep-|join
+ *   worker   |======================|
+ */
+void eeg_track_ended(struct eeg_builder *builder, const struct eeg_moment *end,
+		     struct eeg_moment to)
+{
+	const struct eeg_thread_state *thread = &builder->threads[to.thread];
+	struct eeg_track_state *track = thread->track;
+
+	if (track && track->tick_until && !track->is_done && end->thread &&
+	    end->thread != to.thread && thread->polls_since &&
+	    end->ts >= thread->polls_since && end->ts <= track->tick_until &&
+	    builder->threads[end->thread].track->started_ts <=
+		    thread->first_tick_ts) {
+		eeg_for_each(draft, &track->drafts) {
+			if (draft->segment.to != track->tick_until ||
+			    !(draft->segment.flags & EEG_SEGMENT_WAITS) ||
+			    draft->segment.edge_count)
+				continue;
+			*draft->edges =
+				edge_from(end, EEG_EDGE_WAKE, EEG_BY_LAST_TICK);
+			draft->segment.edge_count = 1;
+			draft->segment.amount = EEG_MAX(
+				draft->segment.from - thread->first_tick_ts, 0);
+			eeg_add_wakeup(builder, end, thread->tick_end,
+				       EEG_BY_LAST_TICK);
+			return;
+		}
+	}
+	eeg_track_ready(builder, end, to);
+}
+
 /* Of a wait that leads to no other thread. */
 static enum eeg_state own_state(const struct eeg_builder *builder,
 				const struct eeg_wait *wait)
@@ -333,6 +374,9 @@ static enum eeg_state own_state(const struct eeg_builder *builder,
 
 	if (eeg_kind_calls_device(wait->kind))
 		return EEG_STATE_DEVICE;
+	if (eeg_site_is(builder->trace, wait->site, EEG_IS_SIGNAL_WAIT) &&
+	    builder->awaited.count)
+		return EEG_STATE_UNKNOWN;
 	if (eeg_site_is(builder->trace, wait->site, EEG_IS_SIGNAL_WAIT) &&
 	    !(wait->flags & EEG_SEGMENT_TIMED_OUT))
 		return EEG_STATE_UNTRACED;
@@ -388,7 +432,7 @@ static void set_waker(const struct eeg_builder *builder,
 					    EEG_IS_MPI) ?
 			EEG_STATE_NETWORK :
 			EEG_STATE_CPU;
-	if (wait->sleep) {
+	if (wait->sleep && !wait->outlived) {
 		segment->state = EEG_STATE_SLEEP;
 		segment->site = (uint32_t)wait->sleep;
 	} else if (wait->kind == EEG_KIND_CHILD || wait->outlived ||
@@ -449,24 +493,35 @@ void eeg_track_wait(struct eeg_builder *builder, const struct eeg_wait *wait,
 	if (draft.segment.state == EEG_STATE_RUNNING && !wait->may_be_amended) {
 		add_call(builder, track, wait->ts,
 			 (struct open_span){ wait->end, wait->site, false });
-		eeg_track_ready(builder, &wait->ready,
-				(struct eeg_moment){ wait->id, wait->end,
-						     (uint32_t)wait->thread,
-						     (uint32_t)wait->site });
+		(wait->kind == EEG_KIND_JOIN || wait->kind == EEG_KIND_CHILD ?
+			 eeg_track_ended :
+			 eeg_track_ready)(
+			builder, &wait->ready,
+			(struct eeg_moment){ wait->id, wait->end,
+					     (uint32_t)wait->thread,
+					     (uint32_t)wait->site });
 		return;
 	}
+	track->tick_until = 0;
 	if (wait->since < wait->ts)
 		rewind_to(track, wait->since);
 	run_up_to(builder, track, wait->since, wait->site);
+	if (builder->threads[wait->thread].polls_since == wait->ts &&
+	    !wait->waker.thread)
+		track->tick_until = wait->end;
 	track->quiet_since = track->running_since = wait->end;
 	track->last_site = wait->site;
 	if (wait->may_be_amended)
 		track->amendable_until =
 			wait->end + 2 * (int64_t)EEG_SKEW_MAX_NS;
-	eeg_for_each(edge, &builder->awaited)
-		edge->ts = wait->end;
-	if (!eeg_is_open(wait)) {
-		if (builder->awaited.count &&
+	eeg_for_each(edge, &builder->awaited) {
+		if (eeg_edge_awaits(edge))
+			edge->ts = wait->end;
+		else if (draft.segment.edge_count < READY_MAX)
+			draft.edges[draft.segment.edge_count++] = *edge;
+	}
+	if (!eeg_is_open(wait) && !wait->is_cut_short) {
+		if (builder->awaited.count && !wait->waker.thread &&
 		    draft.segment.state == EEG_STATE_UNKNOWN)
 			draft.edges[draft.segment.edge_count++] =
 				*builder->awaited.items;
@@ -484,7 +539,8 @@ void eeg_track_wait(struct eeg_builder *builder, const struct eeg_wait *wait,
 	draft.segment.edge_count = (uint32_t)builder->awaited.count;
 	eeg_store_segment(builder->store, EEG_LAYER_CALLS, track->row,
 			  &draft.segment);
-	track->is_done = true;
+	track->until = draft.segment.to;
+	track->is_done = !wait->is_cut_short;
 }
 
 void eeg_track_amend(struct eeg_builder *builder, const struct eeg_wait *wait)

@@ -158,7 +158,9 @@ void eeg_signals_feed(struct eeg_builder *builder,
 			eeg_map_put(&builder->locks->conditions,
 				    eeg_pair_key(event->thread, event->extra),
 				    number);
-		} else if (event->contended) {
+		} else if (event->contended || event->unfinished) {
+			/* The thread that it woke may exit before it returns.
+			 */
 			wake(builder, object, &now, sleepers_of(event, call));
 		} else if (!eeg_call_is(call, EEG_IS_SEMAPHORE) &&
 			   call != EEG_CALL_futex_wake) {
@@ -257,7 +259,7 @@ static void await_semaphore(struct eeg_builder *builder, struct eeg_wait *wait)
 		    object->release.thread == taker->thread ||
 		    object->release.thread == wait->thread)) {
 		eeg_await(builder, taker->thread, EEG_EDGE_AWAIT,
-			  EEG_BY_LAST_USER);
+			  EEG_BY_LAST_TAKER);
 	}
 }
 

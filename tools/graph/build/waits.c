@@ -2,6 +2,7 @@
 /* Which calls are waits, and when each is settled. */
 #include <errno.h>
 
+#include "format/process_file.h"
 #include "tools/graph/build/builder.h"
 
 /* No call times out sooner. */
@@ -86,6 +87,15 @@ void eeg_conclude(struct eeg_builder *builder, struct eeg_wait *wait,
 	if (eeg_is_open(wait) && !resource && wait->kind != EEG_KIND_SLEEP &&
 	    !eeg_explain_by_absence(builder, wait))
 		follow_hand_offs(builder, wait);
+	if (wait->is_cut_short) {
+		wait->flags &= ~EEG_SEGMENT_OPEN;
+		eeg_pipes_list_holders(builder->pipes, wait);
+	}
+	if (wait->is_cut_short ||
+	    (wait->outlived && (wait->flags & EEG_SEGMENT_UNTIMED)))
+		eeg_store_segment(builder->store, EEG_LAYER_INTERRUPTIONS, 0,
+				  &(struct eeg_segment){ .from = wait->since,
+							 .to = wait->end });
 	if (wait->waker.thread && !is_linked(builder, wait))
 		eeg_add_wakeup(builder, &wait->waker,
 			       (struct eeg_moment){ wait->id, wait->end,
@@ -108,6 +118,11 @@ void eeg_conclude(struct eeg_builder *builder, struct eeg_wait *wait,
 
 static void explain(struct eeg_builder *builder, struct eeg_wait *wait)
 {
+	/* So Ctrl-C ends a hang, or the death of a peer. */
+	if ((wait->flags & EEG_SEGMENT_UNTIMED) &&
+	    (wait->result == -EINTR || wait->result == -EPIPE ||
+	     wait->result == -ECONNRESET))
+		eeg_cut_short(wait);
 	if (wait->result == -EINTR) {
 		eeg_explain_by_signal(builder, wait);
 	} else if (wait->object) {
@@ -310,6 +325,33 @@ static void note_tick(struct eeg_thread_state *thread,
 	thread->polls_since =
 		is_tick && thread->tick_site == event->site ? event->ts : 0;
 	thread->tick_site = is_tick ? event->site : 0;
+	thread->tick_end = eeg_moment_of(event);
+	thread->tick_end.ts += event->dur;
+	if (!thread->polls_since)
+		thread->first_tick_ts = event->ts;
+}
+
+static bool is_untimed(const struct eeg_builder *builder,
+		       const struct eeg_wait *wait)
+{
+	return wait->kind != EEG_KIND_POLL && wait->kind != EEG_KIND_SLEEP &&
+	       !eeg_site_is(builder->trace, wait->site, EEG_IS_TIMED);
+}
+
+/* A long wait, after which its process did little but end. */
+static bool may_have_hung(const struct eeg_builder *builder,
+			  const struct eeg_wait *wait)
+{
+	int64_t ns = wait->end - wait->ts;
+
+	return ns >= EEG_HUNG_NS && !eeg_is_open(wait) &&
+	       is_untimed(builder, wait) && wait->result != -EAGAIN &&
+	       wait->result != -ETIMEDOUT &&
+	       eeg_process_of(builder->trace, wait->thread)->ending !=
+		       EEG_ENDING_STILL_RUNNING &&
+	       builder->kinship.of[eeg_owner(builder, wait->thread)].end_ts -
+			       wait->end <
+		       ns;
 }
 
 static bool take_call(struct eeg_builder *builder,
@@ -343,12 +385,16 @@ static bool take_call(struct eeg_builder *builder,
 	index = add_wait(builder, event);
 	wait = &builder->pending.items[index];
 	wait->flags |= timed_out ? EEG_SEGMENT_TIMED_OUT : 0;
+	if (event->kind == EEG_KIND_SLEEP &&
+	    eeg_streaks_start(thread, wait->end) < event->ts)
+		wait->flags |= EEG_SEGMENT_RETRIES;
 	wait->meeting = meeting;
 	wait->notes = notes;
 	wait->nested = event->ts < thread->waits_until || thread->in_flight;
 	wait->since = streak.site ? streak.since : wait->ts;
 	wait->sleep = streak.sleep;
 	set_channel(wait, event);
+	wait->flags |= may_have_hung(builder, wait) ? EEG_SEGMENT_UNTIMED : 0;
 	if (timed_out || event->kind == EEG_KIND_SLEEP ||
 	    (event->dur >= EEG_UNBLOCKED_NS &&
 	     !(wait->flags & EEG_SEGMENT_FOR_ROOM) &&
@@ -411,6 +457,7 @@ void eeg_waits_finish(struct eeg_builder *builder)
 {
 	size_t count = builder->trace->threads.count;
 
+	eeg_lives_finish(builder);
 	for (eeg_ref row = 1; row < count; row++) {
 		struct eeg_thread_state *thread = &builder->threads[row];
 		int64_t end =
@@ -427,9 +474,7 @@ void eeg_waits_finish(struct eeg_builder *builder)
 			continue;
 		wait = &builder->pending.items[thread->in_flight];
 		wait->end = EEG_MAX(wait->end, end);
-		if (wait->kind != EEG_KIND_POLL &&
-		    wait->kind != EEG_KIND_SLEEP &&
-		    !eeg_site_is(builder->trace, wait->site, EEG_IS_TIMED))
+		if (is_untimed(builder, wait))
 			wait->flags |= EEG_SEGMENT_UNTIMED;
 	}
 	/* Only now, since each is explained by where the others are. */

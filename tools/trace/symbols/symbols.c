@@ -138,7 +138,7 @@ static const char *name_of(Dwarf_Die *function)
 	const char *name = dwarf_formstring(
 		dwarf_attr_integrate(function, DW_AT_linkage_name, &attribute));
 
-	return name && !strncmp(name, "_Z", 2) ? name : dwarf_diename(function);
+	return name && eeg_is_mangled(name) ? name : dwarf_diename(function);
 }
 
 static Dwarf_Word number_of(Dwarf_Die *scope, unsigned name)

@@ -27,6 +27,9 @@ struct eeg_binary eeg_locate_binary(const struct eeg_trace *trace,
 				    const struct eeg_module *module,
 				    const char *sysroot);
 
+/* By C++ or by Rust. */
+bool eeg_is_mangled(const char *symbol);
+
 /* A symbol as its author would write it. The caller frees it. */
 char *eeg_readable_name(const char *symbol);
 
