@@ -210,13 +210,17 @@ static int64_t own_time_after(const struct chooser *chooser, eeg_ref root,
 	return ns;
 }
 
-/* A job that was asked something now and then, and did more of its own
+/* Its traced clients sent most of its input, or were there for most of its
+ * life. A job that was asked something now and then, and did more of its own
  * afterwards, is none. */
 static bool is_server(const struct chooser *chooser, eeg_ref root)
 {
 	const struct job *job = &chooser->jobs[root];
 
-	return job->from_jobs > job->from_strangers && job->clients_ns &&
+	return job->clients_ns &&
+	       (job->from_jobs > job->from_strangers ||
+		(has_exited(chooser, root) && job->clients_end < job->end &&
+		 job->clients_ns > (job->end - start_of(chooser, root)) / 2)) &&
 	       (!has_exited(chooser, root) ||
 		own_time_after(chooser, root, job->clients_end) <=
 			job->clients_ns);

@@ -313,7 +313,10 @@ void eeg_lives_feed(struct eeg_builder *builder, const struct eeg_event *event)
 		   !event->result) {
 		other = eeg_kinship_find(&builder->kinship, process,
 					 event->subject, now.ts);
-		builder->lives->processes[other].signal = now;
+		/* A handler that signals its own process did not interrupt
+		 * itself. */
+		if (other != process || now.ts >= thread->waits_until)
+			builder->lives->processes[other].signal = now;
 		if (other && event->extra != SIGCONT)
 			note_death(builder, other, now.ts);
 	} else if (event->kind == EEG_KIND_KERNEL_WAKE) {
