@@ -32,10 +32,11 @@ $(B)/tests/generate: $(call objects,$(wildcard tests/generate/*.c)) $(B)/libeegt
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $^ $(TOOL_LIBS) -o $@
 
 $(B)/tests/fuzz-protocols: $(call objects,$(PARSERS))
+$(B)/tests/fuzz-process_file: $(call objects,tools/top/snapshot.c)
 $(B)/tests/fuzz-%: $(B)/obj/tests/fuzz/%.o $(B)/libeegtools.a
 	$(call say,LD)
 	@mkdir -p $(@D)
-	$(Q)$(CC) $(CFLAGS) -fsanitize=fuzzer $^ $(TOOL_LIBS) -o $@
+	$(Q)$(CC) $(CFLAGS) -fsanitize=fuzzer $(filter %.o,$^) $(filter %.a,$^) $(TOOL_LIBS) -o $@
 
 test-programs: $(PROGRAMS) $(B)/tests/generate $(B)/tests/unit-tests
 

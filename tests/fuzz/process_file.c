@@ -12,11 +12,11 @@ static void follow(int fd)
 	struct eeg_follower follower = { .paths = &path,
 					 .path_count = 1,
 					 .wants_history = true };
-	struct eeg_peek glance = { 0 };
+	struct eeg_snapshot snapshot = { 0 };
 
 	for (int look = 0; look < 2; look++)
-		eeg_glance_at_news(&glance, &follower);
-	eeg_glance_free(&glance);
+		eeg_snapshot_of_news(&snapshot, &follower);
+	eeg_snapshot_free(&snapshot);
 	eeg_follower_free(&follower);
 	eeg_inputs_leave_thread();
 	free(path);

@@ -217,11 +217,12 @@ const struct eeg_segment *eeg_track_next_in(struct eeg_track *track,
 	     track->chunk++, track->index = 0) {
 		const struct eeg_chunk *row =
 			&track->graph->trace->chunks.rows[track->chunk];
-		const struct decoded *chunk =
-			row->to >= from && row->from < to ? chunk_of(track) :
-							    NULL;
+		const struct decoded *chunk;
 
-		while (chunk && track->index < chunk->segments.count) {
+		if (row->to < from || row->from >= to)
+			continue;
+		chunk = chunk_of(track);
+		while (track->index < chunk->segments.count) {
 			const struct eeg_segment *segment =
 				&chunk->segments.items[track->index++];
 

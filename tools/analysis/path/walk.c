@@ -201,7 +201,7 @@ static void walk_own(struct walker *walker, const struct eeg_segment *segment)
 	struct eeg_piece piece =
 		piece_of(walker, segment->state, segment->site, segment->basis);
 	int64_t from = EEG_MAX(segment->from, walker->top->floor);
-	struct eeg_segment blocked;
+	struct eeg_segment blocked = { 0 };
 
 	if (leaves_idle_thread(walker, segment))
 		return;
@@ -216,7 +216,8 @@ static void walk_own(struct walker *walker, const struct eeg_segment *segment)
 		    segment->flags & EEG_SEGMENT_WAITS ?
 			    segment->from :
 			    segment->from - segment->amount,
-		    from, &walker->ts, may_leave(walker) ? &blocked : NULL))
+		    from, &walker->ts, may_leave(walker) ? &blocked : NULL) &&
+	    blocked.edges)
 		take_detour(walker, blocked.edges->track, &blocked,
 			    (struct detour){ .back_at = blocked.from });
 }

@@ -96,7 +96,9 @@ void eeg_sieve_wakes(struct eeg_wake_sieve *sieve,
 	uint64_t call =
 		event ? work->requests->trace->sites.rows[event->site].call : 0;
 
-	if (eeg_call_is(call, EEG_IS_GIL)) {
+	if (!event) {
+		/* Only links are left. */
+	} else if (eeg_call_is(call, EEG_IS_GIL)) {
 		eeg_map_put(&sieve->gils,
 			    eeg_process_at(work, (uint32_t)event->thread),
 			    event->subject);
