@@ -98,7 +98,8 @@ static void close_page(struct eeg_view *view, struct eeg_page *page)
 		page->flushed = UINT32_MAX;
 		flush_page(view, page);
 	}
-	if (page->offset && page->block->type == EEG_BLOCK_EVENTS)
+	if (page->block && page->offset &&
+	    page->block->type == EEG_BLOCK_EVENTS)
 		eeg_view_file_give_page(
 			&view->file,
 			(struct eeg_sealed_page){ page->offset,
