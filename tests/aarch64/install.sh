@@ -21,7 +21,7 @@ apt() {
 
 apt update
 apt install --download-only --no-install-recommends libc6-dev libstdc++6 libunwind-dev \
-	libdw-dev libzstd-dev libxxhash-dev libncurses-dev libjansson-dev libmicrohttpd-dev \
+	libdw-dev libzstd-dev libiberty-dev libxxhash-dev libncurses-dev libjansson-dev libmicrohttpd-dev \
 	libsqlite3-dev libcurl4-openssl-dev libarchive-dev libjemalloc2
 for package in "$home"/apt/archives/*.deb; do
 	dpkg -x "$package" "$home/root"
