@@ -35,6 +35,10 @@
 	ATTRIBUTE(16, traceparent, TRACEPARENT) \
 	ATTRIBUTE(17, unframed, FLAG)           \
 	ATTRIBUTE(18, value, TEXT)              \
+	ATTRIBUTE(19, nagle, FLAG)              \
+	ATTRIBUTE(20, retransmitted, FLAG)      \
+	ATTRIBUTE(21, accept_queue_full, FLAG)  \
+	ATTRIBUTE(22, window_full, FLAG)        \
 	ATTRIBUTE(64, kernel, STRING)           \
 	ATTRIBUTE(65, domain, STRING)           \
 	ATTRIBUTE(66, rival, STRING)            \

@@ -55,13 +55,18 @@ enum eeg_kind {
 	EEG_KIND_SAMPLE,  /* a stack; subject: the ns that it stands for */
 	EEG_KIND_INTERRUPT,
 	EEG_KIND_KERNEL_WAKE, /* subject: the tid that was woken */
-	EEG_KIND_SCHEDULE, /* subject: ns on a CPU; extra: ns waiting for one */
+	EEG_KIND_SCHEDULE,    /* subject: ns on a CPU; extra: ns off it */
 	/* Frameworks and parallel runtimes; see format/calls/work.def. */
 	EEG_KIND_ASYNC, /* a span that goes on beside its thread's other work */
 	EEG_KIND_MEETING, /* a call that waits for other threads or ranks to
 			     make it */
 	EEG_KIND_LIBRARY, /* any other call of such a library */
 	EEG_KIND_SPAWN,	  /* result: the new process's pid */
+	EEG_KIND_LOOKUP,  /* of a name, an address or a user */
+	EEG_KIND_OPEN,	  /* extra: the channel, if it is a FIFO */
+	EEG_KIND_IPC,	  /* subject: a queue or semaphore set; extra: enum
+			     eeg_ipc_way */
+	EEG_KIND_RING,	  /* a wait for io_uring's completions */
 };
 
 /* What sets a call apart from others of its kind. These are not stored. */
@@ -145,6 +150,12 @@ enum eeg_file_lock {
 	EEG_FILE_START = 8, /* times the first byte */
 };
 
+/* The extra field of a call on a queue or a semaphore set. */
+enum eeg_ipc_way {
+	EEG_IPC_GIVES = 1,
+	EEG_IPC_TAKES = 2,
+};
+
 /* The result of a `pipe_held` mark. */
 enum eeg_pipe_end {
 	EEG_PIPE_READS = 1,
@@ -219,7 +230,8 @@ static inline bool eeg_kind_calls_device(enum eeg_kind kind)
 static inline bool eeg_kind_encloses(enum eeg_kind kind)
 {
 	return eeg_kind_is_span(kind) || eeg_kind_calls_device(kind) ||
-	       kind == EEG_KIND_MEETING || kind == EEG_KIND_LIBRARY;
+	       kind == EEG_KIND_MEETING || kind == EEG_KIND_LIBRARY ||
+	       kind == EEG_KIND_LOOKUP;
 }
 
 static inline bool eeg_kind_transfers(enum eeg_kind kind)
@@ -239,7 +251,7 @@ static inline bool eeg_extra_is_channel(enum eeg_kind kind)
 {
 	return kind == EEG_KIND_CREATE || kind == EEG_KIND_CONNECT ||
 	       kind == EEG_KIND_ACCEPT || kind == EEG_KIND_RELAY ||
-	       kind == EEG_KIND_POLL;
+	       kind == EEG_KIND_POLL || kind == EEG_KIND_OPEN;
 }
 
 #endif

@@ -89,6 +89,10 @@ enum eeg_remark {
 	EEG_REMARK_STUB = 1 << 18,
 	/* It called exec outside the recording window. */
 	EEG_REMARK_EXEC_UNRECORDED = 1 << 19,
+	/* The library took samples; and it left some threads or time without.
+	 */
+	EEG_REMARK_SAMPLES = 1 << 20,
+	EEG_REMARK_SAMPLES_CUT = 1 << 21,
 };
 
 /* Bits of the header's `disabled` field. */
@@ -106,12 +110,14 @@ enum eeg_family {
 	EEG_FAMILY_TENSORFLOW = 1 << 10,
 	EEG_FAMILY_OPENMP = 1 << 11,
 	EEG_FAMILY_MPI = 1 << 12,
+	EEG_FAMILY_SAMPLES = 1 << 13,
 };
 
 /* Their names in EEG_DISABLE, in the order of the bits. */
-#define EEG_FAMILY_NAMES                                               \
-	"pthread", "socket", "file", "memcpy", "cuda", "nvtx", "nccl", \
-		"opencl", "python", "torch", "tensorflow", "openmp", "mpi"
+#define EEG_FAMILY_NAMES                                                    \
+	"pthread", "socket", "file", "memcpy", "cuda", "nvtx", "nccl",      \
+		"opencl", "python", "torch", "tensorflow", "openmp", "mpi", \
+		"samples"
 
 /* Written once, before the magic. */
 struct eeg_identity {

@@ -35,6 +35,9 @@ enum eeg_record_type {
 	EEG_RECORD_SCRIPT_STACK = 17,
 	EEG_RECORD_SCRIPT_SITE = 18,
 	EEG_RECORD_OVERHEAD = 19,
+	EEG_RECORD_STACK_NODE = 20,
+	EEG_RECORD_NODE_SITE = 21,
+	EEG_RECORD_SYMBOL = 22,
 };
 
 /* What a notice says of its subject. */
@@ -62,6 +65,10 @@ enum eeg_outcome_bit {
 };
 
 #define EEG_OUTCOME_BITS 5
+
+/* In place of a module's number, in a stack node whose offset is a script
+ * frame. */
+#define EEG_SCRIPT_MODULE_NUMBER UINT32_MAX
 
 /* Why a site's stack ends where it does. */
 enum eeg_stack_end {

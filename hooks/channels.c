@@ -20,6 +20,8 @@ struct descriptor {
 	uint32_t calls[2];
 	uint32_t switches[2];
 	bool seen_from_start[2];
+	bool sent_last;
+	uint32_t retransmissions;
 	struct eeg_channel_facts facts;
 };
 
@@ -190,16 +192,29 @@ struct eeg_channel eeg_channel_for_transfer(struct eeg_writer *writer, int fd,
 					    bool receiving)
 {
 	struct descriptor *entry = find(fd);
+	bool sent_last;
 
 	if (unlikely(!entry || is_provisional(&entry->facts)))
 		entry = learn(writer, fd, EEG_ORIGIN_FOUND, 0);
 	if (!entry)
-		return (struct eeg_channel){ 0, EEG_CHANNEL_OTHER_SOCKET };
+		return (struct eeg_channel){ .type = EEG_CHANNEL_OTHER_SOCKET };
 	define_here(writer, fd, entry);
 	if (eeg_channel_is_stream(entry->facts.type) &&
 	    !eeg_channel_is_disabled(entry->facts.type))
 		keep_position(writer, fd, entry, receiving);
-	return (struct eeg_channel){ entry->channel, entry->facts.type };
+	sent_last = entry->sent_last;
+	entry->sent_last = !receiving;
+	return (struct eeg_channel){ entry->channel, entry->facts.type,
+				     sent_last && !receiving };
+}
+
+uint32_t *eeg_retransmissions_seen(int fd)
+{
+	struct descriptor *entry = find(fd);
+
+	return entry && entry->facts.type == EEG_CHANNEL_TCP ?
+		       &entry->retransmissions :
+		       NULL;
 }
 
 static struct eeg_writer *take_writer(void)

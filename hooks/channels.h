@@ -17,11 +17,15 @@
 struct eeg_channel {
 	uint32_t number;
 	uint8_t type;
+	bool sends_again; /* with no receive since the last send */
 };
 
 /* Before a transfer, with a busy writer. Takes a checkpoint if one is due. */
 struct eeg_channel eeg_channel_for_transfer(struct eeg_writer *writer, int fd,
 					    bool receiving);
+
+/* NULL unless it is known to be a TCP socket. */
+uint32_t *eeg_retransmissions_seen(int fd);
 
 bool eeg_channel_is_disabled(uint8_t type);
 

@@ -21,7 +21,7 @@ enum {
 
 #define UNKNOWN (-1)
 
-static bool read_info(int fd, struct tcp_info *info)
+bool eeg_read_tcp_info(int fd, struct tcp_info *info)
 {
 	socklen_t size = sizeof(*info);
 
@@ -48,7 +48,7 @@ static int64_t queued_beside(int fd, unsigned long request,
 		uint64_t received = info->tcpi_bytes_received;
 		int64_t bytes = queued(fd, request);
 
-		if (!read_info(fd, info))
+		if (!eeg_read_tcp_info(fd, info))
 			break;
 		if (request == SIOCOUTQ ? acked == info->tcpi_bytes_acked :
 					  received == info->tcpi_bytes_received)
@@ -109,7 +109,7 @@ void eeg_checkpoint(struct eeg_writer *writer, uint32_t channel, int fd,
 	uint64_t start = eeg_ticks();
 	int64_t bytes = UNKNOWN;
 
-	if (tcp && read_info(fd, info))
+	if (tcp && eeg_read_tcp_info(fd, info))
 		bytes = receiving ? tcp_consumed(fd, info) :
 				    tcp_written(fd, info, facts->origin);
 	else if (!tcp && receiving)

@@ -16,4 +16,9 @@ void eeg_checkpoint(struct eeg_writer *writer, uint32_t channel, int fd,
 
 void eeg_checkpoint_opened(struct eeg_writer *writer, uint32_t channel);
 
+struct tcp_info;
+
+/* What an old kernel lacks is left 0. */
+bool eeg_read_tcp_info(int fd, struct tcp_info *info);
+
 #endif

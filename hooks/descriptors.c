@@ -15,6 +15,7 @@
 #include "hooks/channels.h"
 #include "hooks/pipes.h"
 #include "hooks/polls.h"
+#include "hooks/tcp.h"
 #include "preload/held.h"
 
 #define CALL(id, name, kind, roles, params, args, before, after, at_last)      \
@@ -39,7 +40,8 @@
 		outcome.result = eeg_or_errno(ret);                            \
 		outcome.extra = after;                                         \
 		if (recording)                                                 \
-			eeg_call_end(&call, &outcome);                         \
+			end_call(&call, &outcome, EEG_KIND_##kind,             \
+				 FIRST args);                                  \
 		at_last;                                                       \
 		return ret;                                                    \
 	}
@@ -48,6 +50,25 @@ EEG_INLINE bool may_block(enum eeg_kind kind)
 {
 	return kind == EEG_KIND_SYNC || kind == EEG_KIND_CONNECT ||
 	       kind == EEG_KIND_ACCEPT;
+}
+
+#define FIRST(first, ...) ((intptr_t)(first))
+
+/* Those that connect or accept have their socket first. */
+EEG_INLINE void end_call(const struct eeg_call *call,
+			 struct eeg_outcome *outcome, enum eeg_kind kind,
+			 intptr_t fd)
+{
+	uint8_t details[EEG_TCP_DETAILS], *out = details;
+
+	if (kind == EEG_KIND_CONNECT && outcome->ticks >= EEG_TCP_STALL_TICKS)
+		out = eeg_explain_stall(out, (int)fd, false);
+	if (kind == EEG_KIND_ACCEPT && outcome->extra)
+		out = eeg_explain_listener(out, (int)fd);
+	outcome->details = details;
+	outcome->details_size = (uint32_t)(out - details);
+	eeg_call_end(call, outcome);
+	outcome->details = NULL;
 }
 
 #include "format/calls/descriptor.def"

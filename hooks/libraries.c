@@ -5,6 +5,7 @@
 
 #include "hooks/device/libraries.h"
 #include "hooks/python/python.h"
+#include "hooks/rings.h"
 #include "hooks/work/frameworks.h"
 #include "preload/admission.h"
 #include "preload/modules.h"
@@ -25,6 +26,7 @@ static const struct examiner {
 	{ "libtensorflow_framework.", EEG_FAMILY_TENSORFLOW,
 	  eeg_tensorflow_examine },
 	{ "libtensorflow_cc.", EEG_FAMILY_TENSORFLOW, eeg_tensorflow_examine },
+	{ "liburing", EEG_FAMILY_FILE, eeg_liburing_examine },
 	{ "libgomp", EEG_FAMILY_OPENMP, eeg_openmp_examine },
 	{ "libomp.", EEG_FAMILY_OPENMP, eeg_openmp_examine },
 	{ "libiomp5", EEG_FAMILY_OPENMP, eeg_openmp_examine },

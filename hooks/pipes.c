@@ -56,6 +56,14 @@ void eeg_pipe_was_made(const int fds[2])
 	hold(fds[1], &info, EEG_PIPE_WRITES);
 }
 
+void eeg_pipe_end_was_made(int fd, unsigned end)
+{
+	struct stat info = { 0 };
+
+	if (!eeg_sys(SYS_fstat, fd, &info))
+		hold(fd, &info, end | EEG_PIPE_IS_NEW);
+}
+
 void eeg_descriptor_was_copied(int from, int to, uint64_t ticks)
 {
 	if (to < 0 || to >= KNOWN_MAX || to == from)

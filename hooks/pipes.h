@@ -14,6 +14,8 @@ bool eeg_has_pipes(unsigned first, unsigned last);
 
 /* All come after the call, and its record. `ticks` are from before it. */
 void eeg_pipe_was_made(const int fds[2]);
+/* Its other end has gone to a new program. */
+void eeg_pipe_end_was_made(int fd, unsigned end);
 void eeg_descriptor_was_copied(int from, int to, uint64_t ticks);
 void eeg_descriptors_were_closed(unsigned first, unsigned last, uint64_t ticks);
 

@@ -9,6 +9,7 @@
 #include "hooks/channels.h"
 #include "hooks/polls.h"
 #include "hooks/signals.h"
+#include "hooks/tcp.h"
 #include "preload/held.h"
 
 #define REGISTRY_BITS 14
@@ -107,16 +108,15 @@ EEG_INLINE int only_in_array(const struct pollfd *fds, nfds_t count)
 static void end_poll(const struct eeg_call *call, struct eeg_outcome *outcome,
 		     struct ready ready)
 {
-	uint8_t details[EEG_ATTRIBUTE_MAX];
+	uint8_t details[EEG_ATTRIBUTE_MAX + EEG_TCP_DETAILS], *out = details;
 
 	outcome->extra = ready.fd < 0 ? 0 : eeg_channel_of(ready.fd);
-	if (outcome->extra && ready.for_writing) {
-		outcome->details = details;
-		outcome->details_size =
-			(uint32_t)(eeg_put_attribute(
-					   details, EEG_ATTRIBUTE_writable, 1) -
-				   details);
-	}
+	if (outcome->extra && ready.for_writing)
+		out = eeg_put_attribute(out, EEG_ATTRIBUTE_writable, 1);
+	if (outcome->extra && outcome->ticks >= EEG_TCP_STALL_TICKS)
+		out = eeg_explain_stall(out, ready.fd, ready.for_writing);
+	outcome->details = details;
+	outcome->details_size = (uint32_t)(out - details);
 	eeg_call_end(call, outcome);
 	outcome->details = NULL;
 }

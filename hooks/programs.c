@@ -9,12 +9,16 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
+#include "hooks/channels.h"
+#include "hooks/pipes.h"
 #include "hooks/programs.h"
 #include "preload/handover.h"
 #include "preload/held.h"
 #include "preload/process.h"
+#include "preload/sampler.h"
 #include "preload/signals.h"
 
 struct departure {
@@ -30,6 +34,7 @@ static char *const *begin_exec(struct departure *departure, const char *path,
 	eeg_process_exec_begin(path);
 	envp = eeg_pack_environment(&departure->parcel, given, true);
 	departure->lent = eeg_signals_before_exec();
+	eeg_sampler_before_exec();
 	return envp;
 }
 
@@ -50,6 +55,7 @@ static void come_back(struct departure *departure)
 		ret = call;                                      \
 	}                                                        \
 	come_back(&departure);                                   \
+	eeg_sampler_retake_signal();                             \
 	eeg_process_exec_failed();                               \
 	return (int)ret
 
@@ -224,6 +230,12 @@ EEG_EXPORT FILE *popen(const char *command, const char *mode)
 	departure.lent = eeg_signals_before_exec();
 	stream = EEG_REAL(popen)(command, mode);
 	come_back(&departure);
+	if (stream) {
+		eeg_channel_forget(stream->_fileno);
+		eeg_pipe_end_was_made(stream->_fileno, strchr(mode, 'r') ?
+							       EEG_PIPE_READS :
+							       EEG_PIPE_WRITES);
+	}
 	return stream;
 }
 

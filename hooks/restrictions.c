@@ -7,6 +7,7 @@
 #include <sched.h>
 #include <sys/fsuid.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "hooks/identify.h"
@@ -14,6 +15,7 @@
 #include "hooks/threads.h"
 #include "preload/confine.h"
 #include "preload/memory_lock.h"
+#include "preload/sampler.h"
 
 #define PREPARED(name, params, args, preparation) \
 	int name params;                          \
@@ -48,6 +50,28 @@ PREPARED(pivot_root, (const char *path, const char *old), (path, old),
 PREPARED(unshare, (int what), (what),
 	 eeg_namespaces_changed |= !!(what & CLONE_NEWNET))
 PREPARED(setns, (int fd, int type), (fd, type), before_joining(type))
+
+static void before_limit(pid_t pid, int resource, const void *limit)
+{
+	if (resource == RLIMIT_SIGPENDING &&
+	    (!pid || (uint32_t)pid == eeg_gate.pid) &&
+	    eeg_is_readable((uintptr_t)limit))
+		eeg_sampler_before_limit(
+			((const struct rlimit *)limit)->rlim_cur);
+}
+
+PREPARED(setrlimit, (__rlimit_resource_t what, const struct rlimit *new),
+	 (what, new), before_limit(0, what, new))
+PREPARED(setrlimit64, (__rlimit_resource_t what, const struct rlimit64 *new),
+	 (what, new), before_limit(0, what, new))
+PREPARED(prlimit,
+	 (pid_t pid, enum __rlimit_resource what, const struct rlimit *new,
+	  struct rlimit *old),
+	 (pid, what, new, old), before_limit(pid, what, new))
+PREPARED(prlimit64,
+	 (pid_t pid, enum __rlimit_resource what, const struct rlimit64 *new,
+	  struct rlimit64 *old),
+	 (pid, what, new, old), before_limit(pid, what, new))
 
 bool eeg_before_locking_all(int flags)
 {

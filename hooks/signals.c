@@ -6,6 +6,7 @@
 #include "hooks/hook.h"
 
 #include "hooks/signals.h"
+#include "preload/sampler.h"
 
 const sigset_t *eeg_mask_for_wait(const sigset_t *mask, sigset_t *room)
 {
@@ -44,7 +45,10 @@ static int change_mask(mask_call *real, int how, const sigset_t *set,
 	}
 	ret = real(how, set, old);
 	if (!ret && old)
-		*eeg_bits_of(old) = eeg_mask_by_note(*eeg_bits_of(old), note);
+		*eeg_bits_of(old) = eeg_mask_by_note(*eeg_bits_of(old), note) &
+				    ~eeg_sampler_added_mask();
+	if (set && how == SIG_UNBLOCK)
+		eeg_sampler_repair_mask();
 	return ret;
 }
 
@@ -64,7 +68,12 @@ typedef int action_call(int number, const struct sigaction *action,
 static int change_action(action_call *real, int number,
 			 const struct sigaction *action, struct sigaction *old)
 {
-	uint64_t mask = action ? *eeg_bits_of(&action->sa_mask) : 0;
+	/* By signal, what we have added to its handler's mask. */
+	static uint64_t additions[_NSIG];
+	uint64_t mask = action ? *eeg_bits_of(&action->sa_mask) : 0,
+		 added = action ? eeg_sampler_mask_for(action->sa_flags) &
+					  ~mask :
+				  0;
 	struct sigaction new;
 	int ret;
 
@@ -73,7 +82,8 @@ static int change_action(action_call *real, int number,
 	/* For a signal of ours, our handler sets that mask itself. */
 	if (action && !(eeg_own_signals & EEG_SIGNAL_BIT(number))) {
 		new = *action;
-		*eeg_bits_of(&new.sa_mask) = eeg_mask_for_handler(number, mask);
+		*eeg_bits_of(&new.sa_mask) =
+			eeg_mask_for_handler(number, mask) | added;
 		action = &new;
 	}
 	eeg_lend_signal(number);
@@ -81,9 +91,12 @@ static int change_action(action_call *real, int number,
 	eeg_reclaim_signal(number);
 	if (!ret && old)
 		*eeg_bits_of(&old->sa_mask) = eeg_handler_mask_for_program(
-			number, *eeg_bits_of(&old->sa_mask));
-	if (!ret && action && !eeg_process_is_borrowed())
+			number,
+			*eeg_bits_of(&old->sa_mask) & ~additions[number]);
+	if (!ret && action && !eeg_process_is_borrowed()) {
 		eeg_handler_mask_was_set(number, mask);
+		additions[number] = added;
+	}
 	return ret;
 }
 
@@ -98,6 +111,16 @@ static int change_action(action_call *real, int number,
 
 ACTION(sigaction)
 ACTION(__sigaction)
+
+EEG_DECLARE_REAL(sigaltstack, "sigaltstack");
+EEG_EXPORT int sigaltstack(const stack_t *new, stack_t *old)
+{
+	int ret = EEG_REAL(sigaltstack)(new, old);
+
+	if (!ret)
+		eeg_sampler_after_altstack(new, old);
+	return ret;
+}
 
 /* The older calls, which libc makes from the two above without any hook. */
 #define OLDER(type, name, params, args, number, with_mask) \

@@ -3,13 +3,16 @@
 #include "hooks/hook.h"
 
 #include <linux/futex.h>
+#include <linux/io_uring.h>
 #include <linux/seccomp.h>
 
 #include "hooks/channels.h"
 #include "hooks/programs.h"
 #include "hooks/restrictions.h"
+#include "hooks/rings.h"
 #include "preload/confine.h"
 #include "preload/held.h"
+#include "preload/sampler.h"
 #include "preload/signals.h"
 
 /* With six fixed arguments, the compiler can pass the call on by a jump. */
@@ -117,13 +120,41 @@ static __attribute__((noinline)) long signalling(PARAMS)
 	int signal = number == SYS_rt_sigaction ? (int)a : 0;
 	long ret;
 
+	if (signal == EEG_SAMPLE_SIGNAL)
+		eeg_sampler_give_up_signal();
 	eeg_lend_signal(signal);
-	if (!signal)
+	if (!signal) {
+		eeg_sampler_hold();
 		eeg_reveal_mask();
+	}
 	ret = EEG_REAL(eeg_syscall)(ARGS);
-	if (!signal)
+	if (!signal) {
 		eeg_conceal_mask();
+		eeg_sampler_after_raw_mask();
+	}
 	eeg_reclaim_signal(signal);
+	return ret;
+}
+
+static __attribute__((noinline)) long changing_stack(PARAMS)
+{
+	long ret = EEG_REAL(eeg_syscall)(ARGS);
+
+	if (!ret)
+		eeg_sampler_after_altstack((const stack_t *)a, (stack_t *)b);
+	return ret;
+}
+
+static __attribute__((noinline)) long entering_ring(PARAMS)
+{
+	struct eeg_ring_wait wait;
+	long ret;
+
+	if (!(d & IORING_ENTER_GETEVENTS))
+		return EEG_REAL(eeg_syscall)(ARGS);
+	eeg_begin_ring_wait(&wait, EEG_FRAME());
+	ret = EEG_REAL(eeg_syscall)(ARGS);
+	eeg_end_ring_wait(&wait, eeg_or_errno(ret));
 	return ret;
 }
 
@@ -171,6 +202,10 @@ EEG_EXPORT long eeg_syscall(PARAMS)
 	case SYS_rt_sigaction:
 	case SYS_rt_sigprocmask:
 		return signalling(ARGS);
+	case SYS_sigaltstack:
+		return changing_stack(ARGS);
+	case SYS_io_uring_enter:
+		return entering_ring(ARGS);
 	case SYS_execve:
 	case SYS_execveat:
 		return executing(ARGS);

@@ -6,9 +6,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "hooks/libc_locks.h"
 #include "hooks/threads.h"
 #include "preload/probe/probe.h"
 #include "preload/process.h"
+#include "preload/sampler.h"
+#include "preload/silences.h"
 #include "preload/sites.h"
 
 /* Carries the start routine to the new thread, since we cannot malloc. */
@@ -40,6 +43,7 @@ static void mark(unsigned id, void *(*routine)(void *))
 
 	if (!writer || !(writer = eeg_writer_take(writer)))
 		return;
+	eeg_end_silence(writer, eeg_ticks());
 	if (routine)
 		site = eeg_site_at(writer, id, (uintptr_t)routine);
 	eeg_mark(writer, site, 0, eeg_ticks(), &(struct eeg_outcome){ 0 });
@@ -85,7 +89,9 @@ EEG_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *how,
 		routine = run_thread;
 		argument = launch;
 	}
+	eeg_hook_libc_locks();
 	ret = EEG_REAL(pthread_create)(thread, how, routine, argument);
+	eeg_sampler_retake_signal();
 	if (ret && launch)
 		eeg_store(&launch->generation, 0);
 	if (recording) {

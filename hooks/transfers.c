@@ -11,6 +11,8 @@
 #include "hooks/channels.h"
 #include "hooks/datagrams.h"
 #include "hooks/protocols/listen.h"
+#include "hooks/streams.h"
+#include "hooks/tcp.h"
 #include "preload/held.h"
 
 /* With these flags a call leaves the stream where it was. */
@@ -32,6 +34,8 @@ struct transfer_call {
 	struct eeg_call call;
 	uint32_t source;
 	bool datagrams;
+	bool is_tcp;
+	bool sends_again;
 	uint32_t heard; /* not 0: the channel, whose protocol is followed */
 };
 
@@ -58,6 +62,8 @@ static bool begin_transfer(struct transfer_call *call, unsigned id,
 		eeg_writer_put(writer);
 		return false;
 	}
+	call->is_tcp = channel.type == EEG_CHANNEL_TCP;
+	call->sends_again = channel.sends_again;
 	call->datagrams = eeg_channel_has_datagrams(channel.type);
 	call->heard = unlikely(eeg_settings.protocols) &&
 				      eeg_channel_is_connection(channel.type) ?
@@ -116,6 +122,10 @@ EEG_INLINE void end_transfer(const struct transfer_call *call,
 	if (unlikely(call->datagrams || call->heard) && returned > 0 &&
 	    !is_aside)
 		describe_bytes(writer, &outcome, call, kind, fd, transfer);
+	if (call->is_tcp)
+		eeg_explain_transfer(
+			writer, &outcome, fd, call->call.start_ticks,
+			kind != EEG_KIND_RECEIVE, call->sends_again);
 	eeg_call_end_taken(&call->call, writer, &outcome);
 }
 
@@ -199,7 +209,7 @@ EEG_EXPORT int recvmmsg(int fd, struct mmsghdr *messages, unsigned count,
 						fd, 0, EEG_FRAME());          \
 		int ret = EEG_REAL(name) args;                                \
                                                                               \
-		call.datagrams = false;                                       \
+		call.datagrams = call.is_tcp = false;                         \
 		call.heard = 0;                                               \
 		if (recording)                                                \
 			end_transfer(&call, kind, fd,                         \
@@ -211,3 +221,27 @@ EEG_EXPORT int recvmmsg(int fd, struct mmsghdr *messages, unsigned count,
 COUNTING(eventfd_read, EEG_KIND_RECEIVE, (int fd, eventfd_t *value),
 	 (fd, value))
 COUNTING(eventfd_write, EEG_KIND_SEND, (int fd, eventfd_t value), (fd, value))
+
+/* See hooks/streams.h. A write that fails returns 0. */
+#define STREAM(name, kind, type)                                              \
+	ssize_t eeg_stream_##name(FILE *stream, type data, ssize_t size)      \
+	{                                                                     \
+		struct transfer_call call;                                    \
+		int fd = stream->_fileno;                                     \
+		bool recording = begin_transfer(&call, EEG_CALL_##name, kind, \
+						fd, 0, EEG_FRAME());          \
+		ssize_t ret = eeg_stdio.name(stream, data, size);             \
+                                                                              \
+		if (recording)                                                \
+			end_transfer(&call, kind, fd,                         \
+				     ret || kind == EEG_KIND_RECEIVE ||       \
+						     !size ?                  \
+					     ret :                            \
+					     -1,                              \
+				     &(struct eeg_transfer){                  \
+					     data, .size = (size_t)size });   \
+		return ret;                                                   \
+	}
+
+STREAM(read, EEG_KIND_RECEIVE, void *)
+STREAM(write, EEG_KIND_SEND, const void *)

@@ -39,6 +39,21 @@ void eeg_arch_call_on_stack(void *argument, void (*work)(void *), void *top);
 /* Where a signal handler returns to. */
 void eeg_arch_sigreturn(void);
 
+struct eeg_registers {
+	uintptr_t pc;
+	uintptr_t sp;
+	uintptr_t fp;
+};
+
+/* These take a signal handler's context. */
+struct eeg_registers eeg_arch_registers(const void *context);
+
+/*
+ * io_uring runs a thread's deferred work before it sleeps, so a timer's signal
+ * can fail that one wait. If it has, this restarts the call and returns true.
+ */
+bool eeg_arch_resume_ring_wait(void *context);
+
 #define EEG_STACK_WORDS_MAX 20
 
 /* A call's arguments: those in registers, and then those on the stack. */

@@ -4,13 +4,16 @@
 #include "preload/halves.h"
 #include "preload/overhead.h"
 #include "preload/script.h"
+#include "preload/silences.h"
 #include "preload/sites.h"
 
 /*
- * About 25 us. Reports name running time by the call that ends it, so after
- * this long even a call that cannot wait is worth a script's frames.
+ * About 25 us. Reports place a silence by the calls around it, so after this
+ * long even a call that cannot wait is worth a script's frames.
  */
 #define SILENCE_TICKS (1 << 16)
+/* About 200 us. */
+#define LONG_TICKS (1 << 19)
 
 static __attribute__((noinline)) bool give_up(struct eeg_writer *writer)
 {
@@ -30,12 +33,13 @@ EEG_INLINE bool begin_at(struct eeg_call *call, struct eeg_writer *writer,
 		return give_up(writer);
 	/* Last, so that the call's duration leaves out our own work. */
 	now = eeg_touch_pages(&writer->events);
-	if (eeg_anchor_is_due(now)) {
-		if (!eeg_writer_anchor(writer) ||
+	if (eeg_end_silence(writer, now) || eeg_anchor_is_due(now)) {
+		if ((eeg_anchor_is_due(now) && !eeg_writer_anchor(writer)) ||
 		    !eeg_writer_reserve(writer, EEG_CALL_MAX))
 			return give_up(writer);
 		now = eeg_ticks();
 	}
+	eeg_silence_is_broken();
 	eeg_call_open(call, writer, site, subject, now);
 	eeg_writer_put(writer);
 	return true;
@@ -131,6 +135,7 @@ EEG_INLINE void end(const struct eeg_call *call, struct eeg_writer *writer,
 		put_return(call, writer, outcome);
 	if (eeg_anchor_is_due(call->start_ticks + outcome->ticks))
 		eeg_writer_anchor(writer);
+	eeg_begin_silence(writer, call->start_ticks + outcome->ticks);
 }
 
 EEG_INLINE void check_end(const struct eeg_call *call,
@@ -157,6 +162,31 @@ void eeg_call_end(const struct eeg_call *call,
 		eeg_call_end_taken(call, writer, outcome);
 }
 
+EEG_INLINE void withdraw(const struct eeg_call *call, struct eeg_writer *writer,
+			 const struct eeg_outcome *outcome)
+{
+	eeg_append_commit(&writer->events, call->record);
+	writer->open_call = 0;
+	writer->calls--;
+	writer->last_ticks = call->previous_ticks;
+	writer->last_address = call->previous_address;
+	eeg_thread.usage.quiet_since = call->start_ticks + outcome->ticks;
+}
+
+void eeg_call_end_if_long(const struct eeg_call *call,
+			  const struct eeg_outcome *outcome)
+{
+	struct eeg_writer *writer = eeg_call_resume(call);
+
+	if (unlikely(!writer))
+		return;
+	if (outcome->ticks < LONG_TICKS && eeg_call_is_last(call, writer))
+		withdraw(call, writer, outcome);
+	else
+		end(call, writer, outcome);
+	eeg_writer_put(writer);
+}
+
 bool eeg_call_end_uneventful(const struct eeg_call *call, unsigned id,
 			     const struct eeg_outcome *outcome,
 			     const uintptr_t *frame)
@@ -170,12 +200,8 @@ bool eeg_call_end_uneventful(const struct eeg_call *call, unsigned id,
 	counter = eeg_fold_counter(writer, id, frame[1]);
 	folds = counter && eeg_call_is_last(call, writer);
 	if (folds) {
-		eeg_append_commit(&writer->events, call->record);
+		withdraw(call, writer, outcome);
 		eeg_arch_increment(counter);
-		writer->open_call = 0;
-		writer->calls--;
-		writer->last_ticks = call->previous_ticks;
-		writer->last_address = call->previous_address;
 	} else {
 		end(call, writer, outcome);
 		if (writer->folding)
@@ -215,6 +241,7 @@ put_any_instant(struct eeg_writer *writer, unsigned id, uint64_t subject,
 		eeg_writer_put(writer);
 		return true;
 	}
+	eeg_end_silence(writer, ticks);
 	site = eeg_site_of(writer, id % EEG_UNFOLDED, NULL, frame);
 	if (unlikely(eeg_interpreter) && ends_silence)
 		site = eeg_site_with_script(writer, site);

@@ -81,6 +81,11 @@ bool eeg_call_end_uneventful(const struct eeg_call *call, unsigned id,
 			     const struct eeg_outcome *outcome,
 			     const uintptr_t *frame);
 
+/* Ends a call that is of interest only if it waited. Else it leaves no trace.
+ */
+void eeg_call_end_if_long(const struct eeg_call *call,
+			  const struct eeg_outcome *outcome);
+
 /* Added to a call's id, it keeps an instant call from being folded. */
 #define EEG_UNFOLDED (1U << 16)
 

@@ -7,6 +7,7 @@
 #include "preload/folder.h"
 #include "preload/handover.h"
 #include "preload/ring.h"
+#include "preload/sampler.h"
 #include "preload/seccomp.h"
 #include "preload/signals.h"
 
@@ -83,6 +84,12 @@ static bool is_readable(const void *start, size_t size)
 	return end > (uintptr_t)start;
 }
 
+static void stop_sampling(const char *reason)
+{
+	eeg_sampler_stop(reason);
+	eeg_record_definitions();
+}
+
 bool eeg_before_filter(const void *program)
 {
 	const struct sock_fprog *filter = program;
@@ -97,6 +104,9 @@ bool eeg_before_filter(const void *program)
 	if (!is_readable(filter, sizeof(*filter)) ||
 	    !is_readable(filter->filter, filter->len * sizeof(*filter->filter)))
 		return false;
+	if (!eeg_filter_spares_options(filter->filter, filter->len) ||
+	    !eeg_filter_spares_us(filter->filter, filter->len))
+		stop_sampling("a seccomp filter forbids timers");
 	if (eeg_filter_spares_us(filter->filter, filter->len)) {
 		eeg_options_forbidden |=
 			!eeg_filter_spares_options(filter->filter, filter->len);
@@ -146,6 +156,7 @@ void eeg_filter_was_refused(void)
 
 void eeg_before_losing_clock(void)
 {
+	eeg_sampler_stop(NULL);
 	if (eeg_process_is_running() && !eeg_clock_forbidden)
 		eeg_process_stop(EEG_STOP_NO_CLOCK, 0);
 	eeg_store(&eeg_clock_forbidden, true);

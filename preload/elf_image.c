@@ -2,6 +2,7 @@
 #include "preload/elf_image.h"
 
 #include <string.h>
+#include <sys/auxv.h>
 
 #include "format/process_file.h"
 
@@ -122,4 +123,11 @@ eeg_elf_functions_around(const struct eeg_elf_image *image, uintptr_t address)
 		}
 	}
 	return around;
+}
+
+void eeg_elf_describe_program(struct eeg_elf_image *image)
+{
+	eeg_elf_describe(image, _r_debug.r_map->l_addr,
+			 (const void *)getauxval(AT_PHDR),
+			 (unsigned)getauxval(AT_PHNUM));
 }

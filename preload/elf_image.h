@@ -23,6 +23,8 @@ struct eeg_elf_image {
 void eeg_elf_describe(struct eeg_elf_image *image, uintptr_t base,
 		      const ElfW(Phdr) * headers, unsigned count);
 
+void eeg_elf_describe_program(struct eeg_elf_image *image);
+
 /* The starts of functions at or before an address, and after it; 0 for none. */
 struct eeg_neighbours {
 	uintptr_t before;

@@ -24,11 +24,31 @@ enum eeg_span_list {
 	EEG_SPAN_LISTS,
 };
 
+/* See preload/silences.h. */
+struct eeg_thread_usage {
+	uint64_t due_ticks;   /* of the next reading */
+	uint64_t quiet_since; /* UINT64_MAX during a call */
+	uint64_t ticks;	      /* the rest is the latest reading */
+	uint64_t monotonic_ns;
+	uint64_t cpu_ns;
+	uint64_t throttled_ns;
+	uint32_t blocks;
+	uint32_t preemptions;
+	uint32_t major_faults;
+	uint32_t generation;
+	uint32_t switches; /* of the header: calls in a pause go unseen */
+	bool is_being_read;
+};
+
 /* The recorder's TLS. */
 struct eeg_thread {
 	struct eeg_writer *writer;
 	/* The writers that this thread owns, for nested signal handlers. */
 	struct eeg_writer *lanes[EEG_LANES];
+	struct eeg_writer *sample_writer;
+	struct eeg_sampler *sampler;
+	const void *hidden_stack; /* see preload/sampler.h */
+	struct eeg_thread_usage usage;
 	struct eeg_spans *spans[EEG_SPAN_LISTS];
 	void **unwinder_escape; /* set while libunwind runs for us */
 	void *spare_pages;	/* see preload/handover.c */

@@ -10,6 +10,7 @@
 #include "preload/arena.h"
 #include "preload/clock.h"
 #include "preload/elf_image.h"
+#include "preload/symbols.h"
 #include "preload/text.h"
 
 #define MAX_MODULES 8192
@@ -31,6 +32,7 @@ static struct entry {
 	bool is_new; /* to eeg_next_new_module() */
 	uint64_t name_hash;
 	const char *path;
+	struct eeg_kept_symbols *symbols;
 	struct eeg_elf_image image;
 } entries[MAX_MODULES];
 
@@ -117,6 +119,7 @@ static struct entry *claim_entry(const char *name, uint64_t name_hash,
 		return NULL;
 	entries[index].name_hash = name_hash;
 	entries[index].path = keep_path(name);
+	entries[index].symbols = eeg_keep_symbols(entries[index].path);
 	return &entries[index];
 }
 
@@ -395,6 +398,15 @@ void eeg_module_record(struct eeg_writer *writer, uint64_t id)
 {
 	if (id && id <= count_entries())
 		record_entry(writer, &entries[id - 1]);
+}
+
+void eeg_module_record_name(struct eeg_writer *writer, uint32_t id,
+			    uint64_t offset)
+{
+	if (!id || id > count_entries() || !entries[id - 1].symbols)
+		return;
+	record_entry(writer, &entries[id - 1]);
+	eeg_record_symbol(writer, entries[id - 1].symbols, id, offset);
 }
 
 void eeg_modules_record_with(struct eeg_writer *writer)

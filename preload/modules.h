@@ -62,6 +62,10 @@ void eeg_modules_start(void);
 bool eeg_modules_notice_load(void);
 bool eeg_modules_notice_unload(void);
 
+/* Of the function at that offset, if its file may not last. */
+void eeg_module_record_name(struct eeg_writer *writer, uint32_t id,
+			    uint64_t offset);
+
 /* Writes what has changed, through this busy writer. */
 void eeg_modules_record_with(struct eeg_writer *writer);
 bool eeg_modules_are_pending(void);

@@ -12,7 +12,9 @@
 #include "preload/overhead.h"
 #include "preload/real.h"
 #include "preload/rules.h"
+#include "preload/samples.h"
 #include "preload/signals.h"
+#include "preload/silences.h"
 #include "preload/text.h"
 #include "preload/window.h"
 
@@ -52,6 +54,7 @@ static void finish_starting(void *is_traced)
 	if (!eeg_rules_load_unwinder())
 		eeg_process_remark(EEG_REMARK_NO_UNWINDER);
 	eeg_modules_start();
+	eeg_sampler_start(eeg_record_sample);
 }
 
 /* Before the hooks' own constructors. */
@@ -94,7 +97,12 @@ static bool owns_file(void)
 static void end_image(uint32_t ending)
 {
 	/* Admission writes the overheads that the thread still holds. */
-	eeg_writer_for(0);
+	struct eeg_writer *writer = eeg_writer_for(0);
+
+	if (writer && (writer = eeg_writer_take(writer))) {
+		eeg_end_silence(writer, eeg_ticks());
+		eeg_writer_put(writer);
+	}
 	eeg_run_inside(note_ending, &ending, NULL);
 }
 

@@ -301,6 +301,7 @@ void eeg_rule_for(struct eeg_writer *writer, uintptr_t address,
 	}
 	*rule = (struct eeg_rule){ 0 };
 	eeg_writer_run_inside(writer, pose_question, &request);
+	eeg_module_record_name(writer, rule->module, rule->offset);
 	if (!(rule->flags & EEG_RULE_UNSETTLED))
 		eeg_table_add(&rules, key, rule);
 }

@@ -23,9 +23,9 @@ static uint64_t mix(uint64_t hash, uint64_t word)
 	return hash ^ hash >> 29;
 }
 
-static uint64_t frame_number(struct eeg_writer *writer,
-			     const struct eeg_interpreter *interpreter,
-			     const struct eeg_script_frame *frame)
+uint64_t eeg_script_frame_number(struct eeg_writer *writer,
+				 const struct eeg_interpreter *interpreter,
+				 const struct eeg_script_frame *frame)
 {
 	uint64_t key = mix(frame->identity, frame->position) | 2,
 		 number = eeg_table_get(&known.frames, key);
@@ -59,8 +59,8 @@ static uint32_t define_stack(struct eeg_writer *writer,
 	uint8_t *out;
 
 	for (unsigned i = 0; i < depth; i++) {
-		frames[i].identity =
-			frame_number(writer, interpreter, &frames[i]);
+		frames[i].identity = eeg_script_frame_number(
+			writer, interpreter, &frames[i]);
 		if (!frames[i].identity)
 			return 0;
 	}

@@ -18,6 +18,13 @@ struct eeg_interpreter {
 	uintptr_t start, end; /* of its code */
 	/* Innermost first. Returns how many. */
 	unsigned (*walk)(struct eeg_script_frame *frames, unsigned room);
+	/*
+	 * The same for a thread that was stopped at any instruction. For each
+	 * frame it also gives an address in the native frame that runs it, or
+	 * 0.
+	 */
+	unsigned (*walk_interrupted)(struct eeg_script_frame *frames,
+				     uintptr_t *hosts, unsigned room);
 	/* `text` has EEG_SCRIPT_TEXT bytes, which the names may borrow. */
 	void (*describe)(const struct eeg_script_frame *frame, char *text,
 			 struct eeg_script_line *line);
@@ -28,6 +35,11 @@ extern const struct eeg_interpreter *eeg_interpreter EEG_HIDDEN;
 
 /* The writer is busy for the rest. This gives a number, or 0 for no frames. */
 uint32_t eeg_script_stack(struct eeg_writer *writer);
+
+/* Likewise, of one frame. */
+uint64_t eeg_script_frame_number(struct eeg_writer *writer,
+				 const struct eeg_interpreter *interpreter,
+				 const struct eeg_script_frame *frame);
 
 /* The same site with the thread's script frames, if it was admitted. */
 uint32_t eeg_site_with_script(struct eeg_writer *writer, uint32_t site);

@@ -17,8 +17,11 @@ static const uint16_t for_signals[] = {
 
 /* Through eeg_sys_optional(). */
 static const uint16_t optional[] = {
-	SYS_fallocate, SYS_fcntl,  SYS_flock,	 SYS_fsetxattr,
-	SYS_getegid,   SYS_mlock2, SYS_mlockall, SYS_munlockall,
+	SYS_fallocate,	  SYS_fcntl,	     SYS_flock,
+	SYS_fsetxattr,	  SYS_getegid,	     SYS_mlock2,
+	SYS_mlockall,	  SYS_munlockall,    SYS_getrusage,
+	SYS_pread64,	  SYS_rt_sigpending, SYS_sched_getaffinity,
+	SYS_timer_create, SYS_timer_delete,  SYS_timer_settime,
 };
 
 /* And through eeg_sys(). */

@@ -5,21 +5,9 @@
 
 #include "preload/inside.h"
 
-#ifndef SA_RESTORER
-#define SA_RESTORER 0x04000000
-#endif
-
-/* As rt_sigaction() has it. */
-struct action {
-	void *handler;
-	unsigned long flags;
-	void (*restorer)(void);
-	uint64_t mask;
-};
-
 static struct taken {
 	eeg_signal_claim *claim;
-	struct action programs;
+	struct eeg_action programs;
 	uint32_t lenders;
 } taken[_NSIG];
 
@@ -27,13 +15,7 @@ static struct taken {
 static long owner;
 static uint32_t changing;
 
-static long set_action(int number, const struct action *new, struct action *old)
-{
-	return eeg_sys_for_signals(SYS_rt_sigaction, number, new, old,
-				   sizeof(new->mask));
-}
-
-static bool is_function(const struct action *action)
+static bool is_function(const struct eeg_action *action)
 {
 	return action->handler != SIG_DFL && action->handler != SIG_IGN;
 }
@@ -71,7 +53,7 @@ static uint64_t change_mask(int how, uint64_t mask)
 static __attribute__((noinline)) void *dispose_of(int number, siginfo_t *info,
 						  ucontext_t *context)
 {
-	struct action *programs = &taken[number].programs;
+	struct eeg_action *programs = &taken[number].programs;
 	uint64_t bit = EEG_SIGNAL_BIT(number), mask;
 	void *handler = programs->handler;
 	bool is_blocked;
@@ -95,8 +77,9 @@ static __attribute__((noinline)) void *dispose_of(int number, siginfo_t *info,
 	if (is_blocked && !is_fault(info))
 		*eeg_bits_of(&context->uc_sigmask) |= bit;
 	else
-		set_action(number, &(struct action){ .handler = SIG_DFL },
-			   NULL);
+		eeg_set_action(number,
+			       &(struct eeg_action){ .handler = SIG_DFL },
+			       NULL);
 	send_again(info,
 		   !is_blocked || is_fault(info) || info->si_code == SI_TKILL);
 	return NULL;
@@ -114,29 +97,30 @@ static void handle(int number, siginfo_t *info, void *context)
 
 static void install(int number)
 {
-	struct action *programs = &taken[number].programs, now = { 0 }, ours;
+	struct eeg_action *programs = &taken[number].programs, now = { 0 },
+			  ours;
 
-	if (set_action(number, NULL, &now) || now.handler == handle)
+	if (eeg_set_action(number, NULL, &now) || now.handler == handle)
 		return;
 	ours = *programs = now;
 	if (!is_function(programs))
-		ours = (struct action){
-			.flags = SA_RESTART | SA_ONSTACK | SA_RESTORER,
+		ours = (struct eeg_action){
+			.flags = SA_RESTART | SA_ONSTACK | EEG_SA_RESTORER,
 			.restorer = eeg_arch_sigreturn,
 		};
 	ours.handler = handle;
 	ours.mask = 0;
 	ours.flags = (ours.flags | SA_SIGINFO | SA_NODEFER) &
 		     ~(unsigned long)SA_RESETHAND;
-	set_action(number, &ours, NULL);
+	eeg_set_action(number, &ours, NULL);
 }
 
 static void uninstall(int number)
 {
-	struct action now = { 0 };
+	struct eeg_action now = { 0 };
 
-	if (!set_action(number, NULL, &now) && now.handler == handle)
-		set_action(number, &taken[number].programs, NULL);
+	if (!eeg_set_action(number, NULL, &now) && now.handler == handle)
+		eeg_set_action(number, &taken[number].programs, NULL);
 }
 
 static void count_lenders(int number, int change)
@@ -183,20 +167,20 @@ void eeg_lend_signal(int number)
 
 void eeg_reclaim_signal(int number)
 {
-	struct action now = { 0 };
+	struct eeg_action now = { 0 };
 
 	if (is_ours(number))
 		count_lenders(number, -1);
-	if (number == EEG_WITNESS && !set_action(number, NULL, &now))
+	if (number == EEG_WITNESS && !eeg_set_action(number, NULL, &now))
 		eeg_witness_is_used |= is_function(&now);
 }
 
 void eeg_check_handler_mask(int number)
 {
-	struct action now = { 0 };
+	struct eeg_action now = { 0 };
 
 	if (number > 0 && number < _NSIG && eeg_handler_has_note(number) &&
-	    !set_action(number, NULL, &now) &&
+	    !eeg_set_action(number, NULL, &now) &&
 	    !(now.mask & EEG_SIGNAL_BIT(EEG_WITNESS)) &&
 	    eeg_sys_for_signals(SYS_getpid) == owner)
 		eeg_handler_mask_was_set(number, 0);

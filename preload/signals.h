@@ -13,6 +13,23 @@
 
 #include "preload/signal_mask.h"
 
+#define EEG_SA_RESTORER 0x04000000
+
+/* As rt_sigaction() has it. */
+struct eeg_action {
+	void *handler;
+	unsigned long flags;
+	void (*restorer)(void);
+	uint64_t mask;
+};
+
+static inline long eeg_set_action(int number, const struct eeg_action *new,
+				  struct eeg_action *old)
+{
+	return eeg_sys_for_signals(SYS_rt_sigaction, number, new, old,
+				   sizeof(new->mask));
+}
+
 /* Runs in the handler. True if it has dealt with the signal. */
 typedef bool eeg_signal_claim(const siginfo_t *info, void *context);
 

@@ -28,6 +28,7 @@ struct walk {
 	bool in_interpreter;
 	bool in_signal_handler;
 	unsigned depth;
+	struct eeg_interrupted_frame *frames; /* NULL: they go in the writer */
 };
 
 static struct eeg_table sites = { .value_words = 1 };
@@ -136,6 +137,17 @@ static struct eeg_frame frame_at(uintptr_t address, const struct eeg_rule *rule)
 	};
 }
 
+static void add_frame(struct walk *walk, const struct eeg_rule *rule)
+{
+	if (walk->frames)
+		walk->frames[walk->depth++] = (struct eeg_interrupted_frame){
+			frame_at(walk->address, rule), walk->address, walk->sp
+		};
+	else
+		walk->writer->frames[walk->depth++] =
+			frame_at(walk->address, rule);
+}
+
 static enum eeg_stack_end unwind(struct walk *walk)
 {
 	const struct eeg_interpreter *interpreter = eeg_load(&eeg_interpreter);
@@ -151,8 +163,7 @@ static enum eeg_stack_end unwind(struct walk *walk)
 		eeg_rule_for(walk->writer, walk->address, &rule);
 		walk->in_signal_handler |= rule.flags & EEG_RULE_SIGNAL;
 		if (!(rule.flags & EEG_RULE_RECORDER))
-			walk->writer->frames[walk->depth++] =
-				frame_at(walk->address, &rule);
+			add_frame(walk, &rule);
 		if (rule.flags & EEG_RULE_OUTERMOST)
 			return EEG_STACK_WHOLE;
 		walk->settled = !(rule.flags & EEG_RULE_UNSETTLED);
@@ -197,6 +208,35 @@ static uint32_t intern(struct eeg_writer *writer, unsigned call,
 	return (uint32_t)site;
 }
 
+static uint16_t room_for_checks(struct eeg_writer *writer)
+{
+	if (writer->checks_used + MAX_CHECKS > EEG_MEMO_CHECKS) {
+		memset(writer->memo, 0, sizeof(writer->memo));
+		writer->checks_used = 0;
+	}
+	return (uint16_t)writer->checks_used;
+}
+
+unsigned eeg_unwind_interrupted(struct eeg_writer *writer,
+				struct eeg_registers from,
+				struct eeg_interrupted_frame *frames,
+				enum eeg_stack_end *end)
+{
+	struct walk walk = { .writer = writer,
+			     .next_check =
+				     writer->checks + room_for_checks(writer),
+			     .address = from.pc,
+			     .sp = from.sp,
+			     .fp = from.fp,
+			     .frames = frames };
+
+	/* Between calls, unwind tables are wrong more often, and stacks come
+	 * and go. */
+	memset(writer->readable_pages, 0, sizeof(writer->readable_pages));
+	*end = unwind(&walk);
+	return walk.depth;
+}
+
 uint32_t eeg_site_unwind(struct eeg_writer *writer, unsigned call,
 			 const struct eeg_name *name, const uintptr_t *frame)
 {
@@ -212,11 +252,7 @@ uint32_t eeg_site_unwind(struct eeg_writer *writer, unsigned call,
 	uint64_t began_ticks = eeg_overhead_begin();
 	enum eeg_stack_end end;
 
-	if (writer->checks_used + MAX_CHECKS > EEG_MEMO_CHECKS) {
-		memset(writer->memo, 0, sizeof(writer->memo));
-		writer->checks_used = 0;
-	}
-	way.first_check = (uint16_t)writer->checks_used;
+	way.first_check = room_for_checks(writer);
 	walk.next_check = writer->checks + way.first_check;
 	*walk.next_check++ = (struct eeg_stack_check){ frame + 1, frame[1] };
 	*page_memory(writer, (uintptr_t)frame) = (uintptr_t)frame / EEG_PAGE;

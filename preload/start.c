@@ -155,11 +155,9 @@ static enum eeg_phase open_file(bool starts_run, bool may_wait)
 
 static bool is_tool(void)
 {
-	const ElfW(Phdr) *headers = (void *)getauxval(AT_PHDR);
 	struct eeg_elf_image program;
 
-	eeg_elf_describe(&program, _r_debug.r_map->l_addr, headers,
-			 (unsigned)getauxval(AT_PHNUM));
+	eeg_elf_describe_program(&program);
 	return program.is_tool;
 }
 

@@ -7,6 +7,7 @@
 #include "preload/memory.h"
 #include "preload/modules.h"
 #include "preload/overhead.h"
+#include "preload/sampler.h"
 
 #define MAX_WRITERS 65536
 /* The kernel's signal frame is larger than this. */
@@ -29,7 +30,7 @@ uint32_t eeg_thread_new_serial(void)
 
 static void forget_lanes(void)
 {
-	eeg_thread.writer = NULL;
+	eeg_thread.writer = eeg_thread.sample_writer = NULL;
 	memset(eeg_thread.lanes, 0, sizeof(eeg_thread.lanes));
 }
 
@@ -48,6 +49,9 @@ void eeg_thread_is_exiting(void)
 		return;
 	for (int i = 0; i < EEG_LANES && eeg_thread.lanes[i]; i++)
 		slots[eeg_thread.lanes[i]->slot].exiting = true;
+	eeg_sampler_leave_thread();
+	if (eeg_thread.sample_writer)
+		slots[eeg_thread.sample_writer->slot].exiting = true;
 }
 
 static void detach_from_file(const struct eeg_appender *appender)
@@ -74,6 +78,7 @@ void eeg_threads_disinherit(void)
 	memset(slots, 0, slots_used * sizeof(*slots));
 	slots_used = 0;
 	serials = 0;
+	eeg_sampler_disinherit();
 }
 
 static bool claim_if_dead(struct slot *slot, uint64_t claimant)
@@ -134,23 +139,20 @@ static struct eeg_writer *new_writer(uint64_t owner)
 	return writer;
 }
 
-static void add_lane(void *result)
+static struct eeg_writer *claim_writer(void)
 {
 	long tid = eeg_sys(SYS_gettid);
 	uint64_t owner = (uint64_t)eeg_thread.serial << 32 | (uint32_t)tid;
 	struct eeg_writer *writer;
-	int lane = 0;
 
-	while (lane < EEG_LANES && eeg_thread.lanes[lane])
-		lane++;
 	/* A vfork child's tid would die while the parent still wrote. */
-	if (lane == EEG_LANES || tid < 0 || eeg_process_is_borrowed())
-		return;
+	if (tid < 0 || eeg_process_is_borrowed())
+		return NULL;
 	writer = reuse_writer(owner);
 	if (!writer)
 		writer = new_writer(owner);
 	if (!writer)
-		return;
+		return NULL;
 	if (writer->busy)
 		eeg_writer_recover(writer);
 	writer->busy = 0;
@@ -158,8 +160,37 @@ static void add_lane(void *result)
 	writer->held.count = 0;
 	memset(writer->readable_pages, 0, sizeof(writer->readable_pages));
 	eeg_writer_introduce_thread(writer);
-	eeg_thread.lanes[lane] = writer;
-	*(struct eeg_writer **)result = writer;
+	return writer;
+}
+
+static void add_lane(void *result)
+{
+	struct eeg_writer *writer;
+	int lane = 0;
+
+	while (lane < EEG_LANES && eeg_thread.lanes[lane])
+		lane++;
+	writer = lane < EEG_LANES ? claim_writer() : NULL;
+	if (!writer)
+		return;
+	*(struct eeg_writer **)result = eeg_thread.lanes[lane] = writer;
+	if (!lane)
+		eeg_sampler_join_thread(writer);
+}
+
+static void add_sample_writer(void *unused)
+{
+	(void)unused;
+	eeg_thread.sample_writer = claim_writer();
+}
+
+struct eeg_writer *eeg_writer_for_samples(void)
+{
+	if (!eeg_thread.sample_writer)
+		eeg_run_inside(add_sample_writer, NULL, NULL);
+	if (eeg_thread.sample_writer)
+		eeg_writer_refresh(eeg_thread.sample_writer);
+	return eeg_thread.sample_writer;
 }
 
 struct eeg_writer *eeg_writer_attach(void)

@@ -14,6 +14,13 @@
 /* The calling thread's, which it gets now if it has none; or NULL. */
 struct eeg_writer *eeg_writer_attach(void);
 
+/*
+ * One that only the handler of samples uses, so that a sample never comes
+ * between the halves of a call. It needs no marking as busy. NULL if there is
+ * none.
+ */
+struct eeg_writer *eeg_writer_for_samples(void);
+
 /* Drops what it has learned about code that has been unloaded since. */
 void eeg_writer_refresh(struct eeg_writer *writer);
 

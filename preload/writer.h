@@ -109,6 +109,7 @@ struct eeg_writer {
 	struct eeg_appender counters;
 	struct eeg_spans *spans[EEG_SPAN_LISTS];
 	void *spare_observations; /* a list that a hook keeps for the thread */
+	struct eeg_sampler *sampler; /* it passes to the next thread too */
 	uintptr_t readable_pages[64];
 	/* Channels, each above the sequence of the block that last defined it.
 	 */

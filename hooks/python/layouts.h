@@ -44,6 +44,8 @@ enum {
 	EEG_PYTHON_BYTES = 32,
 	/* A frame that only marks a call from C. */
 	EEG_PYTHON_OWNED_BY_C = 3,
+	/* In 3.11, from a C frame to the one before it. */
+	EEG_PYTHON_OUTER_C_FRAME = 16,
 	/* How far before the lock's condition its last holder is. */
 	EEG_PYTHON_GIL_HOLDER = 24,
 };

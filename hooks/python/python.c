@@ -31,7 +31,7 @@ static struct {
 	int (*is_finalizing)(void);
 	int (*line_at)(const void *code, int offset);
 	/* Not 0 once the layout is confirmed. */
-	uintptr_t code_type, string_type;
+	uintptr_t code_type, string_type, bytes_type;
 	uintptr_t pages[1 << PAGE_BITS];
 } python;
 
@@ -129,7 +129,8 @@ static bool confirm(uintptr_t code)
 
 	if (type && is_sound(code, layout->line_table + sizeof(code)) &&
 	    type_named(word_at(code + layout->file), "str") &&
-	    type_named(word_at(code + layout->line_table), "bytes") &&
+	    (python.bytes_type =
+		     type_named(word_at(code + layout->line_table), "bytes")) &&
 	    (layout->instructions == EEG_PYTHON_NONE ||
 	     word_at(type + EEG_PYTHON_TYPE_SIZE) == layout->instructions))
 		python.string_type =
@@ -235,6 +236,133 @@ static unsigned walk(struct eeg_script_frame *frames, unsigned room)
 			identity_of(code), (const void *)code,
 			(uint32_t)position_in(frame, code)
 		};
+	}
+	return depth;
+}
+
+/*
+ * A sample can stop a thread while it pushes or pops a frame, whose memory may
+ * be stale or unmapped. So no page is trusted for having been there before.
+ */
+struct fresh_pages {
+	uintptr_t known[16];
+};
+
+static bool is_there(struct fresh_pages *pages, uintptr_t address, size_t size)
+{
+	if (address < EEG_PAGE || address % sizeof(address) || size > 1 << 24)
+		return false;
+	for (uintptr_t page = address / EEG_PAGE;
+	     page <= (address + size - 1) / EEG_PAGE; page++) {
+		uintptr_t *known =
+			&pages->known[page % EEG_COUNT_OF(pages->known)];
+
+		if (*known != page && !eeg_is_readable(page * EEG_PAGE))
+			return false;
+		*known = page;
+	}
+	return true;
+}
+
+static uintptr_t fresh_word(struct fresh_pages *pages, uintptr_t address)
+{
+	return is_there(pages, address, sizeof(address)) ? word_at(address) : 0;
+}
+
+/* With all the characters or bytes that its size claims. */
+static bool is_whole(struct fresh_pages *pages, uintptr_t object,
+		     uintptr_t type)
+{
+	size_t length = fresh_word(pages, object + EEG_PYTHON_SIZE);
+
+	if (fresh_word(pages, object + EEG_PYTHON_TYPE) != type ||
+	    !is_there(pages, object, EEG_PYTHON_BYTES + 1))
+		return false;
+	if (type != python.string_type)
+		return is_there(pages, object,
+				EEG_PYTHON_BYTES +
+					eeg_larger(length, sizeof(length)));
+	return *(const uint8_t *)(object + EEG_PYTHON_STRING_STATE) &
+			       STRING_IS_ASCII ?
+		       is_there(pages, object, python.layout.ascii + length) :
+		       is_there(
+			       pages, object,
+			       python.layout.wide +
+				       length *
+					       (*(const uint8_t
+							  *)(object +
+							     EEG_PYTHON_STRING_STATE) >>
+							2 &
+						7));
+}
+
+/* Only the innermost frames can be stale; the code of older ones vouches for
+ * its parts. */
+static bool runs_code(struct fresh_pages *pages, uintptr_t frame,
+		      uintptr_t code, bool is_innermost)
+{
+	const struct eeg_python_layout *layout = &python.layout;
+
+	if (!is_there(pages, code, layout->line_table + sizeof(code)) ||
+	    word_at(code + EEG_PYTHON_TYPE) != python.code_type ||
+	    !word_at(code))
+		return false;
+	if (layout->instructions != EEG_PYTHON_NONE &&
+	    (uint32_t)(position_in(frame, code) + INSTRUCTION_BYTES) >
+		    word_at(code + EEG_PYTHON_SIZE) * INSTRUCTION_BYTES)
+		return false;
+	return !is_innermost ||
+	       (is_whole(pages, word_at(code + layout->file),
+			 python.string_type) &&
+		is_whole(pages, word_at(code + layout->name),
+			 python.string_type) &&
+		is_whole(pages, word_at(code + layout->line_table),
+			 python.bytes_type));
+}
+
+/* Each run of the interpreter's loop keeps a marker on the native stack: a C
+ * frame in 3.11, and later a frame of its own. */
+static unsigned walk_interrupted(struct eeg_script_frame *frames,
+				 uintptr_t *hosts, unsigned room)
+{
+	const struct eeg_python_layout *layout = &python.layout;
+	uintptr_t state = eeg_load(&python.code_type) &&
+					  !python.is_finalizing() ?
+				  python.own_state() :
+				  0,
+		  frame, outer, marker = 0;
+	struct fresh_pages pages = { { 0 } };
+	unsigned depth = 0, hosted = 0;
+
+	if (state && layout->c_frame != EEG_PYTHON_NONE)
+		state = fresh_word(&pages, state + layout->c_frame);
+	frame = state ? fresh_word(&pages, state + layout->frame) : 0;
+	if (layout->c_frame != EEG_PYTHON_NONE &&
+	    layout->owner == EEG_PYTHON_NONE)
+		marker = state;
+	for (unsigned steps = 0;
+	     depth < room && steps < 2 * room + 2 &&
+	     is_there(&pages, frame, layout->position + 2 * sizeof(frame));
+	     steps++, frame = word_at(frame + layout->previous)) {
+		uintptr_t code = word_at(frame + layout->code);
+
+		outer = marker ? fresh_word(&pages,
+					    marker + EEG_PYTHON_OUTER_C_FRAME) :
+				 0;
+		if (outer && fresh_word(&pages, outer + layout->frame) == frame)
+			marker = outer;
+		if (layout->owner != EEG_PYTHON_NONE &&
+		    *(const uint8_t *)(frame + layout->owner) ==
+			    EEG_PYTHON_OWNED_BY_C) {
+			while (hosted < depth)
+				hosts[hosted++] = frame;
+		} else if (runs_code(&pages, frame, code, depth < 2)) {
+			hosts[depth] = marker;
+			frames[depth++] = (struct eeg_script_frame){
+				identity_of(code), (const void *)code,
+				(uint32_t)position_in(frame, code)
+			};
+		}
 	}
 	return depth;
 }
@@ -379,8 +507,9 @@ void eeg_python_examine(const struct eeg_elf_image *image, const char *file)
 			image->base + runtime->st_value, runtime->st_size, 0
 		};
 	python.code_type = python.string_type = 0;
-	python.interpreter = (struct eeg_interpreter){ image->start, image->end,
-						       walk, describe };
+	python.interpreter =
+		(struct eeg_interpreter){ image->start, image->end, walk,
+					  walk_interrupted, describe };
 	eeg_store(&eeg_interpreter, &python.interpreter);
 }
 

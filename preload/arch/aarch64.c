@@ -2,6 +2,8 @@
 /* As in preload/arch/x86_64.c and x86_64_dlsym.c. */
 #include "preload/arch.h"
 
+#include <signal.h>
+
 /* clang-format off */
 #define ENTER_FRAME \
 	"	stp x29, x30, [sp, -32]!\n" \
@@ -68,3 +70,16 @@ __asm__(".text\n"
 	"	ret\n"
 	EEG_ASM_END(__wrap_memmove));
 /* clang-format on */
+
+struct eeg_registers eeg_arch_registers(const void *context)
+{
+	const mcontext_t *all = &((const ucontext_t *)context)->uc_mcontext;
+
+	return (struct eeg_registers){ all->pc, all->sp, all->regs[29] };
+}
+
+bool eeg_arch_resume_ring_wait(void *context)
+{
+	(void)context;
+	return false;
+}

@@ -74,6 +74,18 @@ static inline long eeg_arch_syscall(long number, long a, long b, long c, long d,
 	return number;
 }
 
+#define EEG_ARCH_FAR_JUMP_BYTES 12
+
+/* For a function's entry, where rax is free. */
+static inline void eeg_arch_put_far_jump(uint8_t *code, const void *target)
+{
+	code[0] = 0x48; /* movabs $target, %rax */
+	code[1] = 0xb8;
+	__builtin_memcpy(code + 2, &target, sizeof(target));
+	code[10] = 0xff; /* jmp *%rax */
+	code[11] = 0xe0;
+}
+
 /* On entry to a probed longjmp(): the stack pointer in its first argument. */
 static inline uintptr_t eeg_arch_jump_target(const uintptr_t *frame)
 {

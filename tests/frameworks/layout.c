@@ -45,6 +45,9 @@ int main(void)
 	SAME(ours->code, offsetof(_PyInterpreterFrame, f_executable))
 	SAME(ours->position, offsetof(_PyInterpreterFrame, instr_ptr))
 #endif
+#if PY_MINOR_VERSION == 11
+	SAME(EEG_PYTHON_OUTER_C_FRAME, offsetof(_PyCFrame, previous))
+#endif
 #if PY_MINOR_VERSION >= 12
 	SAME(ours->owner, offsetof(_PyInterpreterFrame, owner))
 	SAME(EEG_PYTHON_OWNED_BY_C, FRAME_OWNED_BY_CSTACK)

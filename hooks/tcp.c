@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "hooks/tcp.h"
+
+#include <linux/tcp.h>
+#include <netinet/in.h>
+#include <string.h>
+
+#include "format/attributes.h"
+#include "hooks/channels.h"
+#include "hooks/checkpoint.h"
+
+static bool is_due(uint64_t ticks)
+{
+	static __thread uint64_t due_ticks;
+
+	if (ticks < due_ticks)
+		return false;
+	due_ticks = ticks + EEG_READING_TICKS;
+	return true;
+}
+
+uint8_t *eeg_explain_stall(uint8_t *out, int fd, bool is_sending)
+{
+	uint32_t *seen = eeg_retransmissions_seen(fd);
+	struct tcp_info info;
+
+	if (!seen || !eeg_read_tcp_info(fd, &info))
+		return out;
+	/* A reader that is slow makes the kernel probe and send again too. */
+	if (is_sending && info.tcpi_rwnd_limited > info.tcpi_busy_time / 2)
+		out = eeg_put_attribute(out, EEG_ATTRIBUTE_window_full, 1);
+	else if (info.tcpi_total_retrans != *seen)
+		out = eeg_put_attribute(out, EEG_ATTRIBUTE_retransmitted, 1);
+	*seen = info.tcpi_total_retrans;
+	return out;
+}
+
+/* Of a listener, these fields are its queue and its backlog. The queue is full
+ * at one more than that, and an accept() has just taken one. */
+uint8_t *eeg_explain_listener(uint8_t *out, int fd)
+{
+	struct tcp_info info;
+
+	if (is_due(eeg_ticks()) && eeg_retransmissions_seen(fd) &&
+	    eeg_read_tcp_info(fd, &info) &&
+	    info.tcpi_unacked >= info.tcpi_sacked && info.tcpi_sacked)
+		out = eeg_put_attribute(out, EEG_ATTRIBUTE_accept_queue_full,
+					1);
+	return out;
+}
+
+static bool has_option(int fd, int option)
+{
+	int value = 1;
+	socklen_t size = sizeof(value);
+
+	eeg_sys(SYS_getsockopt, fd, IPPROTO_TCP, option, &value, &size);
+	return value;
+}
+
+/* Less than a segment is unsent, though neither window is in the way. */
+static bool is_held_by_nagle(int fd)
+{
+	struct tcp_info info;
+
+	return eeg_read_tcp_info(fd, &info) && info.tcpi_notsent_bytes &&
+	       info.tcpi_notsent_bytes < info.tcpi_snd_mss &&
+	       info.tcpi_unacked && info.tcpi_unacked < info.tcpi_snd_cwnd &&
+	       !has_option(fd, TCP_NODELAY) && !has_option(fd, TCP_CORK);
+}
+
+void eeg_look_at_transfer(struct eeg_writer *writer,
+			  struct eeg_outcome *outcome, int fd,
+			  uint64_t start_ticks, bool is_sending,
+			  bool sends_again)
+{
+	uint8_t *out = writer->details + outcome->details_size;
+
+	if (outcome->details_size > EEG_DETAILS_MAX - EEG_TCP_DETAILS)
+		return;
+	if (outcome->ticks >= EEG_TCP_STALL_TICKS)
+		out = eeg_explain_stall(out, fd, is_sending);
+	else if (sends_again && outcome->result > 0 && is_due(start_ticks) &&
+		 is_held_by_nagle(fd))
+		out = eeg_put_attribute(out, EEG_ATTRIBUTE_nagle, 1);
+	outcome->details = writer->details;
+	outcome->details_size = (uint32_t)(out - writer->details);
+}
