@@ -12,6 +12,10 @@
 /* The findings should come at once; `eeg-report whatif` has no such limit. */
 #define REPLAYED_MAX 20000000
 
+/* A busy thread is sampled within this, unless it shares its CPU with dozens.
+ */
+#define BUSY_NS 200000000
+
 struct inquiry {
 	struct eeg_findings *findings;
 	struct eeg_trace *trace;
@@ -281,9 +285,12 @@ static uint64_t place_key(const struct eeg_trace *trace,
 {
 	uint64_t words[] = {
 		eeg_process_of(trace, cause->thread)->name,
-		eeg_process_of(trace, cause->thread)->host, cause->state,
+		eeg_process_of(trace, cause->thread)->host,
+		cause->state,
 		place_of(trace, cause->site, cause->stack, cause->state),
-		cause->state == EEG_STATE_DEVICE ? cause->basis : 0
+		cause->state == EEG_STATE_DEVICE ? cause->basis :
+						   eeg_is_unseen(cause),
+		cause->reason
 	};
 
 	return eeg_checksum(words, sizeof(words));
@@ -319,16 +326,47 @@ static shares share_out(const struct inquiry *inquiry,
 	return all;
 }
 
+/* Those of its machine that were running or ready in the middle of it, and were
+ * sampled near then. */
+static uint64_t count_busy_threads(struct eeg_trace *trace,
+				   struct eeg_episode episode)
+{
+	struct eeg_graph *graph = eeg_graph_of(trace);
+	int64_t ts = episode.ts + episode.dur / 2;
+	uint64_t count = 0;
+
+	for (eeg_ref row = 1; row < trace->threads.count; row++) {
+		struct eeg_track calls = eeg_track_of(graph, EEG_LAYER_CALLS,
+						      row),
+				 samples = eeg_track_of(graph,
+							EEG_LAYER_SAMPLES, row);
+		const struct eeg_segment *at;
+
+		if (eeg_process_of(trace, row)->host !=
+			    eeg_process_of(trace, episode.thread)->host ||
+		    !eeg_track_next_in(&samples, ts - BUSY_NS, ts + BUSY_NS))
+			continue;
+		at = eeg_track_before(&calls, ts);
+		count += at && at->to >= ts && at->state == EEG_STATE_RUNNING;
+	}
+	return count;
+}
+
 static struct eeg_finding *add_share(struct inquiry *inquiry,
 				     enum eeg_finding_kind kind,
 				     const struct share *share)
 {
 	struct eeg_finding *finding =
 		add(inquiry, kind, share->first->longest,
-		    kind == EEG_FINDING_CAUSE ? share->first->stack : 0,
+		    kind == EEG_FINDING_CAUSE && !eeg_is_unseen(share->first) ?
+			    share->first->stack :
+			    0,
 		    share->first->state);
 
 	finding->cause = share->first;
+	if (finding->state == EEG_STATE_CPU && !finding->cause->reason)
+		finding->count =
+			count_busy_threads(inquiry->trace, finding->example);
 	finding->evidence = share->first->hop.evidence;
 	finding->ns = share->ns;
 	finding->uncertain_ns = share->uncertain_ns;
@@ -346,7 +384,7 @@ static void replay_without(struct inquiry *inquiry, struct eeg_finding *finding)
 
 	/* The replay knows nothing of CPUs or of what went unrecorded, and
 	 * keeps a lock's order. */
-	if (!cause->site || cause->state == EEG_STATE_CPU ||
+	if (!cause->site || cause->state == EEG_STATE_CPU || cause->reason ||
 	    cause->state == EEG_STATE_UNKNOWN ||
 	    cause->state == EEG_STATE_LOCK ||
 	    (cause->state == EEG_STATE_DEVICE &&

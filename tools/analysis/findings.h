@@ -36,8 +36,8 @@ struct eeg_finding {
 	int64_t uncertain_ns;
 	int64_t after_ns; /* the run without this time; negative if that was not
 			     asked */
-	uint64_t count;	  /* of the pool's threads; or the recorder's chief enum
-			     eeg_overhead_cause */
+	uint64_t count;	  /* of the pool's threads, or of busy ones; or the
+			     recorder's chief enum   eeg_overhead_cause */
 	/* What it is about, by its kind. */
 	const struct eeg_stuck_thread *thread;
 	const eeg_stuck_threads *cycle;

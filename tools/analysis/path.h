@@ -28,6 +28,7 @@ struct eeg_hop {
 	uint32_t resource;
 	uint32_t channel;
 	bool is_inherited;
+	uint8_t reason;
 	uint8_t evidence;
 };
 
@@ -46,12 +47,25 @@ struct eeg_cause {
 	enum eeg_basis basis;
 	eeg_ref site; /* a call, span or kernel */
 	eeg_ref stack;
+	eeg_ref earlier_site; /* of time before a call: the call before that
+				 time, or 0 */
+	enum eeg_reason reason;
+	uint64_t limit; /* the CPUs that it could use, or if throttled its quota
+			   in thousandths; 0 if not known */
 	eeg_ref preemptor; /* a string: what had the CPU most */
 	int64_t ns;
 	int64_t uncertain_ns; /* the part that may belong elsewhere */
 	struct eeg_episode longest;
 	struct eeg_hop hop; /* to that */
 };
+
+/* Whether its stack is only that of a call beside it. */
+static inline bool eeg_is_unseen(const struct eeg_cause *cause)
+{
+	return cause->state != EEG_STATE_DEVICE &&
+	       (cause->basis == EEG_BASIS_BEFORE ||
+		cause->basis == EEG_BASIS_AFTER);
+}
 
 struct eeg_path_step {
 	int64_t ts;

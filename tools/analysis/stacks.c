@@ -90,15 +90,27 @@ static bool is_standard_library(const struct eeg_frame_walk *walk)
 	return false;
 }
 
-/* A script's own line comes before a package's that it called, and that before
- * native code. */
+static bool is_installed_library(const char *path)
+{
+	return ((starts_with(path, "/usr/") || starts_with(path, "/lib")) &&
+		strstr(path, ".so")) ||
+	       is_installed_script(path);
+}
+
+/* The user's own code comes first: a script, or native code with its source.
+ * Then come a package's script, the program's other functions, and those of
+ * libraries. */
 static int ownership_of(const struct eeg_frame_walk *walk)
 {
 	if (walk->named && !strcmp(walk->module, EEG_SCRIPT_MODULE))
-		return is_installed_script(walk->file) ? 3 : 4;
-	return eeg_is_system_module(walk->module) || is_standard_library(walk) ?
-		       1 :
-		       2;
+		return is_installed_script(walk->file) ? 4 : 5;
+	if (eeg_is_system_module(walk->module) || is_standard_library(walk))
+		return 1;
+	if (!walk->named || is_installed_library(walk->module))
+		return 2;
+	return *walk->file && !strstr(eeg_leaf_name(walk->module), "python") ?
+		       5 :
+		       3;
 }
 
 bool eeg_find_own_frame(struct eeg_frame_walk *own,

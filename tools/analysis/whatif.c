@@ -45,6 +45,8 @@ struct replay {
 	int64_t from;
 	uint64_t segments;
 	struct replayed **tracks;
+	float *sampled_cuts; /* by site, plus one: of the latest samples that
+				led up to it */
 	EEG_LIST(eeg_ref) stack;
 };
 
@@ -166,8 +168,8 @@ static int64_t gain_at(const struct replayed *track, int64_t ts)
 			 (double)(points[low].ts - points[low - 1].ts));
 }
 
-/* Samples say where a thread was running, if it has any; else the next call
- * does. */
+/* Samples say where a thread was running: its own, or those of the last run up
+ * to the same call. Else that call does. */
 static double cut_of(struct replay *replay, struct replayed *track,
 		     const struct eeg_segment *segment, bool *is_unseen)
 {
@@ -177,6 +179,8 @@ static double cut_of(struct replay *replay, struct replayed *track,
 	if (whatif->states && !(whatif->states >> segment->state & 1))
 		return 0;
 	if (segment->state == EEG_STATE_RUNNING &&
+	    !(segment->basis == EEG_BASIS_INSIDE &&
+	      eeg_site_is(replay->trace, segment->site, EEG_IS_FRAMEWORK)) &&
 	    track->samples.first_chunk < track->samples.end_chunk) {
 		const struct eeg_segment *sample;
 
@@ -186,8 +190,13 @@ static double cut_of(struct replay *replay, struct replayed *track,
 		     count++)
 			sum += whatif->cuts[sample->site];
 	}
-	*is_unseen = !count && segment->basis != EEG_BASIS_INSIDE;
-	return count ? sum / count : whatif->cuts[segment->site];
+	if (count)
+		replay->sampled_cuts[segment->site] = (float)(sum / count) + 1;
+	if (segment->state == EEG_STATE_RUNNING &&
+	    replay->sampled_cuts[segment->site] > 0)
+		return replay->sampled_cuts[segment->site] - 1;
+	*is_unseen = segment->basis != EEG_BASIS_INSIDE;
+	return whatif->cuts[segment->site];
 }
 
 static eeg_ref source_of(struct replay *replay, const struct eeg_edge *edge)
@@ -344,8 +353,12 @@ void eeg_replay(struct eeg_whatif *whatif, struct eeg_trace *trace,
 		const struct eeg_path *path)
 {
 	struct replay replay = {
-		whatif, trace, eeg_graph_of(trace), path->start_ts,
-		.tracks = eeg_alloc(trace->threads.count, sizeof(void *))
+		whatif,
+		trace,
+		eeg_graph_of(trace),
+		path->start_ts,
+		.tracks = eeg_alloc(trace->threads.count, sizeof(void *)),
+		.sampled_cuts = eeg_alloc(trace->sites.count, sizeof(float))
 	};
 	int64_t gain = 0;
 
@@ -367,4 +380,5 @@ void eeg_replay(struct eeg_whatif *whatif, struct eeg_trace *trace,
 	}
 	eeg_list_free(&replay.stack);
 	free(replay.tracks);
+	free(replay.sampled_cuts);
 }

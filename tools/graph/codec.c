@@ -37,7 +37,9 @@ void eeg_encode_segment(struct eeg_encoder *encoder,
 			 (segment->from != encoder->last_ts) * HAS_JUMP;
 
 	make_room(encoder, 6 + 3 * (size_t)segment->edge_count);
-	put(fields, segment->state * (uint64_t)EEG_BASES + segment->basis);
+	put(fields, (segment->reason * (uint64_t)EEG_STATES + segment->state) *
+				    EEG_BASES +
+			    segment->basis);
 	put(fields, segment->site);
 	put(fields, segment->flags * (uint64_t)PARTS + parts);
 	if (parts & HAS_JUMP)
@@ -85,15 +87,18 @@ bool eeg_decode_segment(struct eeg_decoder *decoder,
 {
 	struct eeg_cursor *fields = &decoder->fields, *times = &decoder->times;
 	const struct eeg_trace *trace = decoder->trace;
-	uint32_t shape = take_below(fields, (size_t)EEG_STATES * EEG_BASES),
+	uint32_t shape = take_below(fields, (size_t)EEG_REASONS * EEG_STATES *
+						    EEG_BASES),
 		 site = take_below(fields, trace->sites.count),
 		 parts = take_below(fields, (size_t)PARTS << 16);
 
-	*segment =
-		(struct eeg_segment){ .site = site,
-				      .flags = (uint16_t)(parts / PARTS),
-				      .state = (uint8_t)(shape / EEG_BASES),
-				      .basis = (uint8_t)(shape % EEG_BASES) };
+	*segment = (struct eeg_segment){
+		.site = site,
+		.flags = (uint16_t)(parts / PARTS),
+		.reason = (uint8_t)(shape / EEG_BASES / EEG_STATES),
+		.state = (uint8_t)(shape / EEG_BASES % EEG_STATES),
+		.basis = (uint8_t)(shape % EEG_BASES)
+	};
 	segment->from =
 		parts & HAS_JUMP ?
 			within_limits(decoder->last_ts + take_signed(times)) :

@@ -70,6 +70,24 @@ enum eeg_basis {
 	EEG_BASES,
 };
 
+/* What held it up, where that is known and the state does not say. */
+enum eeg_reason {
+	EEG_REASON_NONE,
+	EEG_REASON_THROTTLED,
+	EEG_REASON_UNSEEN, /* it was blocked, in no recorded call */
+	EEG_REASON_PAGE_FAULTS,
+	EEG_REASON_NAGLE,
+	EEG_REASON_RETRANSMISSION,
+	EEG_REASON_LOST_SYN,
+	EEG_REASON_ACCEPT_QUEUE,
+	EEG_REASON_FULL_WINDOW,
+	EEG_REASONS,
+};
+
+/* Of a switch that was polled: its amount is its limit times this, plus its
+ * millionths. */
+#define EEG_POLLED_SHARES 1000001
+
 enum eeg_edge_kind {
 	EEG_EDGE_WAKE,
 	EEG_EDGE_NOTICE, /* by a thread that polls, and so would have answered
@@ -123,7 +141,8 @@ enum eeg_segment_flag {
  * - Calls: in a process with samples, ns of running before ->from. Of a wait,
  *   ns of earlier ticks that were waiting for the same.
  * - Switches: the string that names the preemptor; if it blocked, ns from its
- *   wake-up to ->to; if it was polled, millionths spent waiting.
+ *   wake-up to ->to; if it was polled, millionths spent off the CPU, and a
+ *   limit: how many CPUs it may use, or its quota in thousandths of one.
  * - Holds: ns for which others waited meanwhile.
  * - Meetings: the id of the arrival.
  */
@@ -139,6 +158,7 @@ struct eeg_segment {
 	uint16_t flags;
 	uint8_t state;
 	uint8_t basis;
+	uint8_t reason;
 };
 
 #define eeg_for_each_edge(edge, segment)                     \

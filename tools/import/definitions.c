@@ -121,6 +121,23 @@ void eeg_define_site(struct eeg_process_input *input, struct eeg_cursor *fields)
 	eeg_add_site(input, number, &site);
 }
 
+void eeg_define_symbol(struct eeg_process_input *input,
+		       struct eeg_cursor *fields)
+{
+	struct eeg_trace *trace = input->trace;
+	struct eeg_recorded_symbol symbol = { 0 };
+
+	symbol.module = trace->mappings
+				.rows[eeg_map_get(&input->modules,
+						  eeg_cursor_varint(fields))]
+				.module;
+	symbol.start = eeg_cursor_varint(fields);
+	symbol.size = eeg_cursor_varint(fields);
+	symbol.name = take_string(trace, fields);
+	if (symbol.module && !fields->failed)
+		eeg_list_add(&trace->recorded_symbols, symbol);
+}
+
 void eeg_define_string(struct eeg_process_input *input,
 		       struct eeg_cursor *fields)
 {

@@ -105,6 +105,9 @@ void eeg_account_for_kernel_view(struct eeg_process_input *input,
 		&input->trace->processes.rows[input->process];
 	struct eeg_period period = period_of(input->process, header);
 
+	input->drops_samples = (process->remarks & (EEG_REMARK_SAMPLES |
+						    EEG_REMARK_SAMPLES_CUT)) ==
+			       EEG_REMARK_SAMPLES;
 	process->remarks |= header->remarks & KERNEL_REMARKS;
 	if (!input->is_joined)
 		process->remarks |= EEG_REMARK_KERNEL_ONLY;

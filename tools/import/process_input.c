@@ -290,6 +290,8 @@ void eeg_process_input_release(struct eeg_process_input *input)
 	eeg_map_free(&input->strings);
 	eeg_map_free(&input->bundles);
 	eeg_list_free(&input->bundle_bytes);
+	eeg_map_free(&input->node_indexes);
+	eeg_list_free(&input->nodes);
 	eeg_map_free(&input->script_frames);
 	eeg_map_free(&input->script_stacks);
 	eeg_list_free(&input->script_places);

@@ -68,6 +68,7 @@ struct eeg_process_input {
 	struct eeg_kernel_joiner
 		*joiner;     /* while a kernel view is being added */
 	bool is_overwriting; /* it has begun to reuse its oldest blocks */
+	bool drops_samples;  /* of a kernel view: the library has better ones */
 	bool is_joined;	     /* another input made ->process */
 	struct eeg_tick_scale scale;
 
@@ -87,6 +88,14 @@ struct eeg_process_input {
 	/* For each stack: how it ends, its depth, and its places from the
 	 * innermost. */
 	EEG_LIST(eeg_ref) script_places;
+
+	struct eeg_map
+		node_indexes; /* by number: an index into the next, plus one */
+	EEG_LIST(struct eeg_stack_node {
+		uint64_t caller;
+		eeg_ref place;
+	})
+	nodes;
 
 	EEG_LIST(struct eeg_scanned_queue) queues;
 	struct eeg_map queues_by_key; /* to an index, plus one */
@@ -157,6 +166,12 @@ void eeg_define_script_stack(struct eeg_process_input *input,
 			     struct eeg_cursor *fields);
 void eeg_define_script_site(struct eeg_process_input *input,
 			    struct eeg_cursor *fields);
+void eeg_define_stack_node(struct eeg_process_input *input,
+			   struct eeg_cursor *fields);
+void eeg_define_node_site(struct eeg_process_input *input,
+			  struct eeg_cursor *fields);
+void eeg_define_symbol(struct eeg_process_input *input,
+		       struct eeg_cursor *fields);
 void eeg_define_notice(struct eeg_process_input *input,
 		       struct eeg_cursor *fields);
 void eeg_define_channel(struct eeg_process_input *input,

@@ -303,6 +303,9 @@ static const struct definer {
 	{ EEG_RECORD_SCRIPT_FRAME, 1, eeg_define_script_frame },
 	{ EEG_RECORD_SCRIPT_STACK, 2, eeg_define_script_stack },
 	{ EEG_RECORD_SCRIPT_SITE, 3, eeg_define_script_site },
+	{ EEG_RECORD_SYMBOL, 1, eeg_define_symbol },
+	{ EEG_RECORD_STACK_NODE, 2, eeg_define_stack_node },
+	{ EEG_RECORD_NODE_SITE, 3, eeg_define_node_site },
 };
 
 bool eeg_take_definitions(struct eeg_process_input *input,

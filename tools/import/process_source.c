@@ -126,6 +126,14 @@ static void find_return(struct stream *stream, struct eeg_record *record,
 		record->outcome = input->returns.items[index - 1];
 }
 
+/* Page faults are of that kind too, but stand for no CPU time. */
+static bool is_dropped(const struct stream *stream,
+		       const struct eeg_event *event)
+{
+	return stream->input->drops_samples && event->kind == EEG_KIND_SAMPLE &&
+	       event->subject;
+}
+
 static bool next_event(struct eeg_source *source)
 {
 	struct stream *stream = (struct stream *)source;
@@ -140,7 +148,8 @@ static bool next_event(struct eeg_source *source)
 					find_return(stream, &record, start);
 				eeg_make_event(&stream->maker, &record, false,
 					       &source->event);
-				return true;
+				if (!is_dropped(stream, &source->event))
+					return true;
 			}
 			if (record.type == EEG_RECORD_THREAD) {
 				struct eeg_cursor fields = record.fields;

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The records of a process file that put a script's frames into stacks. */
+/* The records of a process file for stacks that may have a script's frames:
+ * those of calls, and the tree of samples'. */
 #include <string.h>
 
 #include "format/checksum.h"
@@ -134,4 +135,57 @@ void eeg_define_script_site(struct eeg_process_input *input,
 		trace, add_callees(trace, outer, script + 2, script[1]), inner,
 		count);
 	eeg_add_site(input, number, &site);
+}
+
+void eeg_define_stack_node(struct eeg_process_input *input,
+			   struct eeg_cursor *fields)
+{
+	struct eeg_trace *trace = input->trace;
+	uint64_t number = eeg_cursor_varint(fields),
+		 caller = eeg_cursor_varint(fields),
+		 module = eeg_cursor_varint(fields),
+		 offset = eeg_cursor_varint(fields);
+	struct eeg_place place = {
+		.module = trace->mappings
+				  .rows[eeg_map_get(&input->modules, module)]
+				  .module,
+		.offset = offset
+	};
+
+	if (fields->failed)
+		return;
+	eeg_list_add(
+		&input->nodes,
+		(struct eeg_stack_node){
+			caller,
+			module == EEG_SCRIPT_MODULE_NUMBER ?
+				eeg_map_get(&input->script_frames, offset) :
+				eeg_table_intern(&trace->places.any, &place) });
+	eeg_map_put(&input->node_indexes, number, input->nodes.count);
+}
+
+void eeg_define_node_site(struct eeg_process_input *input,
+			  struct eeg_cursor *fields)
+{
+	uint64_t number = eeg_cursor_varint(fields), node, index;
+	struct eeg_site site = { 0 };
+	eeg_ref places[EEG_STACK_MAX];
+	size_t count = 0;
+
+	site.call = eeg_cursor_varint(fields);
+	site.stack_end = eeg_cursor_varint(fields);
+	node = eeg_cursor_varint(fields);
+	for (int i = 0; i < EEG_STACK_MAX && node &&
+			(index = eeg_map_get(&input->node_indexes, node));
+	     i++) {
+		eeg_ref place = input->nodes.items[index - 1].place;
+
+		if (place && !(i && is_import_machinery(input->trace, place)))
+			places[count++] = place;
+		node = input->nodes.items[index - 1].caller;
+	}
+	site.stack_end = node ? EEG_STACK_CUT : site.stack_end;
+	site.stack = add_callees(input->trace, 0, places, count);
+	if (!fields->failed)
+		eeg_add_site(input, number, &site);
 }

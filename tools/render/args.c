@@ -196,6 +196,7 @@ static void add_libc_call(struct eeg_args *all, const struct eeg_trace *trace,
 }
 
 static void add_kernels_view(struct eeg_args *all,
+			     const struct eeg_trace *trace,
 			     const struct eeg_event *event)
 {
 	if (event->kind == EEG_KIND_OFF_CPU)
@@ -206,7 +207,11 @@ static void add_kernels_view(struct eeg_args *all,
 		add_number(all, "target", (int64_t)event->subject);
 	if (event->kind == EEG_KIND_SCHEDULE) {
 		add_number(all, "running_ns", (int64_t)event->subject);
-		add_number(all, "ready_ns", (int64_t)event->extra);
+		add_number(all,
+			   eeg_site_is(trace, event->site, EEG_IS_BLOCKED) ?
+				   "blocked_ns" :
+				   "ready_ns",
+			   (int64_t)event->extra);
 	}
 }
 
@@ -252,7 +257,7 @@ void eeg_find_args(struct eeg_args *all, const struct eeg_trace *trace,
 	} else if (eeg_kind_is_span(event->kind)) {
 		add_span(all, trace, event);
 	} else if (eeg_kind_is_kernels(event->kind)) {
-		add_kernels_view(all, event);
+		add_kernels_view(all, trace, event);
 	} else if (!eeg_kind_calls_device(event->kind)) {
 		add_libc_call(all, trace, event);
 	} else {

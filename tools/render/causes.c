@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* States and causes, as people read them. */
+#include <string.h>
+
 #include "tools/render/sentences.h"
 
 /* Doubts about less of the path than this go unsaid. */
@@ -31,6 +33,56 @@ const char *eeg_state_words(enum eeg_state state)
 	return states[state].words;
 }
 
+static const char *state_words_of(const struct eeg_cause *cause)
+{
+	static const char *const reasons[EEG_REASONS] = {
+		[EEG_REASON_THROTTLED] = "throttled by its cgroup's CPU quota",
+		[EEG_REASON_UNSEEN] = "blocked",
+		[EEG_REASON_PAGE_FAULTS] = "waiting for pages from the disk",
+		[EEG_REASON_RETRANSMISSION] =
+			"waiting for TCP to send a lost packet again",
+		[EEG_REASON_LOST_SYN] =
+			"waiting for TCP to try connecting again",
+		[EEG_REASON_ACCEPT_QUEUE] = "waiting to connect to a server "
+					    "whose accept queue was full",
+		[EEG_REASON_FULL_WINDOW] =
+			"waiting for a peer that did not read",
+	};
+
+	if (cause->reason == EEG_REASON_NAGLE &&
+	    cause->state == EEG_STATE_NETWORK)
+		return "whose bytes Nagle's algorithm held back";
+	if (reasons[cause->reason])
+		return reasons[cause->reason];
+	return cause->state == EEG_STATE_RUNNING &&
+			       cause->basis == EEG_BASIS_SAMPLE ?
+		       "computing" :
+		       states[cause->state].words;
+}
+
+/* The calls on either side say where the time lies, but not whose it is. */
+static char *unseen_words(const struct eeg_trace *trace,
+			  const struct eeg_cause *cause, const char *state,
+			  const char *place)
+{
+	char *earlier = eeg_stack_words(
+		     trace, trace->sites.rows[cause->earlier_site].stack),
+	     *words = earlier && strcmp(earlier, place) != 0 ?
+			      eeg_format("%s in code that EEG did not see, "
+					 "between %s and %s",
+					 state, earlier, place) :
+			      eeg_format(cause->basis == EEG_BASIS_BEFORE ?
+						 "%s in code that EEG did not "
+						 "see, until %s called %s" :
+						 "%s in code that EEG did not "
+						 "see, after %s called %s",
+					 state, place,
+					 eeg_site_name(trace, cause->site));
+
+	free(earlier);
+	return words;
+}
+
 static char *device_words(const struct eeg_cause *cause, const char *work,
 			  const char *place)
 {
@@ -49,14 +101,15 @@ static char *place_words(const struct eeg_trace *trace,
 {
 	enum eeg_kind kind = eeg_site_call(trace, cause->site)->kind;
 	const char *name = eeg_site_name(trace, cause->site),
-		   *state = states[cause->state].words;
+		   *state = state_words_of(cause);
 
 	if (cause->state == EEG_STATE_RECORDER)
 		return eeg_format("%s", state);
 	if (kind == EEG_KIND_DEVICE_WORK)
 		return device_words(cause, name, place);
 	if (cause->basis == EEG_BASIS_NONE)
-		return eeg_format(cause->state == EEG_STATE_UNKNOWN ?
+		return eeg_format(cause->state == EEG_STATE_UNKNOWN &&
+						  !cause->reason ?
 					  "%s, outside the recording" :
 					  "%s, in no recorded call",
 				  state);
@@ -68,11 +121,20 @@ static char *place_words(const struct eeg_trace *trace,
 	if (eeg_site_is(trace, cause->site, EEG_IS_GIL) &&
 	    cause->basis == EEG_BASIS_INSIDE)
 		return eeg_format("waiting for the GIL in %s", place);
-	if (cause->basis == EEG_BASIS_BEFORE || cause->basis == EEG_BASIS_AFTER)
-		return eeg_format("%s %s %s in %s", state,
-				  cause->basis == EEG_BASIS_BEFORE ? "before" :
-								     "after",
-				  name, place);
+	if (eeg_is_unseen(cause))
+		return unseen_words(trace, cause, state, place);
+	if (kind == EEG_KIND_LOOKUP)
+		return eeg_format(
+			"waiting for a name look-up, as by DNS, in %s, at %s",
+			place, name);
+	if (kind == EEG_KIND_RING && cause->state == EEG_STATE_UNTRACED)
+		return eeg_format(
+			"waiting for I/O that it gave to io_uring, in %s",
+			place);
+	if (kind == EEG_KIND_OPEN && cause->state == EEG_STATE_UNKNOWN)
+		return eeg_format("opening a file in %s, which may be a FIFO "
+				  "with no other end",
+				  place);
 	if (kind == EEG_KIND_SPAN)
 		return eeg_format("%s in %s, called from %s", state, name,
 				  place);
@@ -148,9 +210,9 @@ eeg_diagnostics eeg_path_doubts(const struct eeg_path *path)
 					  "%s is called running because no "
 					  "recorded call was waiting. It may "
 					  "include waiting for a CPU or in "
-					  "calls that no hook sees; eeg-record "
-					  "tells these apart, and names the "
-					  "functions." },
+					  "calls that no hook sees, since its "
+					  "process took no samples; eeg-record "
+					  "tells these apart." },
 		[EEG_DOUBT_REFUTED] = { "not_running",
 					"At least %s of the running time was "
 					"not on a CPU, going by the processes' "

@@ -258,7 +258,8 @@ static char *unhooked(const struct finder *finder,
 			    eeg_row_number(&finder->trace->processes, process));
 
 	if (process->remarks & EEG_REMARK_IO_URING)
-		return eeg_format("set up io_uring, whose I/O no hook can see");
+		return eeg_format("set up io_uring, whose I/O no hook can see, "
+				  "but for the waits");
 	if (process->remarks & EEG_REMARK_GO)
 		return eeg_format(
 			"holds Go code, whose locks and I/O no hook can see");
@@ -450,13 +451,11 @@ static void check_traffic(struct finder *finder)
 		{ EEG_MISMATCH_ACAUSAL,
 		  "their two ends contradict each other" },
 		{ EEG_MISMATCH_BYPASSED, "other bytes of the stream went past "
-					 "the hooks, as stdio's do" },
+					 "the hooks" },
 		{ EEG_MISMATCH_AMBIGUOUS,
 		  "concurrent calls or look-alikes make the match ambiguous" },
-		{ EEG_MISMATCH_NO_PEER,
-		  "the other end was not traced, or used only stdio" },
-		{ 0, "the other end did not record them: lost, unread, or "
-		     "through stdio" },
+		{ EEG_MISMATCH_NO_PEER, "the other end was not traced" },
+		{ 0, "the other end did not record them: lost or unread" },
 	};
 	const struct eeg_trace *trace = finder->trace;
 	uint64_t bytes[EEG_COUNT_OF(causes)] = { 0 };

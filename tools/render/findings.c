@@ -240,12 +240,58 @@ static const char *hop_words(struct phrases *phrases, const struct eeg_hop *hop)
 				   keep(phrases, eeg_lock_words(phrases->trace,
 								hop->resource)),
 				   place_of(phrases, hop->site)));
+	if (hop->reason == EEG_REASON_FULL_WINDOW)
+		return keep(phrases,
+			    eeg_format(" Meanwhile it did not read the socket "
+				       "that %s was writing to.",
+				       place_of(phrases, hop->site)));
 	if (hop->is_inherited)
 		return keep(phrases,
 			    eeg_format(" It had inherited the write end of a "
 				       "pipe, which %s was reading to its end.",
 				       place_of(phrases, hop->site)));
 	return "";
+}
+
+/* Who can change it, and how. */
+static const char *remedy_words(struct phrases *phrases,
+				const struct eeg_finding *finding)
+{
+	const struct eeg_cause *cause = finding->cause;
+
+	switch (cause->reason) {
+	case EEG_REASON_THROTTLED:
+		return keep(phrases,
+			    eeg_format_if(cause->limit,
+					  " The quota is %g CPUs.",
+					  (double)cause->limit / 1000));
+	case EEG_REASON_NAGLE:
+		return cause->state == EEG_STATE_NETWORK ?
+			       " They waited for the peer's delayed ACK: send "
+			       "them in one call, or set TCP_NODELAY." :
+			       " Nagle's algorithm held back the end of its "
+			       "request: send that in one call, or set "
+			       "TCP_NODELAY.";
+	case EEG_REASON_LOST_SYN:
+		return " The network lost the first try, or the server's "
+		       "accept queue was full.";
+	case EEG_REASON_ACCEPT_QUEUE:
+		return " The server must accept sooner, or listen with a "
+		       "larger backlog.";
+	case EEG_REASON_FULL_WINDOW:
+		return " Its receive window was full, so it is the peer that "
+		       "must read faster.";
+	default:
+		return keep(
+			phrases,
+			eeg_format_if(
+				cause->state == EEG_STATE_CPU && cause->limit &&
+					finding->count > cause->limit,
+				" %" PRIu64 " threads were busy on %s.",
+				finding->count,
+				eeg_plural_words(cause->limit, "CPU", "CPUs")
+					.text));
+	}
 }
 
 static const char *whatif_words(struct phrases *phrases,
@@ -280,7 +326,7 @@ static char *cause_words(struct phrases *phrases, const struct eeg_path *path,
 		cause->state != EEG_STATE_UNKNOWN;
 
 	return eeg_format(
-		"%.0f%% of the %s (%s) waited on %s%s, %s%s.%s%s", percent,
+		"%.0f%% of the %s (%s) waited on %s%s, %s%s.%s%s%s", percent,
 		eeg_extent_words(path), eeg_duration_words(finding->ns).text,
 		keep(phrases, eeg_format_if(name && name != process->name &&
 						    cause->threads == 1,
@@ -292,7 +338,7 @@ static char *cause_words(struct phrases *phrases, const struct eeg_path *path,
 		     eeg_format_if(
 			     is_doubtful, "; %s of that is uncertain",
 			     eeg_duration_words(finding->uncertain_ns).text)),
-		hop_words(phrases, &cause->hop),
+		remedy_words(phrases, finding), hop_words(phrases, &cause->hop),
 		whatif_words(phrases, path, finding));
 }
 
@@ -330,12 +376,13 @@ static char *compose(struct phrases *phrases,
 				  overheads[finding->count]);
 	case EEG_FINDING_SCATTERED:
 		return eeg_format(
-			"%.0f%% of the %s waited on %s, %s in many places.",
+			"%.0f%% of the %s waited on %s, %s in many places.%s",
 			percent, eeg_extent_words(&findings->path),
 			eeg_string(trace,
 				   eeg_process_of(trace, finding->cause->thread)
 					   ->name),
-			eeg_state_words(finding->state));
+			eeg_state_words(finding->state),
+			remedy_words(phrases, finding));
 	case EEG_FINDING_LOCK:
 		holder = keep(phrases, eeg_stack_words(trace, finding->stack));
 		return eeg_format(

@@ -29,8 +29,8 @@ static void put_text(const struct eeg_whatif *whatif,
 		eeg_put_line(
 			"",
 			eeg_format("%s of what would go is running time that "
-				   "is known only by the call beside it. "
-				   "eeg-record shows which function it was in.",
+				   "no sample shows, and is known only by the "
+				   "call beside it.",
 				   eeg_duration_words(whatif->unseen_ns).text));
 }
 
@@ -48,13 +48,11 @@ static bool refuse(struct eeg_trace *trace, const char *function)
 {
 	const char *like = eeg_function_like(trace, function);
 
-	return eeg_fail(
-		trace,
-		like ? "%s: no stack in the trace has that function; there is "
-		       "%s" :
-		       "%s: no stack in the trace has that function; one that "
-		       "makes no recorded call shows only under eeg-record",
-		function, like);
+	return eeg_fail(trace,
+			like ? "%s: no stack in the trace has that function; "
+			       "there is %s" :
+			       "%s: no stack in the trace has that function",
+			function, like);
 }
 
 bool eeg_report_whatif(const struct eeg_report *report)

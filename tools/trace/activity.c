@@ -34,16 +34,22 @@ enum eeg_activity eeg_activity_of(const struct eeg_trace *trace,
 		return eeg_call_is(call, EEG_IS_ONCE) && !event->contended ?
 			       EEG_ACTIVITY_OUTSIDE :
 			       EEG_ACTIVITY_WAITING;
+	case EEG_KIND_IPC:
 	case EEG_KIND_MEETING:
 	case EEG_KIND_JOIN:
 	case EEG_KIND_CHILD:
 		return EEG_ACTIVITY_WAITING;
 	case EEG_KIND_SLEEP:
 		return EEG_ACTIVITY_SLEEPING;
+	case EEG_KIND_RING:
 	case EEG_KIND_POLL:
 		return EEG_ACTIVITY_POLLING;
 	case EEG_KIND_COPY:
 		return EEG_ACTIVITY_COPYING;
+	case EEG_KIND_OPEN:
+		return event->extra ? EEG_ACTIVITY_MESSAGES :
+				      EEG_ACTIVITY_FILES;
+	case EEG_KIND_LOOKUP:
 	case EEG_KIND_CREATE:
 	case EEG_KIND_CONNECT:
 		return EEG_ACTIVITY_MESSAGES;

@@ -57,6 +57,16 @@ struct eeg_trace {
 	EEG_LIST(char *) strings;
 	struct eeg_map strings_by_hash;
 
+	/* From process files, for binaries that are gone. They are not stored.
+	 */
+	EEG_LIST(struct eeg_recorded_symbol {
+		eeg_ref module;
+		uint64_t start;
+		uint64_t size;
+		eeg_ref name;
+	})
+	recorded_symbols;
+
 	eeg_blocks blocks;    /* each host's are in order */
 	eeg_blocks summaries; /* of the blocks, for zooming */
 	bool wants_summaries; /* whenever its blocks are written */

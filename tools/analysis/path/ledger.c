@@ -84,9 +84,10 @@ static void add_preemptor(struct eeg_ledger *ledger, struct eeg_entry *entry,
 static void add_piece(struct eeg_ledger *ledger, const struct eeg_piece *piece,
 		      int64_t from, int64_t to)
 {
-	uint64_t identity[] = { piece->thread << 8 | piece->state << 4 |
-					piece->basis,
-				piece->site << 32 | piece->stack_site };
+	uint64_t identity[] = { piece->thread << 12 | piece->reason << 8 |
+					piece->state << 4 | piece->basis,
+				piece->site << 32 | (piece->stack_site ^
+						     piece->earlier_site) };
 	uint64_t key = identity[0] * 0x9e3779b97f4a7c15ULL ^
 		       identity[1] * 0xd43a07be91c86f35ULL;
 	int64_t ns = to - from,
@@ -104,6 +105,8 @@ static void add_piece(struct eeg_ledger *ledger, const struct eeg_piece *piece,
 				.state = piece->state,
 				.basis = piece->basis,
 				.site = piece->site,
+				.earlier_site = piece->earlier_site,
+				.reason = piece->reason,
 				.stack =
 					ledger->trace->sites
 						.rows[piece->stack_site ?
@@ -111,6 +114,7 @@ static void add_piece(struct eeg_ledger *ledger, const struct eeg_piece *piece,
 							      piece->site]
 						.stack } });
 	entry->cause.ns += ns;
+	entry->cause.limit = EEG_MAX(entry->cause.limit, piece->limit);
 	if (piece->doubt && piece->doubt != EEG_DOUBT_UNWATCHED)
 		entry->cause.uncertain_ns += doubt_ns;
 	if (piece->preemptor)
@@ -214,8 +218,12 @@ static uint64_t likeness_of(const struct eeg_trace *trace,
 {
 	bool is_sample = cause->basis == EEG_BASIS_SAMPLE;
 	uint64_t words[] = { trace->threads.rows[cause->thread].process,
-			     cause->state, cause->basis,
-			     is_sample ? 0 : cause->site, cause->stack };
+			     cause->state,
+			     cause->basis,
+			     is_sample ? 0 : cause->site,
+			     cause->stack,
+			     cause->reason,
+			     cause->earlier_site };
 
 	if (is_sample) {
 		cause->stack = eeg_trim_stack(trace, cause->stack);
@@ -248,6 +256,8 @@ static void merge_entries(struct eeg_ledger *ledger)
 			group->cause.hop = entry->cause.hop;
 		}
 		group->cause.uncertain_ns += entry->cause.uncertain_ns;
+		group->cause.limit =
+			EEG_MAX(group->cause.limit, entry->cause.limit);
 		group->cause.threads +=
 			!eeg_map_get(&members, key + entry->cause.thread);
 		eeg_map_put(&members, key + entry->cause.thread, 1);
@@ -335,6 +345,7 @@ void eeg_ledger_close(struct eeg_ledger *ledger)
 	eeg_list_free(&ledger->entries);
 	eeg_map_free(&ledger->indexes);
 	eeg_map_free(&ledger->preemptor_ns);
+	eeg_map_free(&ledger->samples_before);
 }
 
 void eeg_path_free(struct eeg_path *path)

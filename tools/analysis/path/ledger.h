@@ -13,6 +13,9 @@ struct eeg_piece {
 	eeg_ref site;
 	eeg_ref stack_site; /* not 0: its stack is shown in place of the site's
 			     */
+	eeg_ref earlier_site;
+	enum eeg_reason reason;
+	uint64_t limit;
 	eeg_ref preemptor;
 	const struct eeg_hop *hop; /* or NULL */
 	enum eeg_doubt doubt;
@@ -34,7 +37,9 @@ struct eeg_ledger {
 	const eeg_own_stretches *overheads;
 	EEG_LIST(struct eeg_entry) entries;
 	struct eeg_map indexes;
-	struct eeg_map preemptor_ns; /* by entry and preemptor */
+	struct eeg_map preemptor_ns;   /* by entry and preemptor */
+	struct eeg_map samples_before; /* by site: the last sample passed that
+					  led up to it */
 };
 
 void eeg_ledger_add(struct eeg_ledger *ledger, const struct eeg_piece *piece,

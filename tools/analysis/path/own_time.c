@@ -4,22 +4,58 @@
 #include "format/process_file.h"
 #include "tools/trace/attributes.h"
 
-/* It may raise *from, so that what it says holds from there to `ts`. */
-static void apply_samples(struct eeg_thread_cursor *cursor,
-			  struct eeg_piece *piece, int64_t running_since,
-			  int64_t *from, int64_t ts)
-{
-	const struct eeg_segment *sample =
-		eeg_track_before(&cursor->samples, ts);
+/* Of running time. Samples come at least each 10 ms of that, unless they have
+ * stopped. */
+#define SAMPLE_REACH_NS 50000000
 
-	if (sample && sample->from >= running_since) {
+static void name_by_sample(struct eeg_piece *piece, eeg_ref site)
+{
+	piece->site = site;
+	piece->basis = EEG_BASIS_SAMPLE;
+	piece->earlier_site = 0;
+}
+
+/*
+ * Time is named by the nearest sample since the thread last waited. A run that
+ * is too short to have one is named by a sample from another that led up to the
+ * same call. This may raise *from, so that what it says holds from there to
+ * `ts`.
+ */
+static void apply_samples(struct eeg_ledger *ledger,
+			  struct eeg_thread_cursor *cursor,
+			  struct eeg_piece *piece, int64_t running_since,
+			  bool is_off, int64_t *from, int64_t ts)
+{
+	const struct eeg_segment *sample;
+	eeg_ref alike;
+
+	/* An op's name says more than its samples do. */
+	if (cursor->samples.first_chunk == cursor->samples.end_chunk ||
+	    (piece->basis == EEG_BASIS_INSIDE &&
+	     eeg_site_is(ledger->trace, piece->site, EEG_IS_FRAMEWORK)))
+		return;
+	sample = eeg_track_before(&cursor->samples, ts);
+	if (sample && sample->from >= running_since && !is_off &&
+	    ts - sample->from > SAMPLE_REACH_NS) {
+		*from = EEG_MAX(*from, sample->from + SAMPLE_REACH_NS);
+	} else if (sample && sample->from >= running_since) {
 		*from = EEG_MAX(*from, sample->from);
 		cursor->sample_site = sample->site;
 		cursor->sample_run = running_since;
+		cursor->sample_ts = sample->from;
+		eeg_map_put(&ledger->samples_before, piece->site, sample->site);
 	}
-	if (cursor->sample_site && cursor->sample_run == running_since) {
-		piece->site = cursor->sample_site;
-		piece->basis = EEG_BASIS_SAMPLE;
+	if (cursor->sample_site && cursor->sample_run == running_since &&
+	    cursor->sample_ts - ts < SAMPLE_REACH_NS) {
+		if (is_off)
+			cursor->sample_ts = *from;
+		*from = EEG_MAX(*from, cursor->sample_ts - SAMPLE_REACH_NS);
+		name_by_sample(piece, cursor->sample_site);
+	} else if (piece->basis == EEG_BASIS_BEFORE &&
+		   (is_off || ts - running_since < SAMPLE_REACH_NS) &&
+		   (alike = eeg_map_get(&ledger->samples_before,
+					piece->site))) {
+		name_by_sample(piece, alike);
 	}
 }
 
@@ -33,15 +69,30 @@ static void wait_for_cpu(const struct eeg_ledger *ledger,
 		piece->doubt == EEG_DOUBT_GUESS ? piece->doubt : EEG_DOUBT_NONE;
 }
 
-static void book_polled(struct eeg_ledger *ledger, struct eeg_piece piece,
-			int64_t millionths, int64_t from, int64_t *ts)
+/* No sample shows where a thread was blocked, so that part keeps the name of
+ * `base`. */
+static void book_polled(struct eeg_ledger *ledger, const struct eeg_piece *base,
+			const struct eeg_piece *running,
+			const struct eeg_segment *off, int64_t from,
+			int64_t *ts)
 {
+	struct eeg_piece piece =
+		off->reason == EEG_REASON_UNSEEN ? *base : *running;
 	int64_t split =
-		*ts - (int64_t)((double)(*ts - from) *
-				(double)((uint64_t)millionths % 1000001) / 1e6);
+		*ts -
+		(int64_t)((double)(*ts - from) *
+			  (double)((uint64_t)off->amount % EEG_POLLED_SHARES) /
+			  1e6);
 
-	piece.state = EEG_STATE_CPU;
-	piece.doubt = EEG_DOUBT_POLLED;
+	piece.state = off->state;
+	piece.reason = off->reason;
+	piece.limit = (uint64_t)off->amount / EEG_POLLED_SHARES;
+	if (!(eeg_process_of(ledger->trace, piece.thread)->remarks &
+	      EEG_REMARK_SAMPLES) &&
+	    off->state == EEG_STATE_CPU && !piece.limit)
+		piece.doubt = EEG_DOUBT_POLLED;
+	else if (piece.doubt == EEG_DOUBT_UNWATCHED)
+		piece.doubt = EEG_DOUBT_NONE;
 	eeg_ledger_add(ledger, &piece, split, *ts);
 	*ts = split;
 }
@@ -58,7 +109,7 @@ bool eeg_book_own_time(struct eeg_ledger *ledger,
 
 	if (runs && !base.doubt &&
 	    !(eeg_process_of(ledger->trace, base.thread)->remarks &
-	      EEG_REMARK_SWITCHES))
+	      (EEG_REMARK_SWITCHES | EEG_REMARK_SAMPLES)))
 		base.doubt = EEG_DOUBT_UNWATCHED;
 	while (*ts > limit) {
 		const struct eeg_segment *found =
@@ -68,14 +119,15 @@ bool eeg_book_own_time(struct eeg_ledger *ledger,
 								 found->from) :
 				limit;
 		bool is_off = found && found->to >= *ts,
-		     is_blocked = is_off && found->state != EEG_STATE_CPU;
+		     is_blocked = is_off && found->state != EEG_STATE_CPU &&
+				  !(found->flags & EEG_SEGMENT_POLLED);
 		struct eeg_segment off =
 			is_off ? *found : (struct eeg_segment){ 0 };
 		struct eeg_piece piece = base;
 
 		if (piece.state == EEG_STATE_RUNNING && !is_blocked)
-			apply_samples(cursor, &piece, running_since, &from,
-				      *ts);
+			apply_samples(ledger, cursor, &piece, running_since,
+				      is_off, &from, *ts);
 		if (is_blocked && off.to - off.amount < *ts) {
 			from = EEG_MAX(from, off.to - off.amount);
 			wait_for_cpu(ledger, &piece, 0);
@@ -85,6 +137,7 @@ bool eeg_book_own_time(struct eeg_ledger *ledger,
 				return true;
 			}
 			piece.state = off.state;
+			piece.reason = off.reason;
 			piece.site = off.state == EEG_STATE_DISK ? off.site :
 								   piece.site;
 			piece.basis = off.state == EEG_STATE_DISK ?
@@ -92,12 +145,13 @@ bool eeg_book_own_time(struct eeg_ledger *ledger,
 					      piece.basis;
 		} else if (off.flags & EEG_SEGMENT_POLLED) {
 			if (piece.state == EEG_STATE_RUNNING)
-				book_polled(ledger, piece, off.amount, from,
+				book_polled(ledger, &base, &piece, &off, from,
 					    ts);
 		} else if (is_off && !is_blocked &&
 			   (is_interruptible ||
 			    !(off.flags & EEG_SEGMENT_INTERRUPT))) {
 			wait_for_cpu(ledger, &piece, off.amount);
+			piece.reason = off.reason;
 		}
 		eeg_ledger_add(ledger, &piece, from, *ts);
 		*ts = from;

@@ -14,7 +14,9 @@ struct eeg_thread_cursor {
 	 * running. */
 	eeg_ref sample_site;
 	int64_t sample_run;
-	int64_t left_at; /* leaving twice at one moment would be a cycle */
+	int64_t sample_ts; /* or the start of the time off the CPU that it named
+			    */
+	int64_t left_at;   /* leaving twice at one moment would be a cycle */
 };
 
 /*

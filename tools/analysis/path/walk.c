@@ -16,6 +16,8 @@
 #include "tools/analysis/path/own_time.h"
 
 #define DETOURS_MAX 256
+/* The call before a shorter one is not worth looking up. */
+#define SILENCE_NS 100000
 
 /* The walk has left a waiting thread, and may come back to it. */
 struct detour {
@@ -139,6 +141,7 @@ static void take_detour(struct walker *walker, eeg_ref to,
 				       wait->resource,
 				       wait->channel,
 				       wait->flags & EEG_SEGMENT_INHERITED,
+				       wait->reason,
 				       detour.hop.evidence };
 	detour.since = wait->from;
 	detour.floor = EEG_MAX(detour.back_at, walker->top->floor);
@@ -211,6 +214,19 @@ static void walk_own(struct walker *walker, const struct eeg_segment *segment)
 		from = EEG_MAX(from, walker->top->since);
 	if (segment->flags & EEG_SEGMENT_GAP)
 		piece.doubt = EEG_DOUBT_GAP;
+	piece.reason = segment->reason;
+	if (piece.basis == EEG_BASIS_BEFORE &&
+	    segment->to - segment->from >= SILENCE_NS) {
+		struct eeg_track calls =
+			cursor_of(walker, walker->thread)->calls;
+		const struct eeg_segment *earlier =
+			eeg_track_before(&calls, segment->from);
+
+		piece.earlier_site =
+			earlier && earlier->basis != EEG_BASIS_NONE ?
+				earlier->site :
+				0;
+	}
 	if (eeg_book_own_time(
 		    &walker->ledger, cursor_of(walker, walker->thread), piece,
 		    segment->flags & EEG_SEGMENT_WAITS ?
@@ -246,6 +262,21 @@ static void book_latency(struct walker *walker, const struct eeg_segment *wait,
 	int64_t error_ns =
 		clock_error_between(walker->trace, walker->thread, edge->track);
 
+	piece.reason = wait->reason == EEG_REASON_FULL_WINDOW ?
+			       EEG_REASON_NONE :
+			       wait->reason;
+	/* It is the sender who can change that. */
+	if (piece.reason == EEG_REASON_NAGLE) {
+		piece.thread = edge->track;
+		piece.site = edge->site;
+		eeg_ledger_add(&walker->ledger, &piece,
+			       EEG_MIN(walker->ts,
+				       EEG_MAX(edge->ts, walker->top->floor)),
+			       walker->ts);
+		walker->ts = EEG_MIN(walker->ts,
+				     EEG_MAX(edge->ts, walker->top->floor));
+		return;
+	}
 	if (error_ns && edge->kind != EEG_EDGE_START) {
 		piece.doubt = EEG_DOUBT_CLOCK;
 		piece.doubt_ns = EEG_MAX(error_ns, 0);

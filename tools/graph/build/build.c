@@ -31,6 +31,8 @@ static void begin(struct pass *pass, struct eeg_trace *trace, bool in_memory)
 	builder->lives = eeg_lives_new(builder);
 	builder->meetings = eeg_meetings_new();
 	builder->hand_offs = eeg_hand_offs_new();
+	builder->tcp = eeg_tcp_new(trace);
+	builder->queues = eeg_queues_new();
 	eeg_list_add(&builder->pending, (struct eeg_wait){ 0 });
 }
 
@@ -80,8 +82,12 @@ static void take_own_event(struct eeg_builder *builder,
 	if (event->kind == EEG_KIND_MARK)
 		eeg_pipes_feed(builder, event);
 	if (eeg_subject_is_channel(event->kind) ||
-	    event->kind == EEG_KIND_CONNECT)
+	    event->kind == EEG_KIND_CONNECT) {
 		eeg_channels_feed(builder, event);
+		eeg_tcp_feed(builder, event);
+	}
+	if (event->kind == EEG_KIND_IPC || event->kind == EEG_KIND_OPEN)
+		eeg_queues_feed(builder, event);
 	eeg_locks_feed(builder, event);
 }
 
@@ -145,6 +151,8 @@ static bool finish(struct pass *pass, eeg_observer *observe, void *context)
 	eeg_lives_free(builder->lives);
 	eeg_meetings_free(builder->meetings);
 	eeg_hand_offs_free(builder->hand_offs);
+	eeg_tcp_free(builder->tcp);
+	eeg_queues_free(builder->queues);
 	eeg_gaps_free(builder->gaps, trace);
 	eeg_kinship_free(&builder->kinship);
 	eeg_list_free(&builder->pending);

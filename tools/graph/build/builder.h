@@ -63,6 +63,7 @@ struct eeg_wait {
 	bool outlived; /* the waker was killed, and lived on unrecorded until
 			  ->end */
 	uint8_t evidence;
+	uint8_t reason;
 	struct eeg_moment waker;
 	struct eeg_moment ready; /* or what had come before it began */
 };
@@ -101,6 +102,7 @@ struct eeg_thread_state {
 	uint32_t device_wait;
 	uint32_t in_flight;
 	int64_t waits_until;
+	int64_t throttled_until;
 	struct eeg_streak streaks[2];
 	eeg_holds held;
 	eeg_ref request;    /* a connection on which it last asked something */
@@ -137,6 +139,8 @@ struct eeg_builder {
 	struct eeg_lives_state *lives;
 	struct eeg_meetings_state *meetings;
 	struct eeg_hand_offs *hand_offs;
+	struct eeg_tcp_state *tcp;
+	struct eeg_queues_state *queues;
 };
 
 static inline eeg_ref eeg_owner(const struct eeg_builder *builder,
@@ -273,6 +277,29 @@ void eeg_channels_feed(struct eeg_builder *builder,
 		       const struct eeg_event *event);
 void eeg_channels_explain(struct eeg_builder *builder, struct eeg_wait *wait);
 void eeg_channels_free(struct eeg_channels_state *channels);
+
+/* The same for a listener and the channels that it accepts. */
+static inline uint64_t eeg_listener_key(const struct eeg_channel *channel)
+{
+	return eeg_pair_key(channel->boot_id << 32 ^ channel->net_namespace,
+			    channel->path << 16 | channel->local_port);
+}
+
+/* tcp.c: what TCP_INFO showed. */
+struct eeg_tcp_state *eeg_tcp_new(const struct eeg_trace *trace);
+void eeg_tcp_feed(struct eeg_builder *builder, const struct eeg_event *event);
+/* Gives a wait that has been explained its reason. `peer` is the channel's
+ * other end, or 0. */
+void eeg_tcp_explain(struct eeg_builder *builder, struct eeg_wait *wait,
+		     eeg_ref peer);
+void eeg_tcp_free(struct eeg_tcp_state *tcp);
+
+/* queues.c: System V's semaphores, message queues, and the opening of FIFOs. */
+struct eeg_queues_state *eeg_queues_new(void);
+void eeg_queues_feed(struct eeg_builder *builder,
+		     const struct eeg_event *event);
+void eeg_queues_explain(struct eeg_builder *builder, struct eeg_wait *wait);
+void eeg_queues_free(struct eeg_queues_state *queues);
 
 /* pipes.c: which processes hold each end of a pipe. */
 struct eeg_pipes_state *eeg_pipes_new(const struct eeg_trace *trace);

@@ -31,7 +31,7 @@ struct eeg_channels_state {
 	/* The latest connection that was made to each listener. */
 	struct eeg_map callers;
 	/* The latest wait that nothing explained: by channel, or by
-	 * listener_key(). */
+	 * eeg_listener_key(). */
 	eeg_waits starved;
 	struct eeg_map starved_indexes;
 	int64_t widest_skew_ns;
@@ -60,13 +60,6 @@ struct eeg_channels_state *eeg_channels_new(struct eeg_trace *trace)
 			EEG_MAX(all->widest_skew_ns,
 				skew_of_host(&trace->hosts.rows[row]));
 	return all;
-}
-
-/* The same for a listener and the channels that it accepts. */
-static uint64_t listener_key(const struct eeg_channel *channel)
-{
-	return eeg_pair_key(channel->boot_id << 32 ^ channel->net_namespace,
-			    channel->path << 16 | channel->local_port);
 }
 
 static int64_t skew_of(const struct eeg_builder *builder, eeg_ref thread)
@@ -125,7 +118,7 @@ static void take_connection(struct eeg_builder *builder, eeg_ref channel,
 			    const struct eeg_moment *now)
 {
 	struct eeg_channels_state *all = builder->channels;
-	uint64_t key = listener_key(
+	uint64_t key = eeg_listener_key(
 		&builder->trace->channels.rows[all->peers[channel]]);
 
 	all->ends[channel].sender = now->thread;
@@ -214,7 +207,7 @@ static eeg_ref partner_in(const struct eeg_builder *builder,
 	return peer && first != wait->thread ? first : 0;
 }
 
-/* A child may use its end through stdio, which no hook sees, or not at all. */
+/* A child may use its end in ways that no hook sees, or not at all. */
 static bool may_lead_to_child(const struct eeg_channel *channel)
 {
 	return channel->type == EEG_CHANNEL_PIPE ||
@@ -301,16 +294,17 @@ static bool explain_by_caller(struct eeg_builder *builder,
 		&builder->trace->channels.rows[wait->channel];
 	bool listens = channel->origin == EEG_ORIGIN_FOUND &&
 		       !channel->peer_port && !all->peers[wait->channel];
-	eeg_ref caller =
-		wait->kind == EEG_KIND_ACCEPT ? all->peers[wait->extra] :
-		listens ? eeg_map_get(&all->callers, listener_key(channel)) :
-			  0;
+	eeg_ref caller = wait->kind == EEG_KIND_ACCEPT ?
+				 all->peers[wait->extra] :
+			 listens ? eeg_map_get(&all->callers,
+					       eeg_listener_key(channel)) :
+				   0;
 
 	if (!caller || !all->ends[caller].connected.thread ||
 	    (wait->kind == EEG_KIND_POLL &&
 	     all->ends[all->peers[caller]].was_accepted)) {
 		if (listens)
-			note_starved(builder, listener_key(channel), wait);
+			note_starved(builder, eeg_listener_key(channel), wait);
 		return false;
 	}
 	weigh_send(wait, channel, all->ends[caller].connected);
@@ -350,7 +344,7 @@ static bool explain_by_close(struct eeg_builder *builder, struct eeg_wait *wait,
 			     eeg_ref partner)
 {
 	const struct end *peer = far_end(builder, wait);
-	/* Bytes that stdio wrote are no end of file. */
+	/* Bytes that went past the hooks are no end of file. */
 	bool may_be_end = wait->kind == EEG_KIND_POLL || wait->result <= 0;
 	const struct eeg_moment *ending =
 		eeg_ending_of(builder, eeg_owner(builder, partner));
@@ -367,7 +361,7 @@ static bool explain_by_close(struct eeg_builder *builder, struct eeg_wait *wait,
 		       eeg_offer_waker(wait, ending, EEG_BY_LATEST_CLOSE);
 }
 
-void eeg_channels_explain(struct eeg_builder *builder, struct eeg_wait *wait)
+static void explain(struct eeg_builder *builder, struct eeg_wait *wait)
 {
 	const struct eeg_channel *channel =
 		&builder->trace->channels.rows[wait->channel];
@@ -403,6 +397,15 @@ void eeg_channels_explain(struct eeg_builder *builder, struct eeg_wait *wait)
 		if (peer != builder->channels->ends)
 			note_starved(builder, wait->channel, wait);
 	}
+}
+
+void eeg_channels_explain(struct eeg_builder *builder, struct eeg_wait *wait)
+{
+	explain(builder, wait);
+	if (builder->trace->channels.rows[wait->channel].type ==
+	    EEG_CHANNEL_TCP)
+		eeg_tcp_explain(builder, wait,
+				builder->channels->peers[wait->channel]);
 }
 
 void eeg_channels_free(struct eeg_channels_state *channels)

@@ -279,7 +279,7 @@ void eeg_track_begin(struct eeg_builder *builder, eeg_ref row, int64_t ts,
 		.routine = routine,
 		.started_ts = start.ts,
 		.has_samples = eeg_process_of(builder->trace, row)->remarks &
-			       EEG_REMARK_SWITCHES
+			       (EEG_REMARK_SWITCHES | EEG_REMARK_SAMPLES)
 	};
 	if (start.track)
 		add(builder, track,
@@ -385,11 +385,19 @@ static enum eeg_state own_state(const struct eeg_builder *builder,
 	    (channel->type == EEG_CHANNEL_OTHER &&
 	     strstr(eeg_string(builder->trace, channel->path), "[timerfd]")))
 		return EEG_STATE_SLEEP;
+	if (wait->kind == EEG_KIND_LOOKUP)
+		return EEG_STATE_NETWORK;
 	if (wait->kind == EEG_KIND_SYNC ||
+	    (wait->kind == EEG_KIND_OPEN && !wait->channel &&
+	     !eeg_is_open(wait)) ||
 	    (channel->type == EEG_CHANNEL_FILE && wait->kind != EEG_KIND_POLL))
 		return wait->object ? EEG_STATE_RUNNING : EEG_STATE_DISK;
 	if (waited_ns < EEG_UNBLOCKED_NS && !eeg_is_open(wait))
 		return EEG_STATE_RUNNING;
+	if (wait->reason == EEG_REASON_FULL_WINDOW)
+		return EEG_STATE_UNTRACED;
+	if (wait->reason && wait->reason != EEG_REASON_NAGLE)
+		return EEG_STATE_NETWORK;
 	if (wait->kind == EEG_KIND_CONNECT)
 		return eeg_channel_is_networked(channel->type) ||
 				       !wait->channel ?
@@ -401,9 +409,30 @@ static enum eeg_state own_state(const struct eeg_builder *builder,
 			       EEG_STATE_NETWORK :
 			       EEG_STATE_RUNNING;
 	return !builder->awaited.count &&
-			       (wait->channel || wait->kind == EEG_KIND_CHILD) ?
+			       (wait->channel || wait->kind == EEG_KIND_CHILD ||
+				wait->kind == EEG_KIND_IPC ||
+				wait->kind == EEG_KIND_RING) ?
 		       EEG_STATE_UNTRACED :
 		       EEG_STATE_UNKNOWN;
+}
+
+/* On one machine, bytes arrive as they are sent, and their reader then waits
+ * for a CPU. */
+static bool crosses_network(const struct eeg_builder *builder,
+			    const struct eeg_wait *wait)
+{
+	const struct eeg_channel *channel =
+		&builder->trace->channels.rows[wait->channel];
+	bool is_local =
+		eeg_process_of(builder->trace, wait->thread)->host ==
+			eeg_process_of(builder->trace, wait->waker.thread)
+				->host &&
+		(!channel->peer || channel->peer == channel->local);
+
+	return eeg_site_is(builder->trace, wait->site, EEG_IS_MPI) ||
+	       (eeg_channel_is_networked(channel->type) &&
+		(!is_local ||
+		 (wait->reason && wait->reason != EEG_REASON_FULL_WINDOW)));
 }
 
 static void set_waker(const struct eeg_builder *builder,
@@ -425,13 +454,8 @@ static void set_waker(const struct eeg_builder *builder,
 				  EEG_EDGE_NOTICE :
 				  EEG_EDGE_WAKE,
 			  wait->evidence);
-	segment->state =
-		eeg_channel_is_networked(
-			builder->trace->channels.rows[wait->channel].type) ||
-				eeg_site_is(builder->trace, wait->site,
-					    EEG_IS_MPI) ?
-			EEG_STATE_NETWORK :
-			EEG_STATE_CPU;
+	segment->state = crosses_network(builder, wait) ? EEG_STATE_NETWORK :
+							  EEG_STATE_CPU;
 	if (wait->sleep && !wait->outlived) {
 		segment->state = EEG_STATE_SLEEP;
 		segment->site = (uint32_t)wait->sleep;
@@ -478,6 +502,7 @@ void eeg_track_wait(struct eeg_builder *builder, const struct eeg_wait *wait,
 				      .site = (uint32_t)wait->site,
 				      .resource = (uint32_t)resource,
 				      .channel = (uint32_t)wait->channel,
+				      .reason = wait->reason,
 				      .flags =
 					      wait->flags | EEG_SEGMENT_WAITS };
 	if (wait->waker.thread)

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The layers that eeg-record adds to a track: its switches and its samples. */
+/* The layers that say how a thread ran between its calls: its switches and its
+ * samples. */
+#include "format/process_file.h"
 #include "tools/graph/build/builder.h"
 
 /* A major fault is reported once it has been served. */
@@ -51,9 +53,45 @@ void eeg_switches_wait(struct eeg_builder *builder, const struct eeg_wait *wait)
 		      is_blocked ? ready_ns : (int64_t)wait->preemptor,
 		      .edge_count = !!wait->waker.thread,
 		      .site = (uint32_t)wait->site, .flags = wait->flags,
-		      .state = is_blocked ? EEG_STATE_UNKNOWN : EEG_STATE_CPU },
+		      .state = is_blocked ? EEG_STATE_UNKNOWN : EEG_STATE_CPU,
+		      .reason = is_blocked ? EEG_REASON_UNSEEN :
+				wait->end <= builder->threads[wait->thread]
+							.throttled_until ?
+					     EEG_REASON_THROTTLED :
+					     EEG_REASON_NONE },
 		    { wait->end - ready_ns, wait->waker.thread,
 		      wait->waker.site, EEG_EDGE_WAKE, wait->evidence } });
+}
+
+/* Perf's switches are the best account, then the library's, then schedstat's.
+ */
+static void add_polled(struct eeg_builder *builder,
+		       const struct eeg_event *event,
+		       struct eeg_segment segment)
+{
+	uint64_t call = eeg_call_at(builder, event->site),
+		 remarks =
+			 eeg_process_of(builder->trace, event->thread)->remarks;
+
+	if (call == EEG_CALL_throttled)
+		builder->threads[event->thread].throttled_until = segment.to;
+	if (remarks & (call == EEG_CALL_schedstat ? EEG_REMARK_SAMPLES :
+						    EEG_REMARK_SWITCHES))
+		return;
+	segment.flags = EEG_SEGMENT_POLLED;
+	segment.amount =
+		(int64_t)(uint32_t)event->result * EEG_POLLED_SHARES +
+		(int64_t)(1e6 * (double)event->extra /
+			  ((double)event->extra + (double)event->subject));
+	segment.reason = call == EEG_CALL_throttled   ? EEG_REASON_THROTTLED :
+			 call == EEG_CALL_unseen_wait ? EEG_REASON_UNSEEN :
+			 call == EEG_CALL_major_faults ?
+							EEG_REASON_PAGE_FAULTS :
+							EEG_REASON_NONE;
+	segment.state = call == EEG_CALL_unseen_wait  ? EEG_STATE_UNKNOWN :
+			call == EEG_CALL_major_faults ? EEG_STATE_DISK :
+							EEG_STATE_CPU;
+	add(builder, event->thread, (struct held_switch){ .segment = segment });
 }
 
 void eeg_switches_feed(struct eeg_builder *builder,
@@ -70,6 +108,7 @@ void eeg_switches_feed(struct eeg_builder *builder,
 			last->state = EEG_STATE_DISK;
 			last->site = segment.site;
 			last->edge_count = 0;
+			last->reason = EEG_REASON_NONE;
 		}
 	} else if (event->kind == EEG_KIND_SAMPLE) {
 		eeg_store_segment(builder->store, EEG_LAYER_SAMPLES,
@@ -81,12 +120,7 @@ void eeg_switches_feed(struct eeg_builder *builder,
 		add(builder, event->thread,
 		    (struct held_switch){ .segment = segment });
 	} else if (event->kind == EEG_KIND_SCHEDULE && event->extra) {
-		segment.flags = EEG_SEGMENT_POLLED;
-		segment.amount = (int64_t)(1e6 * (double)event->extra /
-					   ((double)event->extra +
-					    (double)event->subject));
-		add(builder, event->thread,
-		    (struct held_switch){ .segment = segment });
+		add_polled(builder, event, segment);
 	}
 }
 

@@ -132,6 +132,8 @@ static void explain(struct eeg_builder *builder, struct eeg_wait *wait)
 		/* Nothing ended it. */
 	} else if (wait->meeting) {
 		eeg_meetings_explain(builder, wait);
+	} else if (wait->kind == EEG_KIND_IPC || wait->kind == EEG_KIND_OPEN) {
+		eeg_queues_explain(builder, wait);
 	} else if (wait->channel || wait->kind == EEG_KIND_POLL) {
 		eeg_channels_explain(builder, wait);
 	} else {
@@ -199,9 +201,10 @@ void eeg_waits_learn(struct eeg_builder *builder, const struct eeg_link *link)
 static bool is_file(const struct eeg_builder *builder,
 		    const struct eeg_event *event)
 {
-	return eeg_kind_transfers(event->kind) &&
-	       builder->trace->channels.rows[event->subject].type <=
-		       EEG_CHANNEL_FILE;
+	return (eeg_kind_transfers(event->kind) &&
+		builder->trace->channels.rows[event->subject].type <=
+			EEG_CHANNEL_FILE) ||
+	       (event->kind == EEG_KIND_OPEN && !event->extra);
 }
 
 static bool may_block(const struct eeg_event *event, uint64_t call)
@@ -229,6 +232,10 @@ static bool may_block(const struct eeg_event *event, uint64_t call)
 	case EEG_KIND_RECEIVE:
 	case EEG_KIND_RELAY:
 	case EEG_KIND_MEETING:
+	case EEG_KIND_LOOKUP:
+	case EEG_KIND_OPEN:
+	case EEG_KIND_IPC:
+	case EEG_KIND_RING:
 		return true;
 	default:
 		return eeg_call_is(call, EEG_IS_DEVICE_WAIT) && !event->nested;
@@ -246,7 +253,7 @@ static bool has_timed_out(const struct eeg_event *event, uint64_t call)
 			call != EEG_CALL_system && call != EEG_CALL_pclose);
 	return event->result == -ETIMEDOUT || event->result == -EAGAIN ||
 	       event->result == -EBUSY || event->result == -EINTR ||
-	       event->result == -EINPROGRESS ||
+	       event->result == -EINPROGRESS || event->result == -ENOMSG ||
 	       (event->result == -EACCES &&
 		eeg_call_is(call, EEG_IS_FILE_LOCK));
 }
@@ -288,7 +295,7 @@ static void set_channel(struct eeg_wait *wait, const struct eeg_event *event)
 	if (eeg_subject_is_channel(event->kind))
 		wait->channel = event->subject;
 	if ((event->kind == EEG_KIND_POLL && event->extra) ||
-	    event->kind == EEG_KIND_CONNECT)
+	    event->kind == EEG_KIND_CONNECT || event->kind == EEG_KIND_OPEN)
 		wait->channel = event->extra;
 	if (event->kind == EEG_KIND_SEND || event->kind == EEG_KIND_RELAY ||
 	    (event->kind == EEG_KIND_POLL &&

@@ -8,11 +8,18 @@ void eeg_put_cause_fields(struct eeg_json *json, const struct eeg_trace *trace,
 {
 	static const char *const bases[] = { "inside", "before", "after",
 					     "sample", "none" };
+	static const char *const reasons[EEG_REASONS] = {
+		"",	      "throttled",	"unseen_wait", "page_faults",
+		"nagle",      "retransmission", "lost_syn",    "accept_queue",
+		"full_window"
+	};
 
 	eeg_json_text(json, "state", eeg_state_name(cause->state));
 	eeg_json_text(json, "name",
 		      cause->site ? eeg_site_name(trace, cause->site) : "");
 	eeg_json_text(json, "basis", bases[cause->basis]);
+	if (cause->reason)
+		eeg_json_text(json, "reason", reasons[cause->reason]);
 	if (cause->preemptor)
 		eeg_json_text(json, "rival",
 			      eeg_string(trace, cause->preemptor));

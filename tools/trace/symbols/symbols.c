@@ -174,8 +174,17 @@ static void add_source(struct eeg_trace *trace, Dwarf_Die *unit,
 		       Dwarf_Addr address, struct eeg_frame *frame)
 {
 	Dwarf_Line *line = dwarf_getsrc_die(unit, address);
-	Dwarf_Die scope = *unit;
+	Dwarf_Die split = { 0 }, scope;
+	uint8_t type = 0;
 	int number = 0;
+
+	/* With split DWARF the unit has only the lines, and a .dwo file the
+	 * rest. */
+	if (!dwarf_cu_info(unit->cu, NULL, &type, NULL, &split, NULL, NULL,
+			   NULL) &&
+	    type == DW_UT_skeleton && split.addr)
+		unit = &split;
+	scope = *unit;
 
 	for (int i = 0; i < MAX_NESTING && enter_scope(&scope, address, 0);
 	     i++) {
@@ -276,6 +285,26 @@ static void grant(struct eeg_trace *trace, struct eeg_binary binary,
 	free(debug_path);
 }
 
+static void name_from_records(struct eeg_trace *trace, eeg_ref module,
+			      const struct wishes *wishes)
+{
+	struct namer namer = { .trace = trace };
+
+	eeg_for_each(symbol, &trace->recorded_symbols)
+		if (symbol->module == module)
+			eeg_list_add(
+				&namer.symbols,
+				(struct span){
+					.start = symbol->start,
+					.end = symbol->start + symbol->size,
+					.name = eeg_string(trace,
+							   symbol->name) });
+	eeg_list_sort(&namer.symbols, compare_spans);
+	eeg_for_each(place, &wishes->places)
+		name_place(&namer, &trace->places.rows[*place]);
+	eeg_list_free(&namer.symbols);
+}
+
 static void wish_for_variables(const struct eeg_trace *trace, eeg_ref first_row,
 			       struct wishes *by_module)
 {
@@ -317,6 +346,9 @@ void eeg_symbolise_from(struct eeg_trace *trace, const char *sysroot,
 			eeg_list_add(&by_module[place->module].places,
 				     eeg_row_number(&trace->places, place));
 	wish_for_variables(trace, first_variable, by_module);
+	if (by_module->places.count)
+		eeg_name_generated_code(trace, sysroot, by_module->places.items,
+					by_module->places.count);
 	for (eeg_ref row = 0; row < trace->modules.count; row++) {
 		struct eeg_module *module = &trace->modules.rows[row];
 		struct wishes *wishes = &by_module[row];
@@ -329,6 +361,8 @@ void eeg_symbolise_from(struct eeg_trace *trace, const char *sysroot,
 				module->symbols = binary.verdict;
 			if (binary.fd >= 0)
 				grant(trace, binary, sysroot, wishes);
+			else
+				name_from_records(trace, row, wishes);
 			free(binary.path);
 		}
 		eeg_list_free(&wishes->places);

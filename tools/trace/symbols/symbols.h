@@ -27,6 +27,11 @@ struct eeg_binary eeg_locate_binary(const struct eeg_trace *trace,
 				    const struct eeg_module *module,
 				    const char *sysroot);
 
+/* Names those of the places, which are in no module, that a process's
+ * /tmp/perf-PID.map covers. */
+void eeg_name_generated_code(struct eeg_trace *trace, const char *sysroot,
+			     eeg_ref *places, size_t count);
+
 /* By C++ or by Rust. */
 bool eeg_is_mangled(const char *symbol);
 
