@@ -385,6 +385,7 @@ static void replay_without(struct inquiry *inquiry, struct eeg_finding *finding)
 	/* The replay knows nothing of CPUs or of what went unrecorded, and
 	 * keeps a lock's order. */
 	if (!cause->site || cause->state == EEG_STATE_CPU || cause->reason ||
+	    eeg_site_is(trace, cause->hop.site, EEG_IS_GIL) ||
 	    cause->state == EEG_STATE_UNKNOWN ||
 	    cause->state == EEG_STATE_LOCK ||
 	    (cause->state == EEG_STATE_DEVICE &&

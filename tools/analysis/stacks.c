@@ -97,34 +97,52 @@ static bool is_installed_library(const char *path)
 	       is_installed_script(path);
 }
 
-/* The user's own code comes first: a script, or native code with its source.
- * Then come a package's script, the program's other functions, and those of
- * libraries. */
-static int ownership_of(const struct eeg_frame_walk *walk)
+enum ownership {
+	NONE,
+	SYSTEM,
+	LIBRARY,
+	NATIVE,
+	PACKAGE_SCRIPT,
+	COMPREHENSION, /* a part of the function that calls it */
+	OWN_SCRIPT,
+};
+
+static enum ownership ownership_of(const struct eeg_frame_walk *walk)
 {
 	if (walk->named && !strcmp(walk->module, EEG_SCRIPT_MODULE))
-		return is_installed_script(walk->file) ? 4 : 5;
+		return is_installed_script(walk->file) ? PACKAGE_SCRIPT :
+		       *walk->function == '<' &&
+				       (strstr(walk->function, "comp>") ||
+					!strcmp(walk->function, "<genexpr>")) ?
+							 COMPREHENSION :
+							 OWN_SCRIPT;
 	if (eeg_is_system_module(walk->module) || is_standard_library(walk))
-		return 1;
-	if (!walk->named || is_installed_library(walk->module))
-		return 2;
-	return *walk->file && !strstr(eeg_leaf_name(walk->module), "python") ?
-		       5 :
-		       3;
+		return SYSTEM;
+	return is_installed_library(walk->module) ? LIBRARY : NATIVE;
 }
 
 bool eeg_find_own_frame(struct eeg_frame_walk *own,
 			const struct eeg_trace *trace, eeg_ref stack)
 {
 	struct eeg_frame_walk walk = { .trace = trace, .stack = stack };
-	int best = 0;
+	enum ownership best = NONE;
 
 	while (eeg_frame_next(&walk)) {
-		if (ownership_of(&walk) <= best)
+		enum ownership ownership = ownership_of(&walk);
+
+		/* A library's name says more than a bare address in its caller.
+		 */
+		if (ownership <= best ||
+		    (best == LIBRARY && own->named && !walk.named))
 			continue;
-		best = ownership_of(&walk);
+		best = ownership;
 		*own = walk;
 		own->function = walk.named ? walk.function : own->unnamed;
+		/* Native code with its source is as much the user's as a script
+		 * is. */
+		if (best == NATIVE && *walk.file &&
+		    !strstr(eeg_leaf_name(walk.module), "python"))
+			break;
 	}
 	return best;
 }
@@ -136,6 +154,9 @@ uint64_t eeg_own_frame_key(const struct eeg_trace *trace, eeg_ref stack,
 
 	if (!eeg_find_own_frame(&own, trace, stack))
 		return 0;
+	/* Without names, nothing tells one function of a file from the next. */
+	if (!own.named && !with_line)
+		return (uintptr_t)own.module;
 	return eeg_checksum_more((uintptr_t)own.file + with_line * own.line,
 				 own.function, strlen(own.function));
 }
