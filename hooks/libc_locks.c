@@ -25,6 +25,13 @@ static long futex(int *word, int operation, int value)
 				0);
 }
 
+/* glibc takes these locks as it starts and ends its own threads, which is no
+ * time to give one a writer. */
+static struct eeg_writer *own_writer(void)
+{
+	return eeg_thread.lanes[0] ? eeg_writer_for(EEG_FAMILY_PTHREAD) : NULL;
+}
+
 static void wait_for_lock(int *word)
 {
 	struct eeg_writer *writer;
@@ -34,7 +41,7 @@ static void wait_for_lock(int *word)
 
 	if (!eeg_swap(word, CONTENDED))
 		return;
-	writer = eeg_writer_if_admitted();
+	writer = own_writer();
 	if (writer)
 		eeg_note_owner(writer, word, 0, EEG_OWNER_PRIVATE);
 	recording = writer && eeg_call_begin(&call, writer, EEG_CALL_libc_lock,
@@ -52,7 +59,7 @@ static void wait_for_lock(int *word)
 /* The lock has been released already, so the waiter comes first. */
 static void wake_waiter(int *word)
 {
-	struct eeg_writer *writer = eeg_writer_if_admitted();
+	struct eeg_writer *writer = own_writer();
 	uint64_t ticks = writer ? eeg_ticks() : 0;
 
 	futex(word, FUTEX_WAKE_PRIVATE, 1);

@@ -55,7 +55,7 @@ static void drop_timer(struct eeg_sampler *sampler)
 static void tell(const char *reason)
 {
 	eeg_process_remark(EEG_REMARK_SAMPLES_CUT);
-	if (reason && eeg_notices_add(EEG_NOTICE_UNHOOKED, SUBJECT, reason))
+	if (reason && eeg_notices_add(EEG_NOTICE_NO_SAMPLES, SUBJECT, reason))
 		eeg_process_new_epoch();
 }
 

@@ -12,7 +12,7 @@ libdw-dev libelf-dev libzstd-dev libxxhash-dev check python3 python3-pytest
 python3-pytest-xdist redis-server redis-tools strace libjemalloc2 iproute2 util-linux vde2
 libncurses-dev libjansson-dev libmicrohttpd-dev libsqlite3-dev libcurl4-openssl-dev zlib1g-dev
 libarchive-dev libiberty-dev dpkg-dev bash-completion tmux gdb pigz clpeak pocl-opencl-icd ocl-icd-opencl-dev
-git libfaketime"
+git libfaketime liburing-dev"
 
 if [ "$1" = all ]; then
 	packages="$packages clang clang-format clang-tidy libclang-rt-dev shellcheck
@@ -21,7 +21,7 @@ default-jdk-headless nodejs rustc openmpi-bin libopenmpi-dev libgoogle-perftools
 nftables openssh-client openssh-server debuginfod chromium chromium-driver
 python3-selenium fonts-dejavu-core eslint node-typescript
 python3-torch python3-greenlet python3-dev python3-redis python3-psycopg2
-time uftrace lttng-tools liblttng-ust1 clickhouse-common openssl golang-go libdevel-nytprof-perl
+time linux-perf uftrace lttng-tools liblttng-ust1 clickhouse-common openssl golang-go libdevel-nytprof-perl
 qemu-user gcc-aarch64-linux-gnu g++-aarch64-linux-gnu libc6-dev-arm64-cross"
 	packages="$packages $(/usr/bin/python3 -c \
 		'import sys; print("libpython%d.%d-testsuite" % sys.version_info[:2])' \

@@ -21,11 +21,13 @@ from recording import (
     threads,
 )
 from replays import whatif
+from sampling import samples, shares
 from shipping import fleet, requests
 from training import training
 
 BENCHMARKS = (
     *(mutex, copies, threads, start, pauses, memory, programs, calls, record, training),
+    *(samples, shares),
     *(
         merge,
         redis,

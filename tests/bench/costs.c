@@ -2,6 +2,7 @@
 /*
  * costs copies|one|two COUNT: the ns of a 16-byte memcpy, or of a mutex call in
  * one or two threads. costs pauses COUNT: every lap of 3 us or more, in ns.
+ * costs starts COUNT: the CPU ns of starting and joining a thread.
  * costs memory THREADS: resident KiB after each of five rounds of calls.
  */
 // build: -O2 -fomit-frame-pointer
@@ -115,12 +116,29 @@ static void show_pauses(void)
 		printf("%ld\n", pauses[--found]);
 }
 
+static void *nothing(void *unused)
+{
+	return unused;
+}
+
+static double time_starts(void)
+{
+	long began = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+
+	for (long i = 0; i < count; i++)
+		run_in_thread(nothing, NULL);
+	return (double)(clock_ns(CLOCK_PROCESS_CPUTIME_ID) - began) /
+	       (double)count;
+}
+
 int main(int argc, char **argv)
 {
 	CHECK(argc == 3);
 	count = number_in(argv[2]);
 	if (!strcmp(argv[1], "copies"))
 		printf("%f\n", time_copies());
+	else if (!strcmp(argv[1], "starts"))
+		printf("%f\n", time_starts());
 	else if (!strcmp(argv[1], "pauses"))
 		show_pauses();
 	else if (!strcmp(argv[1], "memory"))

@@ -153,6 +153,21 @@ HELPER void *guarded_stack(size_t size)
 	return base + BIG;
 }
 
+/* Computes, with no hooked call, for that much of the thread's CPU time. */
+HELPER void compute_for(long ms)
+{
+	struct timespec until = soon_on(CLOCK_THREAD_CPUTIME_ID, ms * 1000000),
+			now;
+	volatile uint64_t state = 1;
+
+	do {
+		for (int i = 0; i < 20000; i++)
+			state = state * 6364136223846793005u + 1;
+		clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+	} while (now.tv_sec < until.tv_sec ||
+		 (now.tv_sec == until.tv_sec && now.tv_nsec < until.tv_nsec));
+}
+
 HELPER long number_in(const char *text)
 {
 	return strtol(text, NULL, 10);

@@ -175,6 +175,14 @@ class Lab:
     def python(self, source, *arguments, **settings):
         return self.run(PYTHON, "-Sc", textwrap.dedent(source), *arguments, **settings)
 
+    def compile(self, source, *flags, name="job"):
+        """C, with tests/programs/helpers.h."""
+        text = '#include "tests/programs/helpers.h"\n' + textwrap.dedent(source)
+        (self.folder / f"{name}.c").write_text(text)
+        words = "-O1", "-g", "-D_GNU_SOURCE", "-I", ROOT, f"{name}.c", "-o", name
+        self.run("gcc", *words, *flags, traced=False)
+        return self.folder / name
+
     def tool(self, name, *arguments, **settings):
         return self.run(TOOLS / f"eeg-{name}", *arguments, traced=False, **settings)
 

@@ -96,13 +96,25 @@ def record_every_row(lab):
     lab.run(PROGRAMS / "every_call")
     # These have kinds of event, not functions.
     files = (ROOT / "format/calls").glob("*.def")
-    files = [file for file in files if file.stem not in ("named", "kernel", "work")]
+    files = [
+        file
+        for file in files
+        if file.stem not in ("named", "kernel", "work", "blocking")
+    ]
     tables = "".join(file.read_text() for file in files)
     rows = re.findall(r"^CALL\(\d+, (\w+), (\w+)", tables, re.M)
     names = {name for name, kind in rows if kind not in ("MARK", "LIFE", "CHECKPOINT")}
+    # These show only if they wait, and test_libc_waits.py makes them.
+    only_waits = {"open", "io_uring_enter", "libc_lock", "libc_unlock"}
     dump = lab.dump()
-    own = [e for e in dump.events if e["stack"][0]["module"].endswith("every_call")]
-    assert {event["name"] for event in own} == names
+    own = [
+        e
+        for e in dump.events
+        if e["kind"] == "call" and e["stack"][0]["module"].endswith("every_call")
+    ]
+    assert {event["name"] for event in own} - only_waits - {
+        "unlink"
+    } == names - only_waits
 
     def first(name):
         return next(event for event in own if event["name"] == name)

@@ -124,7 +124,7 @@ def test_the_kernels_view_keeps_to_the_limit_too(lab):
     "job", ['"$0" 2 2000000; "$0" 1 77', MANY.format(400)], ids=["busy", "many"]
 )
 def test_half_of_a_small_volume_is_left_to_the_program(lab, job):
-    script = f"""LD_PRELOAD="$1" sh -c '{job}; head -c 1900k /dev/zero >out' "$0" """
+    script = f"""LD_PRELOAD="$1" sh -c '{job}' "$0"; head -c 1900k /dev/zero >out"""
     result = on_small_volume(lab, "size=4M", script, EEG_DETAIL="all")
     assert result.stderr == "" and has_newest(lab.report())
 

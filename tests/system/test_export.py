@@ -308,7 +308,12 @@ def test_folded_stacks_weigh_calls_waiting_or_running(lab, dump):
         "pthread_create" in stack for stack in waiting
     )
     lab.trace = lab.folder / "spin"
-    lab.record("sh", "-c", "i=0; while [ $i -lt 300000 ]; do i=$((i+1)); done")
+    lab.record(
+        "sh",
+        "-c",
+        "i=0; while [ $i -lt 300000 ]; do i=$((i+1)); done",
+        EEG_DISABLE="samples",
+    )
     samples = sum(event["name"] == "sample" for event in lab.dump().events)
     running = sum(folded(lab, "--weight=running").values())
     assert running == samples * (10**9 // 499) if samples else running > 0

@@ -6,7 +6,7 @@ import re
 import shutil
 
 import pytest
-from harness import BUILD, NOBODY, ROOT, lacking, need_root
+from harness import BUILD, NOBODY, ROOT, functions, lacking, need_root
 
 SOURCES = sorted((ROOT / "tests/hazards").glob("[a-z]*"))
 
@@ -41,6 +41,7 @@ LACKS = {
     "chroot_and_drop_privileges": ("untraced_children", "1 child"),
     "fd_limit_reached": ("untraced_children", "Too many open files"),
     "file_size_limit": ("untraced_children", "File too large"),
+    "sampled_until_a_filter": ("samples", "seccomp filter forbids timers"),
     "seccomp_allowlist": ("seccomp", "seccomp filter"),
     "seccomp_other_modes": ("stopped", "forbade reading the clock"),
     "spawn_with_cleared_env": ("untraced_program", "without LD_PRELOAD"),
@@ -57,6 +58,8 @@ def check_trace(lab, name):
     assert report.lack("input") == ""
     for call, count in COUNTS.get(name, {}).items():
         assert report.counts[call] == count, call
+    if name.startswith("sampled_") and "only on x86-64" not in report.lack("samples"):
+        assert any("compute_for" in functions(e) for e in lab.dump().named("sample"))
     if name in LACKS:
         kind, words = LACKS[name]
         assert words in report.lack(kind)

@@ -158,26 +158,25 @@ def test_racing_writers_are_linked_rightly_or_not_at_all(lab, kind):
 
 @pytest.mark.parametrize("kind", STREAMS)
 @pytest.mark.parametrize("side", ["sender", "receiver"])
-def test_bytes_through_stdio_never_shift_the_links(lab, kind, side):
+def test_bytes_that_bypass_the_hooks_never_shift_the_links(lab, kind, side):
     source = """
         out, back = pair(sys.argv[1])
         sending = sys.argv[2] == "sender"
-        stream = ctypes.c_void_p(libc.fdopen(out if sending else back, b"w" if sending else b"r"))
-        libc.setvbuf(stream, None, 2, 0)
+        unhooked = ctypes.CDLL("libc.so.6")
         for i in range(3000):
             if i == 500 and sending:
-                libc.fputc(0, stream)
+                unhooked.write(out, b"x", 1)
                 os.read(back, 1)
             elif i == 500:
                 os.write(out, b"x")
-                libc.fgetc(stream)
+                unhooked.read(back, ctypes.create_string_buffer(1), 1)
             os.write(out, b"x" * (2 + i))
             read_exactly(back, 2 + i)
     """
     dump, _ = run(lab, source, kind, side)
     assert all(send["bytes"] == receive["bytes"] for send, receive in dump.links)
     assert 2000 < len(dump.links) < 3000
-    assert "stdio" in lab.report().lack("unmatched")
+    assert "past the hooks" in lab.report().lack("unmatched")
 
 
 def test_a_reused_port_pair_is_a_new_connection(lab):

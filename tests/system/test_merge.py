@@ -74,7 +74,9 @@ def test_a_cut_means_the_same_in_every_tool(lab, cut):
     part = lab.dump(*options, lab.trace)
     assert part.events == [event for event in whole.events if keeps(event)]
     assert part.links == [(s, r) for s, r in whole.links if keeps(s) and keeps(r)]
-    assert sum(lab.report(*options, lab.trace).counts.values()) == len(part.events)
+    assert sum(lab.report(*options, lab.trace).counts.values()) == sum(
+        event["kind"] == "call" for event in part.events
+    )
     lab.tool("merge", "-o", "cut.eeg", *options, lab.trace)
     assert without_ids(lab.dump("cut.eeg")) == without_ids(part)
     assert "cut out of" in lab.report("cut.eeg").lack("cut")

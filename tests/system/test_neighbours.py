@@ -115,7 +115,7 @@ def test_the_trace_has_its_true_length_under_libfaketime(lab, fake, library, fir
     began = time.monotonic_ns()
     result = lab.run("./main", LD_PRELOAD=":".join(preload), FAKETIME=fake)
     took = time.monotonic_ns() - began
-    before, after = lab.dump().named("write")[-2:]
+    before, after = [e for e in lab.dump().named("write") if not e["bytes"]][-2:]
     assert result.stdout == "2001" and 200e6 <= after["ts"] - before["ts"] < took
 
 

@@ -118,8 +118,8 @@ def assert_accounted_for(report, rounds):
     kept = report.counts["pthread_mutex_lock"] + report.counts["pthread_mutex_unlock"]
     others = sum(report.counts.values()) - kept
     assert kept > 1000 and report["lost_events"] > 0
-    # The only other calls are two pthread_create and two pthread_join.
-    assert kept + others + report["lost_events"] == 2 * rounds + 4
+    # The only other calls are two pthread_create, two pthread_join and a write.
+    assert kept + others + report["lost_events"] == 2 * rounds + 5
 
 
 # What a limit does by default, and with EEG_KEEP=first.

@@ -207,7 +207,8 @@ def test_a_pause_is_unknown_too(lab):
 
 def test_running_that_the_cpu_time_refutes_is_uncertain(lab):
     lab.python(
-        "import ctypes; ctypes.CDLL(None).syscall(35, (ctypes.c_long * 2)(1, 0), 0)"
+        "import ctypes; ctypes.CDLL(None).syscall(35, (ctypes.c_long * 2)(1, 0), 0)",
+        EEG_DISABLE="samples",
     )
     path = path_of(lab)
     assert path["causes"][0]["uncertain_ns"] > 0.7e9

@@ -114,7 +114,7 @@ def test_tags_are_kept_and_picked_up(lab):
 @pytest.mark.parametrize("folder", [None, "deep/er"])
 def test_children_write_to_the_same_folder_after_cd_and_exec(lab, folder):
     (lab.folder / "a/b").mkdir(parents=True)
-    script = f"cd a; {LOOP} 1 1; (cd b; {LOOP} 1 2); exec {LOOP} 1 4"
+    script = f"exec >/dev/null; cd a; {LOOP} 1 1; (cd b; {LOOP} 1 2); exec {LOOP} 1 4"
     lab.run("sh", "-c", script, EEG_DIR=folder)
     lab.trace = lab.folder / (folder or "eeg-trace")
     assert sorted(lab.folder.rglob("*.eeg")) == lab.files()

@@ -56,7 +56,7 @@ def test_switches_and_faults_agree_with_getrusage(lab, user):
     program = lab.folder / "switches"
     program.write_bytes((PROGRAMS / "switches").read_bytes())
     program.chmod(0o755)
-    result = lab.record(program, user=user)
+    result = lab.record(program, user=user, EEG_DISABLE="samples")
     blocked, preempted, faults = map(int, result.stdout.split())
     dump = lab.dump()
     first, last = dump.named("kill")
@@ -161,10 +161,8 @@ def test_a_running_process_can_be_watched(lab, traced):
     report, dump = lab.report(), lab.dump()
     assert len(report["processes"]) == 1 and bool(report.lack("kernel_only")) != traced
     assert not report.lack("input")
-    assert (
-        sum("_PyEval_EvalFrameDefault" in functions(e) for e in dump.named("sample"))
-        > 10
-    )
+    innermost = "spin" if traced else "_PyEval_EvalFrameDefault"
+    assert sum(innermost in functions(e) for e in dump.named("sample")) > 10
     assert any(event["tid"] == job.pid for event in dump.named("blocked"))
 
 
@@ -204,6 +202,7 @@ def test_without_perf_events_it_says_so_once_and_polls(lab):
         FAULTS,
         traced=False,
         status=3,
+        EEG_DISABLE="samples",
     )
     assert (
         result.stderr.count("\n") == 1 and "perf events are forbidden" in result.stderr

@@ -62,6 +62,13 @@ static struct eeg_diagnostic describe(const struct eeg_trace *trace,
 		lack.text = eeg_format("Times of kernels and transfers are "
 				       "missing from %s: %s.",
 				       subjects, reason);
+	} else if (group->first->topic == EEG_NOTICE_NO_SAMPLES) {
+		lack = (struct eeg_diagnostic){
+			"samples",
+			eeg_format("Some running time has no CPU samples: %s.",
+				   reason),
+			false
+		};
 	} else {
 		lack.kind = "unhooked";
 		lack.text = eeg_format("The trace leaves out %s: %s.", subjects,

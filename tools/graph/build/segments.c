@@ -19,6 +19,7 @@
  * shorter ones. */
 #define GRAIN_NS 10000
 #define CROWD_NS 100000
+#define LOCAL_DELAY_MAX_NS 20000000
 #define SPANS_MAX 4096
 #define HELD_BACK_MAX 256
 #define READY_MAX 4
@@ -456,6 +457,13 @@ static void set_waker(const struct eeg_builder *builder,
 			  wait->evidence);
 	segment->state = crosses_network(builder, wait) ? EEG_STATE_NETWORK :
 							  EEG_STATE_CPU;
+	/* So long a delay may be the network stack's as well as the
+	 * scheduler's. */
+	if (segment->state == EEG_STATE_CPU &&
+	    wait->end - wait->waker.ts > LOCAL_DELAY_MAX_NS &&
+	    eeg_channel_is_networked(
+		    builder->trace->channels.rows[wait->channel].type))
+		segment->state = EEG_STATE_UNKNOWN;
 	if (wait->sleep && !wait->outlived) {
 		segment->state = EEG_STATE_SLEEP;
 		segment->site = (uint32_t)wait->sleep;
