@@ -12,6 +12,7 @@ name is the result; a number is bytes. Beside libc's calls there are:
     paused           eeg-ctl paused the process for this time
     delayed          EEG_DELAY was set
     named NAME       the thread takes this name
+    sample           a sample of 4 ms of CPU time; with an END, one for each 4 ms until then
 
 The marks that the recorder adds by itself are added here too.
 """
@@ -20,8 +21,9 @@ import ctypes
 import errno
 import re
 import struct
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from pathlib import Path
 
 from harness import ROOT
 
@@ -32,6 +34,7 @@ CALLS = {
 }
 LINE = re.compile(r"(\S+) +([\d.]+)(-([\d.]*))? +(\w+) *(.*?)(?: *\bin (\S+))?")
 EPOCH = 10**12
+SAMPLE_NS = 4 * 10**6
 PAGE, BLOCK = 4096, 32768
 FILE, PIPE, TCP = 1, 2, 4
 PAIRED, CONNECTED, ACCEPTED = 1, 2, 3
@@ -91,6 +94,12 @@ class Line:
     def blocks(self):
         return self.end is None or self.end > self.start
 
+    def spread(self):
+        if self.call != "sample" or not self.blocks:
+            return [self]
+        times = range(self.start + SAMPLE_NS, self.end + 1, SAMPLE_NS)
+        return [replace(self, start=ns, end=ns) for ns in times]
+
     def spans(self, ns):
         return self.blocks and self.start <= ns and (self.end is None or ns <= self.end)
 
@@ -104,6 +113,10 @@ class Process:
     parent: int = 1
     ending: int = 0
     remarks: int = 0
+    boot_id: bytes = b"described"
+    pid_namespace: int = 1
+    time_namespace: int = 1
+    start_jiffies: int = 0
     switches: list = field(default_factory=list)
     definitions: bytes = b""
     numbers: dict = field(default_factory=dict)
@@ -137,11 +150,11 @@ class Process:
         return self.number((call, stack), lambda n: control(18, n, bare, stack))
 
     def header(self, size):
-        ids = struct.pack(
-            "<4Q4I4Q", 1, 1, 1, self.pid, self.pid, self.parent, 0, 0, 1, EPOCH, 0, 0
-        )
+        jiffies = self.start_jiffies or self.pid
+        ids = struct.pack("<4Q", self.pid_namespace, 1, self.time_namespace, jiffies)
+        ids += struct.pack("<4I4Q", self.pid, self.parent, 0, 0, 1, EPOCH, 0, 0)
         identity = (
-            b"described".ljust(40, b"\0")
+            self.boot_id.ljust(40, b"\0")
             + ids
             + anchor(self.start) * 2
             + b"host".ljust(256, b"\0")
@@ -160,7 +173,8 @@ class Process:
 
 class Described:
     def __init__(self, text):
-        self.lines = [self.parse(line.strip()) for line in text.strip().split("\n")]
+        parsed = [self.parse(line.strip()) for line in text.strip().split("\n")]
+        self.lines = [each for line in parsed for each in line.spread()]
         self.lines.sort(key=lambda line: line.start)
         self.processes, self.tids, self.handles, self.things, self.clocks = (
             {},
@@ -359,10 +373,23 @@ class Described:
             self.record(line, line.call, self.tid(name), extra=9 * (kind == "SIGNAL"))
         elif kind == "CHILD":
             self.record(line, line.call, self.tid(name), result or self.tid(name))
+        elif kind == "SAMPLE":
+            self.record(line, line.call, SAMPLE_NS)
         elif kind in ("SLEEP", "COPY"):
             self.record(line, line.call, result=result)
         else:
             self.take_descriptor_call(line, name, result)
+
+    def as_running(self, pid):
+        """Its one process takes the identity of a real one, for the live reader."""
+        (process,) = self.processes.values()
+        status = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+        process.pid, process.start_jiffies = pid, int(status[19])
+        process.boot_id = Path("/proc/sys/kernel/random/boot_id").read_bytes().strip()
+        process.pid_namespace = Path("/proc/self/ns/pid").stat().st_ino
+        clock = Path("/proc/self/ns/time")
+        process.time_namespace = clock.stat().st_ino if clock.exists() else 0
+        return self
 
     def write(self, folder):
         folder.mkdir()

@@ -140,7 +140,7 @@ def test_the_library_needs_only_libc(lab):
         ("eeg-merge -o r", "readme run.eeg runs"),
         ("eeg-query runs hot", "hottest-locks"),
         ("eeg-query --c", "--cacert --clickhouse --credentials --csv"),
-        ("eeg-top --view p", "peers processes"),
+        ("eeg-top --view p", "peers processes profile"),
         ("eeg-ctl ", "pause resume"),
         ("eeg-record -o runs redis-bench", "redis-benchmark"),
     ],

@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: Apache-2.0
 """eeg-view's page, used with the mouse and keys in headless Chromium."""
 
+import re
 import shutil
 
 import pytest
 from browser import Page, Server
+from described import Described
 from harness import BUILD, PROGRAMS, wait_until
 from services import run_shop
 from test_opencl import POCL
@@ -272,3 +274,55 @@ def test_a_request_opens_on_the_timeline_and_the_url_holds_it(lab, page):
     length = page.length()
     page.click_on("#panel .fall:nth-of-type(4)")
     page.wait_for_state(lambda _: page.length() < length)
+
+
+@pytest.mark.parametrize("saved", [False, True])
+def test_samples_are_a_flame_chart_under_their_thread(lab, page, saved):
+    turns = [
+        f"job {at}-{at + 12} sample in often/main\n"
+        f"job {at + 12}-{at + 16} sample in seldom/main"
+        for at in range(1500, 4000, 16)
+    ]
+    lines = [
+        "job 0 start",
+        "job 0-1000 sample in <b>parse/load/main",
+        "job 1000-1500 usleep in main",
+        *turns,
+        "job 4012 exit",
+    ]
+    Described("\n".join(lines)).write(lab.trace)
+    lab.tool("view", "--html", "bug.html", lab.trace)
+    url = (lab.folder / "bug.html").as_uri() if saved else Server(lab).url
+    page.open(url, theme="light")
+
+    def point(ms, depth):
+        row = page.box('[data-row="t1"]')
+        return page.x_of(ms * 10**6), row["bottom"] - 6 - 16 * (rows - depth) + 8
+
+    def tip(ms, depth):
+        page.mouse("Moved", 0, 0)
+        page.mouse("Moved", *point(ms, depth))
+        page.wait_for("#tip:not([hidden])")
+        return page.text("#tip")
+
+    rows = 3
+    for depth, name in enumerate(["main", "load", "<b>parse"]):
+        text = tip(500, depth)
+        assert text.startswith(f"{name}\n") and "job.py:1" in text
+        assert "250 samples, about 1.00 s of CPU time" in text
+    # Where the canvas is clear, it reads as black.
+    assert (
+        page.colour_at(*point(1250, 0)) == "#000000" != page.colour_at(*point(500, 0))
+    )
+    assert re.match(r"often\n.*its share", tip(1600, 1), re.S)
+
+    page.click(page.box("#stage")["left"] + 100, page.y_of(1))
+    rows = 1
+    assert tip(500, 0).startswith("<b>parse\n")
+    page.click(*point(500, 0))
+    page.wait_for_state(lambda state: state["to"] < 3 * 10**9)
+
+    rows = 3
+    page.open(url, **{"from": 1490 * 10**6, "to": 1540 * 10**6})
+    assert re.match(r"often\s+Within 12.0 ms: 3 samples", tip(1522, 1))
+    assert re.match(r"seldom\s+Within 4.00 ms: 1 sample", tip(1530, 1))

@@ -23,6 +23,7 @@ struct eeg_summariser {
 	/* Each gives an index, plus one. */
 	struct eeg_map calls;
 	struct eeg_map stacks;
+	struct eeg_map samples;
 	struct eeg_map peers;
 	struct eeg_map peers_by_use;
 	struct eeg_map traced_pids;
@@ -188,6 +189,18 @@ static int64_t time_within(const struct eeg_summariser *s,
 		       0);
 }
 
+static void add_sample(struct eeg_summariser *s, const struct eeg_event *event)
+{
+	struct eeg_sample_total *total = eeg_list_entry(
+		&s->summary->samples, &s->samples,
+		event->thread << 32 ^ event->site,
+		(struct eeg_sample_total){ .thread = event->thread,
+					   .site = event->site });
+
+	total->count++;
+	total->ns += eeg_sample_ns(event);
+}
+
 void eeg_summariser_add(struct eeg_summariser *s, const struct eeg_event *event,
 			const eeg_links *links)
 {
@@ -200,6 +213,9 @@ void eeg_summariser_add(struct eeg_summariser *s, const struct eeg_event *event,
 	if (eeg_kind_calls_device(event->kind) ||
 	    event->kind == EEG_KIND_DEVICE_WORK)
 		eeg_devices_add(&s->summary->devices, s->trace, event, links);
+	if (event->kind == EEG_KIND_SAMPLE &&
+	    eeg_site_is(s->trace, event->site, EEG_IS_CPU_SAMPLE))
+		add_sample(s, event);
 	if (event->kind == EEG_KIND_CHECKPOINT ||
 	    event->kind == EEG_KIND_DEVICE_WORK ||
 	    eeg_kind_is_kernels(event->kind))
@@ -316,6 +332,21 @@ static int compare_stacks(const void *left, const void *right)
 		       EEG_ORDER(a->call_index, b->call_index);
 }
 
+static int compare_samples(const void *left, const void *right)
+{
+	const struct eeg_sample_total *a = left, *b = right;
+
+	if (a->ns != b->ns)
+		return EEG_ORDER(b->ns, a->ns);
+	return a->thread != b->thread ? EEG_ORDER(a->thread, b->thread) :
+					EEG_ORDER(a->site, b->site);
+}
+
+void eeg_sort_sample_totals(eeg_sample_totals *totals)
+{
+	eeg_list_sort(totals, compare_samples);
+}
+
 static int compare_peers(const void *left, const void *right)
 {
 	const struct eeg_peer_total *a = left, *b = right;
@@ -369,11 +400,13 @@ void eeg_summariser_finish(struct eeg_summariser *s)
 	eeg_list_sort(&summary->stacks, compare_stacks);
 	eeg_list_sort(&summary->calls, compare_calls);
 	eeg_list_sort(&summary->process_calls, compare_calls);
+	eeg_sort_sample_totals(&summary->samples);
 	eeg_list_sort(&summary->peers, compare_peers);
 	eeg_list_sort_with(&summary->processes, compare_processes,
 			   s->trace->processes.rows);
 	eeg_map_free(&s->calls);
 	eeg_map_free(&s->stacks);
+	eeg_map_free(&s->samples);
 	eeg_map_free(&s->peers);
 	eeg_map_free(&s->peers_by_use);
 	eeg_map_free(&s->traced_pids);
@@ -458,6 +491,7 @@ void eeg_summary_free(struct eeg_summary *summary)
 	eeg_list_free(&summary->calls);
 	eeg_list_free(&summary->process_calls);
 	eeg_list_free(&summary->stacks);
+	eeg_list_free(&summary->samples);
 	eeg_list_free(&summary->peers);
 	eeg_devices_free(&summary->devices);
 	eeg_span_totals_free(&summary->spans);

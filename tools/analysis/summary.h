@@ -41,6 +41,17 @@ struct eeg_thread_total {
 	bool seen;
 };
 
+struct eeg_sample_total {
+	eeg_ref thread;
+	eeg_ref site;
+	uint64_t count;
+	int64_t ns; /* of CPU time */
+};
+
+typedef EEG_LIST(struct eeg_sample_total) eeg_sample_totals;
+
+void eeg_sort_sample_totals(eeg_sample_totals *totals);
+
 struct eeg_peer_total {
 	eeg_ref process;
 	eeg_ref peer_process; /* 0 if it was not traced */
@@ -64,6 +75,7 @@ struct eeg_summary {
 	process_calls; /* by process, then time */
 	EEG_LIST(struct eeg_stack_total) stacks;
 	EEG_LIST(struct eeg_peer_total) peers;
+	eeg_sample_totals samples;
 	struct eeg_thread_total *threads; /* by row */
 	struct eeg_devices devices;
 	struct eeg_span_totals spans;

@@ -44,8 +44,7 @@ static void take_event(struct scales *scales, const struct eeg_event *event)
 	    eeg_site_is(trace, event->site, EEG_IS_CPU_SAMPLE)) {
 		scales->is_sampled[trace->threads.rows[event->thread].process] =
 			true;
-		add(scales, event, event->ts - (int64_t)event->subject,
-		    event->ts);
+		add(scales, event, event->ts - eeg_sample_ns(event), event->ts);
 	}
 	if (!eeg_kind_is_call(event->kind))
 		return;
@@ -108,7 +107,7 @@ eeg_weighed_sites eeg_weigh_sites(const struct eeg_export *job)
 	}
 	scales.sites.count = kept;
 	if (has_estimates)
-		eeg_warn("warning: where eeg-record took no samples, the time "
+		eeg_warn("warning: in a process with no samples, the time "
 			 "between two calls counts as running, at the later "
 			 "one's stack");
 	eeg_reader_free(reader);

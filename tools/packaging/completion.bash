@@ -31,7 +31,7 @@ _eeg() {
 		case ${1##*/}:$prev:$value in
 		eeg-export:-f:* | *:--format:*) _eeg_offer "$(_eeg_listed <<<"$help")" ;;
 		*:--weight:*) _eeg_offer 'calls waiting running' ;;
-		*:--view:*) _eeg_offer "$(sed -n 's/.*--view NAME//p' <<<"$help" | sed 's/,\| or / /g')" ;;
+		*:--view:*) _eeg_offer "$(sed -n '/--view NAME/{N;s/.*--view NAME//p}' <<<"$help" | sed 's/,\| or / /g')" ;;
 		*:DIR) _filedir -d ;;
 		*:FILE) _filedir ;;
 		*:PID) _pids ;;

@@ -33,6 +33,7 @@ static struct eeg_command command = {
 		"\n"
 		"  summary   findings, and where the time went (the default)\n"
 		"  path      the critical path, by cause and step by step\n"
+		"  functions the time on that path, by function\n"
 		"  whatif    how long it would take with a function made "
 		"faster\n"
 		"  locks     locks by time waited, with waiters and holders\n"
@@ -66,11 +67,16 @@ static const struct section {
 	const char *name;
 	bool (*print)(const struct eeg_report *report);
 } sections[] = {
-	{ "summary", eeg_report_summary },   { "devices", eeg_report_devices },
-	{ "locks", eeg_report_locks },	     { "path", eeg_report_path },
-	{ "stuck", eeg_report_stuck },	     { "diff", eeg_report_diff },
-	{ "steps", eeg_report_steps },	     { "whatif", eeg_report_whatif },
+	{ "summary", eeg_report_summary },
+	{ "devices", eeg_report_devices },
+	{ "locks", eeg_report_locks },
+	{ "path", eeg_report_path },
+	{ "stuck", eeg_report_stuck },
+	{ "diff", eeg_report_diff },
+	{ "steps", eeg_report_steps },
+	{ "whatif", eeg_report_whatif },
 	{ "requests", eeg_report_requests },
+	{ "functions", eeg_report_functions },
 };
 
 static const struct section *take_section(int argc, char **argv)
@@ -161,9 +167,10 @@ static const struct section *take_options(struct eeg_report *report, int argc,
 	section = take_section(argc, argv);
 	if ((report->path.tid || report->path.event) &&
 	    section->print != eeg_report_path &&
+	    section->print != eeg_report_functions &&
 	    section->print != eeg_report_whatif)
 		eeg_usage_error("--thread and --event are for the path "
-				"section, and whatif");
+				"section, functions and whatif");
 	if (!report->changes.count == (section->print == eeg_report_whatif))
 		eeg_usage_error("whatif goes with --without or --faster");
 	report->sampling = command.sampling;

@@ -33,6 +33,17 @@ void eeg_put_frames(const struct eeg_report *report, eeg_ref stack,
 		      report->all ? 0 : eeg_screen_width());
 }
 
+void eeg_put_doubts(const struct eeg_path *path)
+{
+	eeg_diagnostics doubts = eeg_path_doubts(path);
+
+	if (doubts.count)
+		puts("\nUncertainty\n");
+	eeg_for_each(doubt, &doubts)
+		eeg_put_paragraph(stdout, "  - ", doubt->text);
+	eeg_diagnostics_free(&doubts);
+}
+
 void eeg_put_diagnostics(const eeg_diagnostics *diagnostics)
 {
 	puts("\nWhat the trace lacks\n");

@@ -20,6 +20,7 @@ void eeg_put_line(const char *lead, char *text);
 void eeg_put_frames(const struct eeg_report *report, eeg_ref stack,
 		    unsigned limit);
 
+void eeg_put_doubts(const struct eeg_path *path);
 void eeg_put_diagnostics(const eeg_diagnostics *diagnostics);
 
 /* Around the fields of a report. */

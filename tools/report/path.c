@@ -150,7 +150,6 @@ static void put_text(const struct eeg_report *report,
 {
 	char *who = eeg_thread_words(report->trace, path->last_thread,
 				     path->end_ts);
-	eeg_diagnostics doubts = eeg_path_doubts(path);
 	size_t shown = 0;
 
 	if (!path->path_ns) {
@@ -183,12 +182,8 @@ static void put_text(const struct eeg_report *report,
 			     "smaller causes");
 		put_chain(report, path);
 	}
-	if (doubts.count)
-		puts("\nUncertainty\n");
-	eeg_for_each(doubt, &doubts)
-		eeg_put_paragraph(stdout, "  - ", doubt->text);
+	eeg_put_doubts(path);
 	eeg_put_diagnostics(diagnostics);
-	eeg_diagnostics_free(&doubts);
 	free(who);
 }
 

@@ -120,7 +120,7 @@ char *eeg_help_page(void)
 	FILE *out = eeg_open_text(&page, &size);
 
 	fputs("Keys\n"
-	      "  1-7, Tab       choose the view          p, Space   pause, or "
+	      "  1-8, Tab       choose the view          p, Space   pause, or "
 	      "go on\n"
 	      "  Up, Down       choose a row             /          filter; "
 	      "Esc clears it\n"
@@ -137,6 +137,7 @@ char *eeg_help_page(void)
 	      "  CALL, FOR      the call that it is in now, and for how long\n"
 	      "  WAITS FOR      a thread's id (? if likely, @ on another "
 	      "host), or a channel\n"
+	      "  BUSY IN        its own function with most samples\n"
 	      "  TIME%          time inside the call, added up over threads\n"
 	      "  NOW            threads that are waiting for the lock now\n"
 	      "  TIME           where its time went, an eighth to each letter:",

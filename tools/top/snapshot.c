@@ -11,6 +11,7 @@ static const struct eeg_selection everything;
 static void forget_look(struct eeg_snapshot *snapshot)
 {
 	eeg_summary_free(&snapshot->summary);
+	eeg_profile_free(&snapshot->profile);
 	eeg_locks_free(&snapshot->locks);
 	eeg_stuck_free(&snapshot->stuck);
 	eeg_diagnostics_free(&snapshot->diagnostics);
@@ -35,6 +36,7 @@ static void finish(struct eeg_snapshot *snapshot)
 	eeg_diagnostics all =
 		eeg_find_diagnostics(snapshot->trace, &everything, NULL);
 
+	snapshot->profile = eeg_profile_of(snapshot->trace, &snapshot->summary);
 	eeg_find_locks(&snapshot->locks, snapshot->trace, &everything);
 	eeg_find_stuck(&snapshot->stuck, snapshot->trace, &everything);
 	eeg_for_each(lack, &all) {

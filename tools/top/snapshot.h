@@ -8,6 +8,7 @@
 #include "tools/analysis/stuck.h"
 #include "tools/import/live/follower.h"
 #include "tools/render/diagnostics.h"
+#include "tools/top/profile.h"
 
 typedef EEG_LIST(struct eeg_call_total) eeg_call_totals;
 
@@ -18,6 +19,7 @@ struct eeg_snapshot {
 	struct eeg_selection window;
 	int64_t interval_ns;
 	struct eeg_summary summary;
+	struct eeg_profile profile;
 	struct eeg_locks locks;
 	struct eeg_stuck stuck;
 	eeg_diagnostics diagnostics;

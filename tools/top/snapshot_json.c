@@ -12,6 +12,7 @@
 
 #define LOCKS_MAX 200
 #define SPANS_MAX 500
+#define FUNCTIONS_MAX 500
 
 void eeg_put_rate(struct eeg_json *json, const struct eeg_snapshot *snapshot,
 		  const char *name, double amount)
@@ -299,6 +300,38 @@ static void put_spans(struct eeg_json *json,
 	eeg_json_close_array(json);
 }
 
+static void put_profile(struct eeg_json *json,
+			const struct eeg_snapshot *snapshot)
+{
+	const eeg_sample_totals *functions = &snapshot->profile.functions;
+	const struct eeg_trace *trace = snapshot->trace;
+
+	eeg_json_open_array(json, "functions");
+	for (size_t i = 0; i < EEG_MIN(functions->count, FUNCTIONS_MAX); i++) {
+		const struct eeg_sample_total *total = &functions->items[i];
+		const struct eeg_thread *thread =
+			&trace->threads.rows[total->thread];
+		struct eeg_frame_walk own = { .module = "" };
+
+		eeg_find_own_frame(&own, trace,
+				   trace->sites.rows[total->site].stack);
+		eeg_json_open_object(json, NULL);
+		eeg_put_thread_fields(json, trace, total->thread);
+		eeg_put_program(json, trace, thread->process);
+		eeg_json_text(json, "thread", eeg_string(trace, thread->name));
+		eeg_json_text(json, "name",
+			      own.named ? own.function :
+					  eeg_leaf_name(own.module));
+		put_function(json, trace, "function", total->site);
+		eeg_json_uint(json, "samples", total->count);
+		eeg_json_int(json, "cpu_ns", total->ns);
+		put_time_share(json, snapshot, "cpu", true, total->ns);
+		eeg_put_site_stack(json, trace, total->site);
+		eeg_json_close_object(json);
+	}
+	eeg_json_close_array(json);
+}
+
 void eeg_put_snapshot(FILE *out, struct eeg_snapshot *snapshot,
 		      struct eeg_meter *meter)
 {
@@ -317,6 +350,7 @@ void eeg_put_snapshot(FILE *out, struct eeg_snapshot *snapshot,
 	put_peers(json, snapshot);
 	put_devices(json, snapshot);
 	put_spans(json, snapshot);
+	put_profile(json, snapshot);
 	put_loose_ends(json, snapshot->trace);
 	eeg_put_diagnostics_json(json, "lacks", &snapshot->diagnostics);
 	eeg_json_close_object(json);

@@ -54,6 +54,29 @@ static void put_shares(const struct lister *lister, eeg_ref process,
 	eeg_json_close_object(lister->json);
 }
 
+static void put_function(const struct lister *lister, const char *key,
+			 eeg_ref site)
+{
+	eeg_json_words(lister->json, key,
+		       eeg_stack_words(lister->trace,
+				       lister->trace->sites.rows[site].stack));
+}
+
+/* A call from before the interval says nothing of where a thread runs now. */
+static eeg_ref present_site(const struct lister *lister,
+			    const struct eeg_stuck_thread *thread)
+{
+	const struct eeg_snapshot *snapshot = lister->snapshot;
+	eeg_ref busiest = eeg_map_get(&snapshot->profile.busiest_of_threads,
+				      thread->thread);
+
+	return busiest && !thread->is_in_call &&
+			       !snapshot->summary.threads[thread->thread]
+					.calls ?
+		       busiest :
+		       thread->site;
+}
+
 static void put_whereabouts(const struct lister *lister,
 			    const struct eeg_stuck_thread *thread)
 {
@@ -62,9 +85,7 @@ static void put_whereabouts(const struct lister *lister,
 
 	eeg_put_stuck_fields(json, trace, thread);
 	eeg_json_text(json, "last", eeg_site_name(trace, thread->site));
-	eeg_json_words(
-		json, "function",
-		eeg_stack_words(trace, trace->sites.rows[thread->site].stack));
+	put_function(lister, "function", present_site(lister, thread));
 	eeg_json_bool(json, "deadlocked", thread->is_in_cycle);
 	if (!thread->awaited)
 		eeg_put_ends(json, trace, thread->wait.channel, false);
@@ -111,6 +132,9 @@ static void put_thread(const struct lister *lister,
 	eeg_put_thread_fields(lister->json, lister->trace, thread->thread);
 	eeg_put_program(lister->json, lister->trace, row->process);
 	put_whereabouts(lister, thread);
+	put_function(lister, "busy_in",
+		     eeg_map_get(&lister->snapshot->profile.busiest_of_threads,
+				 thread->thread));
 	put_share(lister->json, "cpu", usage.cpu);
 	put_share(lister->json, "run_queue", usage.run_queue);
 	put_shares(lister, row->process, total->activity_ns);
@@ -164,6 +188,10 @@ static void put_process(const struct lister *lister,
 	eeg_json_uint(json, "execs", process->exec_count);
 	eeg_json_uint(json, "threads",
 		      view->threads ? view->threads : total->threads);
+	put_function(
+		lister, "busy_in",
+		eeg_map_get(&lister->snapshot->profile.busiest_of_processes,
+			    total->process));
 	put_share(json, "cpu", cpu_of(lister, process));
 	put_share(json, "run_queue",
 		  view->has_run_queue ? view->run_queue : -1);

@@ -113,6 +113,13 @@ static inline uint64_t eeg_event_moved(const struct eeg_event *event)
 	return (uint64_t)event->result;
 }
 
+/* Of a CPU sample: the CPU time that it stands for. A file from elsewhere could
+ * give one that overflows a sum. */
+static inline int64_t eeg_sample_ns(const struct eeg_event *event)
+{
+	return (int64_t)EEG_MIN(event->subject, (uint64_t)1 << 40);
+}
+
 /* What to show as its size; negative if it has none. */
 static inline int64_t eeg_event_bytes(const struct eeg_event *event)
 {

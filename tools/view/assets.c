@@ -7,6 +7,8 @@
 	ASSET(index, html)    \
 	ASSET(style, css)     \
 	ASSET(arrows, js)     \
+	ASSET(boxes, js)      \
+	ASSET(chart, js)      \
 	ASSET(colours, js)    \
 	ASSET(details, js)    \
 	ASSET(dom, js)        \
@@ -23,6 +25,7 @@
 	ASSET(picking, js)    \
 	ASSET(requests, js)   \
 	ASSET(rows, js)       \
+	ASSET(samples, js)    \
 	ASSET(served, js)     \
 	ASSET(tiles, js)      \
 	ASSET(timeline, js)   \

@@ -13,6 +13,7 @@
 /* A window with more events keeps only those that can be seen singly. */
 #define EVENTS_MAX 100000
 #define CELLS_MAX 200000
+#define SAMPLES_MAX 200000
 #define COLUMNS_MIN 100
 #define BUDGET 20000000
 
@@ -140,6 +141,7 @@ static void put_data(struct eeg_json *json, struct eeg_scene *scene,
 	struct eeg_tile_query query = { .from_ts = scene->from_ts,
 					.rows = all_rows(scene),
 					.budget = BUDGET,
+					.sample_limit = SAMPLES_MAX,
 					.path = study,
 					.ids = &ids };
 	bool is_whole = holds_every_event(scene);

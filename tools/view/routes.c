@@ -12,6 +12,7 @@
 
 #define ROWS_MAX 512
 #define LANE_EVENTS 600
+#define SAMPLES_MAX 24000
 /* Events and shapes that one zoom may read, for each unit of effort. */
 #define BUDGET 600000
 #define EFFORT_MAX 8
@@ -140,6 +141,7 @@ static void answer_tile(struct eeg_json *json, struct eeg_viewer *viewer,
 		.budget = BUDGET *
 			  (uint64_t)number(request, "effort", 1, EFFORT_MAX),
 		.lane_limit = LANE_EVENTS,
+		.sample_limit = SAMPLES_MAX,
 		.path = study_asked_for(viewer, request, false),
 	};
 

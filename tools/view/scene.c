@@ -85,6 +85,7 @@ bool eeg_scene_open(struct eeg_scene *scene)
 	eeg_for_each(block, &trace->blocks)
 		scene->events += block->section.count;
 	measure_threads(scene);
+	scene->charts = eeg_survey_charts(&scene->seeker);
 	return true;
 }
 
@@ -93,7 +94,17 @@ void eeg_scene_close(struct eeg_scene *scene)
 	eeg_zoom_free(scene->zoom);
 	eeg_seeker_free(&scene->seeker);
 	free(scene->threads);
+	free(scene->charts);
 	free(scene->cpus);
+}
+
+static void put_chart(struct eeg_json *json, const struct eeg_chart *chart)
+{
+	if (!chart->samples)
+		return;
+	eeg_json_uint(json, "samples", chart->samples);
+	eeg_json_int(json, "sample_ns", chart->sample_ns);
+	eeg_json_uint(json, "depth", chart->depth);
 }
 
 static void put_threads(struct eeg_json *json, const struct eeg_scene *scene)
@@ -124,6 +135,7 @@ static void put_threads(struct eeg_json *json, const struct eeg_scene *scene)
 			      EEG_MIN(extent->lanes, extent->tall_lanes));
 		eeg_json_flag(json, "switches", extent->has_switches);
 		eeg_json_flag(json, "spans", extent->has_spans);
+		put_chart(json, &scene->charts[row]);
 		eeg_json_close_object(json);
 	}
 	eeg_json_close_array(json);

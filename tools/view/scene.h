@@ -6,6 +6,7 @@
 #include "tools/render/json_writer.h"
 #include "tools/trace/selection.h"
 #include "tools/trace/zoom/zoom.h"
+#include "tools/view/charts.h"
 
 struct eeg_extent_of_thread {
 	int64_t first_ts;
@@ -24,7 +25,8 @@ struct eeg_scene {
 	struct eeg_seeker seeker;
 	struct eeg_zoom *zoom;
 	struct eeg_extent_of_thread *threads;
-	unsigned *cpus; /* by host: how many have rows */
+	struct eeg_chart *charts; /* by thread */
+	unsigned *cpus;		  /* by host: how many have rows */
 	int64_t from_ts;
 	int64_t to_ts;
 	uint64_t events;

@@ -7,6 +7,7 @@
 #include "tools/analysis/stacks.h"
 #include "tools/render/words.h"
 #include "tools/view/lane.h"
+#include "tools/view/samples.h"
 
 #define PATH_LANE (EEG_KERNEL_LANE + 1)
 #define LANES (PATH_LANE + 1)
@@ -241,7 +242,7 @@ void eeg_put_tile(struct eeg_json *json, struct eeg_scene *scene,
 		.hosts = eeg_alloc(trace->hosts.count, sizeof(bool)),
 	};
 	bool *used_sites = eeg_alloc(trace->sites.count, sizeof(bool));
-	int64_t blur_ns;
+	int64_t blur_ns, sample_blur_ns;
 
 	find_routes(&painter);
 	blur_ns = eeg_zoom_into(
@@ -253,7 +254,8 @@ void eeg_put_tile(struct eeg_json *json, struct eeg_scene *scene,
 	eeg_json_int(json, "from", query->from_ts);
 	eeg_json_int(json, "to", eeg_tile_end(query));
 	eeg_json_int(json, "column_ns", query->column_ns);
-	eeg_json_int(json, "blur_ns", blur_ns);
+	sample_blur_ns = eeg_put_samples(json, scene, query);
+	eeg_json_int(json, "blur_ns", EEG_MAX(blur_ns, sample_blur_ns));
 	eeg_json_open_object(json, "rows");
 	for (size_t i = 0; i < query->rows.count; i++)
 		put_row(json, &painter, i, used_sites);

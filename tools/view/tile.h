@@ -31,9 +31,10 @@ struct eeg_tile_query {
 	int64_t column_ns;
 	size_t columns;
 	eeg_rows rows;
-	uint64_t budget;   /* as a zoom's */
-	size_t lane_limit; /* in a lane with more events, the short ones are
-			      merged */
+	uint64_t budget;     /* as a zoom's */
+	size_t lane_limit;   /* in a lane with more events, the short ones are
+				merged */
+	size_t sample_limit; /* of all rows together */
 	const struct eeg_study *path;
 	eeg_ids *ids; /* may be NULL; takes those of the events that are shown
 			 singly */

@@ -103,8 +103,11 @@ void eeg_tabulate_event(struct eeg_tabulator *table,
 		EEG_NUMBER(event->start_ns + process.to_wall_ns),
 		EEG_NUMBER(event->duration_ns), EEG_NUMBER(process.id),
 		EEG_NUMBER(eeg_stack_id(table, site->stack)),
-		EEG_TEXT(args_of(table, event)), EEG_NUMBER(place.stream),
-		EEG_NUMBER(place.position), EEG_NUMBER(version));
+		EEG_TEXT(args_of(table, event)),
+		EEG_NUMBER_IF(eeg_call_is(site->call, EEG_IS_CPU_SAMPLE),
+			      eeg_sample_ns(event)),
+		EEG_NUMBER(place.stream), EEG_NUMBER(place.position),
+		EEG_NUMBER(version));
 }
 
 char *eeg_functions_of(const struct eeg_trace *trace, eeg_ref stack)

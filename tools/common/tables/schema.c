@@ -30,7 +30,7 @@ const struct eeg_sheet eeg_sheets[EEG_SHEETS] = {
 		FLAG(contended, BOTH), FLAG(unfinished, BOTH), SMALL(errno, BOTH),
 		TEXT(op_type, BOTH), TEXT(kernel, BOTH), NUMBER(wall_ns, BOTH), NUMBER(host_dur, BOTH),
 		NUMBER(process_id, BOTH), NUMBER(stack_id, BOTH), TEXT(args, SQLITE),
-		SMALL(stream, FLEET), NUMBER(position, FLEET), FLAG(version, FLEET) } },
+		NUMBER(cpu_ns, SQLITE), SMALL(stream, FLEET), NUMBER(position, FLEET), FLAG(version, FLEET) } },
 	[EEG_SHEET_stacks] = { "stacks", EEG_IN_BOTH, "stack_id", "named", {
 		NUMBER(stack_id, BOTH), TEXT(function, BOTH), TEXT(functions, BOTH),
 		TEXT(stack, BOTH), SMALL(named, FLEET) } },

@@ -114,9 +114,12 @@ void eeg_recall_add(struct eeg_recall *recall,
 		    const struct eeg_record *record, enum eeg_kind kind,
 		    uint64_t id)
 {
-	struct eeg_recalled *call =
-		&thread->latest[thread->calls++ % EEG_RECALLED_CALLS];
+	struct eeg_recalled *call;
 
+	/* Samples would soon push out the calls that tell of a wait. */
+	if (eeg_kind_is_kernels(kind))
+		return;
+	call = &thread->latest[thread->calls++ % EEG_RECALLED_CALLS];
 	*call = eeg_recalled_of(record, thread->serial, ++recall->order);
 	if (id == EEG_CALL_pipe_held || id == EEG_CALL_pipe_copied ||
 	    id == EEG_CALL_pipe_closed || eeg_call_is(id, EEG_IS_FILE_LOCK) ||

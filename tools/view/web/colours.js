@@ -28,6 +28,16 @@ export function activityColour(activity) {
 }
 
 /**
+ * The same for a function wherever it appears, and pale enough for the theme's ink.
+ * @param {string} name
+ */
+export function functionColour(name) {
+  let hash = 0;
+  for (let at = 0; at < Math.min(name.length, 64); at++) hash = Math.imul(hash ^ hash >>> 15 ^ name.charCodeAt(at), 0x9e3779b1);
+  return `hsl(${(hash >>> 16) % 360} ${colour("function-tone")})`;
+}
+
+/**
  * For text on that colour.
  * @param {string} fill
  */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // Where things lie on the canvas. style.css has the same label width and heights.
 import { byId } from "./dom.js";
-import { SWITCH_HEIGHT, laneOffset } from "./rows.js";
+import { SWITCH_HEIGHT, laneOffset, lanesHeight } from "./rows.js";
 import { view, widest } from "./view.js";
 
 export const LEFT = 240;
@@ -55,6 +55,11 @@ export function laneBox(row, lane) {
     top: top + strip + laneOffset(row, lane) + (lane < tall ? 0 : PATH_HEIGHT),
     height: laneOffset(row, lane + 1) - laneOffset(row, lane) - 1,
   };
+}
+
+/** @param {Row} row */
+export function chartTop(row) {
+  return topOf(row) + lanesHeight(row);
 }
 
 /**

@@ -4,7 +4,7 @@ import { byId } from "./dom.js";
 import { LEFT, PATH_TOP, ROWS_TOP, RULER_TOP, size, spanAt, timeAt } from "./geometry.js";
 import * as go from "./navigation.js";
 import { hideTip, pick, rowAt, showTip } from "./picking.js";
-import { toggle } from "./rows.js";
+import { canToggle, toggle } from "./rows.js";
 import { changed, showWindow, view } from "./view.js";
 
 const DRAG_MIN = 4;
@@ -40,18 +40,18 @@ function click({ x, y }) {
   if (y < RULER_TOP) {
     go.panBy((timeAt(x, spanAt(y)) - (view.from + view.to) / 2) / (view.to - view.from));
   } else if (!picked) {
-    if (row && row.children.length) toggle(row);
+    if (row && canToggle(row) && (x < LEFT || !row.thread)) toggle(row);
     else if (x >= LEFT) go.clearSelection();
   } else if (picked.type === "event") {
     go.selectEvent(picked.id);
-  } else if (picked.type === "crowd") {
+  } else if (picked.type === "crowd" || (picked.type === "frame" && picked.box.isMixed)) {
     go.zoomBy(0.1, timeAt(x));
   } else if (picked.type === "arrow") {
     const { type, from, from_thread, since, ts, dur } = picked.arrow;
     if (type === "delay") go.pointAt({ thread: from_thread, ts: since, dur: ts + dur - since });
     else go.follow(from);
   } else if (picked.type !== "gap") {
-    go.pointAt(picked);
+    go.pointAt({ thread: picked.thread, ts: picked.ts, dur: picked.dur });
   }
 }
 

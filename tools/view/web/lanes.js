@@ -53,14 +53,14 @@ function drawBins(pen, bins, { top, height, fill }) {
 
 /**
  * @param {CanvasRenderingContext2D} pen @param {string} text
- * @param {number} left @param {number} y @param {number} room
+ * @param {number} left @param {number} y @param {number} room @param {number} [least] Letters worth showing.
  */
-function drawText(pen, text, left, y, room) {
+export function drawText(pen, text, left, y, room, least = LABEL_LETTERS_MIN) {
   let shown = (room < FULL_NAME_WIDTH ? text.replace(/^pthread_/, "") : text).slice(0, room / 3);
   for (let width; shown.length > 1 && (width = pen.measureText(shown).width) > room;) {
     shown = `${shown.slice(0, Math.min(shown.length * room / width, shown.length) - 2)}…`;
   }
-  if (shown.length >= LABEL_LETTERS_MIN || shown === text) pen.fillText(shown, left, y);
+  if (shown.length >= least || shown === text) pen.fillText(shown, left, y);
 }
 
 /**

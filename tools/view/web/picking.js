@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // What lies under the pointer, and the tip that tells of it.
 import { ARROW_TYPES, arrowAt } from "./arrows.js";
+import { describeFrame, frameAt } from "./chart.js";
 import { MEANINGS, swatch } from "./colours.js";
 import { describeBriefly, stackList } from "./details.js";
 import { byId, make } from "./dom.js";
@@ -17,7 +18,8 @@ const TIP_DELAY_MS = 60;
  * @typedef {{type: "event" | "step" | "stay", ts: number, dur: number,
  *   thread: number, site: number, id: number}} Single
  * @typedef {{type: "crowd", shares: number[][], ts: number, dur: number}} Crowd
- * @typedef {Single | Crowd | {type: "arrow", arrow: Arrow} | {type: "gap", why: string}} Picked
+ * @typedef {import("./chart.js").PickedFrame} PickedFrame
+ * @typedef {Single | Crowd | PickedFrame | {type: "arrow", arrow: Arrow} | {type: "gap", why: string}} Picked
  */
 
 /** @param {number} y */
@@ -59,7 +61,7 @@ function pickInRow(tile, row, x, y) {
   });
   const gap = row.process && row.process.gaps.find(({ from, to }) => timeAt(x) >= from && timeAt(x) <= to);
   const found = lane && (singleAt(lane, x, row.type === "cpu" ? "stay" : "event") || crowdAt(tile, lane, x));
-  return found || (gap ? { type: "gap", why: gap.why } : null);
+  return found || frameAt(tile, row, x, y) || (gap ? { type: "gap", why: gap.why } : null);
 }
 
 /** @param {number} x @param {number} y @returns {Picked | null} */
@@ -110,6 +112,7 @@ async function describe(picked) {
   case "step": return describeStep(picked);
   case "stay": return [make("b", threadWords(picked.thread)), make("p", `ran here for ${duration(picked.dur)}`)];
   case "crowd": return describeCrowd(picked);
+  case "frame": return describeFrame(picked);
   case "arrow": return describeArrow(picked.arrow);
   default: return [make("b", `No data: ${picked.why}.`)];
   }

@@ -6,6 +6,7 @@ import { clockBound, count, plural } from "./words.js";
 
 const LANE_HEIGHT = { least: 18, most: 34, thin: 4 };
 export const SWITCH_HEIGHT = 5;
+export const FRAME_HEIGHT = 16;
 const HEADING_HEIGHT = 24;
 const PADDING = 6;
 /** Lanes are made taller while they fill less of the screen than this. */
@@ -15,6 +16,9 @@ const OPEN_THREADS_MAX = 200;
 const OPEN_PROCESSES_MAX = 100;
 /** Past this many, a process's threads without spans go under one row, if others have some. */
 const PLAIN_THREADS_MAX = 8;
+/** Flame charts start open for the busiest threads, while they take fewer rows than this together. */
+const OPEN_FRAMES_MAX = 48;
+const OPEN_SHARE_MIN = 0.05;
 
 let laneHeight = LANE_HEIGHT.least;
 /** @type {Row[]} */
@@ -70,6 +74,15 @@ function setAside(all, processes) {
   return new Set(crowded.flatMap(({ plain }) => plain));
 }
 
+/** @param {Thread[]} all */
+function busiest(all) {
+  const time = (/** @type {Thread} */ { samples = 0, sample_ns = 0 }) => samples * sample_ns;
+  const sampled = all.filter(time).sort((one, other) => time(other) - time(one));
+  let rows = 0;
+  return new Set(sampled.filter(thread =>
+    time(thread) >= time(sampled[0]) * OPEN_SHARE_MIN && (rows += thread.depth || 0) <= OPEN_FRAMES_MAX));
+}
+
 export function buildRows() {
   const { outline } = view;
   const shown = new Set(outline.threads.map(thread => thread.process));
@@ -80,7 +93,7 @@ export function buildRows() {
   const processRows = new Map();
   /** @type {Map<number, Row>} */
   const otherRows = new Map();
-  const aside = setAside(outline.threads, outline.processes);
+  const aside = setAside(outline.threads, outline.processes), charted = busiest(outline.threads);
   for (const process of outline.processes.filter(({ id }) => shown.has(id))) {
     const host = /** @type {Host} */ (clocks.get(process.host));
     const parent = hostRows.get(host) || addRow("host", `h${process.host_id}`, null,
@@ -100,13 +113,15 @@ export function buildRows() {
       otherRows.set(thread.process, parent);
     }
     threads.set(thread.id, addRow("thread", `t${thread.id}`, parent,
-      { host: parent.host, process: parent.process, thread, life: thread }));
+      { host: parent.host, process: parent.process, thread, life: thread, opensByDefault: charted.has(thread) }));
   }
   hosts = outline.hosts.flatMap(host => hostRows.get(host) || []);
   hosts.forEach(sortBelow);
   const lanes = [...outline.threads.map(thread => aside.has(thread) ? 0 : thread.tall_lanes), ...outline.cpus]
     .reduce((one, other) => one + other);
-  const room = byId("scroller").clientHeight * FILLED_SHARE - (hosts.length + shown.size) * HEADING_HEIGHT;
+  const frames = [...threads.values()].reduce((sum, row) => sum + chartRows(row), 0);
+  const taken = (hosts.length + shown.size) * HEADING_HEIGHT + frames * FRAME_HEIGHT;
+  const room = byId("scroller").clientHeight * FILLED_SHARE - taken;
   laneHeight = Math.max(LANE_HEIGHT.least, Math.min(Math.floor(room / lanes) - PADDING, LANE_HEIGHT.most));
 }
 
@@ -125,9 +140,28 @@ export function laneOffset({ thread }, lane) {
 }
 
 /** @param {Row} row */
+export function canToggle({ children, thread }) {
+  return children.length > 0 || Boolean(thread && thread.depth && thread.depth > 1);
+}
+
+/**
+ * A closed flame chart keeps one row.
+ * @param {Row} row
+ */
+export function chartRows({ thread, key, opensByDefault }) {
+  if (!thread || !thread.depth) return 0;
+  return opensByDefault !== view.toggled.has(key) ? thread.depth : 1;
+}
+
+/** @param {Row} row */
+export function lanesHeight(row) {
+  return PADDING + laneOffset(row, row.thread ? row.thread.lanes : 1) + (row.thread && row.thread.switches ? SWITCH_HEIGHT : 0);
+}
+
+/** @param {Row} row */
 function heightOf(row) {
   if (isOpen(row)) return HEADING_HEIGHT;
-  return PADDING + laneOffset(row, row.thread ? row.thread.lanes : 1) + (row.thread && row.thread.switches ? SWITCH_HEIGHT : 0);
+  return lanesHeight(row) + (chartRows(row) && chartRows(row) * FRAME_HEIGHT + PADDING);
 }
 
 export function layOutRows() {
@@ -182,7 +216,7 @@ export function revealThread(id) {
   for (let above = row.parent; above; above = above.parent) {
     if (!isOpen(above)) toggle(above);
   }
-  if (row.top < view.scroll || row.top + row.height > view.scroll + clientHeight) {
+  if (row.top < view.scroll || row.top + lanesHeight(row) > view.scroll + clientHeight) {
     view.scroll = Math.max(0, row.top - clientHeight / 2);
   }
   changed();
@@ -229,7 +263,7 @@ function makeLabel(row) {
   label.style.top = `${row.top}px`;
   label.style.height = `${row.height}px`;
   label.style.lineHeight = `${isOpen(row) ? row.height : laneHeight + PADDING - 2}px`;
-  if (row.children.length) label.setAttribute("aria-expanded", String(isOpen(row)));
+  if (canToggle(row)) label.setAttribute("aria-expanded", String(isOpen(row) || chartRows(row) > 1));
   return label;
 }
 

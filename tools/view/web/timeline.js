@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 // Drawing the canvas: the overview, the ruler, the critical path and the rows.
 import { ARROW_TYPES, drawArrow, drawArrows } from "./arrows.js";
+import { drawChart, drawMixedMark } from "./chart.js";
 import { MEANINGS, colour, swatch } from "./colours.js";
 import { byId, freshContext, make } from "./dom.js";
 import { LEFT, PATH_LANE, PATH_TOP, ROWS_TOP, RULER_TOP, SWITCH_LANE, laneBox, measure, size, topOf, xOf } from "./geometry.js";
@@ -131,6 +132,7 @@ function drawRow(pen, tile, row) {
     else if (lane.lane === SWITCH_LANE) drawLane(pen, tile, lane, { ...box, hasSites: true });
     else drawLane(pen, tile, lane, { ...box, hasSites: row.type !== "cpu", label: labelFor(tile, row) });
   }
+  drawChart(pen, tile, row);
 }
 
 /** @param {Pen} pen */
@@ -194,6 +196,8 @@ export function drawLegend() {
     ...Object.entries(MEANINGS).map(([name, words]) => make("span", swatch(name), words)),
     sample("not recorded", pen => hatch(pen, [0, 0, 26, 10])),
     sample("on the critical path", pen => fill(pen, "ink", [0, 4, 26, 3])),
+    ...view.outline.threads.some(thread => thread.samples) ?
+      [sample("functions by share, not in order", pen => drawMixedMark(pen, 0, 5.5, 26))] : [],
     ...Object.entries(ARROW_TYPES).map(([type, { words }]) =>
       sample(words, pen => drawArrow(pen, type, { x1: 0, y1: 5, x2: 26, y2: 5 }, 1.5))));
 }

@@ -4,7 +4,7 @@
 /**
  * @typedef {{from: number, to: number}} Span
  * @typedef {{kind: string, text: string}} Lack
- * @typedef {{function: string, module: string, file: string, line: number}} Frame
+ * @typedef {{function: string, module: string, file: string, line: number, system?: boolean}} Frame
  * @typedef {{thread: number, ts: number, dur: number}} Episode
  *
  * @typedef {object} Host
@@ -38,6 +38,9 @@
  * @property {number} tall_lanes
  * @property {boolean} [switches]
  * @property {boolean} [spans]
+ * @property {number} [samples] See charts.h.
+ * @property {number} [sample_ns]
+ * @property {number} [depth]
  *
  * @typedef {object} Outline
  * @property {string} title
@@ -70,6 +73,9 @@
  * @property {number} blur_ns
  * @property {Record<string, Lane[]>} rows
  * @property {Record<number, {name: string, caller: string}>} sites
+ * @property {Record<number, number[]>} samples See samples.h.
+ * @property {Record<number, number[]>} stacks
+ * @property {Record<number, Frame[]>} places
  * @property {Arrow[] | null} arrows
  * @property {Arrow[]} delays
  *
@@ -147,7 +153,7 @@
  * @property {Process} [process]
  * @property {Thread} [thread]
  * @property {Span} life
- * @property {boolean} opensByDefault
+ * @property {boolean} opensByDefault Of a thread, its flame chart.
  * @property {number} top
  * @property {number} height
  */
