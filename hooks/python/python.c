@@ -5,46 +5,24 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "hooks/python/layouts.h"
+#include "hooks/python/objects.h"
 #include "preload/admission.h"
 #include "preload/call.h"
 #include "preload/redirect.h"
-#include "preload/script.h"
 #include "preload/table.h"
 #include "preload/text.h"
 
 #define SUBJECT "Python frames"
 /* About a millisecond. */
 #define QUIET_TICKS (1 << 21)
-#define PAGE_BITS 12
-#define INSTRUCTION_BYTES 2
-/* A string's state has two bits of interning, three of width, and these. */
-#define STRING_IS_COMPACT 0x20
-#define STRING_IS_ASCII 0x40
-
 struct eeg_python_runtime eeg_python_runtime;
-
-static struct {
-	struct eeg_interpreter interpreter;
-	struct eeg_python_layout layout;
-	uintptr_t (*own_state)(void);
-	int (*is_finalizing)(void);
-	int (*line_at)(const void *code, int offset);
-	/* Not 0 once the layout is confirmed. */
-	uintptr_t code_type, string_type, bytes_type;
-	uintptr_t pages[1 << PAGE_BITS];
-} python;
-
-static uintptr_t word_at(uintptr_t address)
-{
-	return *(const uintptr_t *)address;
-}
+struct eeg_python eeg_python;
 
 EEG_INLINE bool is_mapped(uintptr_t address)
 {
 	uintptr_t page = address / EEG_PAGE,
-		  *known =
-			  &python.pages[eeg_scramble(page) >> (64 - PAGE_BITS)];
+		  *known = &eeg_python.pages[eeg_scramble(page) >>
+					     (64 - PAGE_BITS)];
 
 	if (likely(page && __atomic_load_n(known, __ATOMIC_RELAXED) == page))
 		return true;
@@ -101,19 +79,19 @@ EEG_INLINE uintptr_t follow(uintptr_t object, unsigned offset)
 				  word_at(object + offset) :
 				  0;
 
-	return python.is_finalizing() ? 0 : value;
+	return eeg_python.is_finalizing() ? 0 : value;
 }
 
 EEG_INLINE uintptr_t innermost_frame(void)
 {
-	const struct eeg_python_layout *layout = &python.layout;
-	uintptr_t state = python.own_state();
+	const struct eeg_python_layout *layout = &eeg_python.layout;
+	uintptr_t state = eeg_python.own_state();
 
-	if (!state || python.is_finalizing())
+	if (!state || eeg_python.is_finalizing())
 		return 0;
-	if (unlikely(!eeg_load(&python.code_type)) &&
+	if (unlikely(!eeg_load(&eeg_python.code_type)) &&
 	    follow(state, layout->thread_id) != (uintptr_t)pthread_self()) {
-		if (!python.is_finalizing())
+		if (!eeg_python.is_finalizing())
 			give_up();
 		return 0;
 	}
@@ -124,94 +102,33 @@ EEG_INLINE uintptr_t innermost_frame(void)
 
 static bool confirm(uintptr_t code)
 {
-	const struct eeg_python_layout *layout = &python.layout;
+	const struct eeg_python_layout *layout = &eeg_python.layout;
 	uintptr_t type = type_named(code, "code");
 
 	if (type && is_sound(code, layout->line_table + sizeof(code)) &&
 	    type_named(word_at(code + layout->file), "str") &&
-	    (python.bytes_type =
+	    (eeg_python.bytes_type =
 		     type_named(word_at(code + layout->line_table), "bytes")) &&
 	    (layout->instructions == EEG_PYTHON_NONE ||
 	     word_at(type + EEG_PYTHON_TYPE_SIZE) == layout->instructions))
-		python.string_type =
+		eeg_python.string_type =
 			type_named(word_at(code + layout->name), "str");
-	if (python.string_type)
-		eeg_store(&python.code_type, type);
+	if (eeg_python.string_type)
+		eeg_store(&eeg_python.code_type, type);
 	else
 		give_up();
-	return python.string_type;
-}
-
-/* A string's length and its last characters, without reading all of it. Its
- * code vouches for it. */
-EEG_INLINE uint64_t trait_of(uintptr_t string)
-{
-	uint64_t length = word_at(string + EEG_PYTHON_SIZE), tail = 0;
-
-	if (*(const uint8_t *)(string + EEG_PYTHON_STRING_STATE) &
-	    STRING_IS_COMPACT)
-		__builtin_memcpy(&tail,
-				 (const void *)(string + python.layout.ascii +
-						length - sizeof(tail)),
-				 sizeof(tail));
-	return (length < sizeof(tail) ?
-			tail >> 8 * (sizeof(tail) - 1 - length) >> 8 :
-			tail) +
-	       length;
-}
-
-/* Likewise a table of lines, by its size and its first bytes. */
-EEG_INLINE uint64_t lines_of(uintptr_t table)
-{
-	uint64_t size = word_at(table + EEG_PYTHON_SIZE),
-		 head = word_at(table + EEG_PYTHON_BYTES);
-
-	return table + size +
-	       eeg_scramble(size < sizeof(head) ?
-				    head << 8 * (sizeof(head) - 1 - size) << 8 :
-				    head);
-}
-
-/* Code is freed, as a module's is once it has run, and its address is reused.
- */
-EEG_INLINE uint64_t identity_of(uintptr_t code)
-{
-	const struct eeg_python_layout *layout = &python.layout;
-	uintptr_t file = word_at(code + layout->file),
-		  name = word_at(code + layout->name);
-
-	return eeg_scramble(code +
-			    ((uint64_t) * (const uint32_t *)(code +
-							     layout->first_line)
-			     << 44)) +
-	       (file + trait_of(file)) * 0xd43a07be91c86f35ULL +
-	       (name + trait_of(name)) * 0xa24baed4963ee407ULL +
-	       lines_of(word_at(code + layout->line_table)) *
-		       0x9fb21c651e98df25ULL;
-}
-
-/* In bytes from the start of the code; negative before its first instruction.
- */
-EEG_INLINE int32_t position_in(uintptr_t frame, uintptr_t code)
-{
-	const struct eeg_python_layout *layout = &python.layout;
-
-	if (layout->instructions == EEG_PYTHON_NONE)
-		return *(const int32_t *)(frame + layout->position) *
-		       INSTRUCTION_BYTES;
-	return (int32_t)(word_at(frame + layout->position) - code -
-			 layout->instructions);
+	return eeg_python.string_type;
 }
 
 EEG_INLINE bool frame_is_sound(uintptr_t frame)
 {
 	return frame &&
-	       is_sound(frame, python.layout.position + 2 * sizeof(frame));
+	       is_sound(frame, eeg_python.layout.position + 2 * sizeof(frame));
 }
 
 static unsigned walk(struct eeg_script_frame *frames, unsigned room)
 {
-	const struct eeg_python_layout *layout = &python.layout;
+	const struct eeg_python_layout *layout = &eeg_python.layout;
 	uintptr_t frame = innermost_frame();
 	unsigned depth = 0;
 
@@ -224,145 +141,19 @@ static unsigned walk(struct eeg_script_frame *frames, unsigned room)
 		    *(const uint8_t *)(frame + layout->owner) ==
 			    EEG_PYTHON_OWNED_BY_C)
 			continue;
-		if (unlikely(!eeg_load(&python.code_type)) && !confirm(code))
+		if (unlikely(!eeg_load(&eeg_python.code_type)) &&
+		    !confirm(code))
 			return 0;
 		/* In 3.11 a frame is still listed while its code is being
 		 * freed. */
 		if (!has_type(code, layout->line_table + sizeof(code),
-			      python.code_type) ||
+			      eeg_python.code_type) ||
 		    !word_at(code))
 			continue;
 		frames[depth++] = (struct eeg_script_frame){
 			identity_of(code), (const void *)code,
 			(uint32_t)position_in(frame, code)
 		};
-	}
-	return depth;
-}
-
-/*
- * A sample can stop a thread while it pushes or pops a frame, whose memory may
- * be stale or unmapped. So no page is trusted for having been there before.
- */
-struct fresh_pages {
-	uintptr_t known[16];
-};
-
-static bool is_there(struct fresh_pages *pages, uintptr_t address, size_t size)
-{
-	if (address < EEG_PAGE || address % sizeof(address) || size > 1 << 24)
-		return false;
-	for (uintptr_t page = address / EEG_PAGE;
-	     page <= (address + size - 1) / EEG_PAGE; page++) {
-		uintptr_t *known =
-			&pages->known[page % EEG_COUNT_OF(pages->known)];
-
-		if (*known != page && !eeg_is_readable(page * EEG_PAGE))
-			return false;
-		*known = page;
-	}
-	return true;
-}
-
-static uintptr_t fresh_word(struct fresh_pages *pages, uintptr_t address)
-{
-	return is_there(pages, address, sizeof(address)) ? word_at(address) : 0;
-}
-
-/* With all the characters or bytes that its size claims. */
-static bool is_whole(struct fresh_pages *pages, uintptr_t object,
-		     uintptr_t type)
-{
-	size_t length = fresh_word(pages, object + EEG_PYTHON_SIZE);
-
-	if (fresh_word(pages, object + EEG_PYTHON_TYPE) != type ||
-	    !is_there(pages, object, EEG_PYTHON_BYTES + 1))
-		return false;
-	if (type != python.string_type)
-		return is_there(pages, object,
-				EEG_PYTHON_BYTES +
-					eeg_larger(length, sizeof(length)));
-	return *(const uint8_t *)(object + EEG_PYTHON_STRING_STATE) &
-			       STRING_IS_ASCII ?
-		       is_there(pages, object, python.layout.ascii + length) :
-		       is_there(
-			       pages, object,
-			       python.layout.wide +
-				       length *
-					       (*(const uint8_t
-							  *)(object +
-							     EEG_PYTHON_STRING_STATE) >>
-							2 &
-						7));
-}
-
-/* Only the innermost frames can be stale; the code of older ones vouches for
- * its parts. */
-static bool runs_code(struct fresh_pages *pages, uintptr_t frame,
-		      uintptr_t code, bool is_innermost)
-{
-	const struct eeg_python_layout *layout = &python.layout;
-
-	if (!is_there(pages, code, layout->line_table + sizeof(code)) ||
-	    word_at(code + EEG_PYTHON_TYPE) != python.code_type ||
-	    !word_at(code))
-		return false;
-	if (layout->instructions != EEG_PYTHON_NONE &&
-	    (uint32_t)(position_in(frame, code) + INSTRUCTION_BYTES) >
-		    word_at(code + EEG_PYTHON_SIZE) * INSTRUCTION_BYTES)
-		return false;
-	return !is_innermost ||
-	       (is_whole(pages, word_at(code + layout->file),
-			 python.string_type) &&
-		is_whole(pages, word_at(code + layout->name),
-			 python.string_type) &&
-		is_whole(pages, word_at(code + layout->line_table),
-			 python.bytes_type));
-}
-
-/* Each run of the interpreter's loop keeps a marker on the native stack: a C
- * frame in 3.11, and later a frame of its own. */
-static unsigned walk_interrupted(struct eeg_script_frame *frames,
-				 uintptr_t *hosts, unsigned room)
-{
-	const struct eeg_python_layout *layout = &python.layout;
-	uintptr_t state = eeg_load(&python.code_type) &&
-					  !python.is_finalizing() ?
-				  python.own_state() :
-				  0,
-		  frame, outer, marker = 0;
-	struct fresh_pages pages = { { 0 } };
-	unsigned depth = 0, hosted = 0;
-
-	if (state && layout->c_frame != EEG_PYTHON_NONE)
-		state = fresh_word(&pages, state + layout->c_frame);
-	frame = state ? fresh_word(&pages, state + layout->frame) : 0;
-	if (layout->c_frame != EEG_PYTHON_NONE &&
-	    layout->owner == EEG_PYTHON_NONE)
-		marker = state;
-	for (unsigned steps = 0;
-	     depth < room && steps < 2 * room + 2 &&
-	     is_there(&pages, frame, layout->position + 2 * sizeof(frame));
-	     steps++, frame = word_at(frame + layout->previous)) {
-		uintptr_t code = word_at(frame + layout->code);
-
-		outer = marker ? fresh_word(&pages,
-					    marker + EEG_PYTHON_OUTER_C_FRAME) :
-				 0;
-		if (outer && fresh_word(&pages, outer + layout->frame) == frame)
-			marker = outer;
-		if (layout->owner != EEG_PYTHON_NONE &&
-		    *(const uint8_t *)(frame + layout->owner) ==
-			    EEG_PYTHON_OWNED_BY_C) {
-			while (hosted < depth)
-				hosts[hosted++] = frame;
-		} else if (runs_code(&pages, frame, code, depth < 2)) {
-			hosts[depth] = marker;
-			frames[depth++] = (struct eeg_script_frame){
-				identity_of(code), (const void *)code,
-				(uint32_t)position_in(frame, code)
-			};
-		}
 	}
 	return depth;
 }
@@ -374,13 +165,13 @@ static struct eeg_name name_of(uintptr_t string, char *buffer, size_t size)
 	unsigned state, width;
 	size_t length;
 
-	if (!has_type(string, python.layout.ascii, python.string_type))
+	if (!has_type(string, eeg_python.layout.ascii, eeg_python.string_type))
 		return eeg_name_of("?", false);
 	state = *(const uint8_t *)(string + EEG_PYTHON_STRING_STATE);
 	width = state >> 2 & 7;
-	characters = (const uint8_t *)string + (state & STRING_IS_ASCII ?
-							python.layout.ascii :
-							python.layout.wide);
+	characters = (const uint8_t *)string +
+		     (state & STRING_IS_ASCII ? eeg_python.layout.ascii :
+						eeg_python.layout.wide);
 	length = state & STRING_IS_COMPACT ? word_at(string + EEG_PYTHON_SIZE) :
 					     0;
 	/* The end of a long path says more than its start. */
@@ -401,12 +192,12 @@ static void describe(const struct eeg_script_frame *frame, char *text,
 		     struct eeg_script_line *line)
 {
 	uintptr_t code = (uintptr_t)frame->code;
-	int number = python.line_at(frame->code, (int32_t)frame->position);
+	int number = eeg_python.line_at(frame->code, (int32_t)frame->position);
 
-	line->function = name_of(word_at(code + python.layout.name), text,
+	line->function = name_of(word_at(code + eeg_python.layout.name), text,
 				 EEG_SCRIPT_TEXT / 4);
 	line->file =
-		name_of(word_at(code + python.layout.file),
+		name_of(word_at(code + eeg_python.layout.file),
 			text + EEG_SCRIPT_TEXT / 4, EEG_SCRIPT_TEXT / 4 * 3);
 	line->line = number > 0 ? (uint32_t)number : 0;
 }
@@ -423,10 +214,11 @@ uint64_t eeg_python_position(void)
 void eeg_note_gil_holder(struct eeg_writer *writer, uintptr_t condition)
 {
 	/* The caller has the mutex under which the holder changes. */
-	uintptr_t holder = python.is_finalizing() ?
+	uintptr_t holder = eeg_python.is_finalizing() ?
 				   0 :
 				   word_at(condition - EEG_PYTHON_GIL_HOLDER);
-	uintptr_t handle = holder ? follow(holder, python.layout.thread_id) : 0;
+	uintptr_t handle =
+		holder ? follow(holder, eeg_python.layout.thread_id) : 0;
 
 	eeg_store(&eeg_python_runtime.gil, condition);
 	if (!handle || !(writer = eeg_writer_take(writer)))
@@ -471,13 +263,13 @@ static const char *take_layout(const struct eeg_elf_image *image,
 		return "the interpreter is linked into another program";
 	if (eeg_find_export(image, "_Py_DecRefShared"))
 		return "this is a free-threaded build";
-	python.is_finalizing = eeg_find_export(
+	eeg_python.is_finalizing = eeg_find_export(
 		image, minor < 13 ? "_Py_IsFinalizing" : "Py_IsFinalizing");
-	python.line_at = eeg_find_export(image, "PyCode_Addr2Line");
+	eeg_python.line_at = eeg_find_export(image, "PyCode_Addr2Line");
 	for (size_t i = 0; i < EEG_COUNT_OF(eeg_python_layouts); i++) {
 		if (eeg_python_layouts[i].minor == minor &&
-		    python.is_finalizing && python.line_at) {
-			python.layout = eeg_python_layouts[i];
+		    eeg_python.is_finalizing && eeg_python.line_at) {
+			eeg_python.layout = eeg_python_layouts[i];
 			return NULL;
 		}
 	}
@@ -487,7 +279,7 @@ static const char *take_layout(const struct eeg_elf_image *image,
 void eeg_python_examine(const struct eeg_elf_image *image, const char *file)
 {
 	void *own_state =
-		python.own_state ?
+		eeg_python.own_state ?
 			NULL :
 			eeg_find_export(image, "PyGILState_GetThisThreadState");
 	const ElfW(Sym) * runtime;
@@ -495,7 +287,7 @@ void eeg_python_examine(const struct eeg_elf_image *image, const char *file)
 
 	if (!own_state)
 		return;
-	python.own_state = own_state;
+	eeg_python.own_state = own_state;
 	refusal = take_layout(image, file);
 	if (refusal) {
 		eeg_notice(EEG_NOTICE_UNHOOKED, SUBJECT, refusal);
@@ -506,18 +298,20 @@ void eeg_python_examine(const struct eeg_elf_image *image, const char *file)
 		eeg_python_runtime = (struct eeg_python_runtime){
 			image->base + runtime->st_value, runtime->st_size, 0
 		};
-	python.code_type = python.string_type = 0;
-	python.interpreter =
+	eeg_python.code_type = eeg_python.string_type = 0;
+	eeg_python.interpreter =
 		(struct eeg_interpreter){ image->start, image->end, walk,
-					  walk_interrupted, describe };
-	eeg_store(&eeg_interpreter, &python.interpreter);
+					  eeg_python_walk_interrupted,
+					  describe };
+	eeg_store(&eeg_interpreter, &eeg_python.interpreter);
 }
 
 void eeg_python_notice_unload(void)
 {
-	if (!python.own_state || eeg_is_readable((uintptr_t)python.own_state))
+	if (!eeg_python.own_state ||
+	    eeg_is_readable((uintptr_t)eeg_python.own_state))
 		return;
 	eeg_store(&eeg_interpreter, NULL);
 	eeg_python_runtime = (struct eeg_python_runtime){ 0 };
-	python.own_state = NULL;
+	eeg_python.own_state = NULL;
 }

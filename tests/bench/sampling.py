@@ -17,11 +17,11 @@ from recording import COSTS, ours, show_slowdown
 STDLIB = Path(sysconfig.get_path("stdlib"))
 LOOP = "def f(n): return f(n - 1) if n else sum(i * i for i in range(5_000_000))\nf(20)"
 DIFF = f"""import difflib
-a, b = (open(f"{STDLIB}/{{name}}.py").read()[:16000] for name in ("argparse", "optparse"))
+a, b = (open(f"{STDLIB}/{{name}}.py").read()[:12000] for name in ("argparse", "optparse"))
 difflib.SequenceMatcher(None, a, b, autojunk=False).ratio()"""
 PARSE = f"""import ast, glob
-for name in sorted(glob.glob("{STDLIB}/*.py")) * 2: ast.unparse(ast.parse(open(name).read()))"""
-PERL = 'my %h; for (1..6e6) { $h{$_ % 9973} .= "x"; "a$_" =~ /(\\d)5/ }'
+for name in sorted(glob.glob("{STDLIB}/*.py")) * 5: ast.unparse(ast.parse(open(name).read()))"""
+PERL = 'my %h; for (1..2e7) { $h{$_ % 9973} .= "x"; "a$_" =~ /(\\d)5/ }'
 
 
 def samples(work):
@@ -87,7 +87,10 @@ def perfs_shares(work, command):
         *command,
     )
     lines = output("perf", "script", "-i", work / "data", "-F", "ip,sym").splitlines()
-    return Counter(line.split(None, 1)[1].strip() for line in lines)
+    # glibc has two names for one function.
+    return Counter(
+        line.split(None, 1)[1].strip().replace("memmove", "memcpy") for line in lines
+    )
 
 
 def spys_shares(work, command):
@@ -116,7 +119,7 @@ def spys_shares(work, command):
     )
     counts = Counter()
     for stack, count in re.findall(r"^(.*) (\d+)$", (work / "raw").read_text(), re.M):
-        counts[stack.split(";")[-1].split(" (")[0]] += int(count)
+        counts[stack.split(";")[-1].split(" (")[0].split(".")[-1]] += int(count)
     return counts
 
 

@@ -9,6 +9,8 @@
 #define CAUSES_MAX 3
 /* Smaller shares of the run are not worth a sentence. */
 #define SHARE_DIVISOR 10
+/* Nor does a place stand for its program if it has a smaller share of that. */
+#define SCATTER_DIVISOR 3
 /* The findings should come at once; `eeg-report whatif` has no such limit. */
 #define REPLAYED_MAX 20000000
 
@@ -415,16 +417,67 @@ static uint64_t chief_overhead(const struct eeg_trace *trace)
 	return most;
 }
 
+static struct eeg_function function_over(const struct inquiry *inquiry,
+					 int64_t ns)
+{
+	struct eeg_functions functions =
+		eeg_find_functions(inquiry->trace, &inquiry->findings->path);
+	struct eeg_function best = { 0 };
+
+	eeg_for_each(each, &functions.all)
+		if (each->running_ns > ns / 2 &&
+		    (!best.name || each->running_ns < best.running_ns ||
+		     (each->running_ns == best.running_ns &&
+		      each->inclusive_ns < best.inclusive_ns)) &&
+		    eeg_is_own_frame(
+			    &(struct eeg_frame_walk){ .function = each->name,
+						      .module = each->module,
+						      .file = each->file,
+						      .named = *each->name }))
+			best = *each;
+	eeg_list_free(&functions.all);
+	return best;
+}
+
+/* One program's time in one state, if no one place has much of that. */
+static bool tell_of_scatter(struct inquiry *inquiry, const shares *places,
+			    int64_t least_ns)
+{
+	shares programs = share_out(inquiry, program_key);
+	const struct share *program = programs.items, *place = places->items;
+	struct eeg_finding *finding = NULL;
+
+	if (programs.count && program->first->state == EEG_STATE_RECORDER &&
+	    place->ns < least_ns)
+		program++;
+	if (program < programs.items + programs.count &&
+	    (place->ns < least_ns ||
+	     place->ns < program->ns / SCATTER_DIVISOR)) {
+		while (place->first->state == EEG_STATE_RECORDER ||
+		       program_key(inquiry->trace, place->first) !=
+			       program_key(inquiry->trace, program->first))
+			place++;
+		finding = add_share(inquiry, EEG_FINDING_SCATTERED,
+				    &(struct share){ place->first, program->ns,
+						     program->uncertain_ns });
+		finding->most_ns = place->ns;
+		if (finding->state == EEG_STATE_RUNNING)
+			finding->under = function_over(inquiry, program->ns);
+	}
+	eeg_list_free(&programs);
+	return finding;
+}
+
 static void tell_of_path(struct inquiry *inquiry)
 {
-	shares places = share_out(inquiry, place_key),
-	       programs = share_out(inquiry, program_key);
+	shares places = share_out(inquiry, place_key);
 	int64_t least_ns = inquiry->findings->path.path_ns / SHARE_DIVISOR;
 	bool is_first =
 		!inquiry->findings->all.count &&
 		ending_of_job(inquiry, inquiry->findings->path.last_thread) ==
 			EEG_ENDING_EXIT;
-	size_t told = 0;
+	size_t told =
+		places.count && tell_of_scatter(inquiry, &places, least_ns);
 
 	eeg_for_each(share, &places) {
 		if (share->ns < least_ns)
@@ -438,11 +491,7 @@ static void tell_of_path(struct inquiry *inquiry)
 			replay_without(inquiry,
 				       eeg_list_last(&inquiry->findings->all));
 	}
-	eeg_for_each(share, &programs)
-		if (share->first->state != EEG_STATE_RECORDER && !told++)
-			add_share(inquiry, EEG_FINDING_SCATTERED, share);
 	eeg_list_free(&places);
-	eeg_list_free(&programs);
 }
 
 static void tell_of_lock(struct inquiry *inquiry)

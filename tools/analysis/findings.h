@@ -4,6 +4,7 @@
 #ifndef EEG_TOOLS_ANALYSIS_FINDINGS_H
 #define EEG_TOOLS_ANALYSIS_FINDINGS_H
 
+#include "tools/analysis/functions.h"
 #include "tools/analysis/locks.h"
 #include "tools/analysis/path.h"
 #include "tools/analysis/steps.h"
@@ -43,6 +44,10 @@ struct eeg_finding {
 	const eeg_stuck_threads *cycle;
 	const struct eeg_absence *absence;
 	const struct eeg_cause *cause;
+	/* Of time that is scattered: how much the cause's own place has; and
+	 * the innermost function that most of it is under, if it has a name. */
+	int64_t most_ns;
+	struct eeg_function under;
 };
 
 struct eeg_findings {

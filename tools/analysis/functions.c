@@ -89,14 +89,6 @@ static void add_frames(struct tally *tally, const struct eeg_trace *trace,
 	function->own_ns += cause->ns;
 }
 
-/* A device's time, wherever it lies, belongs to the stack of its launch. */
-static bool is_unseen(const struct eeg_cause *cause)
-{
-	return (cause->basis == EEG_BASIS_BEFORE ||
-		cause->basis == EEG_BASIS_AFTER) &&
-	       cause->state != EEG_STATE_DEVICE;
-}
-
 static int compare_functions(const void *left, const void *right)
 {
 	const struct eeg_function *a = left, *b = right;
@@ -115,7 +107,7 @@ struct eeg_functions eeg_find_functions(const struct eeg_trace *trace,
 	uint64_t number = 0;
 
 	eeg_for_each(cause, &path->causes) {
-		if (is_unseen(cause))
+		if (eeg_is_unseen(cause))
 			tally.functions.unseen_ns += cause->ns;
 		else if (!cause->stack || cause->basis == EEG_BASIS_NONE)
 			tally.functions.stackless_ns += cause->ns;

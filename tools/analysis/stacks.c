@@ -121,6 +121,12 @@ static enum ownership ownership_of(const struct eeg_frame_walk *walk)
 	return is_installed_library(walk->module) ? LIBRARY : NATIVE;
 }
 
+bool eeg_is_own_frame(const struct eeg_frame_walk *frame)
+{
+	return frame->named && (ownership_of(frame) == NATIVE ||
+				ownership_of(frame) == OWN_SCRIPT);
+}
+
 bool eeg_find_own_frame(struct eeg_frame_walk *own,
 			const struct eeg_trace *trace, eeg_ref stack)
 {

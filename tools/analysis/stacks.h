@@ -13,6 +13,9 @@ eeg_ref eeg_trim_stack(const struct eeg_trace *trace, eeg_ref stack);
 
 bool eeg_is_system_module(const char *path);
 
+/* Of the program or a script, and no library or package. */
+bool eeg_is_own_frame(const struct eeg_frame_walk *frame);
+
 /* Leaves the walk at its innermost frame that is the program's own, or nearest
  * to that. False if it has none. */
 bool eeg_find_own_frame(struct eeg_frame_walk *own,

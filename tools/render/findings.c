@@ -342,6 +342,32 @@ static char *cause_words(struct phrases *phrases, const struct eeg_path *path,
 		whatif_words(phrases, path, finding));
 }
 
+static char *scatter_words(struct phrases *phrases, const struct eeg_path *path,
+			   const struct eeg_finding *finding, double percent)
+{
+	const struct eeg_trace *trace = phrases->trace;
+	const struct eeg_function *under = &finding->under;
+	const char *over =
+		!under->name ?
+			"" :
+			keep(phrases,
+			     eeg_format(
+				     *under->file ? ", mostly under %s (%s)" :
+						    ", mostly under %s",
+				     under->name, eeg_leaf_name(under->file)));
+
+	return eeg_format(
+		"%.0f%% of the %s waited on %s, %s in many places%s. The "
+		"largest, with %.0f%%, was %s.%s",
+		percent, eeg_extent_words(path),
+		eeg_string(trace,
+			   eeg_process_of(trace, finding->cause->thread)->name),
+		under->name ? "computing" : eeg_state_words(finding->state),
+		over, 100 * (double)finding->most_ns / (double)path->path_ns,
+		keep(phrases, eeg_cause_words(trace, finding->cause)),
+		remedy_words(phrases, finding));
+}
+
 static char *compose(struct phrases *phrases,
 		     const struct eeg_findings *findings,
 		     const struct eeg_finding *finding)
@@ -375,14 +401,8 @@ static char *compose(struct phrases *phrases,
 				  eeg_duration_words(finding->ns).text,
 				  overheads[finding->count]);
 	case EEG_FINDING_SCATTERED:
-		return eeg_format(
-			"%.0f%% of the %s waited on %s, %s in many places.%s",
-			percent, eeg_extent_words(&findings->path),
-			eeg_string(trace,
-				   eeg_process_of(trace, finding->cause->thread)
-					   ->name),
-			eeg_state_words(finding->state),
-			remedy_words(phrases, finding));
+		return scatter_words(phrases, &findings->path, finding,
+				     percent);
 	case EEG_FINDING_LOCK:
 		holder = keep(phrases, eeg_stack_words(trace, finding->stack));
 		return eeg_format(

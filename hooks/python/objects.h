@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Reading CPython's objects: what the walks of its frames share. */
+#ifndef EEG_HOOKS_PYTHON_OBJECTS_H
+#define EEG_HOOKS_PYTHON_OBJECTS_H
+
+#include "hooks/python/layouts.h"
+#include "preload/script.h"
+#include "preload/table.h"
+
+#define PAGE_BITS 12
+#define INSTRUCTION_BYTES 2
+/* A string's state has two bits of interning, three of width, and these. */
+#define STRING_IS_COMPACT 0x20
+#define STRING_IS_ASCII 0x40
+
+extern struct eeg_python {
+	struct eeg_interpreter interpreter;
+	struct eeg_python_layout layout;
+	uintptr_t (*own_state)(void);
+	int (*is_finalizing)(void);
+	int (*line_at)(const void *code, int offset);
+	/* Not 0 once the layout is confirmed. */
+	uintptr_t code_type, string_type, bytes_type;
+	uintptr_t pages[1 << PAGE_BITS];
+} eeg_python EEG_HIDDEN;
+
+EEG_INLINE uintptr_t word_at(uintptr_t address)
+{
+	return *(const uintptr_t *)address;
+}
+
+/* A string's length and its last characters, without reading all of it. Its
+ * code vouches for it. */
+EEG_INLINE uint64_t trait_of(uintptr_t string)
+{
+	uint64_t length = word_at(string + EEG_PYTHON_SIZE), tail = 0;
+
+	if (*(const uint8_t *)(string + EEG_PYTHON_STRING_STATE) &
+	    STRING_IS_COMPACT)
+		__builtin_memcpy(&tail,
+				 (const void *)(string +
+						eeg_python.layout.ascii +
+						length - sizeof(tail)),
+				 sizeof(tail));
+	return (length < sizeof(tail) ?
+			tail >> 8 * (sizeof(tail) - 1 - length) >> 8 :
+			tail) +
+	       length;
+}
+
+/* Likewise a table of lines, by its size and its first bytes. */
+EEG_INLINE uint64_t lines_of(uintptr_t table)
+{
+	uint64_t size = word_at(table + EEG_PYTHON_SIZE),
+		 head = word_at(table + EEG_PYTHON_BYTES);
+
+	return table + size +
+	       eeg_scramble(size < sizeof(head) ?
+				    head << 8 * (sizeof(head) - 1 - size) << 8 :
+				    head);
+}
+
+/* Code is freed, as a module's is once it has run, and its address is reused.
+ */
+EEG_INLINE uint64_t identity_of(uintptr_t code)
+{
+	const struct eeg_python_layout *layout = &eeg_python.layout;
+	uintptr_t file = word_at(code + layout->file),
+		  name = word_at(code + layout->name);
+
+	return eeg_scramble(code +
+			    ((uint64_t) * (const uint32_t *)(code +
+							     layout->first_line)
+			     << 44)) +
+	       (file + trait_of(file)) * 0xd43a07be91c86f35ULL +
+	       (name + trait_of(name)) * 0xa24baed4963ee407ULL +
+	       lines_of(word_at(code + layout->line_table)) *
+		       0x9fb21c651e98df25ULL;
+}
+
+/* In bytes from the start of the code; negative before its first instruction.
+ */
+EEG_INLINE int32_t position_in(uintptr_t frame, uintptr_t code)
+{
+	const struct eeg_python_layout *layout = &eeg_python.layout;
+
+	if (layout->instructions == EEG_PYTHON_NONE)
+		return *(const int32_t *)(frame + layout->position) *
+		       INSTRUCTION_BYTES;
+	return (int32_t)(word_at(frame + layout->position) - code -
+			 layout->instructions);
+}
+
+/* See struct eeg_interpreter. */
+unsigned eeg_python_walk_interrupted(struct eeg_script_frame *frames,
+				     uintptr_t *hosts, unsigned room);
+
+#endif
