@@ -56,17 +56,15 @@ static void wait_for_lock(int *word)
 	eeg_call_end(&call, &outcome);
 }
 
-/* The lock has been released already, so the waiter comes first. */
+/* It is recorded first, since the thread that it wakes may exit at once. */
 static void wake_waiter(int *word)
 {
 	struct eeg_writer *writer = own_writer();
-	uint64_t ticks = writer ? eeg_ticks() : 0;
 
-	futex(word, FUTEX_WAKE_PRIVATE, 1);
 	if (writer)
 		eeg_call_instant(writer, EEG_CALL_libc_unlock | EEG_UNFOLDED,
-				 (uintptr_t)word, 0, ticks, EEG_FRAME());
-	eeg_keep_frame();
+				 (uintptr_t)word, 0, eeg_ticks(), EEG_FRAME());
+	futex(word, FUTEX_WAKE_PRIVATE, 1);
 }
 
 static void replace(const struct eeg_elf_image *libc, const ElfW(Sym) * symbol,

@@ -17,7 +17,8 @@ COMMANDS = sorted(main.parent.name for main in ROOT.glob("tools/*/main.c"))
 
 
 def record(lab, rounds=100_000):
-    lab.run(PROGRAMS / "loop", 1, rounds, EEG_DETAIL="all")
+    """With no samples, whose half-empty block could lie anywhere in the file."""
+    lab.run(PROGRAMS / "loop", 1, rounds, EEG_DETAIL="all", EEG_DISABLE="samples")
     lab.tool("merge", "-o", "run.eeg", lab.trace)
     return {"process": lab.files()[0], "merged": lab.folder / "run.eeg"}
 

@@ -32,6 +32,18 @@ def test_a_program_that_was_built_again(lab):
     lab.run(lab.compile(LIBRARY + "int main(void) { shown(); }"))
     lab.compile("HELPER void other(void) { usleep(1); } int main(void) { other(); }")
     assert functions(lab.dump().named("usleep")[0])[:2] == ["hidden", "shown"]
+    assert "no lines" in lab.report().lack("no_lines")
+
+
+def test_a_sysroot_adds_lines_to_kept_names(lab):
+    job = lab.compile(LIBRARY + "int main(void) { shown(); }")
+    lab.run(job)
+    copy = lab.folder / "root" / job.relative_to("/")
+    copy.parent.mkdir(parents=True)
+    job.rename(copy)
+    lab.tool("merge", "-o", "run.eeg", lab.trace)
+    frame = lab.dump("--sysroot=root", "run.eeg").named("usleep")[0]["stack"][0]
+    assert (frame["function"], frame["line"]) == ("hidden", 2)
 
 
 def test_split_dwarf_has_inlined_functions_and_lines(lab):

@@ -78,9 +78,9 @@ def test_switches_and_faults_agree_with_getrusage(lab, user):
     deep = [
         functions(e) for e in own if e["name"] == "sample" and "descend" in functions(e)
     ]
-    assert len(deep) > 20 and all(
-        s.count("descend") == 51 and "measure" in s for s in deep
-    )
+    assert len(deep) > 20 and all("measure" in s for s in deep)
+    # One can fall on the way down, and one on the way up.
+    assert sum(s.count("descend") != 51 for s in deep) <= 2
     assert not result.stderr and len(lab.report()["processes"]) == 1
 
 

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """The library's own samples, and its account of the time between calls."""
 
+import json
 import os
 import re
 from collections import Counter
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from faults import path_of
-from harness import NOBODY, PYTHON, functions, lacking, need, need_root
+from harness import NOBODY, PYTHON, functions, lacking, need, need_root, wait_until
 
 SHARES = """
     #define PART(name, ms) HELPER void name(void) { compute_for(ms); }
@@ -263,3 +264,20 @@ def test_go_with_cgo_runs_unsampled_and_says_so(lab):
     )
     assert lab.run("./job").stderr == "200000\n"
     assert "Go's runtime" in lab.report().lack("samples")
+
+
+def test_the_live_summary_has_a_threads_hot_function(lab):
+    lab.start(
+        lab.compile(
+            "HELPER void crunch(void) { compute_for(60000); } int main(void) { crunch(); }"
+        )
+    )
+
+    def is_shown():
+        words = "--once", "--json", "-d", "200ms", lab.trace
+        threads = (
+            json.loads(lab.tool("top", *words).stdout)["threads"] if lab.files() else []
+        )
+        return any("compute_for" in (thread.get("busy_in") or "") for thread in threads)
+
+    wait_until(is_shown, "the hot function")

@@ -427,6 +427,13 @@ static void check_modules(struct finder *finder)
 		const char *path = eeg_string(finder->trace, module->path);
 		bool missing = module->symbols == EEG_SYMBOLS_NO_FILE;
 
+		if (module->symbols == EEG_SYMBOLS_RECORDED &&
+		    found++ < NAMED_MAX)
+			add(finder, "no_lines", false,
+			    eeg_format("%s is gone or has changed, so its "
+				       "functions have names but no lines (try "
+				       "--sysroot).",
+				       path));
 		if ((missing || module->symbols == EEG_SYMBOLS_OTHER_BUILD) &&
 		    *path == '/' && found++ < NAMED_MAX)
 			add(finder, "no_symbols", true,

@@ -129,6 +129,8 @@ enum eeg_symbols {
 	EEG_SYMBOLS_FOUND,
 	EEG_SYMBOLS_NO_FILE,
 	EEG_SYMBOLS_OTHER_BUILD,
+	EEG_SYMBOLS_RECORDED, /* either of those, but the library kept its names
+			       */
 };
 
 struct eeg_module {

@@ -16,6 +16,7 @@
 #define SLACK_ROWS 20000
 /* Listing folders and reading symbols each get one part in so many of the time.
  */
+#define UNRESTED_NAMING_NS 1000000000
 #define REST_FACTOR 50
 #define LONGEST_REST_NS 10000000000
 /* A process that cannot be seen is taken to have ended after this silence. */
@@ -241,14 +242,18 @@ static void find_names(struct eeg_follower *follower)
 {
 	const struct eeg_trace *trace = &follower->trace;
 	int64_t began_ts = (int64_t)eeg_now_ns();
-	bool is_first = follower->named_places == 1;
 
 	if (began_ts < follower->next_naming_ts ||
 	    (follower->named_places == trace->places.count &&
 	     follower->named_variables == trace->variables.count))
 		return;
 	eeg_follower_name_places(follower);
-	follower->next_naming_ts = is_first ? 0 : after_rest(began_ts);
+	/* Samples bring new places at every look, most of them in a program's
+	 * first seconds. */
+	follower->naming_ns += (int64_t)eeg_now_ns() - began_ts;
+	follower->next_naming_ts = follower->naming_ns < UNRESTED_NAMING_NS ?
+					   0 :
+					   after_rest(began_ts);
 }
 
 /* Their positions hold the order in which they were recorded. */

@@ -62,6 +62,7 @@ struct eeg_follower {
 	size_t fresh_size;
 	int64_t next_listing_ts;
 	int64_t next_naming_ts;
+	int64_t naming_ns; /* in all */
 	eeg_ref named_places;
 	eeg_ref named_variables;
 };

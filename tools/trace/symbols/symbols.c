@@ -299,6 +299,8 @@ static void name_from_records(struct eeg_trace *trace, eeg_ref module,
 					.end = symbol->start + symbol->size,
 					.name = eeg_string(trace,
 							   symbol->name) });
+	if (namer.symbols.count)
+		trace->modules.rows[module].symbols = EEG_SYMBOLS_RECORDED;
 	eeg_list_sort(&namer.symbols, compare_spans);
 	eeg_for_each(place, &wishes->places)
 		name_place(&namer, &trace->places.rows[*place]);
@@ -341,7 +343,9 @@ void eeg_symbolise_from(struct eeg_trace *trace, const char *sysroot,
 		eeg_alloc(trace->modules.count, sizeof(*by_module));
 
 	eeg_for_each_row(place, &trace->places)
-		if (!place->frame &&
+		if ((!place->frame ||
+		     trace->modules.rows[place->module].symbols ==
+			     EEG_SYMBOLS_RECORDED) &&
 		    eeg_row_number(&trace->places, place) >= first_place)
 			eeg_list_add(&by_module[place->module].places,
 				     eeg_row_number(&trace->places, place));
@@ -357,7 +361,9 @@ void eeg_symbolise_from(struct eeg_trace *trace, const char *sysroot,
 			struct eeg_binary binary =
 				eeg_locate_binary(trace, module, sysroot);
 
-			if (module->symbols != EEG_SYMBOLS_FOUND)
+			if (binary.fd >= 0 ||
+			    (module->symbols != EEG_SYMBOLS_FOUND &&
+			     module->symbols != EEG_SYMBOLS_RECORDED))
 				module->symbols = binary.verdict;
 			if (binary.fd >= 0)
 				grant(trace, binary, sysroot, wishes);
