@@ -21,7 +21,7 @@ struct descriptor {
 	uint32_t switches[2];
 	bool seen_from_start[2];
 	bool sent_last;
-	uint32_t retransmissions;
+	struct eeg_tcp_notes tcp;
 	struct eeg_channel_facts facts;
 };
 
@@ -208,13 +208,12 @@ struct eeg_channel eeg_channel_for_transfer(struct eeg_writer *writer, int fd,
 				     sent_last && !receiving };
 }
 
-uint32_t *eeg_retransmissions_seen(int fd)
+struct eeg_tcp_notes *eeg_tcp_notes_of(int fd)
 {
 	struct descriptor *entry = find(fd);
 
-	return entry && entry->facts.type == EEG_CHANNEL_TCP ?
-		       &entry->retransmissions :
-		       NULL;
+	return entry && entry->facts.type == EEG_CHANNEL_TCP ? &entry->tcp :
+							       NULL;
 }
 
 static struct eeg_writer *take_writer(void)

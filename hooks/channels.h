@@ -24,8 +24,13 @@ struct eeg_channel {
 struct eeg_channel eeg_channel_for_transfer(struct eeg_writer *writer, int fd,
 					    bool receiving);
 
+struct eeg_tcp_notes {
+	uint32_t retransmissions; /* as last seen */
+	uint32_t held_ms; /* not 0: when Nagle's algorithm last held a send */
+};
+
 /* NULL unless it is known to be a TCP socket. */
-uint32_t *eeg_retransmissions_seen(int fd);
+struct eeg_tcp_notes *eeg_tcp_notes_of(int fd);
 
 bool eeg_channel_is_disabled(uint8_t type);
 

@@ -19,19 +19,29 @@ static bool is_due(uint64_t ticks)
 	return true;
 }
 
+static uint32_t now_ms(void)
+{
+	return (uint32_t)(eeg_monotonic_ns() / 1000000) | 1;
+}
+
 uint8_t *eeg_explain_stall(uint8_t *out, int fd, bool is_sending)
 {
-	uint32_t *seen = eeg_retransmissions_seen(fd);
+	struct eeg_tcp_notes *notes = eeg_tcp_notes_of(fd);
 	struct tcp_info info;
 
-	if (!seen || !eeg_read_tcp_info(fd, &info))
+	if (!notes || !eeg_read_tcp_info(fd, &info))
 		return out;
 	/* A reader that is slow makes the kernel probe and send again too. */
 	if (is_sending && info.tcpi_rwnd_limited > info.tcpi_busy_time / 2)
 		out = eeg_put_attribute(out, EEG_ATTRIBUTE_window_full, 1);
-	else if (info.tcpi_total_retrans != *seen)
+	else if (info.tcpi_total_retrans != notes->retransmissions)
 		out = eeg_put_attribute(out, EEG_ATTRIBUTE_retransmitted, 1);
-	*seen = info.tcpi_total_retrans;
+	/* The held bytes left only in the later half of the time since. */
+	else if (notes->held_ms &&
+		 info.tcpi_last_data_sent < (now_ms() - notes->held_ms) / 2)
+		out = eeg_put_attribute(out, EEG_ATTRIBUTE_nagle, 1);
+	*notes = (struct eeg_tcp_notes){ .retransmissions =
+						 info.tcpi_total_retrans };
 	return out;
 }
 
@@ -41,7 +51,7 @@ uint8_t *eeg_explain_listener(uint8_t *out, int fd)
 {
 	struct tcp_info info;
 
-	if (is_due(eeg_ticks()) && eeg_retransmissions_seen(fd) &&
+	if (is_due(eeg_ticks()) && eeg_tcp_notes_of(fd) &&
 	    eeg_read_tcp_info(fd, &info) &&
 	    info.tcpi_unacked >= info.tcpi_sacked && info.tcpi_sacked)
 		out = eeg_put_attribute(out, EEG_ATTRIBUTE_accept_queue_full,
@@ -75,14 +85,17 @@ void eeg_look_at_transfer(struct eeg_writer *writer,
 			  bool sends_again)
 {
 	uint8_t *out = writer->details + outcome->details_size;
+	struct eeg_tcp_notes *notes;
 
 	if (outcome->details_size > EEG_DETAILS_MAX - EEG_TCP_DETAILS)
 		return;
-	if (outcome->ticks >= EEG_TCP_STALL_TICKS)
+	if (outcome->ticks >= EEG_TCP_STALL_TICKS) {
 		out = eeg_explain_stall(out, fd, is_sending);
-	else if (sends_again && outcome->result > 0 && is_due(start_ticks) &&
-		 is_held_by_nagle(fd))
+	} else if (sends_again && outcome->result > 0 && is_due(start_ticks) &&
+		   (notes = eeg_tcp_notes_of(fd)) && is_held_by_nagle(fd)) {
+		notes->held_ms = now_ms();
 		out = eeg_put_attribute(out, EEG_ATTRIBUTE_nagle, 1);
+	}
 	outcome->details = writer->details;
 	outcome->details_size = (uint32_t)(out - writer->details);
 }

@@ -10,8 +10,8 @@
 #include "preload/clock.h"
 #include "preload/silences.h"
 
-/* About 50 ms: no retransmission is worth telling of that takes less. */
-#define EEG_TCP_STALL_TICKS (1 << 27)
+/* About 10 ms, which is less than any of TCP's timers. */
+#define EEG_TCP_STALL_TICKS (1 << 25)
 
 /* Room for the attributes of one call. */
 #define EEG_TCP_DETAILS 16

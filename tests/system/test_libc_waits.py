@@ -82,7 +82,8 @@ def test_popen_leads_to_its_command(lab):
         }
     """)
     lab.run(job)
-    assert "on sleep (pid" in lab.report()["findings"][0]["text"]
+    text = lab.report()["findings"][0]["text"]
+    assert re.search(r"on sleep \(pid.* main \(job.c:\d\) was waiting for it", text)
 
 
 def test_a_descriptor_that_libc_closed_is_not_taken_for_its_file(lab):

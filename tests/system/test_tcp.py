@@ -113,3 +113,27 @@ def test_a_peer_that_does_not_read(lab, traced):
     assert "did not read" in finding["text"]
     assert "upload" in finding["text"]
     assert traced == any("dawdle" in functions(e) for e in lab.dump().events)
+
+
+@pytest.mark.parametrize("acks_at_once", [False, True])
+def test_nagle_is_blamed_beside_an_untraced_peer_only_if_it_delayed(lab, acks_at_once):
+    (lab.folder / "server.py").write_text(f"""if 1:
+        import socket, time
+        link = socket.socket(fileno=0)
+        while link.recv(1):
+            {acks_at_once} and link.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
+            link.recv(1)
+            time.sleep(0.1 * {acks_at_once})
+            link.send(b"!")
+    """)
+    finding = first_finding(
+        lab,
+        f"""
+        link = dial()
+        subprocess.Popen(["{PYTHON}", "-S", "server.py"], stdin=listener.accept()[0], env={{"LD_PRELOAD": ""}})
+        for _ in range(10 if {acks_at_once} else 30):
+            link.send(b"h"), link.send(b"b"), link.recv(1)
+        """,
+    )
+    assert "untraced peer" in finding["text"]
+    assert ("Nagle" in finding["text"]) != acks_at_once

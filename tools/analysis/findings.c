@@ -256,6 +256,7 @@ struct share {
 	const struct eeg_cause *first;
 	int64_t ns;
 	int64_t uncertain_ns;
+	uint64_t processes;
 };
 
 typedef EEG_LIST(struct share) shares;
@@ -309,7 +310,7 @@ static shares share_out(const struct inquiry *inquiry,
 			uint64_t (*key_of)(const struct eeg_trace *,
 					   const struct eeg_cause *))
 {
-	struct eeg_map indexes = { 0 };
+	struct eeg_map indexes = { 0 }, members = { 0 };
 	shares all = { 0 };
 
 	eeg_for_each(cause, &inquiry->findings->path.causes) {
@@ -320,10 +321,15 @@ static shares share_out(const struct inquiry *inquiry,
 		struct share *share = eeg_list_entry(
 			&all, &indexes, key, (struct share){ .first = cause });
 
+		key ^= inquiry->trace->threads.rows[cause->thread].process *
+		       0x9e3779b97f4a7c15ULL;
+		share->processes += !eeg_map_get(&members, key);
+		eeg_map_put(&members, key, 1);
 		share->ns += cause->ns;
 		share->uncertain_ns += cause->uncertain_ns;
 	}
 	eeg_map_free(&indexes);
+	eeg_map_free(&members);
 	eeg_list_sort(&all, compare_shares);
 	return all;
 }
@@ -371,6 +377,7 @@ static struct eeg_finding *add_share(struct inquiry *inquiry,
 			count_busy_threads(inquiry->trace, finding->example);
 	finding->evidence = share->first->hop.evidence;
 	finding->ns = share->ns;
+	finding->other_processes = share->processes - 1;
 	finding->uncertain_ns = share->uncertain_ns;
 	return finding;
 }
@@ -459,7 +466,8 @@ static bool tell_of_scatter(struct inquiry *inquiry, const shares *places,
 			place++;
 		finding = add_share(inquiry, EEG_FINDING_SCATTERED,
 				    &(struct share){ place->first, program->ns,
-						     program->uncertain_ns });
+						     program->uncertain_ns,
+						     program->processes });
 		finding->most_ns = place->ns;
 		if (finding->state == EEG_STATE_RUNNING)
 			finding->under = function_over(inquiry, program->ns);

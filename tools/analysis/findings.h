@@ -35,6 +35,8 @@ struct eeg_finding {
 	unsigned evidence;
 	int64_t ns;
 	int64_t uncertain_ns;
+	uint64_t
+		other_processes; /* of the same program, that share its cause */
 	int64_t after_ns; /* the run without this time; negative if that was not
 			     asked */
 	uint64_t count;	  /* of the pool's threads, or of busy ones; or the

@@ -57,6 +57,8 @@ struct eeg_cause {
 	int64_t uncertain_ns; /* the part that may belong elsewhere */
 	struct eeg_episode longest;
 	struct eeg_hop hop; /* to that */
+	eeg_ref asker;	    /* the site in the user's source that waited through
+			       that, or 0 */
 };
 
 /* Whether its stack is only that of a call beside it. */

@@ -138,8 +138,10 @@ bool eeg_find_own_frame(struct eeg_frame_walk *own,
 
 		/* A library's name says more than a bare address in its caller.
 		 */
-		if (ownership <= best ||
-		    (best == LIBRARY && own->named && !walk.named))
+		if (best == LIBRARY && ownership >= LIBRARY &&
+				    own->named != walk.named ?
+			    own->named :
+			    ownership <= best)
 			continue;
 		best = ownership;
 		*own = walk;
@@ -151,6 +153,14 @@ bool eeg_find_own_frame(struct eeg_frame_walk *own,
 			break;
 	}
 	return best;
+}
+
+bool eeg_has_own_source(const struct eeg_trace *trace, eeg_ref stack)
+{
+	struct eeg_frame_walk own;
+
+	return eeg_find_own_frame(&own, trace, stack) && *own.file &&
+	       eeg_is_own_frame(&own);
 }
 
 uint64_t eeg_own_frame_key(const struct eeg_trace *trace, eeg_ref stack,

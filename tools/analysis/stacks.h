@@ -21,6 +21,9 @@ bool eeg_is_own_frame(const struct eeg_frame_walk *frame);
 bool eeg_find_own_frame(struct eeg_frame_walk *own,
 			const struct eeg_trace *trace, eeg_ref stack);
 
+/* Whether that frame is indeed the user's, and has a line. */
+bool eeg_has_own_source(const struct eeg_trace *trace, eeg_ref stack);
+
 /* The same for stacks with the same such function, or line; 0 if there is none.
  */
 uint64_t eeg_own_frame_key(const struct eeg_trace *trace, eeg_ref stack,

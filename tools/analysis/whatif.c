@@ -193,7 +193,8 @@ static double cut_of(struct replay *replay, struct replayed *track,
 	if (count)
 		replay->sampled_cuts[segment->site] = (float)(sum / count) + 1;
 	if (segment->state == EEG_STATE_RUNNING &&
-	    replay->sampled_cuts[segment->site] > 0)
+	    replay->sampled_cuts[segment->site] > 0 &&
+	    (count || segment->to - segment->from < EEG_SAMPLE_REACH_NS))
 		return replay->sampled_cuts[segment->site] - 1;
 	*is_unseen = segment->basis != EEG_BASIS_INSIDE;
 	return whatif->cuts[segment->site];

@@ -31,6 +31,10 @@
  * inferred must have lasted this long. */
 #define EEG_HUNG_NS 1000000000
 
+/* Of running time. Samples come at least each 10 ms of that, unless they have
+ * stopped. */
+#define EEG_SAMPLE_REACH_NS 50000000
+
 enum eeg_layer {
 	/* Of a track. */
 	EEG_LAYER_CALLS,

@@ -230,8 +230,11 @@ static char *hang_words(struct phrases *phrases, const struct eeg_stuck *stuck,
 }
 
 /* Where the way from the waiter to the cause is not plain. */
-static const char *hop_words(struct phrases *phrases, const struct eeg_hop *hop)
+static const char *hop_words(struct phrases *phrases,
+			     const struct eeg_cause *cause)
 {
+	const struct eeg_hop *hop = &cause->hop;
+
 	if (hop->resource)
 		return keep(
 			phrases,
@@ -250,6 +253,10 @@ static const char *hop_words(struct phrases *phrases, const struct eeg_hop *hop)
 			    eeg_format(" It had inherited the write end of a "
 				       "pipe, which %s was reading to its end.",
 				       place_of(phrases, hop->site)));
+	if (cause->asker && !eeg_has_own_source(phrases->trace, cause->stack))
+		return keep(phrases,
+			    eeg_format(" %s was waiting for it.",
+				       place_of(phrases, cause->asker)));
 	return "";
 }
 
@@ -326,19 +333,22 @@ static char *cause_words(struct phrases *phrases, const struct eeg_path *path,
 		cause->state != EEG_STATE_UNKNOWN;
 
 	return eeg_format(
-		"%.0f%% of the %s (%s) waited on %s%s, %s%s.%s%s%s", percent,
+		"%.0f%% of the %s (%s) waited on %s%s%s, %s%s.%s%s%s", percent,
 		eeg_extent_words(path), eeg_duration_words(finding->ns).text,
 		keep(phrases, eeg_format_if(name && name != process->name &&
 						    cause->threads == 1,
 					    "the thread %s of ",
 					    eeg_string(trace, name))),
 		keep(phrases, eeg_process_words(trace, process)),
+		keep(phrases, eeg_format_if(finding->other_processes,
+					    " and %" PRIu64 " more like it",
+					    finding->other_processes)),
 		keep(phrases, eeg_cause_words(trace, cause)),
 		keep(phrases,
 		     eeg_format_if(
 			     is_doubtful, "; %s of that is uncertain",
 			     eeg_duration_words(finding->uncertain_ns).text)),
-		remedy_words(phrases, finding), hop_words(phrases, &cause->hop),
+		remedy_words(phrases, finding), hop_words(phrases, cause),
 		whatif_words(phrases, path, finding));
 }
 

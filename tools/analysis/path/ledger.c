@@ -53,7 +53,7 @@ static void coarsen_chain(struct eeg_path *path)
 }
 
 static void add_episode(struct eeg_entry *entry, const struct eeg_hop *hop,
-			int64_t from, int64_t to)
+			eeg_ref asker, int64_t from, int64_t to)
 {
 	struct eeg_episode *latest = &entry->latest;
 
@@ -64,6 +64,7 @@ static void add_episode(struct eeg_entry *entry, const struct eeg_hop *hop,
 	if (latest->dur <= entry->cause.longest.dur)
 		return;
 	entry->cause.longest = *latest;
+	entry->cause.asker = asker;
 	entry->cause.hop = hop ? *hop : (struct eeg_hop){ 0 };
 }
 
@@ -122,7 +123,8 @@ static void add_piece(struct eeg_ledger *ledger, const struct eeg_piece *piece,
 	ledger->path->doubt_ns[piece->doubt] += doubt_ns;
 	ledger->path->state_ns[piece->state] += ns;
 	ledger->path->path_ns += ns;
-	add_episode(entry, piece->hop, from, to);
+	add_episode(entry, piece->hop,
+		    to > ledger->asked_ts ? ledger->asker : 0, from, to);
 	if (ledger->query->chain_max &&
 	    ledger->path->chain.count >= ledger->query->chain_max)
 		coarsen_chain(ledger->path);
@@ -254,6 +256,7 @@ static void merge_entries(struct eeg_ledger *ledger)
 		if (entry->cause.longest.dur > group->cause.longest.dur) {
 			group->cause.longest = entry->cause.longest;
 			group->cause.hop = entry->cause.hop;
+			group->cause.asker = entry->cause.asker;
 		}
 		group->cause.uncertain_ns += entry->cause.uncertain_ns;
 		group->cause.limit =

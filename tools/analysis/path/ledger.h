@@ -37,6 +37,8 @@ struct eeg_ledger {
 	const eeg_own_stretches *overheads;
 	EEG_LIST(struct eeg_entry) entries;
 	struct eeg_map indexes;
+	eeg_ref asker; /* as a cause's, for time from then on */
+	int64_t asked_ts;
 	struct eeg_map preemptor_ns;   /* by entry and preemptor */
 	struct eeg_map samples_before; /* by site: the last sample passed that
 					  led up to it */

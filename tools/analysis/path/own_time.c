@@ -4,10 +4,6 @@
 #include "format/process_file.h"
 #include "tools/trace/attributes.h"
 
-/* Of running time. Samples come at least each 10 ms of that, unless they have
- * stopped. */
-#define SAMPLE_REACH_NS 50000000
-
 static void name_by_sample(struct eeg_piece *piece, eeg_ref site)
 {
 	piece->site = site;
@@ -36,8 +32,8 @@ static void apply_samples(struct eeg_ledger *ledger,
 		return;
 	sample = eeg_track_before(&cursor->samples, ts);
 	if (sample && sample->from >= running_since && !is_off &&
-	    ts - sample->from > SAMPLE_REACH_NS) {
-		*from = EEG_MAX(*from, sample->from + SAMPLE_REACH_NS);
+	    ts - sample->from > EEG_SAMPLE_REACH_NS) {
+		*from = EEG_MAX(*from, sample->from + EEG_SAMPLE_REACH_NS);
 	} else if (sample && sample->from >= running_since) {
 		*from = EEG_MAX(*from, sample->from);
 		cursor->sample_site = sample->site;
@@ -46,13 +42,13 @@ static void apply_samples(struct eeg_ledger *ledger,
 		eeg_map_put(&ledger->samples_before, piece->site, sample->site);
 	}
 	if (cursor->sample_site && cursor->sample_run == running_since &&
-	    cursor->sample_ts - ts < SAMPLE_REACH_NS) {
+	    cursor->sample_ts - ts < EEG_SAMPLE_REACH_NS) {
 		if (is_off)
 			cursor->sample_ts = *from;
-		*from = EEG_MAX(*from, cursor->sample_ts - SAMPLE_REACH_NS);
+		*from = EEG_MAX(*from, cursor->sample_ts - EEG_SAMPLE_REACH_NS);
 		name_by_sample(piece, cursor->sample_site);
 	} else if (piece->basis == EEG_BASIS_BEFORE &&
-		   (is_off || ts - running_since < SAMPLE_REACH_NS) &&
+		   (is_off || ts - running_since < EEG_SAMPLE_REACH_NS) &&
 		   (alike = eeg_map_get(&ledger->samples_before,
 					piece->site))) {
 		name_by_sample(piece, alike);

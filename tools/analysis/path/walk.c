@@ -14,8 +14,11 @@
  */
 #include "tools/analysis/path/ends.h"
 #include "tools/analysis/path/own_time.h"
+#include "tools/analysis/stacks.h"
 
 #define DETOURS_MAX 256
+/* The stack of a shorter wait is not worth looking through. */
+#define ASKING_NS 1000000
 /* The call before a shorter one is not worth looking up. */
 #define SILENCE_NS 100000
 
@@ -316,6 +319,12 @@ static void walk_wait(struct walker *walker, const struct eeg_segment *wait,
 		other = eeg_last_thread_of(walker->graph,
 					   process_of(walker, other));
 	other = stand_in(walker, other);
+	if (wait->to - wait->from >= ASKING_NS &&
+	    eeg_has_own_source(walker->trace,
+			       walker->trace->sites.rows[wait->site].stack)) {
+		walker->ledger.asker = wait->site;
+		walker->ledger.asked_ts = wait->from;
+	}
 	if (!other && walker->ts > wait->from) {
 		skip_idle(walker, wait->from);
 	} else if (other == walker->thread && edge.track != other &&

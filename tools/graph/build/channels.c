@@ -4,6 +4,7 @@
 
 #include "format/process_file.h"
 #include "tools/graph/build/builder.h"
+#include "tools/trace/attributes.h"
 #include "tools/trace/peers.h"
 
 /* No socket or pipe blocks its writer with less than this unread. */
@@ -173,7 +174,12 @@ void eeg_channels_feed(struct eeg_builder *builder,
 	     (event->kind == EEG_KIND_SEND && event->unfinished))) {
 		take_transfer(builder, event, now);
 	} else if (event->kind == EEG_KIND_CONNECT && event->extra) {
-		take_connection(builder, event->extra, now);
+		struct eeg_moment arrival = moment;
+
+		/* Its first try never reached the listener. */
+		if (eeg_attribute_of(event, EEG_ATTRIBUTE_retransmitted))
+			arrival.ts += event->dur;
+		take_connection(builder, event->extra, &arrival);
 	} else if (event->kind == EEG_KIND_ACCEPT) {
 		all->ends[event->extra].receiver = now->thread;
 		all->ends[event->extra].was_accepted = true;
@@ -251,6 +257,7 @@ static void weigh_send(struct eeg_wait *wait, const struct eeg_channel *channel,
 	int64_t waited_ns = wait->end - wait->since;
 	bool travels = eeg_channel_is_networked(channel->type);
 
+	send.ts = EEG_MIN(send.ts, wait->end);
 	wait->was_ready = send.ts < wait->since;
 	wait->waker = (struct eeg_moment){ 0 };
 	wait->ready = send;

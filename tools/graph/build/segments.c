@@ -339,7 +339,8 @@ void eeg_track_ready(struct eeg_builder *builder, const struct eeg_moment *from,
 void eeg_track_ended(struct eeg_builder *builder, const struct eeg_moment *end,
 		     struct eeg_moment to)
 {
-	const struct eeg_thread_state *thread = &builder->threads[to.thread];
+	const struct eeg_thread_state *thread = &builder->threads[to.thread],
+				      *ended = &builder->threads[end->thread];
 	struct eeg_track_state *track = thread->track;
 
 	if (track && track->tick_until && !track->is_done && end->thread &&
@@ -362,7 +363,10 @@ void eeg_track_ended(struct eeg_builder *builder, const struct eeg_moment *end,
 			return;
 		}
 	}
-	eeg_track_ready(builder, end, to);
+	/* One that polls, and has only just stopped, was told to. */
+	if (!ended->polls_since ||
+	    to.ts - end->ts > ended->tick_end.ts - ended->polls_since)
+		eeg_track_ready(builder, end, to);
 }
 
 /* Of a wait that leads to no other thread. */
@@ -448,6 +452,9 @@ static void set_waker(const struct eeg_builder *builder,
 	segment->edge_count = 1;
 	*draft->edges =
 		edge_from(&wait->waker,
+			  polls_since && polls_since <= wait->since &&
+					  wait->kind == EEG_KIND_JOIN ?
+				  EEG_EDGE_NOTICE :
 			  joins && (wait->kind == EEG_KIND_JOIN ||
 				    wait->kind == EEG_KIND_CHILD) ?
 				  EEG_EDGE_JOIN :

@@ -13,8 +13,6 @@
 #define LOOK_NS 1000000
 /* No retransmission is quicker. */
 #define STALL_NS 20000000
-/* The longest that Linux delays an acknowledgement. */
-#define DELAYED_ACK_NS 200000000
 
 struct span {
 	int64_t from;
@@ -23,6 +21,8 @@ struct span {
 
 struct end {
 	int64_t held_ts; /* of the latest send that Nagle's algorithm held */
+	struct span
+		holding; /* a wait that was mostly over before that had left */
 	struct span retransmitted; /* the latest call in which that happened */
 	struct span blocked;	   /* by the peer's window */
 	bool has_sent;
@@ -54,8 +54,11 @@ void eeg_tcp_feed(struct eeg_builder *builder, const struct eeg_event *event)
 	end->has_sent |= event->kind == EEG_KIND_SEND;
 	if (!event->details_size)
 		return;
-	if (eeg_attribute_of(event, EEG_ATTRIBUTE_nagle))
+	if (eeg_attribute_of(event, EEG_ATTRIBUTE_nagle) &&
+	    event->kind == EEG_KIND_SEND)
 		end->held_ts = event->ts;
+	else if (eeg_attribute_of(event, EEG_ATTRIBUTE_nagle))
+		end->holding = call;
 	if (eeg_attribute_of(event, EEG_ATTRIBUTE_retransmitted))
 		end->retransmitted = call;
 	if (eeg_attribute_of(event, EEG_ATTRIBUTE_window_full))
@@ -109,7 +112,8 @@ void eeg_tcp_explain(struct eeg_builder *builder, struct eeg_wait *wait,
 				       EEG_REASON_LOST_SYN;
 	else if (ns >= LOOK_NS && !is_sending && sender->held_ts &&
 		 llabs(sent_ts - sender->held_ts) <= LOOK_NS &&
-		 (wait->waker.thread || ns <= DELAYED_ACK_NS))
+		 (wait->waker.thread ||
+		  overlaps(own->holding, wait->since, wait->end)))
 		wait->reason = EEG_REASON_NAGLE;
 }
 
