@@ -17,8 +17,6 @@
 #include "tools/analysis/stacks.h"
 
 #define DETOURS_MAX 256
-/* The stack of a shorter wait is not worth looking through. */
-#define ASKING_NS 1000000
 /* The call before a shorter one is not worth looking up. */
 #define SILENCE_NS 100000
 
@@ -43,7 +41,11 @@ struct walker {
 	struct eeg_ledger ledger;
 	struct eeg_thread_cursor **cursors; /* by thread */
 	struct eeg_track *holds;	    /* by resource */
-	eeg_ref thread;			    /* 0 once the path has begun */
+	uint8_t *sources; /* by site: 0 if not yet known, else 1 + whether it is
+			     the user's */
+	eeg_ref asker;	  /* the last thread that the walk left in the user's
+			     source */
+	eeg_ref thread;	  /* 0 once the path has begun */
 	int64_t ts;
 	struct detour
 		detours[DETOURS_MAX + 1]; /* the first is the path itself */
@@ -303,6 +305,31 @@ static eeg_ref stand_in(struct walker *walker, eeg_ref thread)
 	return thread;
 }
 
+static bool is_users(struct walker *walker, eeg_ref site)
+{
+	if (!walker->sources[site])
+		walker->sources[site] =
+			1 + eeg_has_own_source(
+				    walker->trace,
+				    walker->trace->sites.rows[site].stack);
+	return walker->sources[site] - 1;
+}
+
+/* The asker may wait for one piece of work in several calls: read, then pclose.
+ */
+static void follow_asker(struct walker *walker)
+{
+	const struct eeg_segment *segment = eeg_track_before(
+		&cursor_of(walker, walker->asker)->calls, walker->ts);
+
+	walker->ledger.asked_ts = segment ? segment->from : INT64_MIN;
+	walker->ledger.asker =
+		segment && (segment->flags & EEG_SEGMENT_WAITS) &&
+				is_users(walker, segment->site) ?
+			segment->site :
+			0;
+}
+
 static void walk_wait(struct walker *walker, const struct eeg_segment *wait,
 		      struct eeg_edge edge)
 {
@@ -319,9 +346,8 @@ static void walk_wait(struct walker *walker, const struct eeg_segment *wait,
 		other = eeg_last_thread_of(walker->graph,
 					   process_of(walker, other));
 	other = stand_in(walker, other);
-	if (wait->to - wait->from >= ASKING_NS &&
-	    eeg_has_own_source(walker->trace,
-			       walker->trace->sites.rows[wait->site].stack)) {
+	if (is_users(walker, wait->site)) {
+		walker->asker = walker->thread;
 		walker->ledger.asker = wait->site;
 		walker->ledger.asked_ts = wait->from;
 	}
@@ -567,10 +593,13 @@ static void walk(struct walker *walker)
 	walker->top->floor = walker->ends.from;
 	walker->thread = walker->ends.thread;
 	walker->ts = walker->ends.to;
+	walker->asker = walker->ledger.asker = 0;
 	begin_job(walker);
 	while (walker->thread && walker->ts > walker->ends.from) {
 		int64_t before = walker->ts;
 
+		if (walker->asker && walker->ts <= walker->ledger.asked_ts)
+			follow_asker(walker);
 		if (walker->ts > walker->top->floor)
 			step(walker);
 		else if (walker->top->back_at >= walker->ts)
@@ -628,6 +657,7 @@ bool eeg_find_path(struct eeg_path *path, struct eeg_trace *trace,
 				   .overheads = &overheads },
 				 .cursors = eeg_alloc(trace->threads.count,
 						      sizeof(void *)),
+				 .sources = eeg_alloc(trace->sites.count, 1),
 				 .holds = eeg_alloc(trace->resources.count,
 						    sizeof(struct eeg_track)) };
 	path->last_thread = ends.thread;
@@ -646,6 +676,7 @@ bool eeg_find_path(struct eeg_path *path, struct eeg_trace *trace,
 	eeg_list_free(&ends.jobs);
 	free(walker->cursors);
 	free(walker->holds);
+	free(walker->sources);
 	free(walker);
 	return true;
 }

@@ -42,9 +42,11 @@ struct eeg_track_state {
 	int64_t running_since;
 	int64_t busy_until; /* by its latest task, or call */
 	int64_t amendable_until;
-	int64_t tick_until; /* the end of its latest wait, if that repeated a
-			       tick */
-	eeg_ref routine;    /* the site of its start */
+	int64_t tick_until;  /* the end of its latest wait, if that repeated a
+				tick */
+	int64_t joins_since; /* the start of its latest waits, if all were joins
+			      */
+	eeg_ref routine;     /* the site of its start */
 	eeg_ref last_site;
 	EEG_LIST(struct open_span) spans;
 	EEG_LIST(struct draft) drafts;
@@ -363,9 +365,14 @@ void eeg_track_ended(struct eeg_builder *builder, const struct eeg_moment *end,
 			return;
 		}
 	}
-	/* One that polls, and has only just stopped, was told to. */
-	if (!ended->polls_since ||
-	    to.ts - end->ts > ended->tick_end.ts - ended->polls_since)
+	/* One that polls, and stopped just as the joining began, was told to.
+	 */
+	if (!ended->polls_since || !track ||
+	    (track->joins_since && to.ts - track->running_since < CROWD_NS ?
+		     track->joins_since :
+		     to.ts) -
+			    end->ts >
+		    ended->tick_end.ts - ended->polls_since)
 		eeg_track_ready(builder, end, to);
 }
 
@@ -543,6 +550,11 @@ void eeg_track_wait(struct eeg_builder *builder, const struct eeg_wait *wait,
 		return;
 	}
 	track->tick_until = 0;
+	if (wait->kind != EEG_KIND_JOIN)
+		track->joins_since = 0;
+	else if (!track->joins_since ||
+		 wait->ts - track->running_since >= CROWD_NS)
+		track->joins_since = wait->ts;
 	if (wait->since < wait->ts)
 		rewind_to(track, wait->since);
 	run_up_to(builder, track, wait->since, wait->site);
