@@ -39,6 +39,11 @@
 	ATTRIBUTE(20, retransmitted, FLAG)      \
 	ATTRIBUTE(21, accept_queue_full, FLAG)  \
 	ATTRIBUTE(22, window_full, FLAG)        \
+	ATTRIBUTE(23, unread_ns, NUMBER)        \
+	ATTRIBUTE(24, multiplexed, NUMBER)      \
+	ATTRIBUTE(25, stream, NUMBER)           \
+	ATTRIBUTE(26, stream_end, NUMBER)       \
+	ATTRIBUTE(27, stream_reset, NUMBER)     \
 	ATTRIBUTE(64, kernel, STRING)           \
 	ATTRIBUTE(65, domain, STRING)           \
 	ATTRIBUTE(66, rival, STRING)            \
@@ -79,23 +84,40 @@ static inline const char *eeg_direction_name(uint64_t direction)
 	return names[direction < EEG_DIRECTIONS ? direction : 0];
 }
 
-/* A transfer has an operation for each request that it names, and a status for
- * each answer that it ends. */
+/* Answers on this connection need not follow their requests one for one. */
+enum eeg_multiplexing {
+	EEG_MULTIPLEXED = 1,
+	EEG_MAYBE_MULTIPLEXED, /* under TLS */
+};
+
+/*
+ * A transfer has an operation for each request that it names, and a status for
+ * each answer that it ends. Where there are streams, these are about the stream
+ * before them, and an answer has an end of its own.
+ */
 enum eeg_protocol {
 	EEG_PROTOCOL_UNKNOWN,
 	EEG_PROTOCOL_HTTP,
 	EEG_PROTOCOL_REDIS, /* the status of these two is 1 for an error, or 0
 			     */
 	EEG_PROTOCOL_POSTGRESQL,
+	EEG_PROTOCOL_HTTP2,
+	EEG_PROTOCOL_GRPC, /* the status is gRPC's own */
 	EEG_PROTOCOLS,
 };
 
 static inline const char *eeg_protocol_name(uint64_t protocol)
 {
-	static const char names[EEG_PROTOCOLS][12] = { "", "http", "redis",
-						       "postgresql" };
+	static const char names[EEG_PROTOCOLS][12] = { "",	"http",
+						       "redis", "postgresql",
+						       "http2", "grpc" };
 
 	return names[protocol < EEG_PROTOCOLS ? protocol : 0];
+}
+
+static inline bool eeg_protocol_is_http(uint64_t protocol)
+{
+	return protocol == EEG_PROTOCOL_HTTP || protocol == EEG_PROTOCOL_HTTP2;
 }
 
 struct eeg_attribute {

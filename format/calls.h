@@ -67,6 +67,10 @@ enum eeg_kind {
 	EEG_KIND_IPC,	  /* subject: a queue or semaphore set; extra: enum
 			     eeg_ipc_way */
 	EEG_KIND_RING,	  /* a wait for io_uring's completions */
+	/* Calls to a TLS library. result: bytes; extra: the channel under them.
+	 */
+	EEG_KIND_DECRYPT,
+	EEG_KIND_ENCRYPT,
 };
 
 /* What sets a call apart from others of its kind. These are not stored. */
@@ -226,12 +230,17 @@ static inline bool eeg_kind_calls_device(enum eeg_kind kind)
 	return kind >= EEG_KIND_DEVICE_CALL && kind <= EEG_KIND_DEVICE_WAIT;
 }
 
+static inline bool eeg_kind_has_plaintext(enum eeg_kind kind)
+{
+	return kind == EEG_KIND_DECRYPT || kind == EEG_KIND_ENCRYPT;
+}
+
 /* Others begin inside these, so one can be in flight without being the last. */
 static inline bool eeg_kind_encloses(enum eeg_kind kind)
 {
 	return eeg_kind_is_span(kind) || eeg_kind_calls_device(kind) ||
 	       kind == EEG_KIND_MEETING || kind == EEG_KIND_LIBRARY ||
-	       kind == EEG_KIND_LOOKUP;
+	       kind == EEG_KIND_LOOKUP || eeg_kind_has_plaintext(kind);
 }
 
 static inline bool eeg_kind_transfers(enum eeg_kind kind)
@@ -251,7 +260,8 @@ static inline bool eeg_extra_is_channel(enum eeg_kind kind)
 {
 	return kind == EEG_KIND_CREATE || kind == EEG_KIND_CONNECT ||
 	       kind == EEG_KIND_ACCEPT || kind == EEG_KIND_RELAY ||
-	       kind == EEG_KIND_POLL || kind == EEG_KIND_OPEN;
+	       kind == EEG_KIND_POLL || kind == EEG_KIND_OPEN ||
+	       eeg_kind_has_plaintext(kind);
 }
 
 #endif

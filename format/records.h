@@ -49,6 +49,7 @@ enum eeg_notice_topic {
 	EEG_NOTICE_PROBE_REFUSED = 5, /* a symbol; the reason names its file */
 	EEG_NOTICE_HOOKED = 6,
 	EEG_NOTICE_NO_SAMPLES = 7, /* in some threads, or from some time on */
+	EEG_NOTICE_TITLE = 8, /* the words by which the process shows in ps */
 };
 
 /* Subjects of which a reader expects some notice, once their library is loaded.

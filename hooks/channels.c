@@ -7,6 +7,7 @@
 #include "preload/call.h"
 #include "preload/memory.h"
 #include "preload/overhead.h"
+#include "preload/title.h"
 
 #define GROUP 1024
 #define GROUPS 16384
@@ -128,6 +129,7 @@ static struct descriptor *learn(struct eeg_writer *writer, int fd,
 	uint32_t switches = (uint32_t)writer->switches;
 	struct descriptor *entry;
 
+	eeg_note_title(writer);
 	eeg_channel_forget(fd);
 	if (fd < 0 || !eeg_identify(writer, fd, &facts) ||
 	    !(entry = make_slot(fd)))
@@ -205,7 +207,10 @@ struct eeg_channel eeg_channel_for_transfer(struct eeg_writer *writer, int fd,
 	sent_last = entry->sent_last;
 	entry->sent_last = !receiving;
 	return (struct eeg_channel){ entry->channel, entry->facts.type,
-				     sent_last && !receiving };
+				     sent_last && !receiving,
+				     entry->facts.type == EEG_CHANNEL_TCP &&
+					     entry->facts.origin !=
+						     EEG_ORIGIN_CONNECTED };
 }
 
 struct eeg_tcp_notes *eeg_tcp_notes_of(int fd)

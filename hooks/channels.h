@@ -18,6 +18,8 @@ struct eeg_channel {
 	uint32_t number;
 	uint8_t type;
 	bool sends_again; /* with no receive since the last send */
+	bool is_served; /* it is TCP's, and this process is not known to be its
+			   client */
 };
 
 /* Before a transfer, with a busy writer. Takes a checkpoint if one is due. */
@@ -25,6 +27,7 @@ struct eeg_channel eeg_channel_for_transfer(struct eeg_writer *writer, int fd,
 					    bool receiving);
 
 struct eeg_tcp_notes {
+	uint64_t read_ticks;	  /* of its last receive, as a server */
 	uint32_t retransmissions; /* as last seen */
 	uint32_t held_ms; /* not 0: when Nagle's algorithm last held a send */
 };

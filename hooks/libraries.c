@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "hooks/device/libraries.h"
+#include "hooks/protocols/tls.h"
 #include "hooks/python/python.h"
 #include "hooks/rings.h"
 #include "hooks/work/frameworks.h"
@@ -27,6 +28,8 @@ static const struct examiner {
 	  eeg_tensorflow_examine },
 	{ "libtensorflow_cc.", EEG_FAMILY_TENSORFLOW, eeg_tensorflow_examine },
 	{ "liburing", EEG_FAMILY_FILE, eeg_liburing_examine },
+	{ "libssl", EEG_FAMILY_SOCKET, eeg_tls_examine },
+	{ "libboringssl", EEG_FAMILY_SOCKET, eeg_tls_examine },
 	{ "libgomp", EEG_FAMILY_OPENMP, eeg_openmp_examine },
 	{ "libomp.", EEG_FAMILY_OPENMP, eeg_openmp_examine },
 	{ "libiomp5", EEG_FAMILY_OPENMP, eeg_openmp_examine },

@@ -9,6 +9,9 @@
 #include "hooks/channels.h"
 #include "hooks/checkpoint.h"
 
+/* A thread that finds this many fresh in a millisecond is keeping up. */
+#define FRUITLESS_LOOKS 4
+
 static bool is_due(uint64_t ticks)
 {
 	static __thread uint64_t due_ticks;
@@ -40,8 +43,8 @@ uint8_t *eeg_explain_stall(uint8_t *out, int fd, bool is_sending)
 	else if (notes->held_ms &&
 		 info.tcpi_last_data_sent < (now_ms() - notes->held_ms) / 2)
 		out = eeg_put_attribute(out, EEG_ATTRIBUTE_nagle, 1);
-	*notes = (struct eeg_tcp_notes){ .retransmissions =
-						 info.tcpi_total_retrans };
+	notes->retransmissions = info.tcpi_total_retrans;
+	notes->held_ms = 0;
 	return out;
 }
 
@@ -98,4 +101,36 @@ void eeg_look_at_transfer(struct eeg_writer *writer,
 	}
 	outcome->details = writer->details;
 	outcome->details_size = (uint32_t)(out - writer->details);
+}
+
+void eeg_explain_arrival(struct eeg_writer *writer, struct eeg_outcome *outcome,
+			 int fd, uint64_t start_ticks)
+{
+	static __thread uint64_t since_ticks;
+	static __thread unsigned fruitless;
+	struct eeg_tcp_notes *notes = eeg_tcp_notes_of(fd);
+	uint64_t now = start_ticks + outcome->ticks, last;
+	struct tcp_info info;
+
+	if (!notes)
+		return;
+	last = notes->read_ticks;
+	notes->read_ticks = now;
+	if (now - since_ticks >= EEG_READING_TICKS) {
+		since_ticks = now;
+		fruitless = 0;
+	}
+	if (now - last < EEG_READING_TICKS || fruitless >= FRUITLESS_LOOKS ||
+	    !eeg_read_tcp_info(fd, &info))
+		return;
+	fruitless += !info.tcpi_last_data_recv;
+	if (!info.tcpi_last_data_recv)
+		return;
+	outcome->details = writer->details;
+	outcome->details_size =
+		(uint32_t)(eeg_put_attribute(
+				   writer->details + outcome->details_size,
+				   EEG_ATTRIBUTE_unread_ns,
+				   info.tcpi_last_data_recv * 1000000ULL) -
+			   writer->details);
 }

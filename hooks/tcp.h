@@ -14,7 +14,7 @@
 #define EEG_TCP_STALL_TICKS (1 << 25)
 
 /* Room for the attributes of one call. */
-#define EEG_TCP_DETAILS 16
+#define EEG_TCP_DETAILS 48
 
 /* These append to `out`, and return its new end. Any descriptor will do. */
 uint8_t *eeg_explain_stall(uint8_t *out, int fd, bool is_sending);
@@ -25,6 +25,10 @@ void eeg_look_at_transfer(struct eeg_writer *writer,
 			  struct eeg_outcome *outcome, int fd,
 			  uint64_t start_ticks, bool is_sending,
 			  bool sends_again);
+
+/* Likewise, after a server's receive: how long the bytes had lain unread. */
+void eeg_explain_arrival(struct eeg_writer *writer, struct eeg_outcome *outcome,
+			 int fd, uint64_t start_ticks);
 
 EEG_INLINE void eeg_explain_transfer(struct eeg_writer *writer,
 				     struct eeg_outcome *outcome, int fd,

@@ -36,6 +36,7 @@ struct transfer_call {
 	bool datagrams;
 	bool is_tcp;
 	bool sends_again;
+	bool may_be_late;
 	uint32_t heard; /* not 0: the channel, whose protocol is followed */
 };
 
@@ -64,11 +65,10 @@ static bool begin_transfer(struct transfer_call *call, unsigned id,
 	}
 	call->is_tcp = channel.type == EEG_CHANNEL_TCP;
 	call->sends_again = channel.sends_again;
+	call->may_be_late = channel.is_served && kind == EEG_KIND_RECEIVE;
 	call->datagrams = eeg_channel_has_datagrams(channel.type);
-	call->heard = unlikely(eeg_settings.protocols) &&
-				      eeg_channel_is_connection(channel.type) ?
-			      channel.number :
-			      0;
+	call->heard =
+		eeg_channel_is_connection(channel.type) ? channel.number : 0;
 	call->source =
 		kind == EEG_KIND_RELAY ?
 			eeg_channel_for_transfer(writer, source, true).number :
@@ -96,10 +96,11 @@ static void describe_bytes(struct eeg_writer *writer,
 		kind == EEG_KIND_RELAY || (transfer->flags & MSG_TRUNC);
 
 	if (call->heard)
-		eeg_listen(writer, outcome, fd, call->heard,
-			   kind == EEG_KIND_RECEIVE,
-			   are_unseen ? NULL : message->msg_iov,
-			   message->msg_iovlen);
+		eeg_listen(writer, outcome,
+			   &(struct eeg_heard){
+				   fd, call->heard, kind == EEG_KIND_RECEIVE,
+				   false, are_unseen ? NULL : message->msg_iov,
+				   message->msg_iovlen });
 	else if (!outcome->extra)
 		eeg_add_datagram(writer, outcome, message,
 				 (size_t)outcome->result,
@@ -119,13 +120,15 @@ EEG_INLINE void end_transfer(const struct transfer_call *call,
 	writer = eeg_call_resume(&call->call);
 	if (!writer)
 		return;
-	if (unlikely(call->datagrams || call->heard) && returned > 0 &&
-	    !is_aside)
+	if ((call->datagrams || call->heard) && returned > 0 && !is_aside)
 		describe_bytes(writer, &outcome, call, kind, fd, transfer);
 	if (call->is_tcp)
 		eeg_explain_transfer(
 			writer, &outcome, fd, call->call.start_ticks,
 			kind != EEG_KIND_RECEIVE, call->sends_again);
+	if (call->may_be_late && returned > 0 && !is_aside)
+		eeg_explain_arrival(writer, &outcome, fd,
+				    call->call.start_ticks);
 	eeg_call_end_taken(&call->call, writer, &outcome);
 }
 
@@ -167,7 +170,9 @@ static void end_batch(const struct transfer_call *call, int fd, int count,
 					 messages[i].msg_len, sent);
 	}
 	if (call->heard && !outcome.extra && outcome.result > 0)
-		eeg_listen(writer, &outcome, fd, call->heard, !sent, NULL, 0);
+		eeg_listen(writer, &outcome,
+			   &(struct eeg_heard){ fd, call->heard,
+						.receiving = !sent });
 	eeg_call_end_taken(&call->call, writer, &outcome);
 }
 

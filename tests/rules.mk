@@ -8,7 +8,7 @@ PROGRAM_SOURCES := $(wildcard tests/programs/*.c tests/programs/*.cpp \
 PROGRAMS := $(addprefix $(B)/,$(basename $(PROGRAM_SOURCES)))
 FUZZERS := $(patsubst tests/fuzz/%.c,%,$(wildcard tests/fuzz/*.c))
 FUZZ_SECONDS ?= 20
-PARSERS := $(addprefix hooks/protocols/,dialogue.c http.c postgresql.c redis.c route.c)
+PARSERS := $(addprefix hooks/protocols/,dialogue.c hpack.c http.c http2.c postgresql.c redis.c route.c)
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 TEST_JOBS ?= 2
 # A file stays with one worker, since its tests may share what they build.
@@ -32,7 +32,7 @@ $(B)/tests/generate: $(call objects,$(wildcard tests/generate/*.c)) $(B)/libeegt
 	$(Q)$(CC) $(CFLAGS) $(LDFLAGS) $^ $(TOOL_LIBS) -o $@
 
 $(B)/tests/fuzz-protocols: $(call objects,$(PARSERS))
-$(B)/tests/fuzz-process_file: $(call objects,tools/top/snapshot.c)
+$(B)/tests/fuzz-process_file: $(call objects,$(addprefix tools/top/,snapshot.c profile.c recent.c))
 $(B)/tests/fuzz-%: $(B)/obj/tests/fuzz/%.o $(B)/libeegtools.a
 	$(call say,LD)
 	@mkdir -p $(@D)

@@ -3,12 +3,14 @@
 
 /* A connection that was open already may be met in the middle of a message. */
 #define TRIES_MAX 8
-#define LOSS_BYTES 3
+#define LOSS_BYTES 6
+#define SWITCHING "HTTP/1.1 101 "
 
 static const struct eeg_grammar *const grammars[EEG_PROTOCOLS] = {
 	[EEG_PROTOCOL_HTTP] = &eeg_http,
 	[EEG_PROTOCOL_REDIS] = &eeg_redis,
 	[EEG_PROTOCOL_POSTGRESQL] = &eeg_postgresql,
+	[EEG_PROTOCOL_HTTP2] = &eeg_http2,
 };
 
 static int capital(char letter)
@@ -51,6 +53,16 @@ void eeg_lose_framing(struct eeg_parse *parse)
 	parse->dialogue->is_lost = true;
 }
 
+void eeg_lose_turns(struct eeg_parse *parse)
+{
+	if (!parse->dialogue->is_lost && parse->end - parse->out >= LOSS_BYTES)
+		parse->out = eeg_put_attribute(
+			eeg_put_attribute(parse->out, EEG_ATTRIBUTE_unframed,
+					  1),
+			EEG_ATTRIBUTE_multiplexed, EEG_MULTIPLEXED);
+	parse->dialogue->is_lost = true;
+}
+
 static bool has_room(struct eeg_parse *parse, size_t size)
 {
 	if ((size_t)(parse->end - parse->out) < size + LOSS_BYTES)
@@ -65,9 +77,10 @@ void eeg_note_numbers(struct eeg_parse *parse, enum eeg_attribute_type type,
 		parse->out = eeg_put_numbers(parse->out, type, numbers, count);
 }
 
-void eeg_note_status(struct eeg_parse *parse, uint64_t status)
+void eeg_note_number(struct eeg_parse *parse, enum eeg_attribute_type type,
+		     uint64_t number)
 {
-	eeg_note_numbers(parse, EEG_ATTRIBUTE_status, &status, 1);
+	eeg_note_numbers(parse, type, &number, 1);
 }
 
 void eeg_note_operation(struct eeg_parse *parse, const char *name,
@@ -84,6 +97,15 @@ void eeg_note_operation(struct eeg_parse *parse, const char *name,
 			parse->out, EEG_ATTRIBUTE_operation, name, length);
 }
 
+/* Of a connection that was open already: HTTP/2's HEADERS, whole, on a client's
+ * stream. */
+static bool is_headers_frame(const uint8_t *first, size_t size)
+{
+	return size > 9 && !first[0] && first[1] < 0x40 &&
+	       (first[1] | first[2]) && first[3] == 1 &&
+	       (first[4] & ~0x29) == 4 && first[5] < 0x80 && first[8] % 2;
+}
+
 bool eeg_parse_begin(struct eeg_parse *parse, const uint8_t *first, size_t size)
 {
 	struct eeg_dialogue *dialogue = parse->dialogue;
@@ -95,14 +117,19 @@ bool eeg_parse_begin(struct eeg_parse *parse, const uint8_t *first, size_t size)
 	dialogue->received_last = parse->receiving;
 	if (!takes_turn)
 		return false;
-	for (int protocol = 1; protocol < EEG_PROTOCOLS; protocol++) {
+	dialogue->receives_requests = parse->receiving;
+	for (int protocol = parse->wants_names ? 1 : EEG_PROTOCOL_HTTP2;
+	     protocol <= EEG_PROTOCOL_HTTP2; protocol++) {
 		if (grammars[protocol]->opens(dialogue, first, size)) {
-			dialogue->receives_requests = parse->receiving;
 			dialogue->protocol = (uint8_t)protocol;
 			return true;
 		}
 	}
-	dialogue->is_lost = ++dialogue->tries >= TRIES_MAX;
+	if (is_headers_frame(first, size) ||
+	    (size >= strlen(SWITCHING) &&
+	     !memcmp(first, SWITCHING, strlen(SWITCHING))))
+		eeg_lose_turns(parse);
+	dialogue->is_lost |= ++dialogue->tries >= TRIES_MAX;
 	return false;
 }
 

@@ -35,6 +35,15 @@ struct eeg_parser {
 	uint8_t length;
 	uint64_t tail;	/* the last eight bytes of the line */
 	char text[208]; /* its start, ended by a NUL */
+	struct eeg_frames {
+		uint32_t stream;
+		uint32_t block_stream; /* not 0: its block of headers is open */
+		uint32_t last_stream;  /* that was opened */
+		uint8_t type;
+		uint8_t padding;
+		bool ends_stream;
+		bool is_promise;
+	} frames;
 };
 
 /* Zeroed is new. */
@@ -47,15 +56,19 @@ struct eeg_dialogue {
 	uint8_t asked; /* these three are the protocol's */
 	uint8_t answered;
 	uint64_t bodiless;
+	struct eeg_hpack *headers; /* one for each direction; without, HTTP/2's
+				      requests get no names */
 	struct eeg_parser requests, answers;
 };
 
-/* One call. Set the first four, and zero the rest. */
+/* One call. Set the first five, and zero the rest. */
 struct eeg_parse {
 	struct eeg_dialogue *dialogue;
 	bool receiving;
 	uint8_t *out; /* for attributes */
 	const uint8_t *end;
+	bool wants_names; /* else only HTTP/2 is followed, by its frames' heads
+			   */
 	size_t inspected;
 	bool has_named;
 };
@@ -73,13 +86,13 @@ void eeg_parse_bytes(struct eeg_parse *parse, const uint8_t *bytes,
  * take next. */
 struct eeg_grammar {
 	bool (*opens)(struct eeg_dialogue *dialogue, const uint8_t *first,
-		      size_t size);
+		      size_t size); /* it may turn ->receives_requests round */
 	void (*step_request)(struct eeg_parse *parse,
 			     struct eeg_parser *parser);
 	void (*step_answer)(struct eeg_parse *parse, struct eeg_parser *parser);
 };
 
-extern const struct eeg_grammar eeg_http, eeg_redis, eeg_postgresql;
+extern const struct eeg_grammar eeg_http, eeg_redis, eeg_postgresql, eeg_http2;
 
 static inline void eeg_expect(struct eeg_parser *parser, uint8_t phase,
 			      enum eeg_taking taking, uint64_t size)
@@ -101,11 +114,20 @@ bool eeg_read_digits(const char *text, unsigned base, uint64_t *number);
 
 void eeg_note_operation(struct eeg_parse *parse, const char *name,
 			size_t length);
+void eeg_note_number(struct eeg_parse *parse, enum eeg_attribute_type type,
+		     uint64_t number);
+/* Nothing, if it is not a valid one. */
+void eeg_note_traceparent(struct eeg_parse *parse, const char *value);
 void eeg_note_numbers(struct eeg_parse *parse, enum eeg_attribute_type type,
 		      const uint64_t *numbers, unsigned count);
-void eeg_note_status(struct eeg_parse *parse, uint64_t status);
 
 /* For good, since a body could then be taken for a request. */
 void eeg_lose_framing(struct eeg_parse *parse);
+/* The same where what follows is not even turns of asking and answering. */
+void eeg_lose_turns(struct eeg_parse *parse);
+
+/* The length of the method of HTTP's that it starts with, before a space; or 0.
+ */
+size_t eeg_http_method(const char *text, size_t size);
 
 #endif

@@ -22,8 +22,7 @@ enum flag {
 	IS_TUNNEL = 4,
 };
 
-/* The length of its method, or 0. */
-static size_t method_of(const char *text, size_t size)
+size_t eeg_http_method(const char *text, size_t size)
 {
 	static const char methods[][10] = {
 		"GET",	   "POST",    "PUT",   "HEAD",	"DELETE",   "PATCH",
@@ -45,7 +44,7 @@ static bool opens(struct eeg_dialogue *dialogue, const uint8_t *first,
 		  size_t size)
 {
 	(void)dialogue;
-	return method_of((const char *)first, size);
+	return eeg_http_method((const char *)first, size);
 }
 
 /* Not if a slash in a password has ended it early, as in "me:pass/word@host".
@@ -79,7 +78,7 @@ static void take_request_line(struct eeg_parse *parse,
 			      struct eeg_parser *parser)
 {
 	struct eeg_dialogue *dialogue = parse->dialogue;
-	size_t method = method_of(parser->text, strlen(parser->text)),
+	size_t method = eeg_http_method(parser->text, strlen(parser->text)),
 	       length = 0;
 	uint64_t turn = 1ULL << dialogue->asked++ % OUTSTANDING_MAX;
 	char name[EEG_OPERATION_MAX];
@@ -116,7 +115,7 @@ static bool read_id(const char *text, uint64_t *id)
 }
 
 /* As in 00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01. */
-static void take_traceparent(struct eeg_parse *parse, const char *value)
+void eeg_note_traceparent(struct eeg_parse *parse, const char *value)
 {
 	uint64_t ids[3];
 
@@ -145,7 +144,7 @@ static void take_header(struct eeg_parse *parse, struct eeg_parser *parser)
 	    (coding && !eeg_after_word(coding, "CHUNKED")))
 		eeg_lose_framing(parse);
 	if (parent && parser == &parse->dialogue->requests)
-		take_traceparent(parse, parent);
+		eeg_note_traceparent(parse, parent);
 	parser->flags |= (length ? HAS_LENGTH : 0) | (coding ? IS_CHUNKED : 0);
 	eeg_expect(parser, HEADER, EEG_TAKE_LINE, 0);
 }
@@ -187,7 +186,7 @@ static void step_request(struct eeg_parse *parse, struct eeg_parser *parser)
 	else if (parser->phase == HEADER && parser->length)
 		take_header(parse, parser);
 	else if (parser->phase == HEADER && (parser->flags & IS_TUNNEL))
-		eeg_lose_framing(parse);
+		eeg_lose_turns(parse);
 	else if (parser->phase == HEADER)
 		begin_body(parser);
 	else if (parser->phase != FIRST_LINE)
@@ -224,8 +223,8 @@ static void end_answers_head(struct eeg_parse *parse, struct eeg_parser *parser)
 	dialogue->answered++;
 	if (switches || (!is_bodiless && !parser->flags)) {
 		/* What follows lasts until the connection closes. */
-		eeg_note_status(parse, parser->status);
-		eeg_lose_framing(parse);
+		eeg_note_number(parse, EEG_ATTRIBUTE_status, parser->status);
+		(switches ? eeg_lose_turns : eeg_lose_framing)(parse);
 	} else if (is_bodiless) {
 		eeg_expect(parser, BODY, EEG_TAKE_NOTHING, 0);
 	} else {
@@ -242,7 +241,7 @@ static void step_answer(struct eeg_parse *parse, struct eeg_parser *parser)
 	else if (parser->phase == HEADER)
 		end_answers_head(parse, parser);
 	else if (step_body(parse, parser))
-		eeg_note_status(parse, parser->status);
+		eeg_note_number(parse, EEG_ATTRIBUTE_status, parser->status);
 }
 
 const struct eeg_grammar eeg_http = { opens, step_request, step_answer };

@@ -22,6 +22,9 @@ enum flag {
 	IS_NAMED = 1,  /* the messages since the last Sync */
 	IS_SIMPLE = 2, /* this message is a whole request */
 	IS_READY = 4,  /* this message ends an answer */
+	IS_SYNCED = 8, /* the last request was of the extended protocol, and has
+			  had its Sync */
+	IS_COPYING = 16, /* the server takes such a request's rows */
 };
 
 static uint32_t number_at(const void *place)
@@ -66,9 +69,11 @@ static bool opens(struct eeg_dialogue *dialogue, const uint8_t *first,
 static void name_request(struct eeg_parse *parse, struct eeg_parser *parser,
 			 const char *name)
 {
-	if (!(parser->flags & IS_NAMED))
+	if (!(parser->flags & IS_NAMED)) {
 		eeg_note_operation(parse, name, strlen(name));
-	parser->flags |= IS_NAMED;
+		parse->dialogue->asked++;
+	}
+	parser->flags = (parser->flags & ~IS_SYNCED) | IS_NAMED;
 }
 
 static void take_opening(struct eeg_parse *parse, struct eeg_parser *parser)
@@ -137,12 +142,46 @@ static uint64_t take_head(struct eeg_parse *parse,
 	return 0;
 }
 
+/*
+ * The server ignores a Sync while it takes rows. So the one that libpq sends
+ * with its Execute ends nothing, and the request lasts until the next:
+ *
+ *   Parse Bind Execute Sync | CopyInResponse | CopyData... CopyDone Sync |
+ * Ready
+ *
+ * False if it is not certain how many answers will come.
+ */
+static bool follow_copy(struct eeg_dialogue *dialogue, char type)
+{
+	struct eeg_parser *parser = &dialogue->requests;
+	bool is_rows = type == 'd' || type == 'c' || type == 'f';
+
+	if (is_rows && (parser->flags & IS_SYNCED)) {
+		if (!(dialogue->answers.flags & IS_COPYING) ||
+		    (uint8_t)(dialogue->asked - dialogue->answered) != 1)
+			return false;
+		parser->flags = IS_NAMED | IS_COPYING;
+	}
+	if (type == 'c' || type == 'f')
+		parser->flags &= ~IS_COPYING;
+	/* If the copy has failed meanwhile, this one counts after all. */
+	if (type == 'S' && !(parser->flags & IS_NAMED) &&
+	    (dialogue->answers.flags & IS_COPYING))
+		return false;
+	return type != 'S' || !(parser->flags & IS_COPYING);
+}
+
 static void take_requests_head(struct eeg_parse *parse,
 			       struct eeg_parser *parser)
 {
 	uint64_t size = take_head(parse, parser, "BCDEFHPQSXcdfp");
 	char type = *parser->text;
 
+	/* After an error, the server would drop a query that comes before the
+	 * Sync. */
+	if (!follow_copy(parse->dialogue, type) ||
+	    ((type == 'Q' || type == 'F') && (parser->flags & IS_NAMED)))
+		eeg_lose_framing(parse);
 	if (type == 'Q' || type == 'P') {
 		parser->flags |= type == 'Q' ? IS_SIMPLE : 0;
 		parser->count =
@@ -154,7 +193,7 @@ static void take_requests_head(struct eeg_parse *parse,
 	if (type == 'B' || type == 'E' || type == 'F' || type == 'S')
 		name_request(parse, parser, type == 'S' ? "SYNC" : "EXECUTE");
 	if (type == 'F' || type == 'S')
-		parser->flags = 0;
+		parser->flags = type == 'S' ? IS_SYNCED : 0;
 	eeg_expect(parser, REST, EEG_TAKE_NOTHING, size);
 }
 
@@ -174,15 +213,20 @@ static void step_answer(struct eeg_parse *parse, struct eeg_parser *parser)
 {
 	if (parser->phase == HEAD) {
 		parser->status |= *parser->text == 'E';
-		parser->flags = *parser->text == 'Z' ? IS_READY : 0;
+		parser->flags = *parser->text == 'Z' ? IS_READY :
+				*parser->text == 'G' ? IS_COPYING :
+						       parser->flags;
 		eeg_expect(parser, REST, EEG_TAKE_NOTHING,
 			   take_head(parse, parser, "123ACDEGHIKNRSTVZcdnstv"));
 		return;
 	}
 	if (parser->phase == OPENING && *parser->text != 'N')
 		eeg_lose_framing(parse);
+	if ((parser->flags & IS_READY) &&
+	    parse->dialogue->answered++ == parse->dialogue->asked)
+		eeg_lose_framing(parse);
 	if (parser->flags & IS_READY) {
-		eeg_note_status(parse, parser->status);
+		eeg_note_number(parse, EEG_ATTRIBUTE_status, parser->status);
 		parser->status = parser->flags = 0;
 	}
 	eeg_expect(parser, HEAD, EEG_TAKE_BYTES, HEAD_BYTES);

@@ -8,11 +8,14 @@
 #define COMMAND_MAX 32
 #define SIZE_MAX_BYTES (1ULL << 40)
 #define IS_PUSHED 1
+/* Of a request: its next element is what CLIENT is to do. */
+#define IS_CLIENT 1
 
 enum phase {
 	ELEMENT,
 	COMMAND_SIZE,
 	COMMAND,
+	SUBCOMMAND,
 	VALUE,
 };
 
@@ -31,12 +34,15 @@ static bool opens(struct eeg_dialogue *dialogue, const uint8_t *first,
 	       !memcmp(first + end, "\r\n$", 3);
 }
 
-/* After these, messages come that answer nothing. */
+/* These get no answer, or several; or after them come messages that answer
+ * nothing. */
 static bool starts_stream(const char *command)
 {
-	static const char commands[][12] = { "SUBSCRIBE",  "PSUBSCRIBE",
-					     "SSUBSCRIBE", "MONITOR",
-					     "SYNC",	   "PSYNC" };
+	static const char commands[][13] = { "SUBSCRIBE",    "PSUBSCRIBE",
+					     "SSUBSCRIBE",   "UNSUBSCRIBE",
+					     "PUNSUBSCRIBE", "SUNSUBSCRIBE",
+					     "MONITOR",	     "SYNC",
+					     "PSYNC",	     "REPLCONF" };
 
 	for (size_t i = 0; i < sizeof(commands) / sizeof(*commands); i++)
 		if (!strcmp(command, commands[i]))
@@ -59,8 +65,7 @@ static void note_command(struct eeg_parse *parse, const char *name,
 		eeg_note_operation(parse, "OTHER", strlen("OTHER"));
 }
 
-static void take_command(struct eeg_parse *parse,
-			 const struct eeg_parser *parser)
+static void take_command(struct eeg_parse *parse, struct eeg_parser *parser)
 {
 	char name[COMMAND_MAX + 1] = "";
 	size_t length = 0;
@@ -80,7 +85,8 @@ static void take_command(struct eeg_parse *parse,
 	else
 		eeg_lose_framing(parse);
 	if (starts_stream(name))
-		eeg_lose_framing(parse);
+		eeg_lose_turns(parse);
+	parser->flags = strcmp(name, "CLIENT") ? 0 : IS_CLIENT;
 }
 
 /* Of the line's string or collection. A null's is 0. */
@@ -99,9 +105,13 @@ static uint64_t size_in(struct eeg_parse *parse,
 
 static void step_request(struct eeg_parse *parse, struct eeg_parser *parser)
 {
-	if (parser->phase == COMMAND || parser->phase == VALUE) {
+	if (parser->phase >= COMMAND) {
+		parser->flags = 0;
 		if (parser->phase == COMMAND)
 			take_command(parse, parser);
+		else if (parser->phase == SUBCOMMAND &&
+			 eeg_after_word(parser->text, "REPLY"))
+			eeg_lose_turns(parse);
 		parser->count--;
 		eeg_expect(parser, ELEMENT, EEG_TAKE_LINE, 0);
 	} else if (!parser->count && *parser->text == '*') {
@@ -119,6 +129,9 @@ static void step_request(struct eeg_parse *parse, struct eeg_parser *parser)
 		eeg_lose_framing(parse);
 	} else if (parser->phase == COMMAND_SIZE) {
 		eeg_expect(parser, COMMAND, EEG_TAKE_LINE, 0);
+	} else if ((parser->flags & IS_CLIENT) && !strcmp(parser->text, "$5")) {
+		eeg_expect(parser, SUBCOMMAND, EEG_TAKE_BYTES,
+			   strlen("REPLY\r\n"));
 	} else {
 		eeg_expect(parser, VALUE, EEG_TAKE_NOTHING,
 			   size_in(parse, parser) + strlen("\r\n"));
@@ -148,7 +161,7 @@ static void step_answer(struct eeg_parse *parse, struct eeg_parser *parser)
 		parser->count += 2 * size_in(parse, parser) + (type == '|');
 	}
 	if (!--parser->count && !parser->flags)
-		eeg_note_status(parse, parser->status);
+		eeg_note_number(parse, EEG_ATTRIBUTE_status, parser->status);
 	eeg_expect(parser, ELEMENT, EEG_TAKE_LINE, 0);
 }
 

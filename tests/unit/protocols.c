@@ -108,7 +108,8 @@ static void call(FILE *out, struct eeg_dialogue *dialogue, bool receiving,
 {
 	uint8_t notes[3072];
 	struct eeg_parse parse = { dialogue, receiving, notes,
-				   .end = notes + sizeof(notes) };
+				   .end = notes + sizeof(notes),
+				   .wants_names = true };
 
 	if (eeg_parse_begin(&parse, bytes,
 			    size < EEG_SNIFFED_BYTES ? size :

@@ -21,7 +21,8 @@ static void hear(struct eeg_dialogue *dialogue, const char *bytes, size_t size,
 {
 	uint8_t notes[1024];
 	struct eeg_parse parse = { dialogue, true, notes,
-				   .end = notes + sizeof(notes) };
+				   .end = notes + sizeof(notes),
+				   .wants_names = true };
 	struct eeg_attribute note;
 	struct eeg_cursor heard;
 

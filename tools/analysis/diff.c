@@ -15,9 +15,15 @@ static void add(eeg_changes *changes, struct eeg_map *indexes, int run,
 		struct eeg_change seen)
 {
 	const struct eeg_trace *trace = seen.trace;
-	uint64_t key = eeg_stack_signature(trace, seen.example.stack) +
-		       (uint64_t)seen.example.state * EEG_STATES +
-		       seen.example.basis;
+	uint64_t key =
+		eeg_stack_signature(trace, seen.example.stack) +
+		(uint64_t)seen.example.state * EEG_STATES + seen.example.basis +
+		3 * eeg_stack_signature(
+			    trace,
+			    trace->sites.rows[seen.example.asker].stack) +
+		5 * eeg_stack_signature(
+			    trace,
+			    trace->sites.rows[seen.example.gate.site].stack);
 	struct eeg_change *change;
 
 	key = with_text(
@@ -47,15 +53,23 @@ void eeg_compare_runs(struct eeg_diff *diff, struct eeg_run runs[2],
 		      const struct eeg_selection *selection)
 {
 	struct eeg_map causes = { 0 }, stacks = { 0 };
+	bool are_served = true;
 
 	*diff = (struct eeg_diff){ 0 };
 	for (int run = 0; run < 2; run++) {
+		eeg_summarise(&runs[run].summary, runs[run].trace, selection,
+			      NULL);
+		eeg_find_findings(&runs[run].findings, runs[run].trace,
+				  selection, (struct eeg_path_query){ 0 });
+		runs[run].path = eeg_leading_path(&runs[run].findings.serving);
+		are_served &= runs[run].path != NULL;
+	}
+	for (int run = 0; run < 2; run++) {
 		struct eeg_trace *trace = runs[run].trace;
 
-		eeg_summarise(&runs[run].summary, trace, selection, NULL);
-		eeg_find_findings(&runs[run].findings, trace, selection,
-				  (struct eeg_path_query){ 0 });
-		eeg_for_each(cause, &runs[run].findings.path.causes)
+		runs[run].path =
+			are_served ? runs[run].path : &runs[run].findings.path;
+		eeg_for_each(cause, &runs[run].path->causes)
 			add(&diff->causes, &causes, run,
 			    (struct eeg_change){
 				    .trace = trace,

@@ -11,6 +11,8 @@ struct eeg_run {
 	struct eeg_trace *trace;
 	struct eeg_summary summary;
 	struct eeg_findings findings;
+	const struct eeg_path *path; /* the average request's if both runs have
+					one, or else the job's */
 };
 
 /* Calls or causes of like-named processes, with the same functions in their

@@ -1,16 +1,12 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "tools/analysis/findings.h"
 
-#include "format/checksum.h"
 #include "format/process_file.h"
+#include "tools/analysis/places.h"
 #include "tools/analysis/stacks.h"
 #include "tools/analysis/whatif.h"
 
 #define CAUSES_MAX 3
-/* Smaller shares of the run are not worth a sentence. */
-#define SHARE_DIVISOR 10
-/* Nor does a place stand for its program if it has a smaller share of that. */
-#define SCATTER_DIVISOR 3
 /* The findings should come at once; `eeg-report whatif` has no such limit. */
 #define REPLAYED_MAX 20000000
 
@@ -269,43 +265,6 @@ static int compare_shares(const void *left, const void *right)
 				EEG_ORDER(a->first, b->first);
 }
 
-/* A loop is one cause, wherever in its function it runs. A wait is named by its
- * line. */
-static uint64_t place_of(const struct eeg_trace *trace, eeg_ref site,
-			 eeg_ref stack, enum eeg_state state)
-{
-	uint64_t key =
-		eeg_own_frame_key(trace, stack, state != EEG_STATE_RUNNING);
-
-	return key && !eeg_kind_is_span(eeg_site_call(trace, site)->kind) &&
-			       state != EEG_STATE_DEVICE ?
-		       key :
-		       key + (uintptr_t)eeg_site_name(trace, site);
-}
-
-static uint64_t place_key(const struct eeg_trace *trace,
-			  const struct eeg_cause *cause)
-{
-	uint64_t words[] = {
-		eeg_process_of(trace, cause->thread)->name,
-		eeg_process_of(trace, cause->thread)->host,
-		cause->state,
-		place_of(trace, cause->site, cause->stack, cause->state),
-		cause->state == EEG_STATE_DEVICE ? cause->basis :
-						   eeg_is_unseen(cause),
-		cause->reason
-	};
-
-	return eeg_checksum(words, sizeof(words));
-}
-
-static uint64_t program_key(const struct eeg_trace *trace,
-			    const struct eeg_cause *cause)
-{
-	return eeg_process_of(trace, cause->thread)->name * EEG_STATES +
-	       cause->state;
-}
-
 static shares share_out(const struct inquiry *inquiry,
 			uint64_t (*key_of)(const struct eeg_trace *,
 					   const struct eeg_cause *))
@@ -389,11 +348,12 @@ static void replay_without(struct inquiry *inquiry, struct eeg_finding *finding)
 	struct eeg_whatif whatif = { .states = 1U << cause->state,
 				     .segments_max = REPLAYED_MAX };
 	uint64_t place =
-		place_of(trace, cause->site, cause->stack, cause->state);
+		eeg_place_of(trace, cause->site, cause->stack, cause->state);
 
 	/* The replay knows nothing of CPUs or of what went unrecorded, and
 	 * keeps a lock's order. */
-	if (!cause->site || cause->state == EEG_STATE_CPU || cause->reason ||
+	if (!cause->site || cause->state == EEG_STATE_CPU ||
+	    (cause->reason && cause->reason != EEG_REASON_FULL_PIPE) ||
 	    eeg_site_is(trace, cause->hop.site, EEG_IS_GIL) ||
 	    cause->state == EEG_STATE_UNKNOWN ||
 	    cause->state == EEG_STATE_LOCK ||
@@ -404,8 +364,8 @@ static void replay_without(struct inquiry *inquiry, struct eeg_finding *finding)
 	for (eeg_ref site = 1; site < trace->sites.count; site++)
 		whatif.cuts[site] =
 			site == cause->site ||
-			place_of(trace, site, trace->sites.rows[site].stack,
-				 cause->state) == place;
+			eeg_place_of(trace, site, trace->sites.rows[site].stack,
+				     cause->state) == place;
 	eeg_replay(&whatif, inquiry->trace, &inquiry->findings->path);
 	finding->after_ns = whatif.after_ns;
 	free(whatif.cuts);
@@ -450,7 +410,7 @@ static struct eeg_function function_over(const struct inquiry *inquiry,
 static bool tell_of_scatter(struct inquiry *inquiry, const shares *places,
 			    int64_t least_ns)
 {
-	shares programs = share_out(inquiry, program_key);
+	shares programs = share_out(inquiry, eeg_program_key);
 	const struct share *program = programs.items, *place = places->items;
 	struct eeg_finding *finding = NULL;
 
@@ -459,10 +419,10 @@ static bool tell_of_scatter(struct inquiry *inquiry, const shares *places,
 		program++;
 	if (program < programs.items + programs.count &&
 	    (place->ns < least_ns ||
-	     place->ns < program->ns / SCATTER_DIVISOR)) {
+	     place->ns < program->ns / EEG_SCATTER_DIVISOR)) {
 		while (place->first->state == EEG_STATE_RECORDER ||
-		       program_key(inquiry->trace, place->first) !=
-			       program_key(inquiry->trace, program->first))
+		       eeg_program_key(inquiry->trace, place->first) !=
+			       eeg_program_key(inquiry->trace, program->first))
 			place++;
 		finding = add_share(inquiry, EEG_FINDING_SCATTERED,
 				    &(struct share){ place->first, program->ns,
@@ -478,8 +438,8 @@ static bool tell_of_scatter(struct inquiry *inquiry, const shares *places,
 
 static void tell_of_path(struct inquiry *inquiry)
 {
-	shares places = share_out(inquiry, place_key);
-	int64_t least_ns = inquiry->findings->path.path_ns / SHARE_DIVISOR;
+	shares places = share_out(inquiry, eeg_place_key);
+	int64_t least_ns = inquiry->findings->path.path_ns / EEG_SHARE_DIVISOR;
 	bool is_first =
 		!inquiry->findings->all.count &&
 		ending_of_job(inquiry, inquiry->findings->path.last_thread) ==
@@ -507,7 +467,7 @@ static void tell_of_lock(struct inquiry *inquiry)
 	const struct eeg_lock *lock = inquiry->findings->locks.all.items;
 
 	if (inquiry->findings->locks.all.count &&
-	    lock->wait_ns > inquiry->findings->path.path_ns / SHARE_DIVISOR)
+	    lock->wait_ns > inquiry->findings->path.path_ns / EEG_SHARE_DIVISOR)
 		add(inquiry, EEG_FINDING_LOCK,
 		    (struct eeg_episode){ lock->max_wait_thread,
 					  lock->max_wait_ts,
@@ -533,6 +493,37 @@ static void tell_of_steps(struct inquiry *inquiry)
 			->ns = worst->total_ns;
 }
 
+static void add_blamed(struct inquiry *inquiry, const struct eeg_blame *blame,
+		       const struct eeg_blamed *blamed)
+{
+	const struct eeg_cause *cause = &blamed->cause;
+	struct eeg_finding *finding = add(
+		inquiry,
+		blamed->is_tail ? EEG_FINDING_SLOW_TAIL : EEG_FINDING_REQUESTS,
+		cause->longest, blamed->stack, cause->state);
+
+	finding->blame = blame;
+	finding->blamed = blamed;
+	finding->evidence = cause->hop.evidence;
+	finding->ns = blamed->ns;
+}
+
+static void tell_of_requests(struct inquiry *inquiry)
+{
+	const struct eeg_serving *serving = &inquiry->findings->serving;
+
+	eeg_for_each(blame, &serving->blames)
+		eeg_for_each(blamed, &blame->worst)
+			if (blamed == blame->worst.items ||
+			    (serving->leads && blame == serving->blames.items))
+				add_blamed(inquiry, blame, blamed);
+	if (serving->requests.multiplexer && !serving->blames.count)
+		add(inquiry, EEG_FINDING_UNFRAMED,
+		    (struct eeg_episode){ serving->requests.multiplexer,
+					  inquiry->findings->path.start_ts, 0 },
+		    0, EEG_STATE_UNKNOWN);
+}
+
 void eeg_find_findings(struct eeg_findings *findings, struct eeg_trace *trace,
 		       const struct eeg_selection *selection,
 		       struct eeg_path_query query)
@@ -546,12 +537,19 @@ void eeg_find_findings(struct eeg_findings *findings, struct eeg_trace *trace,
 	eeg_find_stuck(&findings->stuck, trace, selection);
 	eeg_find_locks(&findings->locks, trace, selection);
 	eeg_find_steps(&findings->steps, trace, selection);
+	eeg_find_serving(&findings->serving, trace, selection, &findings->path);
 	may_hang = may_hang && !tell_of_absence(&inquiry) &&
 		   !tell_of_doom(&inquiry);
-	if (may_hang)
+	if (may_hang && !findings->serving.leads)
 		tell_of_awaited(&inquiry, EEG_ENDING_NONE);
 	tell_of_steps(&inquiry);
+	/* Whatever else a server does, or does not, kept no one waiting. */
+	if (findings->serving.leads) {
+		tell_of_requests(&inquiry);
+		return;
+	}
 	tell_of_path(&inquiry);
+	tell_of_requests(&inquiry);
 	if (may_hang)
 		tell_of_awaited(&inquiry, EEG_ENDING_STILL_RUNNING);
 	tell_of_lock(&inquiry);
@@ -561,6 +559,7 @@ void eeg_findings_free(struct eeg_findings *findings)
 {
 	eeg_list_free(&findings->all);
 	eeg_path_free(&findings->path);
+	eeg_serving_free(&findings->serving);
 	eeg_steps_free(&findings->steps);
 	eeg_stuck_free(&findings->stuck);
 	eeg_locks_free(&findings->locks);

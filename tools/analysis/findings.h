@@ -7,6 +7,7 @@
 #include "tools/analysis/functions.h"
 #include "tools/analysis/locks.h"
 #include "tools/analysis/path.h"
+#include "tools/analysis/serving.h"
 #include "tools/analysis/steps.h"
 #include "tools/analysis/stuck.h"
 
@@ -25,6 +26,10 @@ enum eeg_finding_kind {
 	EEG_FINDING_RECORDER,
 	EEG_FINDING_SCATTERED, /* no one place has much of the time */
 	EEG_FINDING_LOCK,
+	/* Requests. */
+	EEG_FINDING_REQUESTS,
+	EEG_FINDING_SLOW_TAIL,
+	EEG_FINDING_UNFRAMED,
 };
 
 struct eeg_finding {
@@ -46,6 +51,8 @@ struct eeg_finding {
 	const eeg_stuck_threads *cycle;
 	const struct eeg_absence *absence;
 	const struct eeg_cause *cause;
+	const struct eeg_blame *blame;
+	const struct eeg_blamed *blamed;
 	/* Of time that is scattered: how much the cause's own place has; and
 	 * the innermost function that most of it is under, if it has a name. */
 	int64_t most_ns;
@@ -55,6 +62,7 @@ struct eeg_finding {
 struct eeg_findings {
 	EEG_LIST(struct eeg_finding) all;
 	struct eeg_path path;
+	struct eeg_serving serving;
 	struct eeg_steps steps;
 	struct eeg_stuck stuck;
 	struct eeg_locks locks;

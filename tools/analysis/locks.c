@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "tools/analysis/locks.h"
 
+#include "tools/analysis/stacks.h"
+
 static struct eeg_lock_user *add_use(eeg_lock_users *users,
 				     struct eeg_map *indexes,
 				     const struct eeg_segment *use, int64_t ns)
@@ -123,4 +125,74 @@ void eeg_locks_free(struct eeg_locks *locks)
 		eeg_list_free(&lock->holders);
 	}
 	eeg_list_free(&locks->all);
+}
+
+static void add_other_wait(eeg_other_waits *all, struct eeg_map *indexes,
+			   eeg_ref thread, const struct eeg_segment *wait,
+			   int64_t ns)
+{
+	const struct eeg_edge *edge = eeg_main_edge(wait);
+	struct eeg_other_wait *sum = eeg_list_entry(
+		all, indexes, wait->site,
+		(struct eeg_other_wait){
+			.waiter = { .site = wait->site, .thread = thread } });
+
+	sum->waiter.count++;
+	sum->waiter.total_ns += ns;
+	if (edge && !eeg_edge_awaits(edge) &&
+	    (ns > sum->waiter.max_ns || !sum->waker)) {
+		sum->waker = edge->track;
+		sum->waker_site = edge->site;
+	}
+	if (ns > sum->waiter.max_ns) {
+		sum->waiter.max_ns = ns;
+		sum->waiter.thread = thread;
+	}
+}
+
+/* An idle worker's wait seldom has the user's own code above it. */
+static int compare_other_waits(const void *left, const void *right)
+{
+	const struct eeg_other_wait *a = left, *b = right;
+
+	return a->is_users != b->is_users ?
+		       EEG_ORDER(b->is_users, a->is_users) :
+		       compare_users(&a->waiter, &b->waiter);
+}
+
+eeg_other_waits eeg_find_other_waits(struct eeg_trace *trace,
+				     const struct eeg_selection *selection)
+{
+	int64_t from = selection->from_ns ? selection->from_ns : INT64_MIN,
+		to = selection->to_ns ? selection->to_ns : INT64_MAX;
+	struct eeg_graph *graph = eeg_graph_of(trace);
+	struct eeg_map indexes = { 0 };
+	eeg_other_waits all = { 0 };
+
+	for (eeg_ref row = 1; row < trace->threads.count; row++) {
+		struct eeg_track calls =
+			eeg_track_of(graph, EEG_LAYER_CALLS, row);
+		bool is_selected = eeg_selects_process(
+			selection, trace, eeg_process_of(trace, row));
+		const struct eeg_segment *wait;
+
+		while (is_selected &&
+		       (wait = eeg_track_next_in(&calls, from, to)))
+			if ((wait->flags &
+			     (EEG_SEGMENT_WAITS | EEG_SEGMENT_LIKE_LOCK)) ==
+				    EEG_SEGMENT_WAITS &&
+			    !wait->resource &&
+			    eeg_site_call(trace, wait->site)->kind ==
+				    EEG_KIND_WAIT)
+				add_other_wait(
+					&all, &indexes, row, wait,
+					EEG_MIN(wait->to, to) -
+						EEG_MAX(wait->from, from));
+	}
+	eeg_for_each(each, &all)
+		each->is_users = eeg_has_own_source(
+			trace, trace->sites.rows[each->waiter.site].stack);
+	eeg_list_sort(&all, compare_other_waits);
+	eeg_map_free(&indexes);
+	return all;
 }

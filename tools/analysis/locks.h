@@ -31,6 +31,21 @@ struct eeg_lock {
 	eeg_lock_users holders; /* of the holds that made another thread wait */
 };
 
+/* Waits at one site on conditions, semaphores and futexes that are not known to
+ * be locks. */
+struct eeg_other_wait {
+	struct eeg_lock_user waiter;
+	eeg_ref waker_site; /* that ended the longest, or 0 */
+	eeg_ref waker;
+	bool is_users; /* it waits in the user's own source */
+};
+
+typedef EEG_LIST(struct eeg_other_wait) eeg_other_waits;
+
+/* The user's own first, and then the worst. This reads every track. */
+eeg_other_waits eeg_find_other_waits(struct eeg_trace *trace,
+				     const struct eeg_selection *selection);
+
 struct eeg_locks {
 	EEG_LIST(struct eeg_lock) all; /* worst first */
 };

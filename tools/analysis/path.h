@@ -30,6 +30,8 @@ struct eeg_hop {
 	bool is_inherited;
 	uint8_t reason;
 	uint8_t evidence;
+	bool is_lock; /* by inference, if there is no resource */
+	uint32_t waker;
 };
 
 /* Where to look. */
@@ -59,6 +61,11 @@ struct eeg_cause {
 	struct eeg_hop hop; /* to that */
 	eeg_ref asker;	    /* the site in the user's source that waited through
 			       that, or 0 */
+	eeg_ref channel;    /* that it waited on, or 0 */
+	/* Of requests: the part that passed before the server took them up; and
+	 * their own wait for a lock or a thread, if that led here. */
+	int64_t queued_ns;
+	struct eeg_hop gate;
 };
 
 /* Whether its stack is only that of a call beside it. */
@@ -81,6 +88,7 @@ struct eeg_path {
 	int64_t start_ts;
 	int64_t end_ts;
 	bool is_window;	 /* and not the whole run */
+	bool is_request; /* an average one's */
 	int64_t path_ns; /* the causes add up to this */
 	int64_t idle_ns; /* the rest: nothing traced was waiting */
 	int64_t state_ns[EEG_STATES];
@@ -103,6 +111,16 @@ struct eeg_label {
 
 typedef EEG_LIST(struct eeg_label) eeg_labels;
 
+/* What a window is to the request that it is a part of. */
+struct eeg_request_part {
+	uint32_t channel; /* on which the window's thread serves it, or 0 */
+	uint32_t asker;	  /* as a cause's */
+	bool is_queue;
+	bool is_own; /* the thread worked on nothing else meanwhile */
+	bool is_loop;
+	bool is_last; /* of its request's */
+};
+
 /* Where it ends, within a selection. Zeroed is the end of the run. */
 struct eeg_path_query {
 	uint64_t tid;
@@ -114,6 +132,9 @@ struct eeg_path_query {
 	 * order of time. */
 	const struct eeg_episode *windows;
 	size_t window_count;
+	const struct eeg_request_part *parts; /* NULL, or one for each */
+	uint64_t steps_max; /* not 0: no further request is begun after so many
+			     */
 	eeg_labels labels;
 };
 
@@ -122,6 +143,12 @@ struct eeg_path_query {
 bool eeg_find_path(struct eeg_path *path, struct eeg_trace *trace,
 		   const struct eeg_selection *selection,
 		   struct eeg_path_query query);
+
+/* Adds another's causes, each times `scale`. Sort them after the last. */
+void eeg_path_add(struct eeg_path *path, struct eeg_map *indexes,
+		  const struct eeg_trace *trace, const struct eeg_path *other,
+		  double scale);
+void eeg_path_sort(struct eeg_path *path);
 
 void eeg_path_free(struct eeg_path *path);
 

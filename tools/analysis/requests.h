@@ -28,29 +28,38 @@ enum eeg_parentage {
 	EEG_PARENTAGES,
 };
 
-/* Requests refer to each other by index, and item 0 is blank. Texts are rows of
- * the strings. */
+/* Requests refer to each other by index in their list, whose item 0 is blank.
+ * Texts are rows of the strings. */
 struct eeg_served {
 	struct eeg_request_end client, server;
-	int64_t begun; /* when the server turned to it */
+	int64_t arrived; /* at the server's host, as far as that knows */
+	int64_t begun;	 /* when the server turned to it */
 	int64_t behind_ns;
 	uint64_t trace_id[2]; /* adopted, or else its root's hash */
 	uint64_t parent_span; /* of a traceparent */
 	uint64_t hash;
 	uint64_t bytes; /* asked; those of a pipelined batch count with its last
 			 */
+	uint32_t id;	/* from 1, in order of their first bytes */
 	uint32_t parent, first_child, next_sibling;
-	uint32_t behind; /* what its server was busy with meanwhile */
+	uint32_t behind; /* the id of what its server was busy with meanwhile */
+	uint32_t behind_operation;
 	uint32_t first_note;
 	uint32_t site; /* of the client's send */
 	uint32_t operation, service, caller;
-	uint32_t kind; /* an index into the operations */
+	uint32_t pattern; /* its operation, with {id} for what looks like one */
+	uint32_t kind; /* of one that is retained: an index into the operations
+			*/
 	int32_t status;
 	uint8_t protocol;
 	uint8_t parentage;
 	bool may_lack_children;
 	bool is_selected;
 	bool is_kept; /* by the sampling too */
+	bool is_handshake;
+	bool is_stuck;	 /* its thread was still at it as the trace ended */
+	bool is_void;	 /* it proved to be no request */
+	bool is_settled; /* an earlier batch found its parent */
 };
 
 /* A tag or span of eeg.h. Item 0 is blank. */
@@ -59,6 +68,7 @@ struct eeg_annotation {
 	eeg_ref site;
 	eeg_ref value;
 	uint32_t next;
+	uint32_t request;
 };
 
 struct eeg_operation {
@@ -122,27 +132,90 @@ struct eeg_tree_sampling {
 
 typedef EEG_LIST(uint32_t) eeg_indexes;
 
+/* Who sent a tree's first request. */
+enum eeg_audience {
+	EEG_AUDIENCE_OUTSIDE, /* nothing that was traced */
+	EEG_AUDIENCE_JOB,  /* another traced job, which serves nothing itself */
+	EEG_AUDIENCE_NONE, /* it is a job's or a server's own traffic */
+};
+
+/* A service's trees of about one latency, and a random sample of them. */
+struct eeg_stratum {
+	uint64_t count;
+	int64_t total_ns;
+	int64_t least_ns;
+	eeg_indexes roots;
+	uint64_t rank_max; /* a tree that draws more is not in the sample */
+};
+
+/* Two to each doubling. */
+#define EEG_STRATA 96
+
+struct eeg_service {
+	eeg_ref name;
+	enum eeg_audience audience;
+	eeg_ref process; /* one that served it */
+	uint64_t count;
+	uint64_t stuck;
+	uint64_t errors;
+	int64_t total_ns;
+	int64_t first_ts, last_ts;
+	struct eeg_histogram
+		latency; /* of those that were answered, without handshakes */
+	struct eeg_stratum strata[EEG_STRATA];
+};
+
+enum eeg_server_trait {
+	EEG_THREAD_ANSWERS = 1,
+	EEG_THREAD_LOOPS = 2, /* it polls its clients, and reads them itself */
+};
+
 struct eeg_requests {
 	struct eeg_trace *trace;
+	/* Only some trees are retained: the slowest, the samples, and the one
+	 * that was asked for. */
 	EEG_LIST(struct eeg_served) all;
 	EEG_LIST(struct eeg_annotation) notes;
-	eeg_indexes roots; /* those that are kept, slowest first */
+	eeg_indexes
+		roots; /* of those that the sampling keeps, the slowest first */
+	uint32_t wanted; /* an index; 0 if there is no such request */
+	uint8_t *thread_traits;
 	/* The figures cover all selected trees, whatever the sampling. */
 	uint64_t trees;
+	uint64_t kept_trees;
 	uint64_t by_parentage[EEG_PARENTAGES];
 	uint64_t unpaired; /* both ends were traced, but their bytes did not
 			      match */
 	uint64_t unframed;
+	uint64_t unstamped; /* from outside, on a socket that does not tell when
+			       they arrived */
+	uint64_t multiplexed; /* connections whose requests cannot be told apart
+			       */
+	eeg_ref multiplexer;  /* a thread that served one of those */
 	EEG_LIST(struct eeg_operation)
-	operations; /* these three: worst first */
+	operations; /* these four: worst first */
+	EEG_LIST(struct eeg_service) services;
 	EEG_LIST(struct eeg_service_edge) edges;
 	EEG_LIST(struct eeg_contrast) contrasts;
 };
 
-/* A tree is selected whole, if any of its requests is. */
+/* Zeroed will do. */
+struct eeg_request_query {
+	struct eeg_tree_sampling sampling;
+	uint64_t wanted_id;
+	/* Gets every tree that the sampling keeps, in batches that have no
+	 * figures. */
+	void (*take)(void *context, const struct eeg_requests *batch);
+	void *context;
+	const eeg_events *events; /* not NULL: these, in place of the trace's */
+	size_t batch_size;
+};
+
+/* A tree is selected whole, if any of its requests is. Memory does not grow
+ * with their number. */
 void eeg_find_requests(struct eeg_requests *requests, struct eeg_trace *trace,
 		       const struct eeg_selection *selection,
-		       struct eeg_tree_sampling sampling);
+		       struct eeg_request_query query);
 void eeg_requests_free(struct eeg_requests *requests);
 
 /* As its client saw it, if that was traced. */
@@ -159,9 +232,14 @@ eeg_inner_end(const struct eeg_served *request)
 	return request->server.thread ? &request->server : &request->client;
 }
 
+static inline int64_t eeg_start_of(const struct eeg_served *request)
+{
+	return request->client.thread ? request->client.ts : request->arrived;
+}
+
 static inline int64_t eeg_latency_of(const struct eeg_served *request)
 {
-	return eeg_outer_end(request)->end - eeg_outer_end(request)->ts;
+	return eeg_outer_end(request)->end - eeg_start_of(request);
 }
 
 static inline bool eeg_is_answered(const struct eeg_served *request)
@@ -196,9 +274,11 @@ const char *eeg_leg_name(enum eeg_leg_type type);
 void eeg_find_legs(eeg_legs *legs, const struct eeg_requests *requests,
 		   uint32_t index);
 
-/* The causes along them, as eeg_find_path() gives. */
-bool eeg_find_request_path(struct eeg_path *path, struct eeg_trace *trace,
-			   const eeg_legs *legs);
+/* The causes along these requests' legs. It may stop short of the first, at the
+ * query's limit. */
+void eeg_find_request_path(struct eeg_path *path,
+			   const struct eeg_requests *requests,
+			   const uint32_t *indexes, size_t count,
+			   struct eeg_path_query query);
 
-/* What to say of the trees, beside what the trace lacks. */
 #endif

@@ -350,8 +350,29 @@ static int64_t gain_of(struct replay *replay, eeg_ref thread, int64_t ts)
 	return gain_at(replay->tracks[thread], ts);
 }
 
-void eeg_replay(struct eeg_whatif *whatif, struct eeg_trace *trace,
-		const struct eeg_path *path)
+/* Queueing behind the time that is cut goes with it. Nothing says how clients
+ * would then behave. */
+static void cut_request(struct eeg_whatif *whatif, const struct eeg_path *path)
+{
+	whatif->cut_ns = whatif->unseen_ns = 0;
+	eeg_for_each(cause, &path->causes) {
+		float outer = EEG_MAX(whatif->cuts[cause->asker],
+				      whatif->cuts[cause->gate.site]);
+		int64_t ns =
+			(int64_t)((double)EEG_MAX(whatif->cuts[cause->site],
+						  outer) *
+				  (double)cause->ns);
+
+		whatif->cut_ns += ns;
+		whatif->unseen_ns +=
+			eeg_is_unseen(cause) && !cause->asker ? ns : 0;
+	}
+	whatif->before_ns = path->path_ns;
+	whatif->after_ns = path->path_ns - whatif->cut_ns;
+}
+
+static void replay_job(struct eeg_whatif *whatif, struct eeg_trace *trace,
+		       const struct eeg_path *path)
 {
 	struct replay replay = {
 		whatif,
@@ -382,4 +403,13 @@ void eeg_replay(struct eeg_whatif *whatif, struct eeg_trace *trace,
 	eeg_list_free(&replay.stack);
 	free(replay.tracks);
 	free(replay.sampled_cuts);
+}
+
+void eeg_replay(struct eeg_whatif *whatif, struct eeg_trace *trace,
+		const struct eeg_path *path)
+{
+	if (path->is_request)
+		cut_request(whatif, path);
+	else
+		replay_job(whatif, trace, path);
 }

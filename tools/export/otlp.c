@@ -173,7 +173,12 @@ static void put_protocol(struct eeg_proto *proto,
 {
 	char *method;
 
-	if (request->protocol == EEG_PROTOCOL_HTTP) {
+	if (request->protocol == EEG_PROTOCOL_GRPC) {
+		put_attribute(proto, ATTRIBUTE, "rpc.system", "grpc", 0);
+		if (request->status != EEG_NO_STATUS)
+			put_attribute(proto, ATTRIBUTE, "rpc.grpc.status_code",
+				      NULL, request->status);
+	} else if (eeg_protocol_is_http(request->protocol)) {
 		method = eeg_format("%.*s", (int)strcspn(operation, " "),
 				    operation);
 		put_attribute(proto, ATTRIBUTE, "http.request.method", method,
@@ -206,7 +211,8 @@ static void put_end(struct writer *writer, const struct eeg_requests *requests,
 		kind == SERVER ? &request->server : &request->client;
 	const struct eeg_annotation *notes = requests->notes.items;
 	const struct eeg_trace *trace = requests->trace;
-	eeg_ref pattern = requests->operations.items[request->kind].name;
+	eeg_ref pattern = request->pattern;
+	int64_t ts = request->client.thread ? end->ts : request->arrived;
 	struct eeg_proto *proto = begin_span(
 		writer,
 		(struct span){
@@ -215,7 +221,7 @@ static void put_end(struct writer *writer, const struct eeg_requests *requests,
 			parent,
 			eeg_string(trace, pattern ? pattern : request->service),
 			kind,
-			{ end->thread, end->ts, end->end - end->ts },
+			{ end->thread, ts, end->end - ts },
 			kind == SERVER ? request->service : request->caller });
 
 	put_protocol(proto, request, eeg_string(trace, request->operation));
@@ -269,6 +275,16 @@ static void put_request(struct writer *writer,
 							      notes[at].site),
 						INTERNAL, notes[at].when,
 						request->service }));
+}
+
+static void put_trees(void *context, const struct eeg_requests *batch)
+{
+	struct writer *writer = context;
+
+	eeg_for_each(root, &batch->roots)
+		for (uint32_t index = *root; index && !writer->has_failed;
+		     index = eeg_next_in_tree(batch, *root, index, NULL))
+			put_request(writer, batch, &batch->all.items[index]);
 }
 
 struct enclosing {
@@ -352,17 +368,14 @@ bool eeg_export_otlp(const struct eeg_export *job)
 
 	if (!job->wants_events)
 		eeg_find_requests(&requests, job->trace, job->selection,
-				  job->sampling);
+				  (struct eeg_request_query){
+					  job->sampling, .take = put_trees,
+					  .context = &writer });
 	if (!job->wants_events && !requests.trees)
 		eeg_warn("the trace has no requests, so each event becomes a "
 			 "span");
 	if (!requests.trees)
 		put_events(&writer);
-	eeg_for_each(root, &requests.roots)
-		for (uint32_t index = *root; index && !writer.has_failed;
-		     index = eeg_next_in_tree(&requests, *root, index, NULL))
-			put_request(&writer, &requests,
-				    &requests.all.items[index]);
 	send_batch(&writer);
 	eeg_list_free(&writer.resources);
 	eeg_http_free(&writer.client);

@@ -25,7 +25,7 @@
 
 /* A stored graph of any other version is built again. Raise it with any change
  * to the rules or the enumerations. */
-#define EEG_GRAPH_VERSION 1
+#define EEG_GRAPH_VERSION 2
 
 /* A live job's threads wait for each other all the time. So a hang that is
  * inferred must have lasted this long. */
@@ -85,8 +85,18 @@ enum eeg_reason {
 	EEG_REASON_LOST_SYN,
 	EEG_REASON_ACCEPT_QUEUE,
 	EEG_REASON_FULL_WINDOW,
+	EEG_REASON_FULL_PIPE, /* or any other local channel */
+	EEG_REASON_SUSPENDED, /* only a path has this: its request's event loop
+				 was idle */
 	EEG_REASONS,
 };
+
+/* Whether a writer waited for its reader. */
+static inline bool eeg_is_backed_up(unsigned reason)
+{
+	return reason == EEG_REASON_FULL_WINDOW ||
+	       reason == EEG_REASON_FULL_PIPE;
+}
 
 /* Of a switch that was polled: its amount is its limit times this, plus its
  * millionths. */
@@ -136,6 +146,9 @@ enum eeg_segment_flag {
 	EEG_SEGMENT_POLLED = 1 << 13,
 	/* A sleep between tries of something else. */
 	EEG_SEGMENT_RETRIES = 1 << 14,
+	/* Its semaphore, futex or condition is inferred to be some runtime's
+	 * lock. */
+	EEG_SEGMENT_LIKE_LOCK = 1 << 15,
 };
 
 /*
@@ -188,6 +201,10 @@ static inline bool eeg_edge_awaits(const struct eeg_edge *edge)
 enum {
 	EEG_TRAIT_RUNS_OPS = 1,
 	EEG_TRAIT_COMMUNICATES = 2,
+	EEG_TRAIT_ACCEPTS = 4,
+	EEG_TRAIT_IS_WORKER = 8, /* it accepts connections, and the process that
+				    forked it lives on */
+	EEG_TRAIT_HAS_WORKERS = 16,
 };
 
 struct eeg_graph;

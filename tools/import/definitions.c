@@ -211,7 +211,10 @@ void eeg_define_notice(struct eeg_process_input *input,
 	notice.topic = eeg_cursor_varint(fields);
 	notice.subject = take_string(input->trace, fields);
 	notice.reason = take_string(input->trace, fields);
-	if (!fields->failed)
+	if (!fields->failed && notice.topic == EEG_NOTICE_TITLE)
+		input->trace->processes.rows[input->process].title =
+			notice.subject;
+	else if (!fields->failed)
 		eeg_table_intern(&input->trace->notices.any, &notice);
 }
 

@@ -33,7 +33,7 @@ const char *eeg_state_words(enum eeg_state state)
 	return states[state].words;
 }
 
-static const char *state_words_of(const struct eeg_cause *cause)
+const char *eeg_cause_state_words(const struct eeg_cause *cause)
 {
 	static const char *const reasons[EEG_REASONS] = {
 		[EEG_REASON_THROTTLED] = "throttled by its cgroup's CPU quota",
@@ -47,6 +47,8 @@ static const char *state_words_of(const struct eeg_cause *cause)
 					    "whose accept queue was full",
 		[EEG_REASON_FULL_WINDOW] =
 			"waiting for a peer that did not read",
+		[EEG_REASON_FULL_PIPE] = "writing to a full pipe or socket, "
+					 "whose reader was slow,",
 	};
 
 	if (cause->reason == EEG_REASON_NAGLE &&
@@ -101,10 +103,14 @@ static char *place_words(const struct eeg_trace *trace,
 {
 	enum eeg_kind kind = eeg_site_call(trace, cause->site)->kind;
 	const char *name = eeg_site_name(trace, cause->site),
-		   *state = state_words_of(cause);
+		   *state = eeg_cause_state_words(cause);
 
 	if (cause->state == EEG_STATE_RECORDER)
 		return eeg_format("%s", state);
+	if (cause->reason == EEG_REASON_SUSPENDED)
+		return eeg_format(
+			"suspended while the event loop was idle. EEG cannot "
+			"tell what was awaited; a timer would look so");
 	if (kind == EEG_KIND_DEVICE_WORK)
 		return device_words(cause, name, place);
 	if (cause->basis == EEG_BASIS_NONE)
@@ -236,5 +242,31 @@ eeg_diagnostics eeg_path_doubts(const struct eeg_path *path)
 
 const char *eeg_extent_words(const struct eeg_path *path)
 {
-	return path->is_window ? "window" : "run";
+	return path->is_request ? "average request" :
+	       path->is_window	? "window" :
+				  "run";
+}
+
+const char *eeg_remedy_words(const struct eeg_cause *cause)
+{
+	switch (cause->reason) {
+	case EEG_REASON_NAGLE:
+		return cause->state == EEG_STATE_NETWORK ?
+			       " They waited for the peer's delayed ACK: send "
+			       "them in one call, or set TCP_NODELAY." :
+			       " Nagle's algorithm held back the end of its "
+			       "request: send that in one call, or set "
+			       "TCP_NODELAY.";
+	case EEG_REASON_LOST_SYN:
+		return " The network lost the first try, or the server's "
+		       "accept queue was full.";
+	case EEG_REASON_ACCEPT_QUEUE:
+		return " The server must accept sooner, or listen with a "
+		       "larger backlog.";
+	case EEG_REASON_FULL_WINDOW:
+		return " Its receive window was full, so it is the peer that "
+		       "must read faster.";
+	default:
+		return "";
+	}
 }

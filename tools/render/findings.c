@@ -5,43 +5,23 @@
 
 #include "format/process_file.h"
 #include "tools/analysis/stacks.h"
-#include "tools/render/sentences.h"
+#include "tools/render/phrases.h"
 
 /* A smaller share of a cause goes unsaid. */
 #define DOUBT_DIVISOR 10
 /* Of a longer cycle, `stuck` has the rest. */
 #define LEGS_MAX 4
 
-/* The parts of a sentence, which are freed together. */
-struct phrases {
-	struct eeg_trace *trace;
-	EEG_LIST(char *) all;
-};
-
-static const char *keep(struct phrases *phrases, char *text)
-{
-	eeg_list_add(&phrases->all, text);
-	return text ? text : "";
-}
-
-static const char *place_of(struct phrases *phrases, eeg_ref site)
-{
-	char *place = eeg_stack_words(phrases->trace,
-				      phrases->trace->sites.rows[site].stack);
-
-	return place ? keep(phrases, place) :
-		       eeg_site_name(phrases->trace, site);
-}
-
-static const char *who(struct phrases *phrases,
+static const char *who(struct eeg_phrases *phrases,
 		       const struct eeg_stuck_thread *thread)
 {
-	return keep(phrases, eeg_thread_words(phrases->trace, thread->thread,
-					      thread->end_ts));
+	return eeg_keep(phrases,
+			eeg_thread_words(phrases->trace, thread->thread,
+					 thread->end_ts));
 }
 
 /* A program's name keeps its case. */
-static const char *who_at_start(struct phrases *phrases,
+static const char *who_at_start(struct eeg_phrases *phrases,
 				const struct eeg_stuck_thread *thread)
 {
 	char *words = (char *)who(phrases, thread);
@@ -53,7 +33,7 @@ static const char *who_at_start(struct phrases *phrases,
 }
 
 /* Python's frames are recorded only in some calls that do not wait. */
-static const char *taken_in(struct phrases *phrases,
+static const char *taken_in(struct eeg_phrases *phrases,
 			    const struct eeg_stuck_thread *thread)
 {
 	const struct eeg_site *sites = phrases->trace->sites.rows;
@@ -66,49 +46,51 @@ static const char *taken_in(struct phrases *phrases,
 	     !strcmp(waiter.module, EEG_SCRIPT_MODULE) &&
 	     taker.module != waiter.module))
 		return "";
-	return keep(phrases, eeg_format(", taken in %s",
-					place_of(phrases, thread->edge.site)));
+	return eeg_keep(
+		phrases,
+		eeg_format(", taken in %s",
+			   eeg_place_words(phrases, thread->edge.site)));
 }
 
-static const char *where(struct phrases *phrases,
+static const char *where(struct eeg_phrases *phrases,
 			 const struct eeg_stuck_thread *thread)
 {
-	return keep(phrases, eeg_stuck_words(phrases->trace, thread));
+	return eeg_keep(phrases, eeg_stuck_words(phrases->trace, thread));
 }
 
 /* "f (a.c:3) waits for the lock table" */
-static const char *need_of(struct phrases *phrases,
+static const char *need_of(struct eeg_phrases *phrases,
 			   const struct eeg_stuck_thread *thread)
 {
-	const char *place = place_of(phrases, thread->site),
-		   *object = keep(phrases, eeg_object_words(phrases->trace,
-							    &thread->wait));
+	const char *place = eeg_place_words(phrases, thread->site),
+		   *object = eeg_keep(phrases, eeg_object_words(phrases->trace,
+								&thread->wait));
 	enum eeg_kind kind = eeg_site_call(phrases->trace, thread->site)->kind;
 	bool is_pipe =
 		phrases->trace->channels.rows[thread->wait.channel].type ==
 		EEG_CHANNEL_PIPE;
 
 	if (thread->wait.resource)
-		return keep(phrases,
-			    eeg_format("waits in %s for %s", place, object));
+		return eeg_keep(phrases, eeg_format("waits in %s for %s", place,
+						    object));
 	if (thread->wait.flags & EEG_SEGMENT_FOR_ROOM)
-		return keep(phrases,
-			    eeg_format("is writing to a full %s in %s",
-				       is_pipe ? "pipe" : "socket", place));
+		return eeg_keep(phrases,
+				eeg_format("is writing to a full %s in %s",
+					   is_pipe ? "pipe" : "socket", place));
 	if (thread->wait.channel)
-		return keep(phrases,
-			    eeg_format("is reading an empty %s in %s",
-				       is_pipe ? "pipe" : "socket", place));
+		return eeg_keep(phrases,
+				eeg_format("is reading an empty %s in %s",
+					   is_pipe ? "pipe" : "socket", place));
 	if (kind == EEG_KIND_CHILD || kind == EEG_KIND_JOIN)
-		return keep(phrases,
-			    eeg_format("waits in %s for %s to end", place,
-				       who(phrases, thread->awaited)));
+		return eeg_keep(phrases,
+				eeg_format("waits in %s for %s to end", place,
+					   who(phrases, thread->awaited)));
 	if (thread->edge.evidence == EEG_BY_LAST_TAKER)
-		return keep(phrases,
-			    eeg_format("waits in %s for a lock", place));
-	return keep(phrases,
-		    eeg_format("waits in %s, at %s", place,
-			       eeg_site_name(phrases->trace, thread->site)));
+		return eeg_keep(phrases,
+				eeg_format("waits in %s for a lock", place));
+	return eeg_keep(phrases, eeg_format("waits in %s, at %s", place,
+					    eeg_site_name(phrases->trace,
+							  thread->site)));
 }
 
 static const char *role_for(const struct eeg_stuck_thread *waiter)
@@ -121,7 +103,7 @@ static const char *role_for(const struct eeg_stuck_thread *waiter)
 				      "The thread that it needs";
 }
 
-static char *deadlock_words(struct phrases *phrases,
+static char *deadlock_words(struct eeg_phrases *phrases,
 			    const struct eeg_finding *finding)
 {
 	const struct eeg_stuck_thread *first = finding->thread, *thread = first;
@@ -131,16 +113,17 @@ static char *deadlock_words(struct phrases *phrases,
 		   *words;
 
 	if (first->awaited == first)
-		words = keep(phrases,
-			     eeg_format("%s is %s with itself: it %s, %s.",
-					who_at_start(phrases, first), verdict,
-					need_of(phrases, first),
-					first->wait.resource ?
-						"which it holds already" :
-						"and the only other end that "
-						"is still open is its own"));
+		words = eeg_keep(
+			phrases,
+			eeg_format("%s is %s with itself: it %s, %s.",
+				   who_at_start(phrases, first), verdict,
+				   need_of(phrases, first),
+				   first->wait.resource ?
+					   "which it holds already" :
+					   "and the only other end that "
+					   "is still open is its own"));
 	else
-		words = keep(
+		words = eeg_keep(
 			phrases,
 			eeg_format("%s threads are %s. %s %s.",
 				   eeg_count_words(finding->cycle->count).text,
@@ -148,11 +131,11 @@ static char *deadlock_words(struct phrases *phrases,
 				   need_of(phrases, first)));
 	for (size_t leg = 1; leg < EEG_MIN(finding->cycle->count, LEGS_MAX);
 	     leg++, thread = thread->awaited)
-		words = keep(phrases,
-			     eeg_format("%s %s, %s, %s.", words,
-					role_for(thread),
-					who(phrases, thread->awaited),
-					need_of(phrases, thread->awaited)));
+		words = eeg_keep(phrases,
+				 eeg_format("%s %s, %s, %s.", words,
+					    role_for(thread),
+					    who(phrases, thread->awaited),
+					    need_of(phrases, thread->awaited)));
 	return eeg_format(
 		is_presumed && eeg_cycle_ns(finding->cycle) >= EEG_HUNG_NS ?
 			"%s Only some other thread could end this, and "
@@ -161,7 +144,8 @@ static char *deadlock_words(struct phrases *phrases,
 		words, eeg_duration_words(eeg_cycle_ns(finding->cycle)).text);
 }
 
-static char *hang_words(struct phrases *phrases, const struct eeg_stuck *stuck,
+static char *hang_words(struct eeg_phrases *phrases,
+			const struct eeg_stuck *stuck,
 			const struct eeg_finding *finding)
 {
 	const struct eeg_stuck_thread
@@ -169,14 +153,14 @@ static char *hang_words(struct phrases *phrases, const struct eeg_stuck *stuck,
 		*first = eeg_main_thread_of(
 			stuck,
 			phrases->trace->threads.rows[thread->thread].process);
-	const char *place = place_of(phrases, thread->site),
+	const char *place = eeg_place_words(phrases, thread->site),
 		   *object = thread->wait.resource ?
-				     keep(phrases,
-					  eeg_object_words(phrases->trace,
-							   &thread->wait)) :
+				     eeg_keep(phrases,
+					      eeg_object_words(phrases->trace,
+							       &thread->wait)) :
 				     "a lock";
 	const char *taken = taken_in(phrases, thread);
-	const char *process = keep(
+	const char *process = eeg_keep(
 		phrases, eeg_process_words(phrases->trace,
 					   eeg_process_of(phrases->trace,
 							  thread->thread)));
@@ -189,9 +173,9 @@ static char *hang_words(struct phrases *phrases, const struct eeg_stuck *stuck,
 			"child has no such thread, so nothing can release its "
 			"copy.",
 			who_at_start(phrases, thread), place, object,
-			keep(phrases, eeg_thread_words(phrases->trace,
-						       thread->edge.track,
-						       thread->wait.from)),
+			eeg_keep(phrases, eeg_thread_words(phrases->trace,
+							   thread->edge.track,
+							   thread->wait.from)),
 			taken);
 	case EEG_FINDING_ABANDONED_LOCK:
 		return eeg_format("%s hangs in %s on %s. %s ended while it "
@@ -205,21 +189,23 @@ static char *hang_words(struct phrases *phrases, const struct eeg_stuck *stuck,
 			"%s "
 			"for work that it gave to the same pool, and %s.",
 			process, place,
-			keep(phrases,
-			     eeg_format(finding->count > 1 ?
-						"none of the pool's %" PRIu64
-						" threads is free to run it" :
-						"the pool has no other thread",
-					finding->count)));
+			eeg_keep(phrases,
+				 eeg_format(
+					 finding->count > 1 ?
+						 "none of the pool's %" PRIu64
+						 " threads is free to run it" :
+						 "the pool has no other thread",
+					 finding->count)));
 	case EEG_FINDING_NO_WAKER:
 		return eeg_format(
 			"%s hangs: every thread is waiting, and only a signal "
 			"handler could wake one. The last to block was %s.%s",
 			process, where(phrases, thread),
-			keep(phrases,
-			     eeg_format_if(first != thread && first->is_in_call,
-					   " The main thread was %s.",
-					   where(phrases, first))));
+			eeg_keep(phrases,
+				 eeg_format_if(first != thread &&
+						       first->is_in_call,
+					       " The main thread was %s.",
+					       where(phrases, first))));
 	default:
 		return eeg_format("At the end, %s waiting on %s, which was %s.",
 				  eeg_plural_words(thread->sure_waiters,
@@ -230,66 +216,59 @@ static char *hang_words(struct phrases *phrases, const struct eeg_stuck *stuck,
 }
 
 /* Where the way from the waiter to the cause is not plain. */
-static const char *hop_words(struct phrases *phrases,
+static const char *hop_words(struct eeg_phrases *phrases,
 			     const struct eeg_cause *cause)
 {
 	const struct eeg_hop *hop = &cause->hop;
 
 	if (hop->resource)
-		return keep(
+		return eeg_keep(
 			phrases,
 			eeg_format(" It held the lock %s, which %s was waiting "
 				   "for.",
-				   keep(phrases, eeg_lock_words(phrases->trace,
-								hop->resource)),
-				   place_of(phrases, hop->site)));
-	if (hop->reason == EEG_REASON_FULL_WINDOW)
-		return keep(phrases,
-			    eeg_format(" Meanwhile it did not read the socket "
-				       "that %s was writing to.",
-				       place_of(phrases, hop->site)));
+				   eeg_keep(phrases,
+					    eeg_lock_words(phrases->trace,
+							   hop->resource)),
+				   eeg_place_words(phrases, hop->site)));
+	if (eeg_is_backed_up(hop->reason))
+		return eeg_keep(
+			phrases,
+			eeg_format(" Meanwhile it did not read the %s that %s "
+				   "was writing to.",
+				   phrases->trace->channels.rows[hop->channel]
+							   .type ==
+						   EEG_CHANNEL_PIPE ?
+					   "pipe" :
+					   "socket",
+				   eeg_place_words(phrases, hop->site)));
 	if (hop->is_inherited)
-		return keep(phrases,
-			    eeg_format(" It had inherited the write end of a "
-				       "pipe, which %s was reading to its end.",
-				       place_of(phrases, hop->site)));
+		return eeg_keep(
+			phrases,
+			eeg_format(" It had inherited the write end of a "
+				   "pipe, which %s was reading to its end.",
+				   eeg_place_words(phrases, hop->site)));
 	if (cause->asker && !eeg_has_own_source(phrases->trace, cause->stack))
-		return keep(phrases,
-			    eeg_format(" %s was waiting for it.",
-				       place_of(phrases, cause->asker)));
+		return eeg_keep(
+			phrases,
+			eeg_format(" %s was waiting for it.",
+				   eeg_place_words(phrases, cause->asker)));
 	return "";
 }
 
 /* Who can change it, and how. */
-static const char *remedy_words(struct phrases *phrases,
+static const char *remedy_words(struct eeg_phrases *phrases,
 				const struct eeg_finding *finding)
 {
 	const struct eeg_cause *cause = finding->cause;
 
 	switch (cause->reason) {
 	case EEG_REASON_THROTTLED:
-		return keep(phrases,
-			    eeg_format_if(cause->limit,
-					  " The quota is %g CPUs.",
-					  (double)cause->limit / 1000));
-	case EEG_REASON_NAGLE:
-		return cause->state == EEG_STATE_NETWORK ?
-			       " They waited for the peer's delayed ACK: send "
-			       "them in one call, or set TCP_NODELAY." :
-			       " Nagle's algorithm held back the end of its "
-			       "request: send that in one call, or set "
-			       "TCP_NODELAY.";
-	case EEG_REASON_LOST_SYN:
-		return " The network lost the first try, or the server's "
-		       "accept queue was full.";
-	case EEG_REASON_ACCEPT_QUEUE:
-		return " The server must accept sooner, or listen with a "
-		       "larger backlog.";
-	case EEG_REASON_FULL_WINDOW:
-		return " Its receive window was full, so it is the peer that "
-		       "must read faster.";
-	default:
-		return keep(
+		return eeg_keep(phrases,
+				eeg_format_if(cause->limit,
+					      " The quota is %g CPUs.",
+					      (double)cause->limit / 1000));
+	case EEG_REASON_NONE:
+		return eeg_keep(
 			phrases,
 			eeg_format_if(
 				cause->state == EEG_STATE_CPU && cause->limit &&
@@ -298,16 +277,18 @@ static const char *remedy_words(struct phrases *phrases,
 				finding->count,
 				eeg_plural_words(cause->limit, "CPU", "CPUs")
 					.text));
+	default:
+		return eeg_remedy_words(cause);
 	}
 }
 
-static const char *whatif_words(struct phrases *phrases,
+static const char *whatif_words(struct eeg_phrases *phrases,
 				const struct eeg_path *path,
 				const struct eeg_finding *finding)
 {
 	if (finding->after_ns < 0)
 		return "";
-	return keep(
+	return eeg_keep(
 		phrases,
 		eeg_format(
 			path->path_ns - finding->after_ns < finding->ns / 2 ?
@@ -319,7 +300,8 @@ static const char *whatif_words(struct phrases *phrases,
 			eeg_duration_words(finding->after_ns).text));
 }
 
-static char *cause_words(struct phrases *phrases, const struct eeg_path *path,
+static char *cause_words(struct eeg_phrases *phrases,
+			 const struct eeg_path *path,
 			 const struct eeg_finding *finding, double percent)
 {
 	const struct eeg_trace *trace = phrases->trace;
@@ -335,24 +317,25 @@ static char *cause_words(struct phrases *phrases, const struct eeg_path *path,
 	return eeg_format(
 		"%.0f%% of the %s (%s) waited on %s%s%s, %s%s.%s%s%s", percent,
 		eeg_extent_words(path), eeg_duration_words(finding->ns).text,
-		keep(phrases, eeg_format_if(name && name != process->name &&
-						    cause->threads == 1,
-					    "the thread %s of ",
-					    eeg_string(trace, name))),
-		keep(phrases, eeg_process_words(trace, process)),
-		keep(phrases, eeg_format_if(finding->other_processes,
-					    " and %" PRIu64 " more like it",
-					    finding->other_processes)),
-		keep(phrases, eeg_cause_words(trace, cause)),
-		keep(phrases,
-		     eeg_format_if(
-			     is_doubtful, "; %s of that is uncertain",
-			     eeg_duration_words(finding->uncertain_ns).text)),
+		eeg_keep(phrases, eeg_format_if(name && name != process->name &&
+							cause->threads == 1,
+						"the thread %s of ",
+						eeg_string(trace, name))),
+		eeg_keep(phrases, eeg_process_words(trace, process)),
+		eeg_keep(phrases, eeg_format_if(finding->other_processes,
+						" and %" PRIu64 " more like it",
+						finding->other_processes)),
+		eeg_keep(phrases, eeg_cause_words(trace, cause)),
+		eeg_keep(phrases,
+			 eeg_format_if(is_doubtful, "; %s of that is uncertain",
+				       eeg_duration_words(finding->uncertain_ns)
+					       .text)),
 		remedy_words(phrases, finding), hop_words(phrases, cause),
 		whatif_words(phrases, path, finding));
 }
 
-static char *scatter_words(struct phrases *phrases, const struct eeg_path *path,
+static char *scatter_words(struct eeg_phrases *phrases,
+			   const struct eeg_path *path,
 			   const struct eeg_finding *finding, double percent)
 {
 	const struct eeg_trace *trace = phrases->trace;
@@ -360,11 +343,12 @@ static char *scatter_words(struct phrases *phrases, const struct eeg_path *path,
 	const char *over =
 		!under->name ?
 			"" :
-			keep(phrases,
-			     eeg_format(
-				     *under->file ? ", mostly under %s (%s)" :
+			eeg_keep(phrases,
+				 eeg_format(*under->file ?
+						    ", mostly under %s (%s)" :
 						    ", mostly under %s",
-				     under->name, eeg_leaf_name(under->file)));
+					    under->name,
+					    eeg_leaf_name(under->file)));
 
 	return eeg_format(
 		"%.0f%% of the %s waited on %s, %s in many places%s. The "
@@ -374,11 +358,11 @@ static char *scatter_words(struct phrases *phrases, const struct eeg_path *path,
 			   eeg_process_of(trace, finding->cause->thread)->name),
 		under->name ? "computing" : eeg_state_words(finding->state),
 		over, 100 * (double)finding->most_ns / (double)path->path_ns,
-		keep(phrases, eeg_cause_words(trace, finding->cause)),
+		eeg_keep(phrases, eeg_cause_words(trace, finding->cause)),
 		remedy_words(phrases, finding));
 }
 
-static char *compose(struct phrases *phrases,
+static char *compose(struct eeg_phrases *phrases,
 		     const struct eeg_findings *findings,
 		     const struct eeg_finding *finding)
 {
@@ -413,17 +397,24 @@ static char *compose(struct phrases *phrases,
 	case EEG_FINDING_SCATTERED:
 		return scatter_words(phrases, &findings->path, finding,
 				     percent);
+	case EEG_FINDING_REQUESTS:
+	case EEG_FINDING_SLOW_TAIL:
+		return eeg_blame_words(&findings->serving.requests,
+				       finding->blame, finding->blamed);
+	case EEG_FINDING_UNFRAMED:
+		return eeg_multiplexed_words(&findings->serving.requests);
 	case EEG_FINDING_LOCK:
-		holder = keep(phrases, eeg_stack_words(trace, finding->stack));
+		holder = eeg_keep(phrases,
+				  eeg_stack_words(trace, finding->stack));
 		return eeg_format(
 			*holder ? "Threads waited %s in all for the lock %s, "
 				  "mostly while %s held it." :
 				  "Threads waited %s in all for the lock %s.",
 			eeg_duration_words(finding->ns).text,
-			keep(phrases,
-			     eeg_lock_words(
-				     trace,
-				     findings->locks.all.items->resource)),
+			eeg_keep(phrases,
+				 eeg_lock_words(
+					 trace,
+					 findings->locks.all.items->resource)),
 			holder);
 	default:
 		return hang_words(phrases, &findings->stuck, finding);
@@ -433,13 +424,9 @@ static char *compose(struct phrases *phrases,
 char *eeg_finding_words(const struct eeg_findings *findings,
 			const struct eeg_finding *finding)
 {
-	struct phrases phrases = { .trace = findings->stuck.trace };
-	char *words = compose(&phrases, findings, finding);
+	struct eeg_phrases phrases = { .trace = findings->stuck.trace };
 
-	eeg_for_each(phrase, &phrases.all)
-		free(*phrase);
-	eeg_list_free(&phrases.all);
-	return words;
+	return eeg_end_phrases(&phrases, compose(&phrases, findings, finding));
 }
 
 const char *eeg_finding_section(const struct eeg_finding *finding)
@@ -447,6 +434,7 @@ const char *eeg_finding_section(const struct eeg_finding *finding)
 	return finding->kind <= EEG_FINDING_AWAITED   ? "stuck" :
 	       finding->kind == EEG_FINDING_LATE_RANK ? "steps" :
 	       finding->kind == EEG_FINDING_LOCK      ? "locks" :
+	       finding->kind >= EEG_FINDING_REQUESTS  ? "requests" :
 							"path";
 }
 
@@ -454,5 +442,6 @@ const char *eeg_finding_unit(const struct eeg_finding *finding)
 {
 	return finding->kind <= EEG_FINDING_AWAITED   ? "hang" :
 	       finding->kind == EEG_FINDING_LATE_RANK ? "step" :
+	       finding->kind >= EEG_FINDING_REQUESTS  ? "request" :
 							"job";
 }

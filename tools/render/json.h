@@ -41,7 +41,8 @@ void eeg_put_calls_json(struct eeg_json *json,
 void eeg_put_devices_json(struct eeg_json *json, const struct eeg_trace *trace,
 			  const struct eeg_devices *devices);
 void eeg_put_locks_json(struct eeg_json *json, struct eeg_trace *trace,
-			const struct eeg_locks *locks);
+			const struct eeg_locks *locks,
+			const eeg_other_waits *others);
 void eeg_put_request_figures_json(struct eeg_json *json,
 				  const struct eeg_requests *requests);
 void eeg_put_steps_json(struct eeg_json *json, const struct eeg_steps *steps);
@@ -49,7 +50,9 @@ void eeg_put_stuck_json(struct eeg_json *json, struct eeg_trace *trace,
 			const struct eeg_stuck *stuck);
 void eeg_put_findings_json(struct eeg_json *json,
 			   const struct eeg_findings *findings);
-void eeg_put_legs_json(struct eeg_json *json, const eeg_legs *legs);
+void eeg_put_legs_json(struct eeg_json *json,
+		       const struct eeg_requests *requests,
+		       const eeg_legs *legs);
 
 void eeg_put_diagnostics_json(struct eeg_json *json, const char *key,
 			      const eeg_diagnostics *diagnostics);

@@ -59,16 +59,36 @@ void eeg_add_request_diagnostics(eeg_diagnostics *diagnostics,
 							 "request", "requests")
 						.text),
 				true });
+	if (requests->multiplexed)
+		eeg_list_add(diagnostics,
+			     (struct eeg_diagnostic){
+				     "multiplexed",
+				     eeg_multiplexed_words(requests), false });
+	if (requests->unstamped)
+		eeg_list_add(
+			diagnostics,
+			(struct eeg_diagnostic){
+				"unstamped",
+				eeg_format("%s from an untraced client over a "
+					   "Unix socket, which does not tell "
+					   "how long bytes lay unread. Time in "
+					   "a queue may be missing.",
+					   eeg_plural_words(requests->unstamped,
+							    "request came",
+							    "requests came")
+						   .text),
+				false });
 	if (requests->unframed)
 		eeg_list_add(
 			diagnostics,
 			(struct eeg_diagnostic){
 				"unframed",
-				eeg_format("%s no name: each is one turn of "
+				eeg_format("%s no name. Outside HTTP/2, each "
+					   "is one turn of "
 					   "asking and answering on its "
 					   "connection, so pipelined ones "
 					   "count as one. EEG_ENABLE=protocols "
-					   "names and frames HTTP/1.1, Redis "
+					   "names and frames HTTP, gRPC, Redis "
 					   "and PostgreSQL.",
 					   eeg_plural_words(requests->unframed,
 							    "request has",

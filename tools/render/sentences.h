@@ -17,6 +17,7 @@ const char *eeg_extent_words(const struct eeg_path *path);
 /* "sleeping in flush_log (log.c:88)" */
 char *eeg_cause_words(const struct eeg_trace *trace,
 		      const struct eeg_cause *cause);
+const char *eeg_cause_state_words(const struct eeg_cause *cause);
 eeg_diagnostics eeg_path_doubts(const struct eeg_path *path);
 
 /* By its symbol or its file, or else where it was made. */
@@ -44,9 +45,22 @@ char *eeg_peer_words(const struct eeg_trace *trace,
 void eeg_add_request_diagnostics(eeg_diagnostics *diagnostics,
 				 const struct eeg_requests *requests);
 
+/* "in fetch_rates (app.py:7), waiting for postgres (pid 4), which was sleeping"
+ */
+char *eeg_blamed_words(const struct eeg_requests *requests,
+		       const struct eeg_blame *blame,
+		       const struct eeg_blamed *blamed);
+/* The whole finding. */
+char *eeg_blame_words(const struct eeg_requests *requests,
+		      const struct eeg_blame *blame,
+		      const struct eeg_blamed *blamed);
+char *eeg_multiplexed_words(const struct eeg_requests *requests);
+/* Who can change it, and how; or "". */
+const char *eeg_remedy_words(const struct eeg_cause *cause);
+
 char *eeg_finding_words(const struct eeg_findings *findings,
 			const struct eeg_finding *finding);
-/* The section of eeg-report that shows more; and job, step or hang. */
+/* The section of eeg-report that shows more; and job, request, step or hang. */
 const char *eeg_finding_section(const struct eeg_finding *finding);
 const char *eeg_finding_unit(const struct eeg_finding *finding);
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "tools/render/words.h"
+#include "tools/graph/graph.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -109,14 +110,32 @@ struct eeg_words eeg_share_words(uint64_t part, uint64_t whole)
 	return words;
 }
 
+char *eeg_role_words(const struct eeg_trace *trace,
+		     const struct eeg_process *process)
+{
+	eeg_ref row = eeg_row_number(&trace->processes, process);
+	uint64_t traits =
+		row < trace->lives.count ? trace->lives.rows[row].traits : 0;
+
+	return eeg_format(process->title		 ? "%s" :
+			  traits & EEG_TRAIT_IS_WORKER	 ? "%s worker" :
+			  traits & EEG_TRAIT_HAS_WORKERS ? "%s master" :
+							   "%s",
+			  eeg_string(trace, process->title ? process->title :
+							     process->name));
+}
+
 char *eeg_process_words(const struct eeg_trace *trace,
 			const struct eeg_process *process)
 {
-	return eeg_format(trace->hosts.count > 2 ? "%s (pid %" PRIu64
-						   " on %s)" :
-						   "%s (pid %" PRIu64 ")",
-			  eeg_string(trace, process->name), process->pid,
-			  eeg_host_name(trace, process->host));
+	char *role = eeg_role_words(trace, process),
+	     *words = eeg_format(
+		     trace->hosts.count > 2 ? "%s (pid %" PRIu64 " on %s)" :
+					      "%s (pid %" PRIu64 ")",
+		     role, process->pid, eeg_host_name(trace, process->host));
+
+	free(role);
+	return words;
 }
 
 char *eeg_thread_words(const struct eeg_trace *trace, eeg_ref row, int64_t ts)

@@ -31,4 +31,8 @@ char *eeg_thread_words(const struct eeg_trace *trace, eeg_ref thread,
  * NULL. */
 char *eeg_stack_words(const struct eeg_trace *trace, eeg_ref stack);
 
+/* "nginx: worker process", "gunicorn worker", or else its program's name. */
+char *eeg_role_words(const struct eeg_trace *trace,
+		     const struct eeg_process *process);
+
 #endif

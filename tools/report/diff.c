@@ -55,6 +55,9 @@ static void put_changes(const struct eeg_report *report,
 			  "\nBy stack, on the path or not");
 	for (; shown < eeg_shown(report, changes->count, CHANGES); shown++) {
 		const struct eeg_change *change = &changes->items[shown];
+		eeg_ref waiter = change->example.gate.site ?
+					 change->example.gate.site :
+					 change->example.asker;
 		struct eeg_report of_run = *report;
 		char *what;
 
@@ -85,6 +88,12 @@ static void put_changes(const struct eeg_report *report,
 		of_run.trace = change->trace == report->trace ? report->trace :
 								report->second;
 		eeg_put_frames(&of_run, change->example.stack, FRAMES);
+		if (waiter) {
+			puts("    which kept this waiting:");
+			eeg_put_frames(&of_run,
+				       change->trace->sites.rows[waiter].stack,
+				       FRAMES);
+		}
 		free(what);
 	}
 	eeg_put_rest(2, changes->count - shown, "smaller change",
@@ -147,15 +156,18 @@ bool eeg_report_diff(const struct eeg_report *report)
 {
 	struct eeg_run runs[2] = { { .trace = report->trace },
 				   { .trace = report->second } };
-	const struct eeg_path *before = &runs[0].findings.path,
-			      *after = &runs[1].findings.path;
+	const struct eeg_path *before, *after;
 	struct eeg_diff diff;
 	eeg_diagnostics diagnostics;
 
 	eeg_compare_runs(&diff, runs, report->selection);
+	before = runs[0].path;
+	after = runs[1].path;
 	diagnostics = lacks_of(report, runs);
 	if (report->json) {
 		eeg_begin_json(report);
+		eeg_json_text(report->json, "unit",
+			      before->is_request ? "request" : "job");
 		eeg_json_int(report->json, "a_path_ns", before->path_ns);
 		eeg_json_int(report->json, "b_path_ns", after->path_ns);
 		eeg_json_int(report->json, "delta_ns",
@@ -167,13 +179,17 @@ bool eeg_report_diff(const struct eeg_report *report)
 		int64_t smallest_ns = EEG_MAX(before->path_ns, after->path_ns) /
 				      SMALLEST_SHARE_DIVISOR;
 
-		printf("The critical path went from %s to %s (%s).\n\n",
+		printf("The %s went from %s to %s (%s).\n\n",
+		       before->is_request ? "average request" : "critical path",
 		       eeg_duration_words(before->path_ns).text,
 		       eeg_duration_words(after->path_ns).text,
 		       change_words(before->path_ns, after->path_ns).text);
 		put_states(before, after);
 		put_changes(report, &diff.causes, true, smallest_ns);
-		put_changes(report, &diff.stacks, false, smallest_ns);
+		/* Totals over the runs would compare their loads, and their
+		 * idleness. */
+		if (!before->is_request || report->all)
+			put_changes(report, &diff.stacks, false, smallest_ns);
 		eeg_put_diagnostics(&diagnostics);
 	}
 	eeg_diagnostics_free(&diagnostics);

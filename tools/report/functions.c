@@ -136,8 +136,8 @@ bool eeg_report_functions(const struct eeg_report *report)
 	struct eeg_functions functions;
 	struct eeg_path path;
 
-	if (!eeg_find_path(&path, report->trace, report->selection,
-			   report->path)) {
+	if (!eeg_find_unit_path(&path, report->trace, report->selection,
+				report->path)) {
 		eeg_path_free(&path);
 		return false;
 	}

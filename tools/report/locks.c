@@ -9,6 +9,7 @@
 /* How much is shown without --all. */
 enum {
 	LOCKS = 5,
+	OTHER_WAITS = 3,
 	USERS = 2,
 	FRAMES = 4,
 };
@@ -65,8 +66,12 @@ static void put_lock(const struct eeg_report *report,
 	putchar('\n');
 	eeg_put_line(
 		"  ",
-		eeg_format("%s, in %s: %s in %s%s.", name, process,
-			   eeg_duration_words(lock->wait_ns).text,
+		eeg_format("%s%s, in %s: %s in %s%s.", name,
+			   report->trace->resources.rows[lock->resource]
+					   .is_inferred ?
+				   " (inferred to be a lock)" :
+				   "",
+			   process, eeg_duration_words(lock->wait_ns).text,
 			   eeg_plural_words(lock->waits, "wait", "waits").text,
 			   failed));
 	put_users(report, &lock->holders, true);
@@ -78,31 +83,79 @@ static void put_lock(const struct eeg_report *report,
 	free(failed);
 }
 
+static void put_other_wait(const struct eeg_report *report,
+			   const struct eeg_other_wait *wait)
+{
+	const struct eeg_trace *trace = report->trace;
+	char *who = eeg_thread_words(trace, wait->waiter.thread, INT64_MAX),
+	     *waker = eeg_thread_words(trace, wait->waker, INT64_MAX);
+
+	putchar('\n');
+	eeg_put_line(
+		"  ",
+		eeg_format("%s in %s at %s, the longest %s by %s:",
+			   eeg_duration_words(wait->waiter.total_ns).text,
+			   eeg_plural_words(wait->waiter.count, "wait", "waits")
+				   .text,
+			   eeg_site_name(trace, wait->waiter.site),
+			   eeg_duration_words(wait->waiter.max_ns).text, who));
+	eeg_put_frames(report, trace->sites.rows[wait->waiter.site].stack,
+		       FRAMES);
+	if (wait->waker) {
+		eeg_put_line("    ", eeg_format("woken by %s:", waker));
+		eeg_put_frames(report,
+			       trace->sites.rows[wait->waker_site].stack,
+			       FRAMES);
+	}
+	free(who);
+	free(waker);
+}
+
+static void put_other_waits(const struct eeg_report *report,
+			    const eeg_other_waits *waits)
+{
+	size_t shown = eeg_shown(report, waits->count, OTHER_WAITS);
+
+	if (shown)
+		puts("\nOther waits on conditions, semaphores and futexes, "
+		     "idle workers' too");
+	for (size_t i = 0; i < shown; i++)
+		put_other_wait(report, &waits->items[i]);
+	eeg_put_rest(2, waits->count - shown, "more place", "more places");
+}
+
 static void put_text(const struct eeg_report *report,
-		     const struct eeg_locks *locks)
+		     const struct eeg_locks *locks,
+		     const eeg_other_waits *others)
 {
 	size_t shown = eeg_shown(report, locks->all.count, LOCKS);
 
-	puts(shown ? "Locks, by the time that threads waited for them" :
-		     "No thread waited for a mutex, rwlock, spin lock or file "
-		     "lock.");
+	puts(shown	   ? "Locks, by the time that threads waited for them" :
+	     others->count ? "No wait is known to have been for a lock." :
+			     "No thread waited for a lock, condition, "
+			     "semaphore or futex.");
 	for (size_t i = 0; i < shown; i++)
 		put_lock(report, &locks->all.items[i]);
 	eeg_put_rest(2, locks->all.count - shown, "more lock", "more locks");
+	put_other_waits(report, others);
 }
 
 bool eeg_report_locks(const struct eeg_report *report)
 {
+	eeg_other_waits others =
+		eeg_find_other_waits(report->trace, report->selection);
 	struct eeg_locks locks;
 
 	eeg_find_locks(&locks, report->trace, report->selection);
 	if (report->json) {
 		eeg_begin_json(report);
-		eeg_put_locks_json(report->json, report->trace, &locks);
+		eeg_put_locks_json(report->json, report->trace, &locks,
+				   &others);
 	} else {
-		put_text(report, &locks);
+		put_text(report, &locks, &others);
 	}
 	eeg_end_section(report);
 	eeg_locks_free(&locks);
+	eeg_list_free(&others);
 	return true;
 }

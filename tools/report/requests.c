@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "format/attributes.h"
+#include "tools/analysis/stacks.h"
 #include "tools/render/grid.h"
 #include "tools/render/text.h"
 #include "tools/render/words.h"
@@ -17,6 +18,9 @@ enum {
 	SLOWEST_OF_ALL = 10,
 	TREE_ROWS = 20,
 	CAUSES = 3,
+	SERVICES = 2,
+	FRAMES = 4,
+	BLAME_STEPS = 3000000,
 	SMALLEST_SHARE_DIVISOR = 20,
 };
 
@@ -45,7 +49,7 @@ static void put_tables(const struct eeg_report *report,
 	size_t shown =
 		eeg_shown(report, requests->operations.count, OPERATIONS);
 
-	puts("\nLatency, as callers saw it\n");
+	puts("\nLatency, from each request's arrival\n");
 	eeg_grid_row(&grid, "service", "operation", "count", "errors", "p50",
 		     "p99", "max");
 	for (const struct eeg_operation *each = requests->operations.items;
@@ -139,9 +143,8 @@ static void put_contrast(const struct eeg_report *report,
 static void put_remarks(FILE *out, const struct eeg_requests *requests,
 			const struct eeg_served *request)
 {
-	const struct eeg_served *behind = &requests->all.items[request->behind];
-
-	if (request->protocol == EEG_PROTOCOL_HTTP &&
+	if ((eeg_protocol_is_http(request->protocol) ||
+	     (request->protocol == EEG_PROTOCOL_GRPC && request->status)) &&
 	    request->status != EEG_NO_STATUS)
 		fprintf(out, ", status %" PRId32, request->status);
 	else if (eeg_has_failed(request))
@@ -161,7 +164,7 @@ static void put_remarks(FILE *out, const struct eeg_requests *requests,
 		fprintf(out, ", %s of it behind #%" PRIu32 " %s",
 			eeg_duration_words(request->behind_ns).text,
 			request->behind,
-			text_of(requests, behind->operation, ""));
+			text_of(requests, request->behind_operation, ""));
 	if (!request->first_note)
 		return;
 	fputs("; tags ", out);
@@ -172,7 +175,7 @@ static void put_remarks(FILE *out, const struct eeg_requests *requests,
 static void put_tree(const struct eeg_report *report,
 		     const struct eeg_requests *requests, uint32_t root)
 {
-	int64_t start = eeg_outer_end(&requests->all.items[root])->ts;
+	int64_t start = eeg_start_of(&requests->all.items[root]);
 	size_t rows = 0, shown = eeg_shown(report, SIZE_MAX, TREE_ROWS), size;
 	int depth = 0;
 
@@ -186,7 +189,7 @@ static void put_tree(const struct eeg_report *report,
 			continue;
 		lead = eeg_format(
 			"  %8s %8s  %*s",
-			depth ? eeg_duration_words(eeg_outer_end(request)->ts -
+			depth ? eeg_duration_words(eeg_start_of(request) -
 						   start)
 					.text :
 				"",
@@ -211,58 +214,137 @@ static void put_tree(const struct eeg_report *report,
 	eeg_put_rest(4, rows - EEG_MIN(rows, shown), "request", "requests");
 }
 
-static void put_causes(const struct eeg_report *report,
-		       const struct eeg_path *path)
+/* Of one request, down to the user's own code. */
+static void put_frames(const struct eeg_report *report, const char *title,
+		       eeg_ref stack)
 {
-	puts("    Its critical path:");
-	for (size_t i = 0; i < eeg_shown(report, path->causes.count, CAUSES);
-	     i++) {
-		const struct eeg_cause *cause = &path->causes.items[i];
-		char *who = eeg_thread_words(report->trace, cause->thread,
-					     cause->longest.ts),
-		     *what = eeg_cause_words(report->trace, cause);
+	struct eeg_frame_walk own;
 
-		if (!i || report->all ||
-		    cause->ns > path->path_ns / SMALLEST_SHARE_DIVISOR)
-			eeg_put_line(
-				"    - ",
-				eeg_format(
-					"%s (%s) %s; %s",
-					eeg_duration_words(cause->ns).text,
-					eeg_share_words((uint64_t)cause->ns,
-							(uint64_t)path->path_ns)
-						.text,
-					what, who));
-		free(who);
-		free(what);
-	}
+	if (!eeg_find_own_frame(&own, report->trace, stack))
+		return;
+	if (title)
+		printf("    %s:\n", title);
+	eeg_put_frames(report, stack,
+		       report->request ?
+			       EEG_MAX((unsigned)own.count + 1, FRAMES) :
+			       FRAMES);
 }
 
-static bool put_closely(const struct eeg_report *report,
+static void put_cause(const struct eeg_report *report,
+		      const struct eeg_path *path,
+		      const struct eeg_cause *cause, bool with_stacks)
+{
+	const struct eeg_site *sites = report->trace->sites.rows;
+	eeg_ref waiter = cause->gate.site ? cause->gate.site : cause->asker;
+	char *who = eeg_thread_words(report->trace, cause->thread,
+				     cause->longest.ts),
+	     *what = eeg_cause_words(report->trace, cause),
+	     *place = eeg_stack_words(report->trace, sites[waiter].stack),
+	     *asker = eeg_format_if(place, ", for %s", place),
+	     *queued = eeg_format_if(cause->queued_ns >
+					     cause->ns / SMALLEST_SHARE_DIVISOR,
+				     "; %s of it while queued",
+				     eeg_duration_words(cause->queued_ns).text);
+
+	eeg_put_line("    - ",
+		     eeg_format("%s (%s) %s; %s%s%s",
+				eeg_duration_words(cause->ns).text,
+				eeg_share_words((uint64_t)cause->ns,
+						(uint64_t)path->path_ns)
+					.text,
+				what, who, asker, queued));
+	if (with_stacks) {
+		put_frames(report, NULL, cause->stack);
+		put_frames(report, "called from",
+			   cause->asker == cause->gate.site ?
+				   0 :
+				   sites[cause->asker].stack);
+		put_frames(report, "waited for in",
+			   sites[cause->gate.site].stack);
+	}
+	free(who);
+	free(what);
+	free(place);
+	free(asker);
+	free(queued);
+}
+
+static void put_causes(const struct eeg_report *report,
+		       const struct eeg_path *path, bool with_stacks)
+{
+	for (size_t i = 0; i < eeg_shown(report, path->causes.count, CAUSES);
+	     i++)
+		if (!i || report->all ||
+		    path->causes.items[i].ns >
+			    path->path_ns / SMALLEST_SHARE_DIVISOR)
+			put_cause(report, path, &path->causes.items[i],
+				  with_stacks);
+}
+
+static void put_closely(const struct eeg_report *report,
 			const struct eeg_requests *requests, uint32_t index)
 {
+	const struct eeg_served *request = &requests->all.items[index];
 	struct eeg_path path;
 	eeg_legs legs = { 0 };
-	bool found;
 
 	eeg_find_legs(&legs, requests, index);
-	found = eeg_find_request_path(&path, report->trace, &legs);
-	if (found && report->json) {
+	eeg_find_request_path(&path, requests, &index, 1,
+			      (struct eeg_path_query){ .with_chain = true });
+	if (report->json) {
 		eeg_json_open_object(report->json, NULL);
 		eeg_put_path_json(report->json, report->trace, &path);
-		eeg_put_legs_json(report->json, &legs);
-		eeg_json_uint(report->json, "id", index);
+		eeg_put_legs_json(report->json, requests, &legs);
+		eeg_json_uint(report->json, "id", request->id);
 		eeg_json_close_object(report->json);
-	} else if (found) {
-		printf("\n  #%" PRIu32 ", at %.6f s\n", index,
-		       (double)eeg_outer_end(&requests->all.items[index])->ts /
-			       1e9);
+	} else {
+		printf("\n  #%" PRIu32 ", at %.6f s\n", request->id,
+		       (double)eeg_start_of(request) / 1e9);
 		put_tree(report, requests, index);
-		put_causes(report, &path);
+		puts("    Its critical path:");
+		put_causes(report, &path, report->request);
 	}
 	eeg_path_free(&path);
 	eeg_list_free(&legs);
-	return found;
+}
+
+static void put_average(const struct eeg_report *report,
+			const struct eeg_requests *requests,
+			const struct eeg_service *service)
+{
+	struct eeg_blame blame;
+
+	eeg_blame_service(&blame, requests, service, BLAME_STEPS);
+	if (report->json) {
+		eeg_json_open_object(report->json, NULL);
+		eeg_json_text(report->json, "service",
+			      text_of(requests, service->name, ""));
+		eeg_put_path_json(report->json, report->trace, &blame.path);
+		eeg_json_close_object(report->json);
+	} else {
+		putchar('\n');
+		eeg_put_line(
+			"",
+			eeg_format(
+				"Where the average request to %s spent its %s",
+				text_of(requests, service->name, ""),
+				eeg_duration_words(blame.path.path_ns).text));
+		putchar('\n');
+		put_causes(report, &blame.path, true);
+	}
+	eeg_blame_free(&blame);
+}
+
+static void put_averages(const struct eeg_report *report,
+			 const struct eeg_requests *requests)
+{
+	size_t shown = 0;
+
+	eeg_for_each(service, &requests->services)
+		if (service->audience != EEG_AUDIENCE_NONE &&
+		    service->total_ns &&
+		    shown++ < eeg_shown(report, SIZE_MAX, SERVICES))
+			put_average(report, requests, service);
 }
 
 static void put_overview(const struct eeg_report *report,
@@ -270,9 +352,9 @@ static void put_overview(const struct eeg_report *report,
 {
 	const uint64_t *links = requests->by_parentage;
 	char *sampled = eeg_format_if(
-		requests->roots.count < requests->trees,
+		requests->kept_trees < requests->trees,
 		" The sampling keeps %s; the figures cover all.",
-		eeg_plural_words(requests->roots.count, "tree", "trees").text);
+		eeg_plural_words(requests->kept_trees, "tree", "trees").text);
 
 	eeg_put_line(
 		"",
@@ -291,6 +373,7 @@ static void put_overview(const struct eeg_report *report,
 			sampled));
 	free(sampled);
 	put_tables(report, requests);
+	put_averages(report, requests);
 	if (requests->contrasts.count)
 		puts("\nHow slow requests differ");
 	for (size_t i = 0;
@@ -301,63 +384,78 @@ static void put_overview(const struct eeg_report *report,
 		     "(--request ID shows any)");
 }
 
-static bool put_requests(const struct eeg_report *report,
+static void put_trees(void *json, const struct eeg_requests *batch)
+{
+	eeg_for_each(root, &batch->roots)
+		eeg_put_tree_json(json, NULL, batch, *root);
+}
+
+static void put_requests(const struct eeg_report *report,
 			 const struct eeg_requests *requests)
 {
-	uint32_t chosen = (uint32_t)report->request;
-	const uint32_t *roots = chosen ? &chosen : requests->roots.items;
-	size_t count = chosen ? 1 : requests->roots.count;
-	bool done = true;
+	const uint32_t *roots =
+		report->request ? &requests->wanted : requests->roots.items;
+	size_t count = report->request ? 1 : requests->roots.count;
 
 	if (report->json) {
-		eeg_begin_json(report);
-		eeg_json_open_array(report->json, "requests");
-		for (size_t i = 0; i < count; i++)
-			eeg_put_tree_json(report->json, NULL, requests,
-					  roots[i]);
+		if (report->request)
+			eeg_put_tree_json(report->json, NULL, requests, *roots);
 		eeg_json_close_array(report->json);
 		eeg_put_request_figures_json(report->json, requests);
+		eeg_json_open_array(report->json, "averages");
+		put_averages(report, requests);
+		eeg_json_close_array(report->json);
 		eeg_json_open_array(report->json, "slowest");
 	} else if (!requests->trees) {
 		puts("No connection in this trace carried a request and its "
 		     "answer.");
-	} else if (!chosen) {
+	} else if (!report->request) {
 		put_overview(report, requests);
 	}
 	for (size_t i = 0;
-	     done && i < EEG_MIN(count, report->all ? SLOWEST_OF_ALL : SLOWEST);
-	     i++)
-		done = put_closely(report, requests, roots[i]);
+	     i < EEG_MIN(count, report->all ? SLOWEST_OF_ALL : SLOWEST); i++)
+		put_closely(report, requests, roots[i]);
 	if (report->json)
 		eeg_json_close_array(report->json);
-	return done;
+}
+
+static void begin_json(const struct eeg_report *report)
+{
+	eeg_begin_json(report);
+	eeg_json_open_array(report->json, "requests");
 }
 
 bool eeg_report_requests(const struct eeg_report *report)
 {
+	bool streams = report->json && !report->request;
 	struct eeg_requests requests;
 	eeg_diagnostics diagnostics;
-	bool done;
 
-	eeg_find_requests(&requests, report->trace, report->selection,
-			  report->sampling);
-	diagnostics =
-		eeg_find_diagnostics(report->trace, report->selection, NULL);
-	eeg_add_request_diagnostics(&diagnostics, &requests);
-	if (report->request >= requests.all.count ||
-	    (report->request &&
-	     !requests.all.items[report->request].is_selected))
-		done = eeg_fail(report->trace,
+	if (streams)
+		begin_json(report);
+	eeg_find_requests(
+		&requests, report->trace, report->selection,
+		(struct eeg_request_query){ report->sampling, report->request,
+					    streams ? put_trees : NULL,
+					    .context = report->json });
+	if (report->request && !requests.wanted) {
+		eeg_requests_free(&requests);
+		return eeg_fail(report->trace,
 				"--request %" PRIu64
 				": the trace has no such request",
 				report->request);
-	else
-		done = put_requests(report, &requests);
-	if (done && report->json)
+	}
+	if (report->json && !streams)
+		begin_json(report);
+	diagnostics =
+		eeg_find_diagnostics(report->trace, report->selection, NULL);
+	eeg_add_request_diagnostics(&diagnostics, &requests);
+	put_requests(report, &requests);
+	if (report->json)
 		eeg_end_json(report, &diagnostics);
-	else if (done)
+	else
 		eeg_put_diagnostics(&diagnostics);
 	eeg_diagnostics_free(&diagnostics);
 	eeg_requests_free(&requests);
-	return done;
+	return true;
 }

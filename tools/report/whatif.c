@@ -16,8 +16,10 @@ static void put_text(const struct eeg_whatif *whatif,
 				    eeg_duration_words(whatif->before_ns).text,
 				    eeg_duration_words(whatif->after_ns).text));
 	if (!whatif->cut_ns)
-		puts("None of that time is in a thread that the end of the run "
-		     "depended on.");
+		puts(path->is_request ?
+			     "No request waited for any of that time." :
+			     "None of that time is in a thread that the end of "
+			     "the run depended on.");
 	else if (saved_ns < whatif->cut_ns / 2)
 		eeg_put_line("",
 			     eeg_format("Of the %s that would go, %s would be "
@@ -35,9 +37,12 @@ static void put_text(const struct eeg_whatif *whatif,
 }
 
 static void put_json(const struct eeg_report *report,
-		     const struct eeg_whatif *whatif)
+		     const struct eeg_whatif *whatif,
+		     const struct eeg_path *path)
 {
 	eeg_begin_json(report);
+	eeg_json_text(report->json, "unit",
+		      path->is_request ? "request" : "job");
 	eeg_json_int(report->json, "before_ns", whatif->before_ns);
 	eeg_json_int(report->json, "after_ns", whatif->after_ns);
 	eeg_json_int(report->json, "cut_ns", whatif->cut_ns);
@@ -68,12 +73,12 @@ bool eeg_report_whatif(const struct eeg_report *report)
 		       (eeg_cut_function(whatif.cuts, report->trace,
 					 change->function, change->share) ||
 			refuse(report->trace, change->function));
-	done = done && eeg_find_path(&path, report->trace, report->selection,
-				     report->path);
+	done = done && eeg_find_unit_path(&path, report->trace,
+					  report->selection, report->path);
 	if (done) {
 		eeg_replay(&whatif, report->trace, &path);
 		if (report->json)
-			put_json(report, &whatif);
+			put_json(report, &whatif, &path);
 		else
 			put_text(&whatif, &path);
 		eeg_end_section(report);

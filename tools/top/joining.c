@@ -7,10 +7,10 @@
 #include "tools/base/list.h"
 #include "tools/render/text.h"
 
-static const char *const lists[] = { "threads",	 "processes", "rates",
-				     "locks",	 "peers",     "devices",
-				     "spans",	 "lacks",     "loose_ends",
-				     "functions" };
+static const char *const lists[] = { "threads",	  "processes", "rates",
+				     "locks",	  "peers",     "devices",
+				     "spans",	  "lacks",     "loose_ends",
+				     "functions", "requests" };
 
 const char *eeg_text_in(const json_t *row, const char *name)
 {

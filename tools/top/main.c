@@ -47,8 +47,8 @@ static struct eeg_command command = {
 		"  -d, --interval TIME look this often; by default 1s, or "
 		"500ms with --once\n"
 		"      --view NAME     threads, processes, calls, locks, "
-		"peers, devices, ops\n"
-		"                      or profile\n"
+		"peers, devices, ops,\n"
+		"                      profile or requests\n"
 		"      --ssh COMMAND   reach other machines with this in place "
 		"of ssh\n",
 	.short_options = "d:",
@@ -70,7 +70,7 @@ static const struct eeg_view *take_view(const char *name)
 		if (!strcasecmp(view->name, name))
 			return view;
 	eeg_usage_error("--view %s: not threads, processes, calls, locks, "
-			"peers, devices, ops or profile",
+			"peers, devices, ops, profile or requests",
 			name);
 }
 

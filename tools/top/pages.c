@@ -120,7 +120,7 @@ char *eeg_help_page(void)
 	FILE *out = eeg_open_text(&page, &size);
 
 	fputs("Keys\n"
-	      "  1-8, Tab       choose the view          p, Space   pause, or "
+	      "  1-9, Tab       choose the view          p, Space   pause, or "
 	      "go on\n"
 	      "  Up, Down       choose a row             /          filter; "
 	      "Esc clears it\n"

@@ -131,16 +131,23 @@ static void add_live_diagnostics(struct eeg_snapshot *snapshot,
 				    "MACHINE:FOLDER."));
 }
 
-static void take_event(void *summariser, const struct eeg_event *event)
+struct look {
+	struct eeg_summariser *summariser;
+	struct eeg_recent *recent;
+};
+
+static void take_event(void *context, const struct eeg_event *event)
 {
 	static const eeg_links none;
+	const struct look *look = context;
 
-	eeg_summariser_add(summariser, event, &none);
+	eeg_summariser_add(look->summariser, event, &none);
+	eeg_recent_take(look->recent, event);
 }
 
-static void take_fold(void *summariser, const struct eeg_fold *fold)
+static void take_fold(void *look, const struct eeg_fold *fold)
 {
-	eeg_summariser_fold(summariser, fold);
+	eeg_summariser_fold(((struct look *)look)->summariser, fold);
 }
 
 void eeg_snapshot_of_news(struct eeg_snapshot *snapshot,
@@ -158,12 +165,16 @@ void eeg_snapshot_of_news(struct eeg_snapshot *snapshot,
 	snapshot->interval_ns = follower->to_ts - follower->from_ts;
 	summariser = eeg_summariser_new(&snapshot->summary, snapshot->trace,
 					&snapshot->window);
-	eeg_follower_read(follower,
-			  &(struct eeg_live_sink){ take_event, take_fold,
-						   summariser, NULL });
+	eeg_recent_begin(&snapshot->recent, follower);
+	eeg_follower_read(follower, &(struct eeg_live_sink){
+					    take_event, take_fold,
+					    &(struct look){ summariser,
+							    &snapshot->recent },
+					    NULL });
 	eeg_summariser_finish(summariser);
 	add_up(snapshot);
 	recalled = eeg_follower_recall(follower);
+	eeg_recent_end(&snapshot->recent, follower);
 	eeg_build_graph_over(snapshot->trace, &recalled);
 	eeg_list_free(&recalled);
 	finish(snapshot);
@@ -182,6 +193,7 @@ void eeg_snapshot_of_trace(struct eeg_snapshot *snapshot,
 	eeg_summarise(&snapshot->summary, trace, &everything, NULL);
 	eeg_for_each(call, &snapshot->summary.calls)
 		eeg_list_add(&snapshot->totals, *call);
+	eeg_recent_of_trace(&snapshot->recent, trace);
 	finish(snapshot);
 }
 
@@ -192,4 +204,5 @@ void eeg_snapshot_free(struct eeg_snapshot *snapshot)
 		free((char *)total->name);
 	eeg_list_free(&snapshot->finished);
 	eeg_list_free(&snapshot->totals);
+	eeg_recent_free(&snapshot->recent);
 }

@@ -9,6 +9,7 @@
 #include "tools/import/live/follower.h"
 #include "tools/render/diagnostics.h"
 #include "tools/top/profile.h"
+#include "tools/top/recent.h"
 
 typedef EEG_LIST(struct eeg_call_total) eeg_call_totals;
 
@@ -20,6 +21,7 @@ struct eeg_snapshot {
 	int64_t interval_ns;
 	struct eeg_summary summary;
 	struct eeg_profile profile;
+	struct eeg_recent recent;
 	struct eeg_locks locks;
 	struct eeg_stuck stuck;
 	eeg_diagnostics diagnostics;

@@ -26,6 +26,8 @@ void eeg_put_program(struct eeg_json *json, const struct eeg_trace *trace,
 {
 	eeg_json_text(json, "program",
 		      eeg_string(trace, trace->processes.rows[process].name));
+	eeg_json_words(json, "role",
+		       eeg_role_words(trace, &trace->processes.rows[process]));
 }
 
 void eeg_put_ends(struct eeg_json *json, const struct eeg_trace *trace,
@@ -332,6 +334,36 @@ static void put_profile(struct eeg_json *json,
 	eeg_json_close_array(json);
 }
 
+static void put_requests(struct eeg_json *json,
+			 const struct eeg_snapshot *snapshot)
+{
+	const struct eeg_recent *recent = &snapshot->recent;
+	const struct eeg_trace *trace = snapshot->trace;
+	double scale =
+		(double)snapshot->interval_ns / (double)recent->covered_ns;
+
+	eeg_json_open_array(json, "requests");
+	eeg_for_each(row, &recent->rows) {
+		eeg_json_open_object(json, NULL);
+		eeg_put_process_fields(json, trace, row->process);
+		eeg_json_text(json, "service", eeg_string(trace, row->service));
+		eeg_put_rate(json, snapshot, "requests",
+			     scale * (double)row->count);
+		eeg_put_rate(json, snapshot, "errors",
+			     scale * (double)row->errors);
+		eeg_json_int(json, "p50_ns", row->p50_ns);
+		eeg_json_int(json, "p99_ns", row->p99_ns);
+		eeg_json_int(json, "covered_ns", recent->covered_ns);
+		eeg_json_double(json, "share", "%.4f", row->share);
+		eeg_json_text(json, "cause", row->words ? row->words : "");
+		eeg_json_words(json, "function",
+			       eeg_stack_words(trace, row->stack));
+		eeg_put_stack_json(json, "stack", trace, row->stack);
+		eeg_json_close_object(json);
+	}
+	eeg_json_close_array(json);
+}
+
 void eeg_put_snapshot(FILE *out, struct eeg_snapshot *snapshot,
 		      struct eeg_meter *meter)
 {
@@ -351,6 +383,7 @@ void eeg_put_snapshot(FILE *out, struct eeg_snapshot *snapshot,
 	put_devices(json, snapshot);
 	put_spans(json, snapshot);
 	put_profile(json, snapshot);
+	put_requests(json, snapshot);
 	put_loose_ends(json, snapshot->trace);
 	eeg_put_diagnostics_json(json, "lacks", &snapshot->diagnostics);
 	eeg_json_close_object(json);

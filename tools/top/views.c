@@ -37,7 +37,7 @@ const struct eeg_view eeg_views[EEG_VIEWS] = {
 	  {
 		  COLUMN("HOST", "host", HOST, 6, 1),
 		  COLUMN("PID", "pid", ID, 0, 0),
-		  COLUMN("PROGRAM", "program", TEXT, 9, 0),
+		  COLUMN("PROGRAM", "role", TEXT, 9, 0),
 		  COLUMN("STATE", "state", TEXT, 7, 5),
 		  COLUMN("THR", "threads", ID, 0, 6),
 		  COLUMN("CPU%", "cpu", PERCENT, 0, 0),
@@ -59,7 +59,7 @@ const struct eeg_view eeg_views[EEG_VIEWS] = {
 	  {
 		  COLUMN("HOST", "host", HOST, 6, 1),
 		  COLUMN("PID", "pid", ID, 0, 0),
-		  COLUMN("PROGRAM", "program", TEXT, 9, 0),
+		  COLUMN("PROGRAM", "role", TEXT, 9, 0),
 		  COLUMN("CALL", "name", CALL, 13, 0),
 		  COLUMN("CALLS/S", "calls_per_s", RATE, 0, 0),
 		  COLUMN("RATE, 1 MIN", "calls_per_s", HISTORY, 0, 2),
@@ -95,7 +95,7 @@ const struct eeg_view eeg_views[EEG_VIEWS] = {
 	  {
 		  COLUMN("HOST", "host", HOST, 6, 1),
 		  COLUMN("PID", "pid", ID, 0, 0),
-		  COLUMN("PROGRAM", "program", TEXT, 9, 0),
+		  COLUMN("PROGRAM", "role", TEXT, 9, 0),
 		  COLUMN("PEER", "peer", TEXT, 16, 0),
 		  COLUMN("BYTES/S", "bytes_per_s", BYTES, 0, 3),
 		  COLUMN("BYTES, 1 MIN", "bytes_per_s", HISTORY, 0, 2),
@@ -150,6 +150,22 @@ const struct eeg_view eeg_views[EEG_VIEWS] = {
 		  COLUMN("CPU, 1 MIN", "cpu", HISTORY, 0, 2),
 		  COLUMN("SAMPLES", "samples", ID, 0, 4),
 		  COLUMN("FUNCTION", "function", TEXT, 24, 0),
+	  } },
+	{ "requests",
+	  "requests",
+	  "No request was answered.",
+	  { "host", "service" },
+	  "requests_per_s",
+	  {
+		  COLUMN("HOST", "host", HOST, 6, 1),
+		  COLUMN("SERVICE", "service", TEXT, 12, 0),
+		  COLUMN("REQ/S", "requests_per_s", RATE, 0, 0),
+		  COLUMN("RATE, 1 MIN", "requests_per_s", HISTORY, 0, 4),
+		  COLUMN("ERR/S", "errors_per_s", RATE, 0, 3),
+		  COLUMN("P50", "p50_ns", DURATION, 0, 0),
+		  COLUMN("P99", "p99_ns", DURATION, 0, 0),
+		  COLUMN("CAUSE%", "share", PERCENT, 0, 2),
+		  COLUMN("TOP CAUSE", "cause", TEXT, 40, 0),
 	  } },
 };
 

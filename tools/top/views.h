@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#define EEG_VIEWS 8
+#define EEG_VIEWS 9
 #define EEG_VIEW_COLUMNS_MAX 16
 
 enum eeg_format {

@@ -54,6 +54,8 @@ enum eeg_activity eeg_activity_of(const struct eeg_trace *trace,
 	case EEG_KIND_CONNECT:
 		return EEG_ACTIVITY_MESSAGES;
 	case EEG_KIND_LIBRARY:
+	case EEG_KIND_DECRYPT:
+	case EEG_KIND_ENCRYPT:
 		return eeg_call_is(call, EEG_IS_MPI) ? EEG_ACTIVITY_WAITING :
 						       EEG_ACTIVITY_LOCKS;
 	case EEG_KIND_ASYNC:

@@ -110,6 +110,7 @@ struct eeg_process {
 	uint64_t outer_namespace;
 	uint64_t outer_pid;
 	int64_t forked_ns; /* not 0: when its parent called fork() */
+	eeg_ref title;	   /* the latest that it gave itself */
 };
 
 /* Or any other track of events. */
@@ -309,6 +310,8 @@ struct eeg_resource {
 	eeg_ref made_at; /* the site that initialised it, if that was recorded
 			  */
 	eeg_ref channel; /* not 0: it is this file's */
+	uint64_t is_inferred; /* it is a semaphore, futex or condition that
+				 serves as one */
 };
 
 /* By row of ->processes. */

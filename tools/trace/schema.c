@@ -18,6 +18,7 @@ const struct eeg_reference eeg_references[] = {
 	REF(processes, eeg_process, program, strings),
 	REF(processes, eeg_process, tags, strings),
 	REF(processes, eeg_process, exec_target, strings),
+	REF(processes, eeg_process, title, strings),
 	REF(threads, eeg_thread, process, processes),
 	REF(threads, eeg_thread, name, strings),
 	REF(threads, eeg_thread, device, strings),

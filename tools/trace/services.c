@@ -36,6 +36,14 @@ enum eeg_role eeg_role_of(const struct eeg_trace *trace, eeg_ref row,
 							  EEG_ROLE_CLIENT;
 }
 
+bool eeg_has_role(const struct eeg_trace *trace, enum eeg_role role)
+{
+	for (eeg_ref row = 1; row < trace->channels.count; row++)
+		if (eeg_role_of(trace, row, 0) == role)
+			return true;
+	return false;
+}
+
 bool eeg_next_tag(const char **tags, struct eeg_tag *tag)
 {
 	while (*(*tags += strspn(*tags, ", "))) {

@@ -16,6 +16,9 @@ enum eeg_role {
 enum eeg_role eeg_role_of(const struct eeg_trace *trace, eeg_ref channel,
 			  eeg_ref peer);
 
+/* Whether any channel has it. */
+bool eeg_has_role(const struct eeg_trace *trace, enum eeg_role role);
+
 struct eeg_tag {
 	const char *key; /* neither ends in a NUL */
 	const char *value;

@@ -7,6 +7,7 @@
 #include "tools/render/json.h"
 #include "tools/render/words.h"
 #include "tools/trace/frames.h"
+#include "tools/trace/services.h"
 #include "tools/view/requests.h"
 #include "tools/view/study.h"
 
@@ -57,6 +58,7 @@ static void put_path(struct eeg_json *json, const struct eeg_trace *trace,
 		     const struct eeg_path *path)
 {
 	eeg_json_int(json, "path_ns", path->path_ns);
+	eeg_json_bool(json, "is_request", path->is_request);
 	eeg_json_int(json, "grain_ns", path->chain_grain_ns);
 	eeg_json_uint(json, "cause_count", path->causes.count);
 	eeg_json_open_array(json, "causes");
@@ -211,7 +213,15 @@ bool eeg_analyse(struct eeg_study *study, struct eeg_scene *scene,
 	eeg_summarise(&summary, scene->trace, &selection, &study->progress->ts);
 	diagnostics = eeg_find_diagnostics(scene->trace, &selection, &summary);
 	put_steps(json, &findings.steps);
-	eeg_put_viewed_requests(json, scene, &selection);
+	/* A trace of clients alone has requests too. */
+	if (!findings.serving.requests.trace &&
+	    eeg_has_role(scene->trace, EEG_ROLE_CLIENT))
+		eeg_find_requests(&findings.serving.requests, scene->trace,
+				  &selection, (struct eeg_request_query){ 0 });
+	eeg_put_viewed_requests(json, &findings.serving);
+	/* No one path crosses a server's timeline: each request has its own. */
+	if (eeg_leading_path(&findings.serving))
+		findings.path = *eeg_leading_path(&findings.serving);
 	put_path(json, scene->trace, &findings.path);
 	put_summary(json, scene->trace, &summary);
 	put_flames(json, scene->trace, &summary);

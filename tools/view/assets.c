@@ -18,6 +18,7 @@
 	ASSET(geometry, js)   \
 	ASSET(input, js)      \
 	ASSET(lanes, js)      \
+	ASSET(latency, js)    \
 	ASSET(main, js)       \
 	ASSET(navigation, js) \
 	ASSET(panels, js)     \

@@ -1,13 +1,12 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The slowest request trees, as the page lists them. */
+/* The slowest trees of a study, and a sample of one service's for the plot. */
 #ifndef EEG_TOOLS_VIEW_REQUESTS_H
 #define EEG_TOOLS_VIEW_REQUESTS_H
 
-#include "tools/view/scene.h"
+#include "tools/analysis/serving.h"
+#include "tools/render/json_writer.h"
 
-/* Further fields of a study. */
 void eeg_put_viewed_requests(struct eeg_json *json,
-			     const struct eeg_scene *scene,
-			     const struct eeg_selection *selection);
+			     const struct eeg_serving *serving);
 
 #endif

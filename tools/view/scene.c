@@ -173,7 +173,7 @@ static void put_processes(struct eeg_json *json, const struct eeg_scene *scene)
 			continue;
 		eeg_json_open_object(json, NULL);
 		eeg_put_process_fields(json, trace, row);
-		eeg_json_text(json, "name", eeg_string(trace, process->name));
+		eeg_json_words(json, "name", eeg_role_words(trace, process));
 		eeg_json_text(json, "program",
 			      eeg_string(trace, process->program));
 		eeg_json_uint(json, "id", row);

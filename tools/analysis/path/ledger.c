@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "tools/analysis/path/ledger.h"
 
+#include <math.h>
+
 #include "format/checksum.h"
 #include "tools/analysis/stacks.h"
 
@@ -52,7 +54,29 @@ static void coarsen_chain(struct eeg_path *path)
 		add_sampled_step(path, path->chain.items[i]);
 }
 
-static void add_episode(struct eeg_entry *entry, const struct eeg_hop *hop,
+bool eeg_ledger_is_users(struct eeg_ledger *ledger, eeg_ref site)
+{
+	if (!ledger->sources)
+		ledger->sources = eeg_alloc(ledger->trace->sites.count, 1);
+	if (!ledger->sources[site])
+		ledger->sources[site] =
+			1 + eeg_has_own_source(
+				    ledger->trace,
+				    ledger->trace->sites.rows[site].stack);
+	return ledger->sources[site] - 1;
+}
+
+static eeg_ref asker_of(struct eeg_ledger *ledger,
+			const struct eeg_piece *piece, int64_t to)
+{
+	eeg_ref asker = to > ledger->asked_ts ? ledger->asker : 0;
+
+	if (!asker && ledger->part)
+		asker = ledger->part->asker;
+	return asker && !eeg_ledger_is_users(ledger, piece->site) ? asker : 0;
+}
+
+static void add_episode(struct eeg_entry *entry, const struct eeg_piece *piece,
 			eeg_ref asker, int64_t from, int64_t to)
 {
 	struct eeg_episode *latest = &entry->latest;
@@ -65,7 +89,9 @@ static void add_episode(struct eeg_entry *entry, const struct eeg_hop *hop,
 		return;
 	entry->cause.longest = *latest;
 	entry->cause.asker = asker;
-	entry->cause.hop = hop ? *hop : (struct eeg_hop){ 0 };
+	entry->cause.channel = piece->channel;
+	entry->cause.hop = piece->hop ? *piece->hop : (struct eeg_hop){ 0 };
+	entry->cause.gate = piece->gate ? *piece->gate : (struct eeg_hop){ 0 };
 }
 
 static void add_preemptor(struct eeg_ledger *ledger, struct eeg_entry *entry,
@@ -89,8 +115,14 @@ static void add_piece(struct eeg_ledger *ledger, const struct eeg_piece *piece,
 					piece->state << 4 | piece->basis,
 				piece->site << 32 | (piece->stack_site ^
 						     piece->earlier_site) };
-	uint64_t key = identity[0] * 0x9e3779b97f4a7c15ULL ^
-		       identity[1] * 0xd43a07be91c86f35ULL;
+	eeg_ref asker = asker_of(ledger, piece, to);
+	uint64_t key =
+		identity[0] * 0x9e3779b97f4a7c15ULL ^
+		identity[1] * 0xd43a07be91c86f35ULL ^
+		(ledger->part ?
+			 asker << 32 | (piece->gate ? piece->gate->site : 0) :
+			 0) *
+			0xbf58476d1ce4e5b9ULL;
 	int64_t ns = to - from,
 		doubt_ns = piece->doubt_ns ? EEG_MIN(ns, piece->doubt_ns) : ns;
 	struct eeg_entry *entry;
@@ -115,6 +147,8 @@ static void add_piece(struct eeg_ledger *ledger, const struct eeg_piece *piece,
 							      piece->site]
 						.stack } });
 	entry->cause.ns += ns;
+	entry->cause.queued_ns +=
+		ledger->part && ledger->part->is_queue ? ns : 0;
 	entry->cause.limit = EEG_MAX(entry->cause.limit, piece->limit);
 	if (piece->doubt && piece->doubt != EEG_DOUBT_UNWATCHED)
 		entry->cause.uncertain_ns += doubt_ns;
@@ -123,8 +157,7 @@ static void add_piece(struct eeg_ledger *ledger, const struct eeg_piece *piece,
 	ledger->path->doubt_ns[piece->doubt] += doubt_ns;
 	ledger->path->state_ns[piece->state] += ns;
 	ledger->path->path_ns += ns;
-	add_episode(entry, piece->hop,
-		    to > ledger->asked_ts ? ledger->asker : 0, from, to);
+	add_episode(entry, piece, asker, from, to);
 	if (ledger->query->chain_max &&
 	    ledger->path->chain.count >= ledger->query->chain_max)
 		coarsen_chain(ledger->path);
@@ -201,11 +234,11 @@ static int compare_entries(const void *left, const void *right, void *entries)
 		       EEG_ORDER(a, b);
 }
 
-typedef EEG_LIST(uint32_t) indexes;
+typedef EEG_LIST(uint32_t) ranking;
 
-static indexes worst_first(struct eeg_entry *entries, size_t count)
+static ranking worst_first(struct eeg_entry *entries, size_t count)
 {
-	indexes order = { 0 };
+	ranking order = { 0 };
 
 	for (uint32_t i = 0; i < count; i++)
 		eeg_list_add(&order, i);
@@ -216,7 +249,7 @@ static indexes worst_first(struct eeg_entry *entries, size_t count)
 /* A process's threads that do the same, and samples of the same functions, are
  * one cause. */
 static uint64_t likeness_of(const struct eeg_trace *trace,
-			    struct eeg_cause *cause)
+			    struct eeg_cause *cause, bool of_requests)
 {
 	bool is_sample = cause->basis == EEG_BASIS_SAMPLE;
 	uint64_t words[] = { trace->threads.rows[cause->thread].process,
@@ -225,7 +258,9 @@ static uint64_t likeness_of(const struct eeg_trace *trace,
 			     is_sample ? 0 : cause->site,
 			     cause->stack,
 			     cause->reason,
-			     cause->earlier_site };
+			     cause->earlier_site,
+			     of_requests ? cause->asker : 0,
+			     cause->gate.site };
 
 	if (is_sample) {
 		cause->stack = eeg_trim_stack(trace, cause->stack);
@@ -236,7 +271,7 @@ static uint64_t likeness_of(const struct eeg_trace *trace,
 
 static void merge_entries(struct eeg_ledger *ledger)
 {
-	indexes order =
+	ranking order =
 		worst_first(ledger->entries.items, ledger->entries.count);
 	struct eeg_map by_likeness = { 0 }, members = { 0 };
 	EEG_LIST(struct eeg_entry) groups = { 0 };
@@ -244,15 +279,18 @@ static void merge_entries(struct eeg_ledger *ledger)
 	eeg_for_each(index, &order) {
 		struct eeg_entry *entry = &ledger->entries.items[*index],
 				 *group;
-		uint64_t key = likeness_of(ledger->trace, &entry->cause);
+		uint64_t key = likeness_of(ledger->trace, &entry->cause,
+					   ledger->query->parts);
 		struct eeg_entry blank = *entry;
 
-		blank.cause.ns = blank.cause.uncertain_ns = 0;
+		blank.cause.ns = blank.cause.uncertain_ns =
+			blank.cause.queued_ns = 0;
 		blank.cause.threads = 0;
 		if (entry->preemptor_ns < entry->cause.ns / PREEMPTOR_DIVISOR)
 			blank.cause.preemptor = 0;
 		group = eeg_list_entry(&groups, &by_likeness, key, blank);
 		group->cause.ns += entry->cause.ns;
+		group->cause.queued_ns += entry->cause.queued_ns;
 		if (entry->cause.longest.dur > group->cause.longest.dur) {
 			group->cause.longest = entry->cause.longest;
 			group->cause.hop = entry->cause.hop;
@@ -344,11 +382,55 @@ void eeg_ledger_close(struct eeg_ledger *ledger)
 {
 	merge_entries(ledger);
 	finish_chain(ledger);
-	check_cpu_times(ledger);
+	/* Requests overlap, so theirs may well exceed it. */
+	if (!ledger->query->parts)
+		check_cpu_times(ledger);
+	free(ledger->sources);
 	eeg_list_free(&ledger->entries);
 	eeg_map_free(&ledger->indexes);
 	eeg_map_free(&ledger->preemptor_ns);
 	eeg_map_free(&ledger->samples_before);
+}
+
+static int64_t scaled(int64_t ns, double scale)
+{
+	return llround((double)ns * scale);
+}
+
+void eeg_path_add(struct eeg_path *path, struct eeg_map *indexes,
+		  const struct eeg_trace *trace, const struct eeg_path *other,
+		  double scale)
+{
+	eeg_for_each(cause, &other->causes) {
+		struct eeg_cause blank = *cause, *sum;
+		uint64_t key = likeness_of(trace, &blank, true);
+
+		blank.ns = blank.uncertain_ns = blank.queued_ns = 0;
+		sum = eeg_list_entry(&path->causes, indexes, key, blank);
+		sum->ns += scaled(cause->ns, scale);
+		sum->uncertain_ns += scaled(cause->uncertain_ns, scale);
+		sum->queued_ns += scaled(cause->queued_ns, scale);
+		sum->threads = EEG_MAX(sum->threads, cause->threads);
+		if (cause->longest.dur > sum->longest.dur)
+			sum->longest = cause->longest;
+		path->state_ns[cause->state] += scaled(cause->ns, scale);
+		path->path_ns += scaled(cause->ns, scale);
+	}
+	for (int doubt = 0; doubt < EEG_DOUBTS; doubt++)
+		path->doubt_ns[doubt] += scaled(other->doubt_ns[doubt], scale);
+}
+
+static int compare_causes(const void *left, const void *right)
+{
+	const struct eeg_cause *a = left, *b = right;
+
+	return a->ns != b->ns ? EEG_ORDER(b->ns, a->ns) :
+				EEG_ORDER(a->longest.ts, b->longest.ts);
+}
+
+void eeg_path_sort(struct eeg_path *path)
+{
+	eeg_list_sort(&path->causes, compare_causes);
 }
 
 void eeg_path_free(struct eeg_path *path)

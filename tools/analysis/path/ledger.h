@@ -17,7 +17,9 @@ struct eeg_piece {
 	enum eeg_reason reason;
 	uint64_t limit;
 	eeg_ref preemptor;
-	const struct eeg_hop *hop; /* or NULL */
+	eeg_ref channel;
+	const struct eeg_hop *hop;  /* or NULL */
+	const struct eeg_hop *gate; /* likewise */
 	enum eeg_doubt doubt;
 	int64_t doubt_ns; /* at most this much of it is in doubt; 0 for all */
 };
@@ -39,10 +41,16 @@ struct eeg_ledger {
 	struct eeg_map indexes;
 	eeg_ref asker; /* as a cause's, for time from then on */
 	int64_t asked_ts;
+	const struct eeg_request_part *part; /* or NULL */
+	uint8_t *sources; /* by site: 0 if not yet known, else 1 + whether it is
+			     the user's */
 	struct eeg_map preemptor_ns;   /* by entry and preemptor */
 	struct eeg_map samples_before; /* by site: the last sample passed that
 					  led up to it */
 };
+
+/* Whether the site's stack has a frame in the user's own source. */
+bool eeg_ledger_is_users(struct eeg_ledger *ledger, eeg_ref site);
 
 void eeg_ledger_add(struct eeg_ledger *ledger, const struct eeg_piece *piece,
 		    int64_t from, int64_t to);

@@ -16,7 +16,8 @@ struct eeg_thread_cursor {
 	int64_t sample_run;
 	int64_t sample_ts; /* or the start of the time off the CPU that it named
 			    */
-	int64_t left_at;   /* leaving twice at one moment would be a cycle */
+	uint64_t window;
+	int64_t left_at; /* leaving twice at one moment would be a cycle */
 };
 
 /*

@@ -41,15 +41,16 @@ struct walker {
 	struct eeg_ledger ledger;
 	struct eeg_thread_cursor **cursors; /* by thread */
 	struct eeg_track *holds;	    /* by resource */
-	uint8_t *sources; /* by site: 0 if not yet known, else 1 + whether it is
-			     the user's */
-	eeg_ref asker;	  /* the last thread that the walk left in the user's
-			     source */
-	eeg_ref thread;	  /* 0 once the path has begun */
+	eeg_ref asker;	/* the last thread that the walk left in the user's
+			   source */
+	eeg_ref thread; /* 0 once the path has begun */
 	int64_t ts;
 	struct detour
 		detours[DETOURS_MAX + 1]; /* the first is the path itself */
 	struct detour *top;
+	uint64_t steps;
+	uint64_t window;
+	struct eeg_hop own_wait; /* a request's, which leads nowhere */
 };
 
 static eeg_ref process_of(const struct walker *walker, eeg_ref thread)
@@ -71,21 +72,42 @@ static struct eeg_thread_cursor *cursor_of(struct walker *walker,
 			.left_at = INT64_MIN
 		};
 	}
+	/* Requests overlap, so a walk may well pass a moment again. */
+	if ((*cursor)->window != walker->window)
+		(*cursor)->left_at = INT64_MIN;
+	(*cursor)->window = walker->window;
 	return *cursor;
+}
+
+/* Whether a request's own thread waits at this site for a lock or for another
+ * thread. */
+static bool is_gate(const struct walker *walker, eeg_ref site)
+{
+	enum eeg_kind kind = eeg_site_call(walker->trace, site)->kind;
+
+	return walker->ledger.part && walker->ledger.part->is_own &&
+	       (kind == EEG_KIND_LOCK || kind == EEG_KIND_WAIT ||
+		eeg_site_is(walker->trace, site, EEG_IS_FILE_LOCK));
 }
 
 static struct eeg_piece piece_of(const struct walker *walker,
 				 enum eeg_state state, eeg_ref site,
 				 enum eeg_basis basis)
 {
-	return (struct eeg_piece){ .thread = walker->thread,
-				   .state = state,
-				   .basis = site ? basis : EEG_BASIS_NONE,
-				   .site = site,
-				   .hop = &walker->top->hop,
-				   .doubt = walker->top->is_guess ?
-						    EEG_DOUBT_GUESS :
-						    EEG_DOUBT_NONE };
+	return (struct eeg_piece){
+		.thread = walker->thread,
+		.state = state,
+		.basis = site ? basis : EEG_BASIS_NONE,
+		.site = site,
+		.hop = &walker->top->hop,
+		.gate = walker->top > walker->detours &&
+					is_gate(walker,
+						walker->detours[1].hop.site) ?
+				&walker->detours[1].hop :
+				NULL,
+		.doubt =
+			walker->top->is_guess ? EEG_DOUBT_GUESS : EEG_DOUBT_NONE
+	};
 }
 
 static void book(struct walker *walker, struct eeg_piece piece, int64_t from)
@@ -95,11 +117,33 @@ static void book(struct walker *walker, struct eeg_piece piece, int64_t from)
 			  &walker->ts, NULL);
 }
 
+static struct eeg_hop hop_through(const struct walker *walker,
+				  const struct eeg_segment *wait, eeg_ref waker)
+{
+	return (struct eeg_hop){ (uint32_t)walker->thread,
+				 wait->site,
+				 wait->resource,
+				 wait->channel,
+				 wait->flags & EEG_SEGMENT_INHERITED,
+				 wait->reason,
+				 .is_lock =
+					 wait->resource ||
+					 (wait->flags & EEG_SEGMENT_LIKE_LOCK),
+				 .waker = (uint32_t)waker };
+}
+
 static void book_wait(struct walker *walker, const struct eeg_segment *wait,
 		      enum eeg_state state, int64_t from)
 {
-	book(walker, piece_of(walker, state, wait->site, EEG_BASIS_INSIDE),
-	     from);
+	struct eeg_piece piece =
+		piece_of(walker, state, wait->site, EEG_BASIS_INSIDE);
+
+	piece.channel = wait->channel;
+	if (walker->top == walker->detours && is_gate(walker, wait->site)) {
+		walker->own_wait = hop_through(walker, wait, 0);
+		piece.gate = &walker->own_wait;
+	}
+	book(walker, piece, from);
 }
 
 static void skip_idle(struct walker *walker, int64_t from)
@@ -130,6 +174,8 @@ static void come_back(struct walker *walker, struct detour *detour)
 static void take_detour(struct walker *walker, eeg_ref to,
 			const struct eeg_segment *wait, struct detour detour)
 {
+	uint8_t evidence = detour.hop.evidence;
+
 	/* A reply leads back to the thread that asked. */
 	for (struct detour *outer = walker->top;
 	     detour.back_at == INT64_MIN && outer > walker->detours &&
@@ -141,13 +187,8 @@ static void take_detour(struct walker *walker, eeg_ref to,
 			return;
 		}
 	}
-	detour.hop = (struct eeg_hop){ (uint32_t)walker->thread,
-				       wait->site,
-				       wait->resource,
-				       wait->channel,
-				       wait->flags & EEG_SEGMENT_INHERITED,
-				       wait->reason,
-				       detour.hop.evidence };
+	detour.hop = hop_through(walker, wait, to);
+	detour.hop.evidence = evidence;
 	detour.since = wait->from;
 	detour.floor = EEG_MAX(detour.back_at, walker->top->floor);
 	detour.is_guess |= walker->top->is_guess;
@@ -220,6 +261,7 @@ static void walk_own(struct walker *walker, const struct eeg_segment *segment)
 	if (segment->flags & EEG_SEGMENT_GAP)
 		piece.doubt = EEG_DOUBT_GAP;
 	piece.reason = segment->reason;
+	piece.channel = segment->channel;
 	if (piece.basis == EEG_BASIS_BEFORE &&
 	    segment->to - segment->from >= SILENCE_NS) {
 		struct eeg_track calls =
@@ -267,9 +309,8 @@ static void book_latency(struct walker *walker, const struct eeg_segment *wait,
 	int64_t error_ns =
 		clock_error_between(walker->trace, walker->thread, edge->track);
 
-	piece.reason = wait->reason == EEG_REASON_FULL_WINDOW ?
-			       EEG_REASON_NONE :
-			       wait->reason;
+	piece.reason =
+		eeg_is_backed_up(wait->reason) ? EEG_REASON_NONE : wait->reason;
 	/* It is the sender who can change that. */
 	if (piece.reason == EEG_REASON_NAGLE) {
 		piece.thread = edge->track;
@@ -305,16 +346,6 @@ static eeg_ref stand_in(struct walker *walker, eeg_ref thread)
 	return thread;
 }
 
-static bool is_users(struct walker *walker, eeg_ref site)
-{
-	if (!walker->sources[site])
-		walker->sources[site] =
-			1 + eeg_has_own_source(
-				    walker->trace,
-				    walker->trace->sites.rows[site].stack);
-	return walker->sources[site] - 1;
-}
-
 /* The asker may wait for one piece of work in several calls: read, then pclose.
  */
 static void follow_asker(struct walker *walker)
@@ -325,7 +356,8 @@ static void follow_asker(struct walker *walker)
 	walker->ledger.asked_ts = segment ? segment->from : INT64_MIN;
 	walker->ledger.asker =
 		segment && (segment->flags & EEG_SEGMENT_WAITS) &&
-				is_users(walker, segment->site) ?
+				eeg_ledger_is_users(&walker->ledger,
+						    segment->site) ?
 			segment->site :
 			0;
 }
@@ -346,7 +378,7 @@ static void walk_wait(struct walker *walker, const struct eeg_segment *wait,
 		other = eeg_last_thread_of(walker->graph,
 					   process_of(walker, other));
 	other = stand_in(walker, other);
-	if (is_users(walker, wait->site)) {
+	if (eeg_ledger_is_users(&walker->ledger, wait->site)) {
 		walker->asker = walker->thread;
 		walker->ledger.asker = wait->site;
 		walker->ledger.asked_ts = wait->from;
@@ -371,7 +403,11 @@ static void walk_wait(struct walker *walker, const struct eeg_segment *wait,
 		move_to(walker, other);
 	} else {
 		detour.back_at =
-			edge.kind == EEG_EDGE_WAKE ? INT64_MIN : wait->from;
+			edge.kind == EEG_EDGE_WAKE &&
+					!(walker->top == walker->detours &&
+					  is_gate(walker, wait->site)) ?
+				INT64_MIN :
+				wait->from;
 		detour.is_guess = eeg_is_guess(edge.evidence);
 		detour.was_asked =
 			eeg_channel_is_networked(
@@ -546,6 +582,51 @@ static bool skips_collective(struct walker *walker,
 	return false;
 }
 
+/* Whether a server's thread waited here for whichever client came next. */
+static bool awaits_clients(const struct walker *walker,
+			   const struct eeg_segment *wait)
+{
+	const struct eeg_channel *channel =
+		&walker->trace->channels.rows[wait->channel];
+	enum eeg_kind kind = eeg_site_call(walker->trace, wait->site)->kind;
+	bool is_own_thread = walker->thread == walker->ends.thread;
+
+	if (!(wait->flags & EEG_SEGMENT_WAITS) ||
+	    (wait->flags & EEG_SEGMENT_FOR_ROOM) ||
+	    process_of(walker, walker->thread) !=
+		    process_of(walker, walker->ends.thread))
+		return false;
+	if (!wait->channel)
+		return kind == EEG_KIND_POLL && is_own_thread &&
+		       walker->ledger.part->is_loop && !wait->edge_count;
+	return (kind == EEG_KIND_ACCEPT ||
+		(kind == EEG_KIND_POLL &&
+		 (!is_own_thread || walker->ledger.part->is_loop)) ||
+		(kind == EEG_KIND_RECEIVE && !is_own_thread)) &&
+	       wait->channel != walker->ledger.part->channel &&
+	       eeg_channel_is_connection(channel->type) &&
+	       channel->origin != EEG_ORIGIN_CONNECTED &&
+	       channel->origin != EEG_ORIGIN_PAIRED;
+}
+
+/* No request waits for the next client. It awaits something that shows in no
+ * call, or the walk has gone too far. */
+static void leave_idle_server(struct walker *walker,
+			      const struct eeg_segment *idle)
+{
+	struct eeg_piece piece = piece_of(walker, EEG_STATE_UNKNOWN, idle->site,
+					  EEG_BASIS_INSIDE);
+	int64_t from = EEG_MAX(idle->from, walker->top->floor);
+
+	if (walker->top > walker->detours && walker->ts > walker->top->since) {
+		come_back(walker, walker->top);
+		return;
+	}
+	piece.reason = EEG_REASON_SUSPENDED;
+	eeg_ledger_add(&walker->ledger, &piece, from, walker->ts);
+	walker->ts = from;
+}
+
 static void step(struct walker *walker)
 {
 	const struct eeg_segment *found = eeg_track_before(
@@ -574,6 +655,8 @@ static void step(struct walker *walker)
 	else if (walker->query->labels.count &&
 		 skips_collective(walker, &segment))
 		return;
+	else if (walker->ledger.part && awaits_clients(walker, &segment))
+		leave_idle_server(walker, &segment);
 	else if (segment.resource && segment.state == EEG_STATE_LOCK)
 		walk_lock(walker, &segment);
 	else if (edge.track && edge.kind == EEG_EDGE_START)
@@ -594,6 +677,7 @@ static void walk(struct walker *walker)
 	walker->thread = walker->ends.thread;
 	walker->ts = walker->ends.to;
 	walker->asker = walker->ledger.asker = 0;
+	walker->window++;
 	begin_job(walker);
 	while (walker->thread && walker->ts > walker->ends.from) {
 		int64_t before = walker->ts;
@@ -607,6 +691,7 @@ static void walk(struct walker *walker)
 		else
 			walker->top--;
 		stalls = walker->ts < before ? 0 : stalls + 1;
+		walker->steps++;
 		/* Only a trace whose clocks or bytes are wrong goes round in
 		 * circles. */
 		if (stalls > stalls_max) {
@@ -657,14 +742,21 @@ bool eeg_find_path(struct eeg_path *path, struct eeg_trace *trace,
 				   .overheads = &overheads },
 				 .cursors = eeg_alloc(trace->threads.count,
 						      sizeof(void *)),
-				 .sources = eeg_alloc(trace->sites.count, 1),
+
 				 .holds = eeg_alloc(trace->resources.count,
 						    sizeof(struct eeg_track)) };
 	path->last_thread = ends.thread;
 	path->end_ts = ends.to;
 	path->is_window = ends.is_window;
+	walker->ledger.part = query.parts ? &query.parts[windows] : NULL;
 	walk(walker);
 	while (windows--) {
+		if (query.parts && query.steps_max &&
+		    walker->steps > query.steps_max &&
+		    query.parts[windows].is_last)
+			break;
+		walker->ledger.part =
+			query.parts ? &query.parts[windows] : NULL;
 		walker->ends = ends_of(&query.windows[windows]);
 		walk(walker);
 	}
@@ -676,7 +768,7 @@ bool eeg_find_path(struct eeg_path *path, struct eeg_trace *trace,
 	eeg_list_free(&ends.jobs);
 	free(walker->cursors);
 	free(walker->holds);
-	free(walker->sources);
+
 	free(walker);
 	return true;
 }

@@ -41,6 +41,8 @@ static changes list_changes(const struct eeg_request_context *work)
 			 client = (uint32_t)eeg_process_at(
 				 work, request->client.thread);
 
+		if (request->is_void)
+			continue;
 		if (request->client.thread)
 			eeg_list_add(&all, (struct change){ client, CALLS,
 							    request->client.ts,
@@ -74,6 +76,7 @@ void eeg_find_contexts(struct eeg_request_context *work)
 	struct eeg_map by_trace = { 0 };
 	uint64_t open = 0;
 
+	free(work->contexts);
 	work->contexts =
 		eeg_alloc(work->requests->all.count, sizeof(*work->contexts));
 	eeg_for_each(change, &all) {
@@ -105,7 +108,7 @@ void eeg_attach(const struct eeg_request_context *work, uint32_t call,
 	struct eeg_served *child = eeg_served(work, call);
 
 	/* A parent is older than its child, so there can be no cycle. */
-	if (parent >= call ||
+	if (parent >= call || child->is_settled ||
 	    !eeg_is_open_at(eeg_served(work, parent), child->client.ts))
 		return;
 	child->parent = parent;
@@ -117,6 +120,8 @@ static void settle(const struct eeg_request_context *work, uint32_t index)
 	struct eeg_served *request = eeg_served(work, index);
 	const struct eeg_served *parent = eeg_served(work, request->parent);
 
+	if (request->is_settled)
+		return;
 	if (!request->client.thread && request->parent) {
 		request->caller = parent->caller;
 		request->parentage = parent->parent ? EEG_PARENT_INFERRED :
@@ -155,9 +160,10 @@ void eeg_settle_parents(struct eeg_request_context *work)
 			eeg_map_put(&services, change->process,
 				    request->service);
 		} else if (change->type == CLOSES) {
-			request->may_lack_children =
+			request->may_lack_children |=
 				orphans != orphans_before[change->request];
-		} else if (request->parentage == EEG_PARENT_AMBIGUOUS) {
+		} else if (request->parentage == EEG_PARENT_AMBIGUOUS &&
+			   !request->is_settled) {
 			orphans++;
 			request->caller = (uint32_t)eeg_map_get(
 				&services, change->process);

@@ -4,146 +4,108 @@
 #include <string.h>
 
 #include "format/checksum.h"
-#include "tools/analysis/requests/thread_log.h"
-#include "tools/base/heap.h"
-#include "tools/trace/attributes.h"
+#include "tools/analysis/requests/cutter.h"
 #include "tools/trace/peers.h"
-#include "tools/trace/services.h"
 #include "tools/trace/timeline.h"
 
-/* So much is read on each side of a window, or else its own length, to find its
- * trees whole. */
-#define MARGIN_NS 10000000000
-
-struct queue {
-	eeg_indexes items;
-	size_t head;
-};
-
-/* One end of a connection. */
-struct line {
-	enum eeg_role role;
-	bool is_framed;
-	bool awaits_name;
-	uint8_t protocol;
-	uint32_t latest;
-	uint32_t service;
-	uint64_t count;
-	uint64_t batched; /* of those, in the present call */
-	struct queue unanswered;
-	struct queue unread; /* of a client's: those that the server has yet to
-				read */
-	uint32_t last_read;
-};
-
-/* The ids of a request's first and last sends, or of those that a receive got.
- */
-struct sends {
-	uint64_t first;
-	uint64_t last;
-};
-
-/* A send counts from its start, but a receive only at its end. */
-struct transfer {
-	struct eeg_event event;
-	struct sends got;
-	uint8_t details[];
-};
-
-struct cutter {
-	struct eeg_request_context *work;
-	struct eeg_trace *trace;
-	eeg_ref *peers;
-	struct line *lines;
-	EEG_LIST(struct sends) sends; /* by request */
-	eeg_heap receives;
-	struct eeg_map receives_by_id;
-	struct eeg_wake_sieve sieve;
-};
-
-static uint32_t front(const struct queue *queue)
+static void pop(struct eeg_queue *queue)
 {
-	return queue->head < queue->items.count ?
-		       queue->items.items[queue->head] :
-		       0;
-}
-
-static void pop(struct queue *queue)
-{
-	if (++queue->head < queue->items.count)
-		return;
-	eeg_list_free(&queue->items);
+	if (++queue->head < queue->items.count) {
+		/* One that never empties must not keep all that it has had. */
+		if (queue->head <= queue->items.count / 2)
+			return;
+		queue->items.count -= queue->head;
+		memmove(queue->items.items, queue->items.items + queue->head,
+			queue->items.count * sizeof(uint32_t));
+	} else {
+		eeg_list_free(&queue->items);
+	}
 	queue->head = 0;
 }
 
-static struct eeg_request_end *end_of(const struct cutter *cutter,
-				      const struct line *line, uint32_t index)
+/* An index, or 0. */
+static uint32_t front(const struct eeg_cutter *cutter, struct eeg_queue *queue)
 {
-	struct eeg_served *request = eeg_served(cutter->work, index);
+	for (; queue->items.count; pop(queue)) {
+		uint32_t index = eeg_index_of(cutter->work,
+					      queue->items.items[queue->head]);
 
-	return line->role == EEG_ROLE_CLIENT ? &request->client :
-					       &request->server;
+		if (index)
+			return index;
+	}
+	return 0;
 }
 
 static int64_t time_of(const struct eeg_event *event)
 {
-	return event->ts + (event->kind == EEG_KIND_RECEIVE ? event->dur : 0);
+	return event->ts + (eeg_is_inward(event) ? event->dur : 0);
 }
 
-static void add_move(struct cutter *cutter, const struct eeg_event *event,
+static uint64_t bytes_of(const struct eeg_event *event)
+{
+	return eeg_kind_has_plaintext(event->kind) ?
+		       (uint64_t)EEG_MAX(event->result, 0) :
+		       eeg_event_moved(event);
+}
+
+static void add_move(struct eeg_cutter *cutter, const struct eeg_event *event,
 		     enum eeg_move_type type, uint32_t request, uint64_t other)
 {
-	struct eeg_thread_log *thread_log =
+	const struct eeg_thread_log *thread_log =
 		&cutter->work->thread_logs[event->thread];
 
 	if (type != EEG_MOVE_IDLE ||
 	    (thread_log->moves.count &&
 	     eeg_list_last(&thread_log->moves)->type != type))
-		eeg_add_move(thread_log,
+		eeg_add_move(cutter->work, event->thread,
 			     (struct eeg_move){ .ts = time_of(event),
 						.request = request,
 						.other = (uint32_t)other,
 						.type = type });
 }
 
-static uint32_t add_request(struct cutter *cutter)
+uint32_t eeg_add_request(struct eeg_cutter *cutter)
 {
 	eeg_list_add(&cutter->work->requests->all,
-		     (struct eeg_served){ .status = EEG_NO_STATUS });
-	eeg_list_add(&cutter->sends, (struct sends){ 0 });
+		     (struct eeg_served){ .id = cutter->ids++,
+					  .status = EEG_NO_STATUS });
+	eeg_list_add(&cutter->sends, (struct eeg_sends){ 0 });
 	return (uint32_t)cutter->sends.count - 1;
 }
 
 /* The client's request whose bytes these are; or a new one, if it has none. */
-static uint32_t pair(struct cutter *cutter, struct line *client,
-		     struct sends got)
+static uint32_t pair(struct eeg_cutter *cutter, struct eeg_line *client,
+		     struct eeg_sends got)
 {
-	uint32_t index;
+	uint32_t index,
+		last_read = eeg_index_of(cutter->work, client->last_read);
 
-	while ((index = front(&client->unread)) &&
+	while ((index = front(cutter, &client->unread)) &&
 	       cutter->sends.items[index].last < got.first)
 		pop(&client->unread);
 	if (index && got.first &&
 	    cutter->sends.items[index].first <= got.last) {
 		pop(&client->unread);
-		return client->last_read = index;
+		client->last_read = eeg_served(cutter->work, index)->id;
+		return index;
 	}
-	index = add_request(cutter);
+	index = eeg_add_request(cutter);
 	/* Without framing, the server may answer a part of what the client
 	 * takes for one request. */
-	if (got.first &&
-	    cutter->sends.items[client->last_read].last >= got.first)
-		eeg_served(cutter->work, index)->parent = client->last_read;
+	if (got.first && cutter->sends.items[last_read].last >= got.first)
+		eeg_served(cutter->work, index)->parent = last_read;
 	return index;
 }
 
-static eeg_ref service_at(struct cutter *cutter, const struct line *line,
+static eeg_ref service_at(struct eeg_cutter *cutter,
+			  const struct eeg_line *line,
 			  const struct eeg_event *event)
 {
 	const struct eeg_channel
-		*channel = &cutter->trace->channels.rows[event->subject],
+		*channel =
+			&cutter->trace->channels.rows[eeg_channel_under(event)],
 		*peer = &cutter->trace->channels
-				 .rows[cutter->peers[event->subject]];
+				 .rows[cutter->peers[eeg_channel_under(event)]];
 	eeg_ref service;
 	char *words;
 
@@ -155,18 +117,19 @@ static eeg_ref service_at(struct cutter *cutter, const struct line *line,
 	if (peer->process)
 		return eeg_service_of(cutter->trace, peer->process,
 				      peer->local_port);
-	words = eeg_channel_name(cutter->trace, event->subject);
+	words = eeg_channel_name(cutter->trace, eeg_channel_under(event));
 	service = eeg_intern(cutter->trace, words);
 	free(words);
 	return service;
 }
 
 /* The same from any merge of the same files. */
-static uint64_t hash_of(const struct cutter *cutter, const struct line *line,
+static uint64_t hash_of(const struct eeg_cutter *cutter,
+			const struct eeg_line *line,
 			const struct eeg_event *event)
 {
 	const struct eeg_channel *channel =
-		&cutter->trace->channels.rows[event->subject];
+		&cutter->trace->channels.rows[eeg_channel_under(event)];
 	const char *boot = eeg_string(cutter->trace, channel->boot_id);
 	uint64_t words[] = { channel->inode, channel->local_port,
 			     channel->peer_port, (uint64_t)event->start_ns,
@@ -176,94 +139,120 @@ static uint64_t hash_of(const struct cutter *cutter, const struct line *line,
 				 sizeof(words));
 }
 
-static void begin_request(struct cutter *cutter, struct line *line,
-			  const struct transfer *transfer)
+void eeg_begin_request(struct eeg_cutter *cutter, struct eeg_line *line,
+		       const struct eeg_event *event, uint32_t index)
 {
-	const struct eeg_event *event = &transfer->event;
-	bool is_client = line->role == EEG_ROLE_CLIENT;
-	uint32_t index =
-		is_client ? add_request(cutter) :
-			    pair(cutter,
-				 &cutter->lines[cutter->peers[event->subject]],
-				 transfer->got);
 	struct eeg_served *request = eeg_served(cutter->work, index);
+	bool is_client = line->role == EEG_ROLE_CLIENT;
 
 	if (!line->service)
 		line->service = (uint32_t)service_at(cutter, line, event);
 	request->service = line->service;
 	if (!request->hash)
 		request->hash = hash_of(cutter, line, event);
-	*end_of(cutter, line, index) =
+	*eeg_end_on(line, request) =
 		(struct eeg_request_end){ (uint32_t)event->thread, 0,
-					  (uint32_t)event->subject,
+					  (uint32_t)eeg_channel_under(event),
 					  time_of(event), INT64_MAX };
-	eeg_list_add(&line->unanswered.items, index);
-	if (is_client && cutter->peers[event->subject])
-		eeg_list_add(&line->unread.items, index);
-	if (is_client)
+	/* Until it proves to have a name, or the connection to have no
+	 * plaintext. */
+	request->is_handshake |= !line->has_plaintext;
+	if (is_client) {
 		request->site = (uint32_t)event->site;
-	if (is_client)
-		cutter->sends.items[index] =
-			(struct sends){ event->id, event->id };
-	else
+	} else {
+		request->begun = request->server.ts;
+		request->arrived =
+			line->arrived_ts ?
+				EEG_MIN(line->arrived_ts, request->server.ts) :
+				request->server.ts;
 		eeg_map_put(
-			&cutter->sieve.servers,
+			&cutter->work->sieve.servers,
 			eeg_process_at(cutter->work, (uint32_t)event->thread),
 			1);
+	}
 	add_move(cutter, event, is_client ? EEG_MOVE_CALL : EEG_MOVE_READ,
-		 index, line->count++ ? 0 : event->subject);
-	line->latest = index;
+		 index, line->latest ? 0 : eeg_channel_under(event));
+	line->latest = request->id;
 	line->batched++;
 }
 
-static void take_question(struct cutter *cutter, struct line *line,
-			  const struct transfer *transfer)
+static uint32_t begin_in_turn(struct eeg_cutter *cutter, struct eeg_line *line,
+			      const struct eeg_event *event)
 {
-	struct eeg_cursor attributes = eeg_attributes_of(&transfer->event);
+	eeg_ref peer = cutter->peers[eeg_channel_under(event)];
+	uint32_t index = line->role == EEG_ROLE_CLIENT ?
+				 eeg_add_request(cutter) :
+				 pair(cutter, &cutter->lines[peer], line->got);
+
+	eeg_begin_request(cutter, line, event, index);
+	eeg_list_add(&line->unanswered.items, line->latest);
+	if (line->role == EEG_ROLE_CLIENT) {
+		cutter->sends.items[index] =
+			(struct eeg_sends){ event->id, event->id };
+		line->unsent += event->kind == EEG_KIND_ENCRYPT;
+		if (peer)
+			eeg_list_add(&line->unread.items, line->latest);
+	}
+	return index;
+}
+
+void eeg_describe_request(struct eeg_cutter *cutter, struct eeg_line *line,
+			  uint32_t index, const struct eeg_attribute *attribute)
+{
+	struct eeg_served *request = eeg_served(cutter->work, index);
+
+	if (attribute->type == EEG_ATTRIBUTE_protocol) {
+		line->protocol = (uint8_t)attribute->numbers[0];
+	} else if (attribute->type == EEG_ATTRIBUTE_operation) {
+		request->operation = (uint32_t)eeg_intern_bytes(
+			cutter->trace, attribute->bytes.next,
+			attribute->bytes.left);
+		request->protocol = line->protocol;
+	} else if (attribute->type == EEG_ATTRIBUTE_traceparent) {
+		memcpy(request->trace_id, attribute->numbers,
+		       sizeof(request->trace_id));
+		request->parent_span = attribute->numbers[2];
+	} else if (attribute->type == EEG_ATTRIBUTE_status) {
+		request->status = (int32_t)(attribute->numbers[0] & INT32_MAX);
+	}
+}
+
+static void take_question(struct eeg_cutter *cutter, struct eeg_line *line,
+			  const struct eeg_event *event)
+{
+	struct eeg_cursor attributes = eeg_attributes_of(event);
+	uint32_t index = eeg_index_of(cutter->work, line->latest);
 	struct eeg_attribute attribute;
 
 	line->batched = 0;
-	if (!front(&line->unanswered)) {
-		begin_request(cutter, line, transfer);
+	if (!index || !front(cutter, &line->unanswered)) {
+		index = begin_in_turn(cutter, line, event);
 		line->awaits_name = true;
 	}
 	while (eeg_next_attribute(&attributes, &attribute)) {
-		struct eeg_served *request;
-
-		if (attribute.type == EEG_ATTRIBUTE_operation &&
-		    !line->awaits_name)
-			begin_request(cutter, line, transfer);
-		request = eeg_served(cutter->work, line->latest);
-		if (attribute.type == EEG_ATTRIBUTE_protocol) {
-			line->protocol = (uint8_t)attribute.numbers[0];
-		} else if (attribute.type == EEG_ATTRIBUTE_operation) {
-			request->operation = (uint32_t)eeg_intern_bytes(
-				cutter->trace, attribute.bytes.next,
-				attribute.bytes.left);
-			request->protocol = line->protocol;
+		if (attribute.type == EEG_ATTRIBUTE_operation) {
+			index = line->awaits_name ?
+					index :
+					begin_in_turn(cutter, line, event);
 			line->is_framed = true;
 			line->awaits_name = false;
-		} else if (attribute.type == EEG_ATTRIBUTE_traceparent) {
-			memcpy(request->trace_id, attribute.numbers,
-			       sizeof(request->trace_id));
-			request->parent_span = attribute.numbers[2];
 		}
+		eeg_describe_request(cutter, line, index, &attribute);
 	}
 	if (line->role == EEG_ROLE_CLIENT ||
-	    !eeg_served(cutter->work, line->latest)->client.thread)
-		eeg_served(cutter->work, line->latest)->bytes +=
-			eeg_event_moved(&transfer->event);
+	    !eeg_served(cutter->work, index)->client.thread)
+		eeg_served(cutter->work, index)->bytes += bytes_of(event);
 	if (line->role == EEG_ROLE_CLIENT)
-		cutter->sends.items[line->latest].last = transfer->event.id;
+		cutter->sends.items[index].last = event->id;
 	else if (!line->batched)
-		add_move(cutter, &transfer->event, EEG_MOVE_READ, line->latest,
-			 0);
+		add_move(cutter, event, EEG_MOVE_READ, index, 0);
 }
 
-static void add_to_answer(struct cutter *cutter, const struct line *line,
-			  uint32_t index, const struct eeg_event *event)
+void eeg_add_to_answer(struct eeg_cutter *cutter, struct eeg_line *line,
+		       uint32_t index, const struct eeg_event *event)
 {
-	struct eeg_request_end *end = end_of(cutter, line, index);
+	struct eeg_request_end *end =
+		eeg_end_on(line, eeg_served(cutter->work, index));
 
 	add_move(cutter, event,
 		 line->role == EEG_ROLE_CLIENT ? EEG_MOVE_HEARD :
@@ -271,56 +260,164 @@ static void add_to_answer(struct cutter *cutter, const struct line *line,
 		 index, !end->last_thread);
 	end->last_thread = (uint32_t)event->thread;
 	end->end = event->ts + event->dur;
+	if (line->role == EEG_ROLE_SERVER)
+		cutter->figures->thread_traits[event->thread] |=
+			EEG_THREAD_ANSWERS;
 }
 
-static void take_answer(struct cutter *cutter, struct line *line,
+static void take_answer(struct eeg_cutter *cutter, struct eeg_line *line,
 			const struct eeg_event *event)
 {
 	struct eeg_cursor attributes = eeg_attributes_of(event);
+	uint32_t index, ended = 0,
+			latest = eeg_index_of(cutter->work, line->latest);
 	struct eeg_attribute attribute;
-	uint32_t index, ended = 0;
 
-	while (line->is_framed && (index = front(&line->unanswered)) &&
+	while (line->is_framed && (index = front(cutter, &line->unanswered)) &&
 	       eeg_next_attribute(&attributes, &attribute)) {
 		if (attribute.type != EEG_ATTRIBUTE_status)
 			continue;
-		add_to_answer(cutter, line, index, event);
-		eeg_served(cutter->work, index)->status =
-			(int32_t)(attribute.numbers[0] & INT32_MAX);
+		eeg_add_to_answer(cutter, line, index, event);
+		eeg_describe_request(cutter, line, index, &attribute);
 		pop(&line->unanswered);
 		ended++;
 	}
-	index = line->is_framed ? front(&line->unanswered) : line->latest;
+	index = line->is_framed ? front(cutter, &line->unanswered) : latest;
 	if (index && !ended)
-		add_to_answer(cutter, line, index, event);
-	while (!line->is_framed && (index = front(&line->unanswered))) {
-		if (index != line->latest)
-			add_to_answer(cutter, line, index, event);
+		eeg_add_to_answer(cutter, line, index, event);
+	while (!line->is_framed && (index = front(cutter, &line->unanswered))) {
+		if (index != latest)
+			eeg_add_to_answer(cutter, line, index, event);
 		pop(&line->unanswered);
 	}
 }
 
-static void take_transfer(struct cutter *cutter,
-			  const struct transfer *transfer)
+static void drop_unanswered(struct eeg_cutter *cutter, struct eeg_line *line,
+			    const struct eeg_event *event)
 {
-	const struct eeg_event *event = &transfer->event;
-	struct line *line = &cutter->lines[event->subject];
+	for (uint32_t index; (index = front(cutter, &line->unanswered));
+	     pop(&line->unanswered)) {
+		struct eeg_served *request = eeg_served(cutter->work, index);
 
-	if (!eeg_event_moved(event))
-		add_move(cutter, event, EEG_MOVE_HEARD, line->latest, 0);
-	else if ((event->kind == EEG_KIND_RECEIVE) ==
-		 (line->role == EEG_ROLE_SERVER))
-		take_question(cutter, line, transfer);
-	else
-		take_answer(cutter, line, event);
-	if (event->details_size &&
-	    eeg_attribute_of(event, EEG_ATTRIBUTE_unframed))
-		line->is_framed = false;
+		request->is_void = true;
+		eeg_end_on(line, request)->end = time_of(event);
+	}
 }
 
-static void defer(struct cutter *cutter, const struct eeg_event *event)
+/* The handshake is over. A turn that it left open begins again with this call.
+ */
+static void begin_plaintext(struct eeg_cutter *cutter, struct eeg_line *line,
+			    const struct eeg_event *event)
 {
-	struct transfer *transfer =
+	uint32_t index;
+
+	while ((index = front(cutter, &line->unanswered)) &&
+	       eeg_end_on(line, eeg_served(cutter->work, index))->last_thread)
+		pop(&line->unanswered);
+	drop_unanswered(cutter, line, event);
+	line->has_plaintext = line->is_in_plaintext = true;
+	line->is_framed = false;
+	line->multiplexing = 0;
+}
+
+/* Under TLS the socket only tells when bytes came, and whose they were. */
+static void take_ciphertext(struct eeg_cutter *cutter, struct eeg_line *line,
+			    const struct eeg_event *event)
+{
+	if (eeg_is_inward(event) || line->role != EEG_ROLE_CLIENT)
+		return;
+	for (size_t i = 1;
+	     i <= EEG_MAX(line->unsent, 1) &&
+	     i <= line->unanswered.items.count - line->unanswered.head;
+	     i++) {
+		uint32_t index = eeg_index_of(
+			cutter->work,
+			line->unanswered.items
+				.items[line->unanswered.items.count - i]);
+
+		if (index)
+			cutter->sends.items[index].last = event->id;
+	}
+	line->unsent = 0;
+}
+
+static void count_multiplexed(struct eeg_cutter *cutter, struct eeg_line *line,
+			      eeg_ref thread)
+{
+	if (line->is_counted || line->role != EEG_ROLE_SERVER)
+		return;
+	line->is_counted = true;
+	cutter->figures->multiplexed++;
+	cutter->figures->multiplexer = thread;
+}
+
+static void take_messages(struct eeg_cutter *cutter, struct eeg_line *line,
+			  const struct eeg_event *event)
+{
+	uint64_t multiplexing =
+		eeg_attribute_of(event, EEG_ATTRIBUTE_multiplexed);
+	bool is_lost = eeg_attribute_of(event, EEG_ATTRIBUTE_unframed),
+	     has_streams = eeg_attribute_of(event, EEG_ATTRIBUTE_stream) ||
+			   eeg_attribute_of(event, EEG_ATTRIBUTE_stream_end) ||
+			   (multiplexing == EEG_MULTIPLEXED && !is_lost);
+
+	line->has_streams |= has_streams;
+	if (line->has_streams) {
+		eeg_take_streams(cutter, line, event);
+		multiplexing = EEG_MULTIPLEXED;
+	} else if (line->multiplexing == EEG_MULTIPLEXED) {
+		return;
+	} else if (eeg_is_inward(event) == (line->role == EEG_ROLE_SERVER)) {
+		take_question(cutter, line, event);
+	} else {
+		take_answer(cutter, line, event);
+	}
+	if (multiplexing == EEG_MULTIPLEXED)
+		drop_unanswered(cutter, line, event);
+	line->multiplexing =
+		multiplexing ? (uint8_t)multiplexing : line->multiplexing;
+	if (!is_lost)
+		return;
+	line->is_framed = line->is_in_plaintext = line->has_streams = false;
+	if (line->multiplexing == EEG_MULTIPLEXED)
+		count_multiplexed(cutter, line, event->thread);
+}
+
+static void take_transfer(struct eeg_cutter *cutter,
+			  const struct eeg_transfer *transfer)
+{
+	const struct eeg_event *event = &transfer->event;
+	struct eeg_line *line = &cutter->lines[eeg_channel_under(event)];
+	bool is_plaintext = eeg_kind_has_plaintext(event->kind);
+
+	if (!bytes_of(event)) {
+		add_move(cutter, event, EEG_MOVE_HEARD,
+			 eeg_index_of(cutter->work, line->latest), 0);
+		return;
+	}
+	if (event->kind == EEG_KIND_RECEIVE && line->role == EEG_ROLE_SERVER) {
+		line->got =
+			(struct eeg_sends){ line->received_ts &&
+							    line->got.first ?
+						    line->got.first :
+						    transfer->got.first,
+					    transfer->got.last };
+		eeg_note_arrival(cutter, line, event);
+	}
+	if (is_plaintext && !line->has_plaintext)
+		begin_plaintext(cutter, line, event);
+	if (line->is_in_plaintext && !is_plaintext) {
+		take_ciphertext(cutter, line, event);
+		return;
+	}
+	take_messages(cutter, line, event);
+	if (eeg_is_inward(event) && (line->is_framed || line->has_streams))
+		line->received_ts = 0;
+}
+
+static void defer(struct eeg_cutter *cutter, const struct eeg_event *event)
+{
+	struct eeg_transfer *transfer =
 		eeg_alloc(1, sizeof(*transfer) + event->details_size);
 
 	transfer->event = *event;
@@ -333,9 +430,9 @@ static void defer(struct cutter *cutter, const struct eeg_event *event)
 		(struct eeg_heap_item){ time_of(event), event->id, transfer });
 }
 
-static void take_link(struct cutter *cutter, const struct eeg_link *link)
+static void take_link(struct eeg_cutter *cutter, const struct eeg_link *link)
 {
-	struct transfer *transfer = (struct transfer *)eeg_map_get(
+	struct eeg_transfer *transfer = (struct eeg_transfer *)eeg_map_get(
 		&cutter->receives_by_id, link->to);
 
 	if (!transfer || link->type != EEG_LINK_MESSAGE)
@@ -346,23 +443,17 @@ static void take_link(struct cutter *cutter, const struct eeg_link *link)
 	transfer->got.last = EEG_MAX(transfer->got.last, link->from.id);
 }
 
-static void take_close(struct cutter *cutter, const struct line *line,
-		       int64_t ts)
+static void take_close(struct eeg_line *line, int64_t ts)
 {
-	for (size_t i = line->unanswered.head; i < line->unanswered.items.count;
-	     i++)
-		if (!end_of(cutter, line, line->unanswered.items.items[i])
-			     ->last_thread)
-			end_of(cutter, line, line->unanswered.items.items[i])
-				->end = ts;
+	line->is_closed = true;
+	line->closed_ts = ts;
 }
 
-static void take_annotation(struct cutter *cutter,
+static void take_annotation(struct eeg_cutter *cutter,
 			    const struct eeg_event *event)
 {
-	struct eeg_annotation note = {
-		{ event->thread, event->ts, event->dur }, event->site, 0, 0
-	};
+	struct eeg_annotation note = { { event->thread, event->ts, event->dur },
+				       .site = event->site };
 	struct eeg_cursor attributes = eeg_attributes_of(event);
 	struct eeg_attribute attribute;
 
@@ -381,20 +472,22 @@ static bool is_doorbell(const struct eeg_channel *channel)
 	       channel->origin == EEG_ORIGIN_PAIRED;
 }
 
-static void take_event(struct cutter *cutter, const struct eeg_event *event)
+static void take_event(struct eeg_cutter *cutter, const struct eeg_event *event)
 {
-	eeg_ref channel =
-		eeg_subject_is_channel(event->kind) ? event->subject : 0;
+	eeg_ref channel = eeg_channel_under(event);
 	uint64_t call = cutter->trace->sites.rows[event->site].call;
-	const struct line *line = &cutter->lines[channel];
-	bool hears_end = line->role == EEG_ROLE_CLIENT && line->latest &&
+	struct eeg_line *line = &cutter->lines[channel];
+	bool hears_end = event->kind == EEG_KIND_RECEIVE &&
+			 line->role == EEG_ROLE_CLIENT && line->latest &&
 			 !event->result && !event->unfinished;
 
-	if (event->kind == EEG_KIND_RECEIVE && line->role &&
-	    (eeg_event_moved(event) || hears_end))
+	eeg_note_readiness(cutter, event);
+	if (eeg_is_inward(event) && line->role &&
+	    (bytes_of(event) || hears_end))
 		defer(cutter, event);
-	else if (eeg_event_moved(event) && line->role)
-		take_transfer(cutter, &(struct transfer){ .event = *event });
+	else if (bytes_of(event) && line->role)
+		take_transfer(cutter,
+			      &(struct eeg_transfer){ .event = *event });
 	else if (event->kind == EEG_KIND_SEND &&
 		 is_doorbell(&cutter->trace->channels.rows[channel]))
 		add_move(cutter, event, EEG_MOVE_POSTED, 0, 0);
@@ -404,16 +497,17 @@ static void take_event(struct cutter *cutter, const struct eeg_event *event)
 		 cutter->lines[event->extra].role)
 		add_move(cutter, event, EEG_MOVE_CONNECT, 0, event->extra);
 	else if (eeg_call_is(call, EEG_IS_CLOSE))
-		take_close(cutter, line, event->ts);
+		take_close(line, event->ts);
 	else if (eeg_call_is(call, EEG_IS_ANNOTATION))
 		take_annotation(cutter, event);
 }
 
-static void take_receives(struct cutter *cutter, const struct eeg_event *next)
+static void take_receives(struct eeg_cutter *cutter,
+			  const struct eeg_event *next)
 {
 	while (cutter->receives.count &&
 	       (!next || cutter->receives.items->key < next->ts)) {
-		struct transfer *transfer = cutter->receives.items->owner;
+		struct eeg_transfer *transfer = cutter->receives.items->owner;
 
 		eeg_heap_pop(&cutter->receives);
 		eeg_map_remove(&cutter->receives_by_id, transfer->event.id);
@@ -422,83 +516,113 @@ static void take_receives(struct cutter *cutter, const struct eeg_event *next)
 	}
 }
 
-static void close_end(const struct cutter *cutter, struct eeg_request_end *end)
+void eeg_cutter_feed(struct eeg_cutter *cutter, const struct eeg_event *event,
+		     const eeg_links *links)
+{
+	take_receives(cutter, event);
+	if (event)
+		take_event(cutter, event);
+	eeg_for_each(link, links)
+		take_link(cutter, link);
+	eeg_sieve_wakes(cutter->work, links, event);
+}
+
+/* A descriptor that one process closes may live on in another. */
+static bool was_closed_on(const struct eeg_line *line,
+			  const struct eeg_request_end *end)
+{
+	return line->is_closed && line->closed_ts >= end->ts;
+}
+
+static bool may_go_on(const struct eeg_cutter *cutter,
+		      const struct eeg_served *request,
+		      const struct eeg_request_end *end)
+{
+	const struct eeg_line *line = &cutter->lines[end->channel];
+
+	return end->thread && !was_closed_on(line, end) &&
+	       (end->end == INT64_MAX ||
+		(line->latest == request->id && !line->is_framed &&
+		 !line->has_streams));
+}
+
+bool eeg_is_live(const struct eeg_cutter *cutter,
+		 const struct eeg_served *request)
+{
+	return may_go_on(cutter, request, &request->client) ||
+	       may_go_on(cutter, request, &request->server);
+}
+
+static void close_end(struct eeg_cutter *cutter, struct eeg_served *request,
+		      struct eeg_request_end *end, bool is_final)
 {
 	const struct eeg_process *process =
 		eeg_process_of(cutter->trace, end->thread);
+	struct eeg_line *line = &cutter->lines[end->channel];
 
-	if (end->thread && end->end == INT64_MAX)
+	if (end->end == INT64_MAX && was_closed_on(line, end)) {
+		end->end = line->closed_ts;
+	} else if (end->end == INT64_MAX && is_final) {
 		end->end = eeg_trace_time(cutter->trace, process->host,
 					  process->end_ns);
+		request->is_stuck |=
+			end == &request->server &&
+			end->end - end->ts >= EEG_HUNG_NS &&
+			cutter->threads[end->thread].idle_ts <= end->ts;
+	}
 	end->end = EEG_MAX(end->end, end->ts);
 }
 
-static void finish_request(const struct cutter *cutter,
-			   struct eeg_served *request)
+void eeg_finish_request(struct eeg_cutter *cutter, struct eeg_served *request,
+			bool is_final)
 {
-	const struct eeg_request_end *inner = eeg_inner_end(request);
+	struct eeg_line *line = &cutter->lines[eeg_inner_end(request)->channel];
 
-	close_end(cutter, &request->client);
-	close_end(cutter, &request->server);
+	close_end(cutter, request, &request->client, is_final);
+	close_end(cutter, request, &request->server, is_final);
 	/* A sender often loses its CPU to the thread that it woke. */
 	if (request->client.last_thread && request->server.last_thread)
 		request->server.end = EEG_MAX(
 			request->server.ts,
 			EEG_MIN(request->server.end, request->client.end));
-	request->begun = request->server.ts;
-	if (request->client.thread)
+	if (request->client.thread && !request->caller)
 		request->caller = (uint32_t)eeg_service_of(
 			cutter->trace,
 			eeg_process_at(cutter->work, request->client.thread),
 			0);
-	cutter->work->requests->unpaired += !request->client.thread &&
-					    !request->parent &&
-					    cutter->peers[inner->channel];
+	request->is_handshake &= line->has_plaintext && !request->operation;
+	if (line->multiplexing == EEG_MAYBE_MULTIPLEXED) {
+		request->is_void = true;
+		count_multiplexed(cutter, line, request->server.thread);
+	}
 }
 
-void eeg_read_exchanges(struct eeg_request_context *work,
-			const struct eeg_selection *selection)
+void eeg_cutter_begin(struct eeg_cutter *cutter)
 {
-	int64_t margin_ns =
-		EEG_MAX(selection->to_ns - selection->from_ns, MARGIN_NS);
-	struct eeg_selection wide = {
-		.from_ns = EEG_MAX(selection->from_ns - margin_ns, 0),
-		.to_ns = selection->to_ns ? selection->to_ns + margin_ns : 0
-	};
-	struct eeg_trace *trace = work->requests->trace;
-	struct cutter cutter = { .work = work,
-				 .trace = trace,
-				 .peers = eeg_find_peers(trace),
-				 .lines = eeg_alloc(trace->channels.count,
-						    sizeof(struct line)) };
-	struct eeg_reader *reader = eeg_reader_new(trace, &wide);
-	const struct eeg_event *event;
+	struct eeg_trace *trace = cutter->trace;
 
-	add_request(&cutter);
-	eeg_list_add(&work->requests->notes, (struct eeg_annotation){ 0 });
+	cutter->peers = eeg_find_peers(trace);
+	cutter->lines =
+		eeg_alloc(trace->channels.count, sizeof(*cutter->lines));
+	cutter->threads =
+		eeg_alloc(trace->threads.count, sizeof(*cutter->threads));
+	eeg_add_request(cutter);
 	for (eeg_ref row = 1; row < trace->channels.count; row++)
-		cutter.lines[row].role =
-			eeg_role_of(trace, row, cutter.peers[row]);
-	do {
-		event = eeg_reader_next(reader);
-		take_receives(&cutter, event);
-		if (event)
-			take_event(&cutter, event);
-		eeg_for_each(link, eeg_reader_links(reader))
-			take_link(&cutter, link);
-		eeg_sieve_wakes(&cutter.sieve, work, reader, event);
-	} while (event);
-	eeg_reader_free(reader);
-	eeg_finish_sieving(&cutter.sieve, work);
-	for (uint32_t index = 1; index < cutter.sends.count; index++)
-		finish_request(&cutter, eeg_served(work, index));
-	for (eeg_ref row = 0; row < trace->channels.count; row++) {
-		eeg_list_free(&cutter.lines[row].unanswered.items);
-		eeg_list_free(&cutter.lines[row].unread.items);
+		cutter->lines[row].role =
+			(uint8_t)eeg_role_of(trace, row, cutter->peers[row]);
+}
+
+void eeg_cutter_free(struct eeg_cutter *cutter)
+{
+	for (eeg_ref row = 0; row < cutter->trace->channels.count; row++) {
+		eeg_list_free(&cutter->lines[row].unanswered.items);
+		eeg_list_free(&cutter->lines[row].unread.items);
 	}
-	eeg_list_free(&cutter.sends);
-	eeg_list_free(&cutter.receives);
-	eeg_map_free(&cutter.receives_by_id);
-	free(cutter.lines);
-	free(cutter.peers);
+	eeg_list_free(&cutter->sends);
+	eeg_list_free(&cutter->receives);
+	eeg_map_free(&cutter->receives_by_id);
+	eeg_map_free(&cutter->streams);
+	free(cutter->threads);
+	free(cutter->lines);
+	free(cutter->peers);
 }

@@ -1,11 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Latencies by operation, the map of services, and how slow trees differ. */
+/* Latencies by operation and by service, and the map of who calls whom. */
 #include <string.h>
 
-#include "tools/analysis/requests/thread_log.h"
+#include "tools/analysis/requests/tally.h"
 
-#define CONTRASTED_MIN 20
-#define SLOW_DIVISOR 100
 #define SHORTEST_HEX_ID 8
 
 static bool is_id(const char *segment, size_t length)
@@ -49,16 +47,34 @@ static int compare_edges(const void *left, const void *right)
 			 ((const struct eeg_service_edge *)left)->total_ns);
 }
 
-static void add_request(struct eeg_requests *requests,
-			const struct eeg_served *request,
-			struct eeg_operation *operation, struct eeg_map *edges)
+static int compare_services(const void *left, const void *right)
 {
+	return EEG_ORDER(((const struct eeg_service *)right)->total_ns,
+			 ((const struct eeg_service *)left)->total_ns);
+}
+
+static uint64_t operation_key(eeg_ref pattern, eeg_ref service)
+{
+	return pattern << 32 | service;
+}
+
+static void add_request(struct eeg_tally *tally,
+			const struct eeg_served *request)
+{
+	struct eeg_requests *requests = tally->requests;
+	struct eeg_operation *operation = eeg_list_entry(
+		&requests->operations, &tally->operations,
+		operation_key(request->pattern, request->service),
+		(struct eeg_operation){ .service = request->service,
+					.name = request->pattern });
 	struct eeg_service_edge *edge = eeg_list_entry(
-		&requests->edges, edges,
+		&requests->edges, &tally->edges,
 		(uint64_t)request->caller << 32 | request->service,
 		(struct eeg_service_edge){ .from = request->caller,
 					   .to = request->service });
 
+	requests->by_parentage[request->parentage]++;
+	requests->unframed += !request->operation;
 	if (!eeg_is_answered(request)) {
 		operation->unanswered++;
 		return;
@@ -71,132 +87,106 @@ static void add_request(struct eeg_requests *requests,
 	eeg_histogram_add(&edge->latency, eeg_latency_of(request));
 }
 
-static void add_operations(struct eeg_requests *requests)
+static size_t stratum_of(int64_t ns)
 {
-	struct eeg_map patterns = { 0 }, kinds = { 0 }, edges = { 0 };
+	int doublings = 63 - __builtin_clzll((uint64_t)ns | 2);
 
-	eeg_for_each(request, &requests->all) {
-		eeg_ref pattern = eeg_map_get(&patterns, request->operation);
+	return (size_t)EEG_MIN(2 * doublings + (int)(ns >> (doublings - 1) & 1),
+			       EEG_STRATA - 1);
+}
 
-		if (!request->is_selected)
-			continue;
-		if (!pattern && request->operation)
-			eeg_map_put(&patterns, request->operation,
-				    pattern = pattern_of(requests->trace,
-							 request->operation));
-		add_request(requests, request,
-			    eeg_list_entry(&requests->operations, &kinds,
-					   pattern << 32 | request->service,
-					   (struct eeg_operation){
-						   .service = request->service,
-						   .name = pattern }),
-			    &edges);
+static struct eeg_stratum *add_root(struct eeg_tally *tally,
+				    const struct eeg_served *root)
+{
+	struct eeg_requests *requests = tally->requests;
+	const struct eeg_trace *trace = requests->trace;
+	enum eeg_audience audience = eeg_audience_of(tally, root);
+	int64_t ns = EEG_MAX(eeg_latency_of(root), 0);
+	struct eeg_service *service = eeg_list_entry(
+		&requests->services, &tally->services,
+		(uint64_t)root->service << 2 | audience,
+		(struct eeg_service){
+			root->service, audience,
+			trace->threads.rows[root->server.thread].process,
+			.first_ts = INT64_MAX });
+	struct eeg_stratum *stratum = &service->strata[stratum_of(ns)];
+
+	service->count++;
+	service->stuck += !eeg_is_answered(root);
+	service->errors += eeg_has_failed(root);
+	service->total_ns += ns;
+	service->first_ts = EEG_MIN(service->first_ts, eeg_start_of(root));
+	service->last_ts = EEG_MAX(service->last_ts, eeg_start_of(root) + ns);
+	if (eeg_is_answered(root) && !root->is_handshake)
+		eeg_histogram_add(&service->latency, ns);
+	requests->unstamped +=
+		audience == EEG_AUDIENCE_OUTSIDE &&
+		trace->channels.rows[root->server.channel].type !=
+			EEG_CHANNEL_TCP;
+	if (!stratum->count++)
+		*stratum = (struct eeg_stratum){ 1, .least_ns = ns,
+						 .rank_max = UINT64_MAX };
+	stratum->total_ns += ns;
+	stratum->least_ns = EEG_MIN(stratum->least_ns, ns);
+	return stratum;
+}
+
+void eeg_tally_tree(struct eeg_tally *tally, struct eeg_requests *batch,
+		    uint32_t root)
+{
+	struct eeg_served *all = batch->all.items;
+
+	tally->requests->trees++;
+	tally->requests->kept_trees += all[root].is_kept;
+	for (uint32_t index = root; index;
+	     index = eeg_next_in_tree(batch, root, index, NULL)) {
+		struct eeg_served *request = &all[index];
+
+		if (request->is_handshake)
+			request->operation = (uint32_t)eeg_intern(
+				batch->trace, "TLS handshake");
+		request->pattern = (uint32_t)eeg_map_get(&tally->patterns,
+							 request->operation);
+		if (!request->pattern && request->operation) {
+			request->pattern = (uint32_t)pattern_of(
+				batch->trace, request->operation);
+			eeg_map_put(&tally->patterns, request->operation,
+				    request->pattern);
+		}
+		add_request(tally, request);
 	}
+	eeg_offer_tree(tally, batch, root,
+		       eeg_is_answered(&all[root]) || all[root].is_stuck ?
+			       add_root(tally, &all[root]) :
+			       NULL);
+}
+
+void eeg_tally_finish(struct eeg_tally *tally)
+{
+	struct eeg_requests *requests = tally->requests;
+
+	eeg_prune_retained(tally);
 	eeg_list_sort(&requests->operations, compare_operations);
 	eeg_list_sort(&requests->edges, compare_edges);
-	for (size_t i = 0; i < requests->operations.count; i++)
-		eeg_map_put(&kinds,
-			    requests->operations.items[i].name << 32 |
-				    requests->operations.items[i].service,
-			    i + 1);
+	eeg_list_sort(&requests->services, compare_services);
+	eeg_for_each(operation, &requests->operations)
+		eeg_map_put(&tally->operations,
+			    operation_key(operation->name, operation->service),
+			    (uint64_t)(operation - requests->operations.items) +
+				    1);
 	eeg_for_each(request, &requests->all)
-		if (request->is_selected)
+		if (request->id)
 			request->kind =
 				(uint32_t)eeg_map_get(
-					&kinds, eeg_map_get(&patterns,
-							    request->operation)
-								<< 32 |
-							request->service) -
+					&tally->operations,
+					operation_key(request->pattern,
+						      request->service)) -
 				1;
-	eeg_map_free(&patterns);
-	eeg_map_free(&kinds);
-	eeg_map_free(&edges);
-}
-
-/* Returns their mean latency. */
-static int64_t weigh(struct eeg_contrast *contrast, struct eeg_map *indexes,
-		     const struct eeg_requests *requests, const uint32_t *roots,
-		     size_t count, bool are_slow)
-{
-	double share = 1.0 / (double)count;
-	int64_t total_ns = 0;
-	eeg_legs legs = { 0 };
-
-	for (size_t i = 0; i < count; i++) {
-		struct eeg_map counted = { 0 };
-
-		total_ns += eeg_latency_of(&requests->all.items[roots[i]]);
-		eeg_find_legs(&legs, requests, roots[i]);
-		eeg_for_each(leg, &legs) {
-			uint32_t kind = requests->all.items[leg->request].kind;
-			uint64_t key = (uint64_t)leg->request * EEG_LEG_TYPES +
-				       leg->type;
-			struct eeg_difference *difference = eeg_list_entry(
-				&contrast->differences, indexes,
-				(uint64_t)kind * EEG_LEG_TYPES + leg->type,
-				(struct eeg_difference){ .kind = kind,
-							 .type = leg->type });
-
-			*(are_slow ? &difference->slow_ns :
-				     &difference->typical_ns) +=
-				share * (double)leg->when.dur;
-			*(are_slow ? &difference->slow_count :
-				     &difference->typical_count) +=
-				eeg_map_get(&counted, key) ? 0 : share;
-			eeg_map_put(&counted, key, 1);
-		}
-		eeg_map_free(&counted);
-	}
-	eeg_list_free(&legs);
-	return count ? total_ns / (int64_t)count : 0;
-}
-
-static int compare_differences(const void *left, const void *right)
-{
-	const struct eeg_difference *a = left, *b = right;
-
-	return EEG_ORDER(b->slow_ns - b->typical_ns,
-			 a->slow_ns - a->typical_ns);
-}
-
-/* The slowest hundredth against the middle half. The roots are slowest first.
- */
-static void add_contrast(struct eeg_requests *requests, uint32_t kind,
-			 const eeg_indexes *roots)
-{
-	struct eeg_contrast contrast = {
-		.kind = kind,
-		.slow_trees = (roots->count + SLOW_DIVISOR - 1) / SLOW_DIVISOR,
-		.typical_trees = roots->count / 2
-	};
-	struct eeg_map indexes = { 0 };
-
-	if (roots->count < CONTRASTED_MIN)
-		return;
-	contrast.slow_ns = weigh(&contrast, &indexes, requests, roots->items,
-				 contrast.slow_trees, true);
-	contrast.typical_ns = weigh(&contrast, &indexes, requests,
-				    roots->items + roots->count / 4,
-				    contrast.typical_trees, false);
-	eeg_list_sort(&contrast.differences, compare_differences);
-	eeg_list_add(&requests->contrasts, contrast);
-	eeg_map_free(&indexes);
-}
-
-void eeg_add_up_requests(struct eeg_requests *requests,
-			 const eeg_indexes *selected_roots)
-{
-	eeg_indexes *by_kind;
-
-	add_operations(requests);
-	by_kind = eeg_alloc(requests->operations.count, sizeof(*by_kind));
-	eeg_for_each(root, selected_roots)
-		if (eeg_is_answered(&requests->all.items[*root]))
-			eeg_list_add(&by_kind[requests->all.items[*root].kind],
-				     *root);
-	for (uint32_t kind = 0; kind < requests->operations.count; kind++) {
-		add_contrast(requests, kind, &by_kind[kind]);
-		eeg_list_free(&by_kind[kind]);
-	}
-	free(by_kind);
+	eeg_find_contrasts(requests);
+	eeg_map_free(&tally->patterns);
+	eeg_map_free(&tally->operations);
+	eeg_map_free(&tally->edges);
+	eeg_map_free(&tally->services);
+	eeg_map_free(&tally->audiences);
+	free(tally->process_traits);
 }

@@ -2,6 +2,7 @@
 /* A tree's critical path: back from its end, through whichever call ended last.
  */
 #include "tools/analysis/requests.h"
+#include "tools/analysis/stacks.h"
 
 #define DEPTH_MAX 256
 
@@ -54,7 +55,7 @@ static void walk_request(struct walk *walk, uint32_t index, int64_t floor,
 	uint32_t thread = ending_thread(&request->server);
 	eeg_indexes calls = { 0 };
 
-	floor = EEG_MAX(floor, eeg_outer_end(request)->ts);
+	floor = EEG_MAX(floor, eeg_start_of(request));
 	go_back(walk, index,
 		request->server.thread ? EEG_LEG_RETURN : EEG_LEG_UNSEEN,
 		ending_thread(&request->client),
@@ -99,21 +100,77 @@ void eeg_find_legs(eeg_legs *legs, const struct eeg_requests *requests,
 	}
 }
 
-bool eeg_find_request_path(struct eeg_path *path, struct eeg_trace *trace,
-			   const eeg_legs *legs)
+/* The nearest call on the way to it that was made from the user's own source.
+ */
+static uint32_t asker_of(const struct eeg_requests *requests,
+			 struct eeg_map *sources, uint32_t index, uint32_t root)
 {
-	struct eeg_episode *windows = eeg_alloc(legs->count, sizeof(*windows));
-	struct eeg_path_query query = { .with_chain = true,
-					.windows = windows,
-					.window_count = legs->count };
-	struct eeg_selection selection = { 0 };
-	bool found = true;
+	for (; index != root; index = requests->all.items[index].parent) {
+		uint32_t site = requests->all.items[index].site;
+
+		if (!eeg_map_get(sources, site))
+			eeg_map_put(
+				sources, site,
+				1 + eeg_has_own_source(
+					    requests->trace,
+					    requests->trace->sites.rows[site]
+						    .stack));
+		if (eeg_map_get(sources, site) > 1)
+			return site;
+	}
+	return 0;
+}
+
+static struct eeg_request_part part_of(const struct eeg_requests *requests,
+				       const struct eeg_leg *leg)
+{
+	const struct eeg_served *request = &requests->all.items[leg->request];
+	bool is_loop = requests->thread_traits[leg->when.thread] &
+		       EEG_THREAD_LOOPS,
+	     is_served =
+		     leg->type == EEG_LEG_QUEUE || leg->type == EEG_LEG_SERVICE;
+
+	return (struct eeg_request_part){
+		.channel = is_served ? request->server.channel : 0,
+		.is_queue = leg->type == EEG_LEG_QUEUE,
+		.is_own = leg->type == EEG_LEG_SERVICE &&
+			  (leg->when.thread == request->server.thread ||
+			   request->begun > request->server.ts),
+		.is_loop = is_loop,
+	};
+}
+
+void eeg_find_request_path(struct eeg_path *path,
+			   const struct eeg_requests *requests,
+			   const uint32_t *indexes, size_t count,
+			   struct eeg_path_query query)
+{
+	EEG_LIST(struct eeg_episode) windows = { 0 };
+	EEG_LIST(struct eeg_request_part) parts = { 0 };
+	struct eeg_map sources = { 0 };
+	eeg_legs legs = { 0 };
 
 	*path = (struct eeg_path){ 0 };
-	for (size_t i = 0; i < legs->count; i++)
-		windows[i] = legs->items[i].when;
-	if (legs->count)
-		found = eeg_find_path(path, trace, &selection, query);
-	free(windows);
-	return found;
+	for (size_t i = 0; i < count; i++) {
+		eeg_find_legs(&legs, requests, indexes[i]);
+		eeg_for_each(leg, &legs) {
+			struct eeg_request_part part = part_of(requests, leg);
+
+			part.asker = asker_of(requests, &sources, leg->request,
+					      indexes[i]);
+			part.is_last = leg == eeg_list_last(&legs);
+			eeg_list_add(&windows, leg->when);
+			eeg_list_add(&parts, part);
+		}
+	}
+	query.windows = windows.items;
+	query.window_count = windows.count;
+	query.parts = parts.items;
+	if (windows.count)
+		eeg_find_path(path, requests->trace,
+			      &(struct eeg_selection){ 0 }, query);
+	eeg_list_free(&windows);
+	eeg_list_free(&parts);
+	eeg_list_free(&legs);
+	eeg_map_free(&sources);
 }

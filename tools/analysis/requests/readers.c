@@ -168,8 +168,9 @@ static void take_read(struct reader *reader, const struct eeg_move *move)
 	const struct eeg_served *request =
 		eeg_served(reader->work, move->request);
 
-	if (!request->server.last_thread && !request->operation &&
-	    move->request != reader->last_read)
+	if (request->is_void ||
+	    (!request->server.last_thread && !request->operation &&
+	     move->request != reader->last_read))
 		return;
 	if (!reader->is_taken[move->request])
 		eeg_heap_push(&reader->open,

@@ -49,11 +49,41 @@ struct eeg_context {
 	bool is_loose;	     /* its thread had read none of them */
 };
 
+/* Takes the wake-ups that pass work on, as opposed to a lock. Zeroed is new. */
+struct eeg_wake_sieve {
+	struct eeg_map held;	   /* by thread and semaphore */
+	struct eeg_map unlocks;	   /* by the event's id */
+	struct eeg_map gils;	   /* by process */
+	struct eeg_map lock_votes; /* these two by the site of a wait */
+	struct eeg_map votes;
+	struct eeg_map waits; /* by thread: the site of its latest, and the low
+				 half of its id */
+	struct eeg_map servers; /* processes that have read a request */
+};
+
 struct eeg_request_context {
-	struct eeg_requests *requests;
+	struct eeg_requests *requests;	    /* the batch */
 	struct eeg_thread_log *thread_logs; /* by thread */
 	struct eeg_context *contexts;	    /* by request */
+	struct eeg_wake_sieve sieve;
+	size_t moves;
+	int64_t horizon; /* what begins from here on is looked at again with the
+			    next batch */
+	/* The indexes of the requests that were carried over, by id; the
+	 * others' follow from their ids. */
+	struct eeg_map carried;
+	uint32_t first_new_id;
+	uint32_t first_new_index;
 };
+
+/* 0 if it is in an earlier batch. */
+static inline uint32_t eeg_index_of(const struct eeg_request_context *work,
+				    uint32_t id)
+{
+	return id >= work->first_new_id ?
+		       id - work->first_new_id + work->first_new_index :
+		       (uint32_t)eeg_map_get(&work->carried, id);
+}
 
 static inline struct eeg_served *
 eeg_served(const struct eeg_request_context *work, uint32_t index)
@@ -73,16 +103,13 @@ static inline eeg_ref eeg_process_at(const struct eeg_request_context *work,
 	return work->requests->trace->threads.rows[thread].process;
 }
 
-/* In this order. */
-void eeg_read_exchanges(struct eeg_request_context *work,
-			const struct eeg_selection *selection);
+/* In this order, for each batch. */
+void eeg_sift_moves(struct eeg_request_context *work);
 void eeg_find_contexts(struct eeg_request_context *work);
 void eeg_attach_readers_calls(struct eeg_request_context *work);
 void eeg_attach_workers_calls(struct eeg_request_context *work);
 void eeg_settle_parents(struct eeg_request_context *work);
 void eeg_find_queues(struct eeg_request_context *work);
-void eeg_add_up_requests(struct eeg_requests *requests,
-			 const eeg_indexes *selected_roots);
 
 /* Does nothing unless the parent was open as the call began. */
 void eeg_attach(const struct eeg_request_context *work, uint32_t call,
@@ -93,31 +120,19 @@ const struct eeg_turn *eeg_turn_at(const struct eeg_thread_log *thread_log,
 				   int64_t ts);
 void eeg_sort_turns(struct eeg_thread_log *thread_log);
 
-static inline void eeg_add_move(struct eeg_thread_log *thread_log,
-				struct eeg_move move)
+static inline void eeg_add_move(struct eeg_request_context *work,
+				eeg_ref thread, struct eeg_move move)
 {
+	struct eeg_thread_log *thread_log = &work->thread_logs[thread];
+
+	work->moves++;
 	move.order = (uint32_t)thread_log->moves.count;
 	eeg_list_add(&thread_log->moves, move);
 }
 
-/* Takes the wake-ups that pass work on, as opposed to a lock. Zeroed is new. */
-struct eeg_wake_sieve {
-	struct eeg_map held;	   /* by thread and semaphore */
-	struct eeg_map unlocks;	   /* by the event's id */
-	struct eeg_map gils;	   /* by process */
-	struct eeg_map lock_votes; /* these two by the site of a wait */
-	struct eeg_map votes;
-	struct eeg_map waits; /* by thread: the site of its latest, and the low
-				 half of its id */
-	struct eeg_map servers; /* processes that have read a request */
-};
-
-void eeg_sieve_wakes(struct eeg_wake_sieve *sieve,
-		     struct eeg_request_context *work,
-		     const struct eeg_reader *reader,
+/* The event is NULL at the end. */
+void eeg_sieve_wakes(struct eeg_request_context *work, const eeg_links *links,
 		     const struct eeg_event *event);
-/* Sorts the thread_logs, and frees what the sieve holds. */
-void eeg_finish_sieving(struct eeg_wake_sieve *sieve,
-			struct eeg_request_context *work);
+void eeg_wake_sieve_free(struct eeg_wake_sieve *sieve);
 
 #endif

@@ -51,7 +51,7 @@ static void find_behind(const struct eeg_request_context *work, uint32_t index)
 		&work->thread_logs[request->begun > request->server.ts ?
 					   request->server.last_thread :
 					   request->server.thread];
-	int64_t sent = eeg_outer_end(request)->ts, run_ns = 0;
+	int64_t sent = eeg_start_of(request), run_ns = 0;
 	size_t end = turns_until(thread_log, request->begun);
 	uint32_t runner = 0;
 
@@ -64,7 +64,9 @@ static void find_behind(const struct eeg_request_context *work, uint32_t index)
 			 EEG_MAX(turn->from, sent);
 		runner = turn->request;
 		if (runner != index && run_ns > request->behind_ns) {
-			request->behind = runner;
+			request->behind = eeg_served(work, runner)->id;
+			request->behind_operation =
+				eeg_served(work, runner)->operation;
 			request->behind_ns = run_ns;
 		}
 	}
@@ -94,9 +96,11 @@ void eeg_find_queues(struct eeg_request_context *work)
 		const struct eeg_turn *turn = eeg_turn_at(
 			&work->thread_logs[note->when.thread], note->when.ts);
 
-		if (!turn)
+		if (turn && !note->request && note->when.ts < work->horizon)
+			note->request = turn->request;
+		if (!note->request)
 			continue;
-		note->next = eeg_served(work, turn->request)->first_note;
-		eeg_served(work, turn->request)->first_note = index;
+		note->next = eeg_served(work, note->request)->first_note;
+		eeg_served(work, note->request)->first_note = index;
 	}
 }

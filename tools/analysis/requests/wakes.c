@@ -67,11 +67,11 @@ static void take_wait(struct eeg_wake_sieve *sieve,
 		eeg_map_remove(&sieve->unlocks, link->from.id);
 		count(&sieve->lock_votes, site);
 	} else if (eeg_map_get(&sieve->servers, process)) {
-		eeg_add_move(&work->thread_logs[link->to_thread], move);
+		eeg_add_move(work, link->to_thread, move);
 		move.ts = move.waker_ts;
 		move.other = link->to_thread;
 		move.type = EEG_MOVE_WOKE;
-		eeg_add_move(&work->thread_logs[link->from.thread], move);
+		eeg_add_move(work, link->from.thread, move);
 	}
 }
 
@@ -81,18 +81,17 @@ static void take_start(struct eeg_request_context *work,
 	if (link->type == EEG_LINK_WAKEUP &&
 	    eeg_site_is(work->requests->trace, link->from.site,
 			EEG_IS_SPAWNS_THREAD))
-		eeg_add_move(&work->thread_logs[link->to_thread],
+		eeg_add_move(work, link->to_thread,
 			     (struct eeg_move){ link->from.ts + link->delay_ns,
 						link->from.ts, 0,
 						link->from.thread,
 						.type = EEG_MOVE_WOKEN });
 }
 
-void eeg_sieve_wakes(struct eeg_wake_sieve *sieve,
-		     struct eeg_request_context *work,
-		     const struct eeg_reader *reader,
+void eeg_sieve_wakes(struct eeg_request_context *work, const eeg_links *links,
 		     const struct eeg_event *event)
 {
+	struct eeg_wake_sieve *sieve = &work->sieve;
 	uint64_t call =
 		event ? work->requests->trace->sites.rows[event->site].call : 0;
 
@@ -111,7 +110,7 @@ void eeg_sieve_wakes(struct eeg_wake_sieve *sieve,
 		eeg_map_remove(&sieve->held, held_key(event));
 		eeg_map_put(&sieve->unlocks, event->id, event->contended);
 	}
-	eeg_for_each(link, eeg_reader_links(reader)) {
+	eeg_for_each(link, links) {
 		take_wait(sieve, work, link, wait_of(sieve, work, link, event));
 		take_start(work, link);
 	}
@@ -128,9 +127,9 @@ static int compare_moves(const void *left, const void *right)
 				EEG_ORDER(a->order, b->order);
 }
 
-void eeg_finish_sieving(struct eeg_wake_sieve *sieve,
-			struct eeg_request_context *work)
+void eeg_sift_moves(struct eeg_request_context *work)
 {
+	struct eeg_wake_sieve *sieve = &work->sieve;
 	for (size_t thread = 0; thread < work->requests->trace->threads.count;
 	     thread++) {
 		struct eeg_thread_log *thread_log = &work->thread_logs[thread];
@@ -146,6 +145,11 @@ void eeg_finish_sieving(struct eeg_wake_sieve *sieve,
 		thread_log->moves.count = kept;
 		eeg_list_sort(&thread_log->moves, compare_moves);
 	}
+	eeg_map_free(&sieve->unlocks);
+}
+
+void eeg_wake_sieve_free(struct eeg_wake_sieve *sieve)
+{
 	eeg_map_free(&sieve->held);
 	eeg_map_free(&sieve->unlocks);
 	eeg_map_free(&sieve->gils);

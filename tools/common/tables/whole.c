@@ -95,29 +95,37 @@ static void give_request(struct eeg_tabulator *table,
 	eeg_put_request_tags(&(struct eeg_json){ .out = out }, NULL, requests,
 			     request);
 	fclose(out);
-	eeg_give_row(
-		table, requests, EEG_NUMBER(index),
-		EEG_NUMBER_IF(request->parent, request->parent),
-		EEG_NUMBER(root), EEG_TEXT(id),
-		EEG_TEXT(eeg_table_text(table, request->operation ?
-						       request->operation :
-						       request->service)),
-		EEG_TEXT(eeg_process_cells(table, process)->host),
-		EEG_NUMBER(eeg_outer_end(request)->ts),
-		EEG_NUMBER(eeg_latency_of(request)),
-		EEG_TEXT(eeg_table_text(table, request->service)),
-		EEG_TEXT(eeg_table_text(
-			table, requests->operations.items[request->kind].name)),
-		EEG_TEXT(eeg_table_text(table, request->caller)),
-		EEG_TEXT(eeg_parentage_name(request->parentage)),
-		EEG_NUMBER_IF(request->status != EEG_NO_STATUS,
-			      request->status),
-		EEG_NUMBER(!eeg_is_answered(request)),
-		EEG_NUMBER(request->bytes), EEG_NUMBER(eeg_queued_ns(request)),
-		EEG_NUMBER_IF(request->behind, request->behind),
-		EEG_TEXT(tags));
+	eeg_give_row(table, requests, EEG_NUMBER(request->id),
+		     EEG_NUMBER_IF(request->parent,
+				   requests->all.items[request->parent].id),
+		     EEG_NUMBER(requests->all.items[root].id), EEG_TEXT(id),
+		     EEG_TEXT(eeg_table_text(table, request->operation ?
+							    request->operation :
+							    request->service)),
+		     EEG_TEXT(eeg_process_cells(table, process)->host),
+		     EEG_NUMBER(eeg_start_of(request)),
+		     EEG_NUMBER(eeg_latency_of(request)),
+		     EEG_TEXT(eeg_table_text(table, request->service)),
+		     EEG_TEXT(eeg_table_text(table, request->pattern)),
+		     EEG_TEXT(eeg_table_text(table, request->caller)),
+		     EEG_TEXT(eeg_parentage_name(request->parentage)),
+		     EEG_NUMBER_IF(request->status != EEG_NO_STATUS,
+				   request->status),
+		     EEG_NUMBER(!eeg_is_answered(request)),
+		     EEG_NUMBER(request->bytes),
+		     EEG_NUMBER(eeg_queued_ns(request)),
+		     EEG_NUMBER_IF(request->behind, request->behind),
+		     EEG_TEXT(tags));
 	free(id);
 	free(tags);
+}
+
+static void give_trees(void *table, const struct eeg_requests *batch)
+{
+	eeg_for_each(root, &batch->roots)
+		for (uint32_t index = *root; index;
+		     index = eeg_next_in_tree(batch, *root, index, NULL))
+			give_request(table, batch, *root, index);
 }
 
 static void give_requests(struct eeg_tabulator *table,
@@ -126,11 +134,10 @@ static void give_requests(struct eeg_tabulator *table,
 {
 	struct eeg_requests requests;
 
-	eeg_find_requests(&requests, table->trace, selection, sampling);
-	eeg_for_each(root, &requests.roots)
-		for (uint32_t index = *root; index;
-		     index = eeg_next_in_tree(&requests, *root, index, NULL))
-			give_request(table, &requests, *root, index);
+	eeg_find_requests(&requests, table->trace, selection,
+			  (struct eeg_request_query){ sampling,
+						      .take = give_trees,
+						      .context = table });
 	eeg_requests_free(&requests);
 }
 

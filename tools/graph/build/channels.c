@@ -160,6 +160,23 @@ static void take_transfer(struct eeg_builder *builder,
 	thread->helper = 0;
 }
 
+static void note_server(struct eeg_builder *builder, eeg_ref process,
+			int64_t ts)
+{
+	struct eeg_life *lives = builder->trace->lives.rows;
+	const struct eeg_kin *of = builder->kinship.of;
+	eeg_ref parent = of[process].parent;
+
+	lives[process].traits |= EEG_TRAIT_ACCEPTS;
+	if (parent &&
+	    (builder->trace->processes.rows[process].remarks &
+	     EEG_REMARK_FORKED) &&
+	    of[parent].end_ts >= ts) {
+		lives[process].traits |= EEG_TRAIT_IS_WORKER;
+		lives[parent].traits |= EEG_TRAIT_HAS_WORKERS;
+	}
+}
+
 void eeg_channels_feed(struct eeg_builder *builder,
 		       const struct eeg_event *event)
 {
@@ -183,6 +200,9 @@ void eeg_channels_feed(struct eeg_builder *builder,
 	} else if (event->kind == EEG_KIND_ACCEPT) {
 		all->ends[event->extra].receiver = now->thread;
 		all->ends[event->extra].was_accepted = true;
+		if (event->extra)
+			note_server(builder, eeg_owner(builder, event->thread),
+				    event->ts + event->dur);
 	} else if (call == EEG_CALL_close || call == EEG_CALL_shutdown) {
 		all->ends[event->subject].closed = *now;
 	}
@@ -408,11 +428,16 @@ static void explain(struct eeg_builder *builder, struct eeg_wait *wait)
 
 void eeg_channels_explain(struct eeg_builder *builder, struct eeg_wait *wait)
 {
+	uint64_t type = builder->trace->channels.rows[wait->channel].type;
+
 	explain(builder, wait);
-	if (builder->trace->channels.rows[wait->channel].type ==
-	    EEG_CHANNEL_TCP)
+	if (type == EEG_CHANNEL_TCP)
 		eeg_tcp_explain(builder, wait,
 				builder->channels->peers[wait->channel]);
+	else if (wants_room(wait) && !wait->was_ready &&
+		 (type == EEG_CHANNEL_PIPE || type == EEG_CHANNEL_UNIX_STREAM ||
+		  type == EEG_CHANNEL_UNIX_DATAGRAM))
+		wait->reason = EEG_REASON_FULL_PIPE;
 }
 
 void eeg_channels_free(struct eeg_channels_state *channels)

@@ -53,7 +53,7 @@ uint32_t eeg_need_object(struct eeg_builder *builder, eeg_ref thread,
 				       eeg_object_key(builder, thread, address),
 				       (struct eeg_resource){
 					       eeg_owner(builder, thread),
-					       address, 0, 0 });
+					       .address = address });
 }
 
 static eeg_ref row_of(struct eeg_builder *builder, struct eeg_object *object)
@@ -471,8 +471,8 @@ static void await_holders(struct eeg_builder *builder, struct eeg_wait *wait)
 	}
 }
 
-static void conclude_lock_wait(struct eeg_builder *builder,
-			       struct eeg_wait *wait, struct eeg_object *object)
+static void store_wait(struct eeg_builder *builder, const struct eeg_wait *wait,
+		       struct eeg_object *object)
 {
 	struct eeg_edge waiter = { wait->ts, (uint32_t)wait->thread,
 				   (uint32_t)wait->site, EEG_EDGE_OWNER,
@@ -487,7 +487,36 @@ static void conclude_lock_wait(struct eeg_builder *builder,
 				.flags = wait->flags & (EEG_SEGMENT_OPEN |
 							EEG_SEGMENT_TIMED_OUT),
 				.state = EEG_STATE_LOCK });
+}
+
+static void conclude_lock_wait(struct eeg_builder *builder,
+			       struct eeg_wait *wait, struct eeg_object *object)
+{
+	store_wait(builder, wait, object);
 	eeg_conclude(builder, wait, row_of(builder, object));
+}
+
+/* Its waker is taken for its holder. The track keeps the wake-up, which is what
+ * was observed. */
+static void take_as_lock(struct eeg_builder *builder, struct eeg_wait *wait)
+{
+	struct eeg_object *object = eeg_object(builder, wait->object);
+
+	wait->flags |= EEG_SEGMENT_LIKE_LOCK;
+	object->resource.is_inferred = true;
+	store_wait(builder, wait, object);
+	if (wait->waker.thread && wait->waker.ts > object->stored_until)
+		store_hold(builder, object,
+			   object->taken.thread == wait->waker.thread ?
+				   (struct eeg_hold){
+					   wait->subject, object->taken.ts,
+					   wait->waker.thread, wait->waker.site,
+					   false } :
+				   (struct eeg_hold){ wait->subject,
+						      wait->waker.ts,
+						      wait->waker.thread,
+						      wait->waker.site, true },
+			   wait->waker.ts);
 }
 
 /* A writer needed the other readers to leave too. */
@@ -589,6 +618,14 @@ void eeg_locks_settle(struct eeg_builder *builder, struct eeg_wait *wait)
 	}
 	if (!(wait->flags & EEG_SEGMENT_TIMED_OUT))
 		eeg_signals_explain(builder, wait);
+	if (eeg_is_like_lock(builder, wait))
+		take_as_lock(builder, wait);
+	if (!wait->result && !eeg_is_open(wait) &&
+	    eeg_site_is(builder->trace, wait->site, EEG_IS_SEMAPHORE))
+		eeg_object(builder, wait->object)->taken =
+			(struct eeg_hold){ wait->subject, wait->end,
+					   (uint32_t)wait->thread,
+					   (uint32_t)wait->site, false };
 	if (!wait->waker.thread ||
 	    !eeg_site_is(builder->trace, wait->site, EEG_IS_CONDITION) ||
 	    !settle_relock(builder, wait))
@@ -614,6 +651,7 @@ void eeg_locks_state_free(struct eeg_locks_state *locks)
 	eeg_map_free(&locks->inherited_indexes);
 	eeg_map_free(&locks->conditions);
 	eeg_map_free(&locks->shared_indexes);
+	eeg_map_free(&locks->verdicts);
 	free(locks->processes);
 	free(locks);
 }

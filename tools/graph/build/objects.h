@@ -43,6 +43,10 @@ struct eeg_object {
 	EEG_LIST(struct eeg_moment) posts;
 	size_t next_post;
 	struct eeg_moment woken; /* the latest wait that returned */
+	struct eeg_hold
+		taken;	    /* of a semaphore: the latest time that is known */
+	bool was_handed_on; /* a thread that had taken this semaphore has posted
+				       it to another */
 };
 
 struct eeg_locks_state {
@@ -64,6 +68,7 @@ struct eeg_locks_state {
 	 * offset in a page. */
 	EEG_LIST(struct eeg_moment) shared;
 	struct eeg_map shared_indexes;
+	struct eeg_map verdicts; /* by site; see runtime_locks.c */
 };
 
 static inline uint64_t eeg_object_key(const struct eeg_builder *builder,
@@ -115,6 +120,9 @@ void eeg_signals_explain(struct eeg_builder *builder, struct eeg_wait *wait);
 /* The thread has taken a mutex that guards a condition. */
 void eeg_take_post(struct eeg_builder *builder, uint64_t object,
 		   struct eeg_moment taken);
+
+/* runtime_locks.c. */
+bool eeg_is_like_lock(struct eeg_builder *builder, const struct eeg_wait *wait);
 
 /* pools.c. False if the thread is not waiting for its own pool. */
 bool eeg_await_own_pool(struct eeg_builder *builder, struct eeg_wait *wait);

@@ -408,7 +408,8 @@ static enum eeg_state own_state(const struct eeg_builder *builder,
 		return EEG_STATE_RUNNING;
 	if (wait->reason == EEG_REASON_FULL_WINDOW)
 		return EEG_STATE_UNTRACED;
-	if (wait->reason && wait->reason != EEG_REASON_NAGLE)
+	if (wait->reason && wait->reason != EEG_REASON_NAGLE &&
+	    wait->reason != EEG_REASON_FULL_PIPE)
 		return EEG_STATE_NETWORK;
 	if (wait->kind == EEG_KIND_CONNECT)
 		return eeg_channel_is_networked(channel->type) ||

@@ -63,6 +63,22 @@ void eeg_take_post(struct eeg_builder *builder, uint64_t number,
 				taken);
 }
 
+/* A waiter's hold is listed from the start of its wait, so who has the
+ * semaphore is kept apart. */
+static void note_taker(struct eeg_builder *builder,
+		       const struct eeg_event *event,
+		       const struct eeg_hold *hold)
+{
+	uint32_t number =
+		eeg_find_object(builder, event->thread, event->subject);
+	struct eeg_object *object = eeg_object(builder, number);
+
+	if (number && event->kind == EEG_KIND_WAKE)
+		object->was_handed_on |= object->taken.thread == event->thread;
+	else if (number && hold && hold->ts <= event->ts)
+		object->taken = *hold;
+}
+
 /* One that is posted by the thread that took it serves as a lock. */
 static void take_semaphore(struct eeg_builder *builder,
 			   const struct eeg_event *event,
@@ -76,6 +92,8 @@ static void take_semaphore(struct eeg_builder *builder,
 
 	if (event->unfinished || event->result)
 		return;
+	if (event->contended)
+		note_taker(builder, event, hold);
 	if (hold && (event->kind == EEG_KIND_WAIT || hold->ts <= event->ts))
 		eeg_drop_hold(taken, hold);
 	if (event->kind == EEG_KIND_WAIT) {

@@ -38,6 +38,7 @@ void eeg_put_lock_fields(struct eeg_json *json, struct eeg_trace *trace,
 	eeg_json_words(json, "name", eeg_lock_words(trace, lock->resource));
 	eeg_json_words(json, "object",
 		       eeg_format("0x%" PRIx64, resource->address));
+	eeg_json_flag(json, "inferred", resource->is_inferred);
 	eeg_json_int(json, "wait_ns", lock->wait_ns);
 	eeg_json_int(json, "max_wait_ns", lock->max_wait_ns);
 	eeg_json_uint(json, "waits", lock->waits);
@@ -50,12 +51,29 @@ void eeg_put_lock_fields(struct eeg_json *json, struct eeg_trace *trace,
 }
 
 void eeg_put_locks_json(struct eeg_json *json, struct eeg_trace *trace,
-			const struct eeg_locks *locks)
+			const struct eeg_locks *locks,
+			const eeg_other_waits *others)
 {
 	eeg_json_open_array(json, "locks");
 	eeg_for_each(lock, &locks->all) {
 		eeg_json_open_object(json, NULL);
 		eeg_put_lock_fields(json, trace, lock);
+		eeg_json_close_object(json);
+	}
+	eeg_json_close_array(json);
+	eeg_json_open_array(json, "other_waits");
+	eeg_for_each(wait, others) {
+		eeg_json_open_object(json, NULL);
+		eeg_put_thread_fields(json, trace, wait->waiter.thread);
+		eeg_json_text(json, "name",
+			      eeg_site_name(trace, wait->waiter.site));
+		eeg_json_uint(json, "waits", wait->waiter.count);
+		eeg_json_int(json, "wait_ns", wait->waiter.total_ns);
+		eeg_json_int(json, "max_wait_ns", wait->waiter.max_ns);
+		eeg_put_stack_json(json, "waiter_stack", trace,
+				   trace->sites.rows[wait->waiter.site].stack);
+		eeg_put_stack_json(json, "waker_stack", trace,
+				   trace->sites.rows[wait->waker_site].stack);
 		eeg_json_close_object(json);
 	}
 	eeg_json_close_array(json);

@@ -8,11 +8,17 @@ void eeg_put_cause_fields(struct eeg_json *json, const struct eeg_trace *trace,
 {
 	static const char *const bases[] = { "inside", "before", "after",
 					     "sample", "none" };
-	static const char *const reasons[EEG_REASONS] = {
-		"",	      "throttled",	"unseen_wait", "page_faults",
-		"nagle",      "retransmission", "lost_syn",    "accept_queue",
-		"full_window"
-	};
+	static const char *const reasons[EEG_REASONS] = { "",
+							  "throttled",
+							  "unseen_wait",
+							  "page_faults",
+							  "nagle",
+							  "retransmission",
+							  "lost_syn",
+							  "accept_queue",
+							  "full_window",
+							  "full_pipe",
+							  "suspended" };
 
 	eeg_json_text(json, "state", eeg_state_name(cause->state));
 	eeg_json_text(json, "name",
@@ -25,6 +31,14 @@ void eeg_put_cause_fields(struct eeg_json *json, const struct eeg_trace *trace,
 			      eeg_string(trace, cause->preemptor));
 	eeg_json_words(json, "text", eeg_cause_words(trace, cause));
 	eeg_put_stack_json(json, "stack", trace, cause->stack);
+	if (cause->asker)
+		eeg_put_stack_json(json, "caller_stack", trace,
+				   trace->sites.rows[cause->asker].stack);
+	if (cause->gate.site)
+		eeg_put_stack_json(json, "waiter_stack", trace,
+				   trace->sites.rows[cause->gate.site].stack);
+	if (cause->queued_ns)
+		eeg_json_int(json, "queued_ns", cause->queued_ns);
 }
 
 void eeg_put_doubts_field(struct eeg_json *json, const struct eeg_path *path)
@@ -93,6 +107,13 @@ static void put_finding(struct eeg_json *json,
 	eeg_json_text(json, "evidence", eeg_evidence_name(finding->evidence));
 	eeg_json_uint(json, "line", own.line);
 	eeg_json_int(json, "ns", finding->ns);
+	if (finding->blame) {
+		eeg_json_text(json, "service",
+			      eeg_string(trace, finding->blame->service->name));
+		eeg_json_uint(json, "count", finding->blame->service->count);
+		eeg_put_percentiles(json, "",
+				    &finding->blame->service->latency);
+	}
 	if (finding->after_ns >= 0)
 		eeg_json_int(json, "after_ns", finding->after_ns);
 	eeg_json_close_object(json);

@@ -66,9 +66,9 @@ static void put_request_fields(struct eeg_json *json,
 
 	eeg_json_text(json, "name", eeg_request_name(requests, request));
 	eeg_json_text(json, "host", eeg_host_name(trace, process->host));
-	eeg_json_int(json, "ts", eeg_outer_end(request)->ts);
+	eeg_json_int(json, "ts", eeg_start_of(request));
 	eeg_json_int(json, "dur", eeg_latency_of(request));
-	eeg_json_uint(json, "id", index);
+	eeg_json_uint(json, "id", request->id);
 	eeg_json_words(json, "trace_id",
 		       eeg_format("%016" PRIx64 "%016" PRIx64,
 				  request->trace_id[0], request->trace_id[1]));
@@ -197,18 +197,35 @@ void eeg_put_request_figures_json(struct eeg_json *json,
 		eeg_json_close_object(json);
 	}
 	eeg_json_close_array(json);
+	eeg_json_open_array(json, "services");
+	eeg_for_each(service, &requests->services) {
+		if (service->audience == EEG_AUDIENCE_NONE)
+			continue;
+		eeg_json_open_object(json, NULL);
+		eeg_json_text(json, "service",
+			      eeg_string(requests->trace, service->name));
+		eeg_json_bool(json, "has_traced_clients",
+			      service->audience == EEG_AUDIENCE_JOB);
+		put_latencies(json, &service->latency, service->errors,
+			      service->total_ns);
+		eeg_json_close_object(json);
+	}
+	eeg_json_close_array(json);
 	eeg_json_open_array(json, "contrasts");
 	eeg_for_each(contrast, &requests->contrasts)
 		put_contrast(json, requests, contrast);
 	eeg_json_close_array(json);
 }
 
-void eeg_put_legs_json(struct eeg_json *json, const eeg_legs *legs)
+void eeg_put_legs_json(struct eeg_json *json,
+		       const struct eeg_requests *requests,
+		       const eeg_legs *legs)
 {
 	eeg_json_open_array(json, "legs");
 	eeg_for_each(leg, legs) {
 		eeg_json_open_object(json, NULL);
-		eeg_json_uint(json, "request", leg->request);
+		eeg_json_uint(json, "request",
+			      requests->all.items[leg->request].id);
 		eeg_json_text(json, "part", eeg_leg_name(leg->type));
 		eeg_json_int(json, "ts", leg->when.ts);
 		eeg_json_int(json, "dur", leg->when.dur);

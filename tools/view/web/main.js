@@ -5,6 +5,7 @@ import { embedded } from "./embedded.js";
 import { awaitStudy, showFindings, showWithoutFindings } from "./findings.js";
 import { measure } from "./geometry.js";
 import { listen } from "./input.js";
+import { drawLatency, listenToLatency } from "./latency.js";
 import { restoreTree, search, selectEvent } from "./navigation.js";
 import { keepPanelFresh } from "./panels.js";
 import { after } from "./pending.js";
@@ -57,9 +58,10 @@ async function start() {
   showHeading();
   buildRows();
   measure();
-  [keepPanelFresh, drawTimeline, keepTileFresh, keepUrlFresh].forEach(onChange);
+  [keepPanelFresh, drawLatency, drawTimeline, keepTileFresh, keepUrlFresh].forEach(onChange);
   obeyUrl();
   listen();
+  listenToLatency();
   addEventListener("hashchange", obeyUrl);
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", restyle);
   byId("theme").addEventListener("click", () => {

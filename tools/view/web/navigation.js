@@ -73,7 +73,8 @@ export function openTree(tree, trees) {
 /** Opens the tree that the URL names, once there is a study. */
 export function restoreTree() {
   view.trees = view.study ? view.study.trees : [];
-  view.tree = view.trees.find(({ rows }) => rows[0].id === view.requestId) || null;
+  view.tree = [...view.trees, ...view.study && view.study.plot ? view.study.plot.trees : []]
+    .find(({ rows }) => rows[0].id === view.requestId) || null;
 }
 
 /** @param {Span} range */

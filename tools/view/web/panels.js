@@ -53,7 +53,7 @@ async function showRange(range) {
   if (!study) return;
   view.rangeStudy = isWhole ? null : study;
   fill(summaryColumn(study),
-    make("div.path", make("h2", "Critical path"), ...causeList(study, CAUSES_SHOWN), ...doubtList(study),
+    make("div.path", make("h2", study.is_request ? "The average request" : "Critical path"), ...causeList(study, CAUSES_SHOWN), ...doubtList(study),
       ...treeList(study, TREES_SHOWN)), flameColumn(study));
   changed();
 }

@@ -19,9 +19,7 @@ function treeButton(tree, trees) {
 }
 
 /** @param {Study} study @param {number} limit */
-export function treeList({ trees, tree_count, has_too_many_requests }, limit) {
-  const tooLarge = "This trace is too large to list its requests here. Use eeg-report requests, or view a cut from eeg-merge.";
-  if (has_too_many_requests) return [make("p.faint", tooLarge)];
+export function treeList({ trees, tree_count }, limit) {
   if (!tree_count) return [];
   return [make("h2", `The slowest of ${plural(tree_count, "request", "requests")}`),
     ...trees.slice(0, limit).map(tree => treeButton(tree, trees))];

@@ -102,6 +102,7 @@
  * @typedef {Episode & {id: number, depth: number, name: string, service: string, link: string, failed: boolean,
  *   behind: string, queued_ns: number, tags: Record<string, string>}} RequestRow
  * @typedef {{rows: RequestRow[], size: number, legs: (Episode & {request: number, part: string})[]}} Tree
+ * @typedef {{service: string, leads: boolean, count: number, p50_ns: number, p99_ns: number, trees: Tree[]}} Plot
  *
  * @typedef {object} Study
  * @property {{text: string, example: Episode}[]} findings
@@ -110,7 +111,8 @@
  * @property {number} step_p50_ns
  * @property {Tree[]} trees Slowest first.
  * @property {number} tree_count
- * @property {boolean} has_too_many_requests
+ * @property {Plot} [plot]
+ * @property {boolean} is_request The path is an average request's.
  * @property {number} path_ns
  * @property {number} grain_ns
  * @property {number} cause_count

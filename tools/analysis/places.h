@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Keys by which causes are grouped into what one sentence would tell of. */
+#ifndef EEG_TOOLS_ANALYSIS_PLACES_H
+#define EEG_TOOLS_ANALYSIS_PLACES_H
+
+#include "tools/analysis/path.h"
+
+/* Smaller shares of the whole are not worth a sentence. */
+#define EEG_SHARE_DIVISOR 10
+/* Nor does a place stand for its program if it has a smaller share of that. */
+#define EEG_SCATTER_DIVISOR 3
+
+/* A loop is one cause, wherever in its function it runs. A wait is named by its
+ * line. */
+uint64_t eeg_place_of(const struct eeg_trace *trace, eeg_ref site,
+		      eeg_ref stack, enum eeg_state state);
+uint64_t eeg_place_key(const struct eeg_trace *trace,
+		       const struct eeg_cause *cause);
+/* One program's time in one state. */
+uint64_t eeg_program_key(const struct eeg_trace *trace,
+			 const struct eeg_cause *cause);
+
+#endif

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * Which waits on a semaphore, futex or condition are really for a lock that a
+ * runtime has built from one. A semaphore shows it when the thread that took it
+ * posts it to a waiter; but that may be folded, so one that Python code waits
+ * on directly is a lock too. For the others, the function that waits has to say
+ * so.
+ */
+#include <string.h>
+
+#include "tools/graph/build/objects.h"
+#include "tools/trace/frames.h"
+
+#define FRAMES_MAX 8
+
+enum verdict {
+	UNDECIDED = 1,
+	IS_LOCK,
+	IS_NO_LOCK,
+};
+
+static bool has_any(const char *text, const char *const *parts)
+{
+	while (*parts && !strstr(text, *parts))
+		parts++;
+	return *parts;
+}
+
+static enum verdict judge(const struct eeg_trace *trace, eeg_ref site)
+{
+	static const char *const lockers[] = {
+		"lock_contended",	"read_contended",
+		"write_contended",	"RawMutex::lock_slow",
+		"Mutex::LockSlow",	"ObjectMonitor::Enter",
+		"ObjectMonitor::enter", "_PyMutex_LockTimed",
+		"do_mutex_lock",	NULL
+	};
+	/* Python's conditions, queues and futures are built from its locks. */
+	static const char *const builders[] = { "/threading.py", "/queue.py",
+						"/concurrent/futures/",
+						"/multiprocessing/", NULL };
+	struct eeg_frame_walk walk = { .trace = trace,
+				       .stack = trace->sites.rows[site].stack };
+	enum verdict verdict = UNDECIDED;
+
+	for (int depth = 0; eeg_frame_next(&walk); depth++) {
+		if (!strcmp(walk.module, EEG_SCRIPT_MODULE))
+			return has_any(walk.file, builders) ? IS_NO_LOCK :
+			       eeg_site_is(trace, site, EEG_IS_SEMAPHORE) ?
+							      IS_LOCK :
+							      verdict;
+		if (depth < FRAMES_MAX && has_any(walk.function, lockers))
+			verdict = IS_LOCK;
+	}
+	return verdict;
+}
+
+bool eeg_is_like_lock(struct eeg_builder *builder, const struct eeg_wait *wait)
+{
+	struct eeg_map *verdicts = &builder->locks->verdicts;
+
+	if (!eeg_map_get(verdicts, wait->site))
+		eeg_map_put(verdicts, wait->site,
+			    judge(builder->trace, wait->site));
+	return eeg_map_get(verdicts, wait->site) == UNDECIDED ?
+		       eeg_object(builder, wait->object)->was_handed_on :
+		       eeg_map_get(verdicts, wait->site) == IS_LOCK;
+}

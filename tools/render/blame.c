@@ -1,0 +1,367 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Where requests spent their time, as sentences. */
+#include <inttypes.h>
+
+#include "tools/analysis/places.h"
+#include "tools/analysis/stacks.h"
+#include "tools/render/phrases.h"
+#include "tools/trace/services.h"
+
+/* A smaller share of a cause that was queueing goes unsaid. */
+#define QUEUE_DIVISOR 5
+/* So many calls in a row are a pattern. */
+#define SERIAL_CALLS_MIN 10
+/* Threads that worked for this share of the time were all busy. */
+#define BUSY_SHARE 0.7
+
+struct telling {
+	struct eeg_phrases phrases;
+	const struct eeg_requests *requests;
+	const struct eeg_blame *blame;
+	const struct eeg_blamed *blamed;
+};
+
+#define SAY(telling, ...) eeg_keep(&(telling)->phrases, eeg_format(__VA_ARGS__))
+
+static double percent_of(int64_t part, int64_t whole)
+{
+	return 100 * (double)part / (double)EEG_MAX(whole, 1);
+}
+
+/* How many were at it on average, by Little's law. */
+static double at_a_time(const struct telling *telling, int64_t ns)
+{
+	const struct eeg_service *service = telling->blame->service;
+
+	return (double)ns /
+	       (double)EEG_MAX(service->last_ts - service->first_ts, 1);
+}
+
+static const char *process_words(struct telling *telling)
+{
+	const struct eeg_trace *trace = telling->phrases.trace;
+
+	return eeg_keep(
+		&telling->phrases,
+		eeg_process_words(
+			trace,
+			eeg_process_of(trace, telling->blamed->cause.thread)));
+}
+
+static bool is_in_process_of(const struct eeg_trace *trace,
+			     const struct eeg_cause *cause, eeg_ref process)
+{
+	return eeg_process_of(trace, cause->thread)->name ==
+		       trace->processes.rows[process].name &&
+	       eeg_process_of(trace, cause->thread)->host ==
+		       trace->processes.rows[process].host;
+}
+
+static const char *own_words(struct telling *telling)
+{
+	const struct eeg_trace *trace = telling->phrases.trace;
+	const struct eeg_cause *cause = &telling->blamed->cause;
+	const struct eeg_channel *channel =
+		&trace->channels.rows[cause->channel];
+
+	if (cause->state != EEG_STATE_UNTRACED || cause->reason ||
+	    !eeg_channel_is_connection(channel->type))
+		return eeg_keep(&telling->phrases,
+				eeg_cause_words(trace, cause));
+	return SAY(
+		telling, "in %s, waiting for %s",
+		eeg_place_words(&telling->phrases, cause->site),
+		channel->origin == EEG_ORIGIN_ACCEPTED ?
+			"a client to send more" :
+			SAY(telling, "an untraced peer at %s",
+			    eeg_keep(&telling->phrases,
+				     eeg_channel_name(trace, cause->channel))));
+}
+
+/* Without the gate. Another program's insides are named only where they say
+ * something. */
+static const char *root_words(struct telling *telling)
+{
+	const struct eeg_blamed *blamed = telling->blamed;
+	const struct eeg_cause *cause = &blamed->cause;
+	bool is_plain =
+		cause->reason ||
+		(cause->state == EEG_STATE_RUNNING && !eeg_is_unseen(cause) &&
+		 blamed->cause_ns > blamed->ns / EEG_SCATTER_DIVISOR);
+	const char *where = is_in_process_of(telling->phrases.trace, cause,
+					     telling->blame->service->process) ?
+				    "" :
+				    SAY(telling, "waiting for %s, which was ",
+					process_words(telling));
+
+	if (blamed->is_scattered)
+		return SAY(
+			telling,
+			"%s%s in many places; the largest, with %.0f%%, was %s",
+			where,
+			cause->state == EEG_STATE_RUNNING ?
+				"computing" :
+				eeg_state_words(cause->state),
+			percent_of(blamed->cause_ns, blamed->whole_ns),
+			own_words(telling));
+	if (!cause->asker || cause->asker == cause->gate.site)
+		return SAY(telling, "%s%s", where, own_words(telling));
+	return SAY(telling, "in %s, waiting for %s, which was %s",
+		   eeg_place_words(&telling->phrases, cause->asker),
+		   process_words(telling),
+		   is_plain ? own_words(telling) :
+			      SAY(telling, "mostly %s",
+				  cause->state == EEG_STATE_RUNNING ?
+					  "computing" :
+				  cause->state == EEG_STATE_UNKNOWN ?
+					  "waiting, for an unknown cause" :
+					  eeg_cause_state_words(cause)));
+}
+
+static bool is_pool(const struct telling *telling)
+{
+	const struct eeg_hop *gate = &telling->blamed->cause.gate;
+
+	return gate->site && !gate->is_lock &&
+	       (telling->requests->thread_traits[gate->waker] &
+		EEG_THREAD_ANSWERS);
+}
+
+static const char *what_words(struct telling *telling)
+{
+	struct eeg_phrases *phrases = &telling->phrases;
+	const struct eeg_hop *gate = &telling->blamed->cause.gate;
+	const char *place, *object;
+
+	if (!gate->site)
+		return root_words(telling);
+	place = eeg_place_words(phrases, gate->site);
+	object =
+		eeg_site_is(phrases->trace, gate->site, EEG_IS_GIL) ?
+			"the GIL" :
+		gate->resource ?
+			SAY(telling, "the lock %s",
+			    eeg_keep(phrases, eeg_lock_words(phrases->trace,
+							     gate->resource))) :
+		gate->is_lock	 ? "a lock" :
+		is_pool(telling) ? "their turn at a pool, or the like, that "
+				   "other requests held" :
+				   "another thread";
+	if (!gate->waker)
+		return SAY(telling, "in %s, waiting for %s; EEG cannot tell %s",
+			   place, object,
+			   gate->is_lock ? "who held it" : "which");
+	return SAY(telling, "in %s, waiting for %s. %s %s", place, object,
+		   gate->is_lock || is_pool(telling) ? "Its holder was" :
+						       "That thread was",
+		   root_words(telling));
+}
+
+static const char *queue_words(struct telling *telling)
+{
+	const struct eeg_blamed *blamed = telling->blamed;
+	const struct eeg_blame *blame = telling->blame;
+	double percent = percent_of(blamed->queued_ns, blamed->ns);
+
+	if (blamed->queued_ns <= blamed->ns / QUEUE_DIVISOR)
+		return "";
+	if (blame->is_loop)
+		return SAY(telling,
+			   " It blocked the event loop: %.0f%% of it is "
+			   "requests that lay unread meanwhile.",
+			   percent);
+	return SAY(telling,
+		   " %.0f%% of it is requests that were queued meanwhile%s.",
+		   percent,
+		   at_a_time(telling,
+			     blame->service->total_ns - blame->queued_ns) <
+				   BUSY_SHARE * (double)blame->threads ?
+			   "" :
+			   SAY(telling,
+			       ": the pool is too small, with %s busy and %.1f "
+			       "requests waiting on average",
+			       eeg_plural_words(blame->threads, "worker",
+						"workers")
+				       .text,
+			       at_a_time(telling, blame->queued_ns)));
+}
+
+static const char *pool_words(struct telling *telling)
+{
+	const struct eeg_blamed *blamed = telling->blamed;
+	const struct eeg_hop *gate = &blamed->cause.gate;
+	double waiting = at_a_time(telling, blamed->ns);
+
+	if (!gate->waker || gate->is_lock || blamed->is_tail)
+		return "";
+	if (is_pool(telling))
+		return SAY(telling, " On average %.1f requests were waiting%s.",
+			   waiting,
+			   blamed->connections &&
+					   blamed->connections <
+						   telling->blame->threads ?
+				   SAY(telling, " for %s to %s",
+				       eeg_plural_words(blamed->connections,
+							"connection",
+							"connections")
+					       .text,
+				       eeg_string(telling->phrases.trace,
+						  blamed->callee)) :
+				   "");
+	return waiting > 1.5 * (double)blamed->threads ?
+		       SAY(telling,
+			   " On average %.1f requests were waiting for a pool "
+			   "of %s.",
+			   waiting,
+			   eeg_plural_words(blamed->threads, "thread",
+					    "threads")
+				   .text) :
+		       "";
+}
+
+static const char *calls_words(struct telling *telling)
+{
+	const struct eeg_blamed *blamed = telling->blamed;
+	struct eeg_frame_walk own, caller;
+	const char *from = "";
+
+	if (blamed->serial_calls < SERIAL_CALLS_MIN ||
+	    !eeg_find_own_frame(&own, telling->phrases.trace, blamed->stack))
+		return "";
+	for (caller = own; !*from && eeg_frame_next(&caller);)
+		if (*caller.file && eeg_is_own_frame(&caller))
+			from = SAY(telling,
+				   ", called from %s (%s:%" PRIu64 "),",
+				   caller.function, eeg_leaf_name(caller.file),
+				   caller.line);
+	return SAY(telling,
+		   " For each request, %s%s made %.0f calls to %s, one after "
+		   "another (N+1).",
+		   own.function, from, blamed->serial_calls,
+		   eeg_string(telling->phrases.trace, blamed->callee));
+}
+
+static const char *slowest_words(struct telling *telling)
+{
+	uint64_t count = telling->blamed->slowest;
+
+	return SAY(telling, count > 1 ? "slowest %s" : "slowest",
+		   eeg_count_words(count).text);
+}
+
+static const char *opening_words(struct telling *telling)
+{
+	const struct eeg_service *service = telling->blame->service;
+	const struct eeg_blamed *blamed = telling->blamed;
+	double percent = percent_of(blamed->ns, blamed->whole_ns);
+
+	if (blamed->is_tail)
+		return SAY(telling,
+			   blamed->slowest > 1 ?
+				   "The %s of the %s requests took %s or more. "
+				   "%.0f%% of their time was spent" :
+				   "The %s of the %s requests took %s. %.0f%% "
+				   "of its time was spent",
+			   slowest_words(telling),
+			   eeg_count_words(service->count).text,
+			   eeg_duration_words(blamed->slowest_ns).text,
+			   percent);
+	if (blamed != telling->blame->worst.items)
+		return SAY(telling, "%.0f%% of the requests' time was spent",
+			   percent);
+	if (service->count == 1)
+		return SAY(telling,
+			   "The one request to %s took %s. %.0f%% of its time "
+			   "was spent",
+			   eeg_string(telling->phrases.trace, service->name),
+			   eeg_duration_words(service->total_ns).text, percent);
+	return SAY(
+		telling,
+		"%s to %s took %s (p50) and %s (p99)%s. %.0f%% of their time "
+		"was spent",
+		eeg_plural_words(service->latency.count, "request", "requests")
+			.text,
+		eeg_string(telling->phrases.trace, service->name),
+		eeg_duration_words(eeg_percentile(&service->latency, 50)).text,
+		eeg_duration_words(eeg_percentile(&service->latency, 99)).text,
+		service->stuck ?
+			SAY(telling, ", and %s never answered",
+			    eeg_plural_words(service->stuck, "was", "were")
+				    .text) :
+			"",
+		percent);
+}
+
+static const char *closing_words(struct telling *telling)
+{
+	const struct eeg_service *service = telling->blame->service;
+	const struct eeg_blamed *blamed = telling->blamed;
+	int64_t count = (int64_t)service->count;
+
+	if (blamed->is_tail)
+		return "";
+	if (blamed->slowest)
+		return SAY(telling,
+			   " That time was mostly in the %s, which took %s%s.",
+			   slowest_words(telling),
+			   eeg_duration_words(blamed->slowest_ns).text,
+			   blamed->slowest > 1 ? " or more" : "");
+	if (blamed != telling->blame->worst.items || blamed->is_scattered ||
+	    blamed->cause.state == EEG_STATE_UNKNOWN)
+		return "";
+	return SAY(telling, " Without it, the mean of %s would be about %s.",
+		   eeg_duration_words(service->total_ns / count).text,
+		   eeg_duration_words(
+			   EEG_MAX(service->total_ns - blamed->ns, 0) / count)
+			   .text);
+}
+
+char *eeg_blamed_words(const struct eeg_requests *requests,
+		       const struct eeg_blame *blame,
+		       const struct eeg_blamed *blamed)
+{
+	struct telling telling = {
+		{ .trace = requests->trace }, requests, blame, blamed
+	};
+
+	return eeg_end_phrases(&telling.phrases,
+			       eeg_format("%s", what_words(&telling)));
+}
+
+char *eeg_blame_words(const struct eeg_requests *requests,
+		      const struct eeg_blame *blame,
+		      const struct eeg_blamed *blamed)
+{
+	struct telling telling = {
+		{ .trace = requests->trace }, requests, blame, blamed
+	};
+
+	return eeg_end_phrases(
+		&telling.phrases,
+		eeg_format("%s %s.%s%s%s%s%s", opening_words(&telling),
+			   what_words(&telling),
+			   eeg_remedy_words(&blamed->cause),
+			   queue_words(&telling), pool_words(&telling),
+			   calls_words(&telling), closing_words(&telling)));
+}
+
+char *eeg_multiplexed_words(const struct eeg_requests *requests)
+{
+	char *who = eeg_process_words(
+		     requests->trace,
+		     eeg_process_of(requests->trace, requests->multiplexer)),
+	     *words = eeg_format(
+		     "EEG cannot tell how long requests took on %s, such as "
+		     "one to %s, because answers there need not follow "
+		     "requests one for one. "
+		     "That is so for WebSockets and subscriptions; and for "
+		     "HTTP/2 that began unrecorded, or under a TLS library "
+		     "other than a shared OpenSSL.",
+		     eeg_plural_words(requests->multiplexed, "connection",
+				      "connections")
+			     .text,
+		     who);
+
+	free(who);
+	return words;
+}
