@@ -7,7 +7,6 @@
 #include "preload/call.h"
 #include "preload/memory.h"
 #include "preload/overhead.h"
-#include "preload/title.h"
 
 #define GROUP 1024
 #define GROUPS 16384
@@ -129,7 +128,6 @@ static struct descriptor *learn(struct eeg_writer *writer, int fd,
 	uint32_t switches = (uint32_t)writer->switches;
 	struct descriptor *entry;
 
-	eeg_note_title(writer);
 	eeg_channel_forget(fd);
 	if (fd < 0 || !eeg_identify(writer, fd, &facts) ||
 	    !(entry = make_slot(fd)))

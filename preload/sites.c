@@ -186,6 +186,8 @@ static uint32_t intern(struct eeg_writer *writer, unsigned call,
 
 	if (known)
 		return (uint32_t)*known;
+	/* A process that has taken a new role soon runs new code. */
+	eeg_note_title(writer);
 	eeg_modules_record_with(writer);
 	for (unsigned i = 0; i < depth; i++)
 		eeg_module_record(writer, writer->frames[i].module);

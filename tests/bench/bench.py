@@ -22,6 +22,7 @@ from recording import (
 )
 from replays import whatif
 from sampling import samples, shares
+from serving import latencies, volume
 from shipping import fleet, requests
 from training import training
 
@@ -39,6 +40,8 @@ BENCHMARKS = (
         top,
         clocks,
         requests,
+        latencies,
+        volume,
         fleet,
     ),
 )

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The recorder's parsers. Each call is a byte of direction and length, and then
  * its bytes. */
-#include "hooks/protocols/dialogue.h"
+#include "hooks/protocols/hpack.h"
 
 #include <stdlib.h>
 
@@ -26,11 +26,16 @@ static void check(struct eeg_cursor notes)
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
 	struct eeg_dialogue *dialogue = calloc(1, sizeof(*dialogue));
+	struct eeg_hpack *headers = calloc(2, sizeof(*headers));
 	uint8_t *notes = malloc(NOTES_ROOM);
+	bool wants_names = size % 8;
+
+	dialogue->headers = wants_names ? headers : NULL;
 
 	for (size_t at = 1, length; at < size; at += length + 1) {
 		struct eeg_parse parse = { dialogue, bytes[at - 1] >> 7, notes,
-					   .end = notes + NOTES_ROOM };
+					   .end = notes + NOTES_ROOM,
+					   .wants_names = wants_names };
 		uint8_t *copy;
 
 		length = bytes[at - 1] % 128 + 1U < size - at ?
@@ -50,6 +55,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 		free(copy);
 	}
 	free(notes);
+	free(headers);
 	free(dialogue);
 	return 0;
 }

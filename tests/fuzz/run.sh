@@ -37,6 +37,7 @@ printf '\x41GET /a?b HTTP/1.1\r\ntraceparent: 0\r\nTransfer-Encoding: chunked\r\
 # shellcheck disable=SC2016 # Redis's own dollars
 printf '\x13*2\r\n$3\r\nGET\r\n$1\r\na\r\n\xff%%1\r\n$1\r\na\r\n*1\r\n:1\r\n' >"$corpus/protocols/redis"
 printf '\x07\0\0\0\x08\x04\xd2\x16\x2f\x80N\x14\0\0\0\x09\0\3\0\0\0Q\0\0\0\x0bselect\0\xffZ\0\0\0\5I' >"$corpus/protocols/postgresql"
+printf '\x17PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\x1d\0\0\x0a\1\5\0\0\0\1\x82\x44\x83\x60\x63\x1f\x40\1a\0\0\0\2\1\4\0\0\0\3\x83\xbf\xff\0\0\1\1\5\0\0\0\1\x88' >"$corpus/protocols/http2"
 
 for target in "$@"; do
 	if ! "$build/fuzz/tests/fuzz-$target" -max_total_time="$seconds" -timeout=30 \

@@ -4,7 +4,7 @@
 Each line is `THREAD START[-[END]] CALL [ARGUMENT...] [in FUNCTION[/CALLER...]]`, with
 times in ms. A call with `START-` never returned. THREAD is `PROCESS` for a main thread,
 or else `PROCESS.NAME`. A first argument names the lock, pipe or connection; an errno's
-name is the result; a number is bytes. Beside libc's calls there are:
+name is the result; a number is bytes; `unread=MS` is how long they had lain. Beside libc's calls there are:
 
     start [THREAD]   the process begins, forked by that thread
     end              the thread ends
@@ -38,6 +38,7 @@ SAMPLE_NS = 4 * 10**6
 PAGE, BLOCK = 4096, 32768
 FILE, PIPE, TCP = 1, 2, 4
 PAIRED, CONNECTED, ACCEPTED = 1, 2, 3
+UNREAD = 23
 FORKED, DELAYED = 1 << 7, 1 << 8
 
 XXHASH = ctypes.CDLL("libxxhash.so.0")
@@ -225,9 +226,10 @@ class Described:
         self.clocks[line.thread] = line.start
         if not is_own or line.end is not None:
             ns = line.end - line.start if is_own else 0
-            out += pack(
-                ns << 5 | 7 | 16 * contended, abs(2 * result) - (result < 0), extra
-            )
+            unread = [w[7:] for w in line.words if is_own and w.startswith("unread=")]
+            bits = 7 | 8 * bool(unread) | 16 * contended
+            out += pack(ns << 5 | bits, abs(2 * result) - (result < 0), extra)
+            out += b"".join(pack(pack(UNREAD, pack(nanoseconds(ms)))) for ms in unread)
         self.write_record(line.thread, out)
 
     def channel(self, line, name, kind, origin=0):

@@ -1,9 +1,17 @@
 # SPDX-License-Identifier: Apache-2.0
 """A load generator, nginx, a Python service and Redis; and scoring their trees."""
 
+import http.client
+import json
+import ssl
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 from harness import PYTHON, ROOT, free_port, need, redis_server, wait_for_port
 
 SERVICES = ROOT / "tests/services"
+# CLOCK_MONOTONIC_COARSE moves with the kernel's tick.
+TICK_NS = time.clock_getres(6) * 1e9
 
 
 def start_nginx(lab, front, back, keeps_alive, **settings):
@@ -71,3 +79,80 @@ def score(trees):
     attached = [is_right(parent, child) for parent, child in pairs if parent]
     roots = tiers["client", "front"]
     return sum(attached) / len(attached), sum(map(is_whole, roots)) / len(roots)
+
+
+def make_certificate(lab):
+    key = "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes"
+    files = "-keyout", "both.pem", "-out", "both.pem"
+    lab.run(
+        need("openssl"), "req", "-x509", *key, *files, "-subj", "/CN=a", traced=False
+    )
+    return lab.folder / "both.pem"
+
+
+class Clinic:
+    """clinic.py, with this process for its untraced clients."""
+
+    def __init__(self, lab, style, tls=False, **settings):
+        self.lab, self.port, self.style, self.tls = lab, free_port(), style, tls
+        words = (
+            SERVICES / "clinic.py",
+            style,
+            self.port,
+            *[make_certificate(lab) for _ in range(tls)],
+        )
+        self.process = lab.start(PYTHON, "-BS", *words, **settings)
+        wait_for_port(self.port)
+
+    def connect(self):
+        if not self.tls:
+            return http.client.HTTPConnection("127.0.0.1", self.port)
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+        context.set_alpn_protocols(["h2", "http/1.1"])
+        return http.client.HTTPSConnection("127.0.0.1", self.port, context=context)
+
+    def visit(self, path, count=1, think=0):
+        """Returns the latencies, in ns."""
+        connection, latencies = self.connect(), []
+        for _ in range(count):
+            start = time.monotonic_ns()
+            connection.request("GET", path)
+            connection.getresponse().read()
+            latencies.append(time.monotonic_ns() - start)
+            if self.style == "pool":
+                connection.close()
+            time.sleep(think)
+        connection.close()
+        return latencies
+
+    def load(self, paths, count, think=0):
+        with ThreadPoolExecutor(len(paths)) as clients:
+            each = clients.map(lambda path: self.visit(path, count, think), paths)
+            return sorted(ns for latencies in each for ns in latencies)
+
+    def stop(self):
+        self.process.terminate()
+        self.lab.finish(self.process, status=None)
+
+
+def score_streams(lab, **settings):
+    """Of rpc.py's calls, the share that has its name, and a latency between its sleep and its caller's."""
+    port = free_port()
+    server = lab.start(PYTHON, "-B", SERVICES / "rpc.py", "serve", port, **settings)
+    assert server.stdout.readline()
+    words = PYTHON, "-B", SERVICES / "rpc.py", "call", port
+    truth = json.loads(lab.run(*words, traced=False).stdout)
+    server.terminate()
+    lab.finish(server, status=None)
+    trees = sorted(lab.section("requests")["requests"], key=lambda tree: tree["ts"])
+    right = 0
+    for name, method in truth.items():
+        found = [tree["dur"] for tree in trees if tree["name"] == name]
+        right += sum(
+            method["least_ns"] <= ours <= theirs + TICK_NS
+            for ours, theirs in zip(found, method["latencies"])
+        )
+    return right / max(
+        len(trees), sum(len(each["latencies"]) for each in truth.values())
+    )

@@ -106,6 +106,8 @@ def record_every_row(lab):
     names = {name for name, kind in rows if kind not in ("MARK", "LIFE", "CHECKPOINT")}
     # These show only if they wait, and test_libc_waits.py makes them.
     only_waits = {"open", "io_uring_enter", "libc_lock", "libc_unlock"}
+    # These are not libc's; test_servers.py makes them.
+    names -= {"SSL_read", "SSL_write"}
     dump = lab.dump()
     own = [
         e

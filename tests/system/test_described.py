@@ -91,8 +91,17 @@ def finding(lab, _, *options):
     return [lab.section("summary", *options)["findings"][0]["text"]]
 
 
+def requests(lab, _, *options):
+    trees = lab.section("requests", *options)["requests"]
+    return [
+        f"{ms(tree['ts'])}-{ms(tree['ts'] + tree['dur'])} queued {ms(tree['queued_ns'])}"
+        for tree in sorted(trees, key=lambda tree: tree["id"])
+    ]
+
+
 QUESTIONS = {
-    each.__name__: each for each in (edges, path, stuck, locks, whatif, finding)
+    each.__name__: each
+    for each in (edges, path, stuck, locks, whatif, finding, requests)
 }
 
 

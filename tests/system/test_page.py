@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """eeg-view's page, used with the mouse and keys in headless Chromium."""
 
+import math
 import re
 import shutil
 
@@ -326,3 +327,25 @@ def test_samples_are_a_flame_chart_under_their_thread(lab, page, saved):
     page.open(url, **{"from": 1490 * 10**6, "to": 1540 * 10**6})
     assert re.match(r"often\s+Within 12.0 ms: 3 samples", tip(1522, 1))
     assert re.match(r"seldom\s+Within 4.00 ms: 1 sample", tip(1530, 1))
+
+
+def test_a_server_opens_on_its_latencies_and_a_click_opens_a_request(lab, page):
+    lines = ["web 0 accept a"]
+    for at in range(50, 950, 50):
+        ms = 30 if at == 500 else 1
+        lines += [
+            f"web {at} read a 9",
+            f"web {at}-{at + ms} usleep in {'back_off' if ms > 1 else 'fetch'}",
+            f"web {at + ms} write a 9",
+        ]
+    Described("\n".join([*lines, "web 1000 exit"])).write(lab.trace)
+    slowest = lab.section("requests")["requests"][0]
+    page.open(Server(lab).url)
+    assert "back_off" in page.text("#answers .finding")
+    assert "average request" in page.text("#answers h2").lower()
+    # The scale goes from 1 ms to 100 ms.
+    page.click(
+        page.x_of(500e6), page.box("#latency")["top"] + 122 - 56 * math.log10(30)
+    )
+    page.wait_for_state(lambda state: state.get("request") == slowest["id"])
+    page.wait_for("#panel .heading", "30.0 ms")

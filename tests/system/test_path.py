@@ -73,10 +73,10 @@ def test_the_summary_opens_with_findings_and_their_commands(lab):
         r"(.*?)\n    (eeg-report .*?)\n", lab.tool("report", lab.trace).stdout, re.S
     ).groups()
     assert re.match(
-        r"\d+% of the run .* waited on faults \(pid \d+ on node2\), sleeping in planted_step \(faults.c:\d+\)\.",
+        r"20 requests to faults:\d+ took .* was spent sleeping in planted_step \(faults.c:\d+\)\.",
         " ".join(sentences.split()),
     )
-    assert "The chain" in lab.tool("report", *shlex.split(command)[1:]).stdout
+    assert "Who calls whom" in lab.tool("report", *shlex.split(command)[1:]).stdout
     assert "planted_step" in lab.report()["findings"][0]["text"]
 
 

@@ -115,6 +115,7 @@ typedef EEG_LIST(struct eeg_label) eeg_labels;
 struct eeg_request_part {
 	uint32_t channel; /* on which the window's thread serves it, or 0 */
 	uint32_t asker;	  /* as a cause's */
+	uint32_t asking_process;
 	bool is_queue;
 	bool is_own; /* the thread worked on nothing else meanwhile */
 	bool is_loop;

@@ -66,12 +66,6 @@ static bool has_traced_clients(const struct eeg_requests *requests)
 	return false;
 }
 
-static bool accepts(const struct eeg_trace *trace, eeg_ref thread)
-{
-	return trace->lives.rows[trace->threads.rows[thread].process].traits &
-	       (EEG_TRAIT_ACCEPTS | EEG_TRAIT_HAS_WORKERS);
-}
-
 static bool leads(const struct eeg_requests *requests,
 		  const struct eeg_selection *selection,
 		  const struct eeg_path *job, const struct eeg_blame *blame)
@@ -82,7 +76,7 @@ static bool leads(const struct eeg_requests *requests,
 	if (service->audience == EEG_AUDIENCE_OUTSIDE)
 		return !is_side_line(requests, selection, job,
 				     service->first_ts, service->total_ns) &&
-		       (accepts(trace, job->last_thread) ||
+		       (eeg_accepts_connections(trace, job->last_thread) ||
 			!has_traced_clients(requests) ||
 			service->total_ns > job->path_ns / EEG_SHARE_DIVISOR);
 	/* A load generator does little of its own, and is aimed at a server
@@ -128,10 +122,11 @@ void eeg_find_serving(struct eeg_serving *serving, struct eeg_trace *trace,
 		serving->leads =
 			leads(requests, selection, job, serving->blames.items);
 	else
-		serving->leads = requests->multiplexer &&
-				 accepts(trace, job->last_thread) &&
-				 !is_side_line(requests, selection, job,
-					       job->start_ts, 0);
+		serving->leads =
+			requests->multiplexer &&
+			eeg_accepts_connections(trace, job->last_thread) &&
+			!is_side_line(requests, selection, job, job->start_ts,
+				      0);
 }
 
 void eeg_serving_free(struct eeg_serving *serving)

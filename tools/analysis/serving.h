@@ -22,6 +22,7 @@ struct eeg_blamed {
 	uint64_t slowest;
 	int64_t slowest_ns;
 	/* The calls that its function made to one service. */
+	eeg_ref calling_stack;
 	eeg_ref callee;
 	uint64_t connections;
 	double serial_calls; /* for each request that made any */

@@ -207,6 +207,14 @@ enum {
 	EEG_TRAIT_HAS_WORKERS = 16,
 };
 
+/* Whether the thread's process does, or has workers that do. */
+static inline bool eeg_accepts_connections(const struct eeg_trace *trace,
+					   eeg_ref thread)
+{
+	return trace->lives.rows[trace->threads.rows[thread].process].traits &
+	       (EEG_TRAIT_ACCEPTS | EEG_TRAIT_HAS_WORKERS);
+}
+
 struct eeg_graph;
 
 /*

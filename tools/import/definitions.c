@@ -203,6 +203,19 @@ void eeg_unbundle(const struct eeg_process_input *input,
 	event->details_size = (uint32_t)buffer->count;
 }
 
+/* Words that are added to a title say what the process is doing, and not what
+ * it is. */
+static void take_title(struct eeg_process_input *input, eeg_ref title)
+{
+	struct eeg_process *process =
+		&input->trace->processes.rows[input->process];
+	const char *known = eeg_string(input->trace, process->title);
+
+	if (!*known ||
+	    strncmp(known, eeg_string(input->trace, title), strlen(known)) != 0)
+		process->title = title;
+}
+
 void eeg_define_notice(struct eeg_process_input *input,
 		       struct eeg_cursor *fields)
 {
@@ -212,8 +225,7 @@ void eeg_define_notice(struct eeg_process_input *input,
 	notice.subject = take_string(input->trace, fields);
 	notice.reason = take_string(input->trace, fields);
 	if (!fields->failed && notice.topic == EEG_NOTICE_TITLE)
-		input->trace->processes.rows[input->process].title =
-			notice.subject;
+		take_title(input, notice.subject);
 	else if (!fields->failed)
 		eeg_table_intern(&input->trace->notices.any, &notice);
 }

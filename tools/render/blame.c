@@ -86,6 +86,7 @@ static const char *root_words(struct telling *telling)
 	const struct eeg_cause *cause = &blamed->cause;
 	bool is_plain =
 		cause->reason ||
+		(!eeg_is_unseen(cause) && blamed->stack == cause->stack) ||
 		(cause->state == EEG_STATE_RUNNING && !eeg_is_unseen(cause) &&
 		 blamed->cause_ns > blamed->ns / EEG_SCATTER_DIVISOR);
 	const char *where = is_in_process_of(telling->phrases.trace, cause,
@@ -226,7 +227,8 @@ static const char *calls_words(struct telling *telling)
 	const char *from = "";
 
 	if (blamed->serial_calls < SERIAL_CALLS_MIN ||
-	    !eeg_find_own_frame(&own, telling->phrases.trace, blamed->stack))
+	    !eeg_find_own_frame(&own, telling->phrases.trace,
+				blamed->calling_stack))
 		return "";
 	for (caller = own; !*from && eeg_frame_next(&caller);)
 		if (*caller.file && eeg_is_own_frame(&caller))

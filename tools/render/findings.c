@@ -247,7 +247,10 @@ static const char *hop_words(struct eeg_phrases *phrases,
 			eeg_format(" It had inherited the write end of a "
 				   "pipe, which %s was reading to its end.",
 				   eeg_place_words(phrases, hop->site)));
-	if (cause->asker && !eeg_has_own_source(phrases->trace, cause->stack))
+	if (cause->asker &&
+	    (!eeg_has_own_source(phrases->trace, cause->stack) ||
+	     eeg_channel_is_connection(
+		     phrases->trace->channels.rows[hop->channel].type)))
 		return eeg_keep(
 			phrases,
 			eeg_format(" %s was waiting for it.",

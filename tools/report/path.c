@@ -203,6 +203,11 @@ bool eeg_report_path(const struct eeg_report *report)
 		eeg_put_path_json(report->json, report->trace, &path);
 		eeg_end_json(report, &diagnostics);
 	} else if (found) {
+		if (!query.tid && !query.event &&
+		    eeg_accepts_connections(report->trace, path.last_thread))
+			puts("This path ends in a server, and may show only "
+			     "its idleness. For where its\nrequests' time "
+			     "went, see eeg-report requests.\n");
 		put_text(report, &path, &diagnostics);
 	}
 	eeg_diagnostics_free(&diagnostics);

@@ -219,8 +219,11 @@ bool eeg_analyse(struct eeg_study *study, struct eeg_scene *scene,
 		eeg_find_requests(&findings.serving.requests, scene->trace,
 				  &selection, (struct eeg_request_query){ 0 });
 	eeg_put_viewed_requests(json, &findings.serving);
-	/* No one path crosses a server's timeline: each request has its own. */
-	if (eeg_leading_path(&findings.serving))
+	/* With no client in the trace, no one path crosses it: each request has
+	 * its own. */
+	if (eeg_leading_path(&findings.serving) &&
+	    findings.serving.blames.items->service->audience ==
+		    EEG_AUDIENCE_OUTSIDE)
 		findings.path = *eeg_leading_path(&findings.serving);
 	put_path(json, scene->trace, &findings.path);
 	put_summary(json, scene->trace, &summary);

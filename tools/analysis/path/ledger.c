@@ -69,11 +69,18 @@ bool eeg_ledger_is_users(struct eeg_ledger *ledger, eeg_ref site)
 static eeg_ref asker_of(struct eeg_ledger *ledger,
 			const struct eeg_piece *piece, int64_t to)
 {
-	eeg_ref asker = to > ledger->asked_ts ? ledger->asker : 0;
+	bool is_walks = ledger->asker && to > ledger->asked_ts;
+	eeg_ref process = ledger->trace->threads.rows[piece->thread].process;
 
-	if (!asker && ledger->part)
-		asker = ledger->part->asker;
-	return asker && !eeg_ledger_is_users(ledger, piece->site) ? asker : 0;
+	/* Within one process, a stack of the user's own says it all. */
+	if (is_walks && (process != ledger->asking_process ||
+			 !eeg_ledger_is_users(ledger, piece->site)))
+		return ledger->asker;
+	if (ledger->part && ledger->part->asker &&
+	    (process != ledger->part->asking_process ||
+	     !eeg_ledger_is_users(ledger, piece->site)))
+		return ledger->part->asker;
+	return 0;
 }
 
 static void add_episode(struct eeg_entry *entry, const struct eeg_piece *piece,

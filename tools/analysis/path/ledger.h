@@ -40,6 +40,7 @@ struct eeg_ledger {
 	EEG_LIST(struct eeg_entry) entries;
 	struct eeg_map indexes;
 	eeg_ref asker; /* as a cause's, for time from then on */
+	eeg_ref asking_process;
 	int64_t asked_ts;
 	const struct eeg_request_part *part; /* or NULL */
 	uint8_t *sources; /* by site: 0 if not yet known, else 1 + whether it is

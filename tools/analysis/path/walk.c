@@ -132,17 +132,26 @@ static struct eeg_hop hop_through(const struct walker *walker,
 				 .waker = (uint32_t)waker };
 }
 
+static void describe_wait(struct walker *walker, struct eeg_piece *piece,
+			  const struct eeg_segment *wait)
+{
+	piece->channel = wait->channel;
+	if (walker->top == walker->detours &&
+	    (piece->state == EEG_STATE_LOCK ||
+	     piece->state == EEG_STATE_UNKNOWN) &&
+	    is_gate(walker, wait->site)) {
+		walker->own_wait = hop_through(walker, wait, 0);
+		piece->gate = &walker->own_wait;
+	}
+}
+
 static void book_wait(struct walker *walker, const struct eeg_segment *wait,
 		      enum eeg_state state, int64_t from)
 {
 	struct eeg_piece piece =
 		piece_of(walker, state, wait->site, EEG_BASIS_INSIDE);
 
-	piece.channel = wait->channel;
-	if (walker->top == walker->detours && is_gate(walker, wait->site)) {
-		walker->own_wait = hop_through(walker, wait, 0);
-		piece.gate = &walker->own_wait;
-	}
+	describe_wait(walker, &piece, wait);
 	book(walker, piece, from);
 }
 
@@ -261,7 +270,7 @@ static void walk_own(struct walker *walker, const struct eeg_segment *segment)
 	if (segment->flags & EEG_SEGMENT_GAP)
 		piece.doubt = EEG_DOUBT_GAP;
 	piece.reason = segment->reason;
-	piece.channel = segment->channel;
+	describe_wait(walker, &piece, segment);
 	if (piece.basis == EEG_BASIS_BEFORE &&
 	    segment->to - segment->from >= SILENCE_NS) {
 		struct eeg_track calls =
@@ -381,6 +390,8 @@ static void walk_wait(struct walker *walker, const struct eeg_segment *wait,
 	if (eeg_ledger_is_users(&walker->ledger, wait->site)) {
 		walker->asker = walker->thread;
 		walker->ledger.asker = wait->site;
+		walker->ledger.asking_process =
+			process_of(walker, walker->thread);
 		walker->ledger.asked_ts = wait->from;
 	}
 	if (!other && walker->ts > wait->from) {

@@ -144,12 +144,16 @@ static void walk_strata(struct inquiry *inquiry, uint64_t steps_max)
 	eeg_map_free(&indexes);
 }
 
+static bool is_users(const struct eeg_trace *trace,
+		     const struct eeg_cause *cause)
+{
+	return !eeg_is_unseen(cause) && eeg_has_own_source(trace, cause->stack);
+}
+
 static bool is_nobodys(const struct eeg_trace *trace,
 		       const struct eeg_cause *cause)
 {
-	return !cause->gate.site && !cause->asker &&
-	       (eeg_is_unseen(cause) ||
-		!eeg_has_own_source(trace, cause->stack));
+	return !cause->gate.site && !cause->asker && !is_users(trace, cause);
 }
 
 static void group_parts(struct inquiry *inquiry)
@@ -167,6 +171,7 @@ static void group_parts(struct inquiry *inquiry)
 	eeg_for_each(part, &inquiry->parts) {
 		const struct eeg_cause *cause = &part->cause;
 		uint64_t program = eeg_program_key(trace, cause);
+		bool is_askers = cause->asker && !is_users(trace, cause);
 
 		part->is_scattered = is_nobodys(trace, cause) &&
 				     total_of(&places, part->place) <
@@ -181,7 +186,7 @@ static void group_parts(struct inquiry *inquiry)
 					     sizeof(cause->gate.resource)) :
 			cause->gate.site ?
 				line_key(trace, cause->gate.site, 0) :
-			cause->asker ?
+			is_askers ?
 				line_key(trace, cause->asker,
 					 eeg_process_of(trace, cause->thread)
 						 ->name) :
@@ -189,7 +194,7 @@ static void group_parts(struct inquiry *inquiry)
 					     part->place;
 		/* Behind a gate, the call that asked stands for all that it led
 		 * to. */
-		if (cause->gate.site && cause->asker &&
+		if (cause->gate.site && is_askers &&
 		    cause->asker != cause->gate.site)
 			part->place = line_key(
 				trace, cause->asker,
@@ -202,7 +207,7 @@ static void group_parts(struct inquiry *inquiry)
 static eeg_ref nearest_stack(const struct eeg_trace *trace,
 			     const struct eeg_cause *cause)
 {
-	if (!eeg_is_unseen(cause) && eeg_has_own_source(trace, cause->stack))
+	if (is_users(trace, cause))
 		return cause->stack;
 	if (cause->asker || cause->gate.site)
 		return stack_at(trace,
@@ -257,6 +262,10 @@ static struct eeg_blamed sum_up(const struct inquiry *inquiry, uint64_t group,
 	free_totals(&processes);
 	blamed.cause_ns = place.ns;
 	blamed.stack = nearest_stack(inquiry->trace, &blamed.cause);
+	blamed.calling_stack =
+		blamed.cause.asker ?
+			stack_at(inquiry->trace, blamed.cause.asker) :
+			blamed.stack;
 	return blamed;
 }
 

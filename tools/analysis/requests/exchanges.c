@@ -502,11 +502,18 @@ static void take_event(struct eeg_cutter *cutter, const struct eeg_event *event)
 		take_annotation(cutter, event);
 }
 
+static bool has_ended_by(const struct eeg_transfer *transfer,
+			 const struct eeg_event *next)
+{
+	return time_of(&transfer->event) <
+	       next->ts + (transfer->event.thread == next->thread);
+}
+
 static void take_receives(struct eeg_cutter *cutter,
 			  const struct eeg_event *next)
 {
 	while (cutter->receives.count &&
-	       (!next || cutter->receives.items->key < next->ts)) {
+	       (!next || has_ended_by(cutter->receives.items->owner, next))) {
 		struct eeg_transfer *transfer = cutter->receives.items->owner;
 
 		eeg_heap_pop(&cutter->receives);

@@ -102,8 +102,9 @@ void eeg_find_legs(eeg_legs *legs, const struct eeg_requests *requests,
 
 /* The nearest call on the way to it that was made from the user's own source.
  */
-static uint32_t asker_of(const struct eeg_requests *requests,
-			 struct eeg_map *sources, uint32_t index, uint32_t root)
+static uint32_t asking_call(const struct eeg_requests *requests,
+			    struct eeg_map *sources, uint32_t index,
+			    uint32_t root)
 {
 	for (; index != root; index = requests->all.items[index].parent) {
 		uint32_t site = requests->all.items[index].site;
@@ -116,7 +117,7 @@ static uint32_t asker_of(const struct eeg_requests *requests,
 					    requests->trace->sites.rows[site]
 						    .stack));
 		if (eeg_map_get(sources, site) > 1)
-			return site;
+			return index;
 	}
 	return 0;
 }
@@ -154,10 +155,16 @@ void eeg_find_request_path(struct eeg_path *path,
 	for (size_t i = 0; i < count; i++) {
 		eeg_find_legs(&legs, requests, indexes[i]);
 		eeg_for_each(leg, &legs) {
+			const struct eeg_served *call =
+				&requests->all.items[asking_call(
+					requests, &sources, leg->request,
+					indexes[i])];
 			struct eeg_request_part part = part_of(requests, leg);
 
-			part.asker = asker_of(requests, &sources, leg->request,
-					      indexes[i]);
+			part.asker = call->site;
+			part.asking_process = (uint32_t)requests->trace->threads
+						      .rows[call->client.thread]
+						      .process;
 			part.is_last = leg == eeg_list_last(&legs);
 			eeg_list_add(&windows, leg->when);
 			eeg_list_add(&parts, part);

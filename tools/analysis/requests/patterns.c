@@ -76,9 +76,9 @@ void eeg_find_calls(struct eeg_blamed *blamed,
 		    const struct eeg_service *service)
 {
 	struct survey survey = { blamed, requests,
-				 .function = eeg_own_frame_key(requests->trace,
-							       blamed->stack,
-							       false) };
+				 .function = eeg_own_frame_key(
+					 requests->trace, blamed->calling_stack,
+					 false) };
 	double calls = 0, callers = 0;
 
 	for (size_t i = 0; survey.function && i < EEG_STRATA; i++) {
