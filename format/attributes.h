@@ -175,7 +175,7 @@ static inline uint64_t eeg_find_attribute(struct eeg_cursor details,
 {
 	struct eeg_attribute attribute;
 
-	while (eeg_next_attribute(&details, &attribute))
+	while (details.left && eeg_next_attribute(&details, &attribute))
 		if (attribute.type == type)
 			return attribute.numbers[0];
 	return 0;

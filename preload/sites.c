@@ -9,6 +9,7 @@
 #include "preload/overhead.h"
 #include "preload/rules.h"
 #include "preload/script.h"
+#include "preload/title.h"
 
 /* A frame reads its frame pointer, CFA and return address at most. */
 #define MAX_STEPS (EEG_STACK_MAX + 16)

@@ -121,12 +121,12 @@ def test_a_slow_reader_of_the_log(lab):
 
 
 def test_a_flight_recorder_explains_the_requests_that_it_still_has(lab):
-    clinic = Clinic(lab, "loop", EEG_MAX_SIZE="2M", EEG_DETAIL="all")
-    clinic.visit("/", 12000)
+    clinic = Clinic(lab, "loop", EEG_MAX_SIZE="1M")
+    clinic.visit("/", 20000)
     clinic.visit("/sleep/100", 5)
     clinic.stop()
     finding = first_finding(lab)
-    assert finding["function"] == "fetch_rates" and 5 < finding["count"] < 12000
+    assert finding["function"] == "fetch_rates" and 5 < finding["count"] < 20000
 
 
 @pytest.mark.tools

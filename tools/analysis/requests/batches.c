@@ -231,10 +231,7 @@ static void take_batch(struct finder *finder, int64_t ts)
 		eeg_finish_request(&finder->cutter, &all[index],
 				   ts == INT64_MAX);
 	eeg_sift_moves(work);
-	eeg_find_contexts(work);
-	eeg_attach_readers_calls(work);
-	eeg_attach_workers_calls(work);
-	eeg_settle_parents(work);
+	eeg_find_parents(work);
 	eeg_find_queues(work);
 	link_trees(finder, stays, tail);
 	for (uint32_t index = 1; index < count; index++)
@@ -318,7 +315,7 @@ void eeg_find_requests(struct eeg_requests *requests, struct eeg_trace *trace,
 	for (size_t thread = 0; thread < trace->threads.count; thread++)
 		eeg_list_free(&finder.work.thread_logs[thread].moves);
 	free(finder.work.thread_logs);
-	free(finder.work.contexts);
+
 	eeg_map_free(&finder.work.carried);
 	eeg_wake_sieve_free(&finder.work.sieve);
 	eeg_cutter_free(&finder.cutter);

@@ -70,16 +70,12 @@ static uint32_t only_member(uint64_t set)
 	return set / ONE == 1 ? (uint32_t)set : 0;
 }
 
-void eeg_find_contexts(struct eeg_request_context *work)
+static void find_contexts(struct eeg_request_context *work, const changes *all)
 {
-	changes all = list_changes(work);
 	struct eeg_map by_trace = { 0 };
 	uint64_t open = 0;
 
-	free(work->contexts);
-	work->contexts =
-		eeg_alloc(work->requests->all.count, sizeof(*work->contexts));
-	eeg_for_each(change, &all) {
+	eeg_for_each(change, all) {
 		const struct eeg_served *request =
 			eeg_served(work, change->request);
 		uint64_t key = request->trace_id[0] * 31 + request->trace_id[1],
@@ -99,7 +95,6 @@ void eeg_find_contexts(struct eeg_request_context *work)
 		eeg_map_put(&by_trace, key, changed(same, change));
 	}
 	eeg_map_free(&by_trace);
-	eeg_list_free(&all);
 }
 
 void eeg_attach(const struct eeg_request_context *work, uint32_t call,
@@ -142,9 +137,8 @@ static void settle(const struct eeg_request_context *work, uint32_t index)
 					     EEG_PARENT_NONE;
 }
 
-void eeg_settle_parents(struct eeg_request_context *work)
+static void settle_parents(struct eeg_request_context *work, const changes *all)
 {
-	changes all = list_changes(work);
 	uint32_t *orphans_before =
 			 eeg_alloc(work->requests->all.count, sizeof(uint32_t)),
 		 orphans = 0;
@@ -152,7 +146,7 @@ void eeg_settle_parents(struct eeg_request_context *work)
 
 	for (uint32_t index = 1; index < work->requests->all.count; index++)
 		settle(work, index);
-	eeg_for_each(change, &all) {
+	eeg_for_each(change, all) {
 		struct eeg_served *request = eeg_served(work, change->request);
 
 		if (change->type == OPENS) {
@@ -171,5 +165,18 @@ void eeg_settle_parents(struct eeg_request_context *work)
 	}
 	eeg_map_free(&services);
 	free(orphans_before);
+}
+
+void eeg_find_parents(struct eeg_request_context *work)
+{
+	changes all = list_changes(work);
+
+	work->contexts =
+		eeg_alloc(work->requests->all.count, sizeof(*work->contexts));
+	find_contexts(work, &all);
+	eeg_attach_readers_calls(work);
+	eeg_attach_workers_calls(work);
+	settle_parents(work, &all);
+	free(work->contexts);
 	eeg_list_free(&all);
 }

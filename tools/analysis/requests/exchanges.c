@@ -229,7 +229,7 @@ static void take_question(struct eeg_cutter *cutter, struct eeg_line *line,
 		index = begin_in_turn(cutter, line, event);
 		line->awaits_name = true;
 	}
-	while (eeg_next_attribute(&attributes, &attribute)) {
+	while (attributes.left && eeg_next_attribute(&attributes, &attribute)) {
 		if (attribute.type == EEG_ATTRIBUTE_operation) {
 			index = line->awaits_name ?
 					index :

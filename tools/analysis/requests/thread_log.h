@@ -105,11 +105,12 @@ static inline eeg_ref eeg_process_at(const struct eeg_request_context *work,
 
 /* In this order, for each batch. */
 void eeg_sift_moves(struct eeg_request_context *work);
-void eeg_find_contexts(struct eeg_request_context *work);
+void eeg_find_parents(struct eeg_request_context *work);
+void eeg_find_queues(struct eeg_request_context *work);
+
+/* The parts of finding parents. */
 void eeg_attach_readers_calls(struct eeg_request_context *work);
 void eeg_attach_workers_calls(struct eeg_request_context *work);
-void eeg_settle_parents(struct eeg_request_context *work);
-void eeg_find_queues(struct eeg_request_context *work);
 
 /* Does nothing unless the parent was open as the call began. */
 void eeg_attach(const struct eeg_request_context *work, uint32_t call,

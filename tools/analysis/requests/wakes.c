@@ -133,7 +133,7 @@ void eeg_sift_moves(struct eeg_request_context *work)
 	for (size_t thread = 0; thread < work->requests->trace->threads.count;
 	     thread++) {
 		struct eeg_thread_log *thread_log = &work->thread_logs[thread];
-		size_t kept = 0;
+		size_t kept = 0, sorted = 1;
 
 		eeg_for_each(move, &thread_log->moves)
 			if ((move->type != EEG_MOVE_WOKEN &&
@@ -143,7 +143,12 @@ void eeg_sift_moves(struct eeg_request_context *work)
 				    eeg_map_get(&sieve->votes, move->request))
 				thread_log->moves.items[kept++] = *move;
 		thread_log->moves.count = kept;
-		eeg_list_sort(&thread_log->moves, compare_moves);
+		while (sorted < kept &&
+		       compare_moves(&thread_log->moves.items[sorted - 1],
+				     &thread_log->moves.items[sorted]) < 0)
+			sorted++;
+		if (sorted < kept)
+			eeg_list_sort(&thread_log->moves, compare_moves);
 	}
 	eeg_map_free(&sieve->unlocks);
 }
