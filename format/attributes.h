@@ -44,6 +44,7 @@
 	ATTRIBUTE(25, stream, NUMBER)           \
 	ATTRIBUTE(26, stream_end, NUMBER)       \
 	ATTRIBUTE(27, stream_reset, NUMBER)     \
+	ATTRIBUTE(28, sent_ago_ns, NUMBER)      \
 	ATTRIBUTE(64, kernel, STRING)           \
 	ATTRIBUTE(65, domain, STRING)           \
 	ATTRIBUTE(66, rival, STRING)            \

@@ -30,6 +30,8 @@ struct eeg_tcp_notes {
 	uint64_t read_ticks;	  /* of its last receive, as a server */
 	uint32_t retransmissions; /* as last seen */
 	uint32_t held_ms; /* not 0: when Nagle's algorithm last held a send */
+	bool was_held;	  /* ever */
+	bool is_held;	  /* since its last receive */
 };
 
 /* NULL unless it is known to be a TCP socket. */

@@ -94,8 +94,11 @@ void eeg_look_at_transfer(struct eeg_writer *writer,
 		return;
 	if (outcome->ticks >= EEG_TCP_STALL_TICKS) {
 		out = eeg_explain_stall(out, fd, is_sending);
-	} else if (sends_again && outcome->result > 0 && is_due(start_ticks) &&
-		   (notes = eeg_tcp_notes_of(fd)) && is_held_by_nagle(fd)) {
+	} else if (sends_again && outcome->result > 0 &&
+		   (notes = eeg_tcp_notes_of(fd)) &&
+		   (notes->was_held || is_due(start_ticks)) &&
+		   is_held_by_nagle(fd)) {
+		notes->was_held = notes->is_held = true;
 		notes->held_ms = now_ms();
 		out = eeg_put_attribute(out, EEG_ATTRIBUTE_nagle, 1);
 	}
@@ -110,6 +113,7 @@ void eeg_explain_arrival(struct eeg_writer *writer, struct eeg_outcome *outcome,
 	static __thread unsigned fruitless;
 	struct eeg_tcp_notes *notes = eeg_tcp_notes_of(fd);
 	uint64_t now = start_ticks + outcome->ticks, last;
+	uint8_t *out = writer->details + outcome->details_size;
 	struct tcp_info info;
 
 	if (!notes)
@@ -120,17 +124,19 @@ void eeg_explain_arrival(struct eeg_writer *writer, struct eeg_outcome *outcome,
 		since_ticks = now;
 		fruitless = 0;
 	}
-	if (now - last < EEG_READING_TICKS || fruitless >= FRUITLESS_LOOKS ||
+	if ((!notes->is_held && (now - last < EEG_READING_TICKS ||
+				 fruitless >= FRUITLESS_LOOKS)) ||
 	    !eeg_read_tcp_info(fd, &info))
 		return;
 	fruitless += !info.tcpi_last_data_recv;
-	if (!info.tcpi_last_data_recv)
-		return;
+	if (info.tcpi_last_data_recv && outcome->result > 0)
+		out = eeg_put_attribute(out, EEG_ATTRIBUTE_unread_ns,
+					info.tcpi_last_data_recv * 1000000ULL);
+	if (notes->is_held)
+		out = eeg_put_attribute(out, EEG_ATTRIBUTE_sent_ago_ns,
+					info.tcpi_last_data_sent * 1000000ULL +
+						1);
+	notes->is_held = false;
 	outcome->details = writer->details;
-	outcome->details_size =
-		(uint32_t)(eeg_put_attribute(
-				   writer->details + outcome->details_size,
-				   EEG_ATTRIBUTE_unread_ns,
-				   info.tcpi_last_data_recv * 1000000ULL) -
-			   writer->details);
+	outcome->details_size = (uint32_t)(out - writer->details);
 }

@@ -26,7 +26,8 @@ void eeg_look_at_transfer(struct eeg_writer *writer,
 			  uint64_t start_ticks, bool is_sending,
 			  bool sends_again);
 
-/* Likewise, after a server's receive: how long the bytes had lain unread. */
+/* Likewise, after a server's receive: how long the bytes had lain unread, and
+ * when an answer that was held back had left. */
 void eeg_explain_arrival(struct eeg_writer *writer, struct eeg_outcome *outcome,
 			 int fd, uint64_t start_ticks);
 

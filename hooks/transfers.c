@@ -126,7 +126,7 @@ EEG_INLINE void end_transfer(const struct transfer_call *call,
 		eeg_explain_transfer(
 			writer, &outcome, fd, call->call.start_ticks,
 			kind != EEG_KIND_RECEIVE, call->sends_again);
-	if (call->may_be_late && returned > 0 && !is_aside)
+	if (call->may_be_late && returned >= 0 && !is_aside)
 		eeg_explain_arrival(writer, &outcome, fd,
 				    call->call.start_ticks);
 	eeg_call_end_taken(&call->call, writer, &outcome);

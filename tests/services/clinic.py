@@ -67,7 +67,12 @@ def handle(request):
 def serve(client):
     with context.wrap_socket(client, server_side=True) if context else client as peer:
         while request := peer.recv(4096):
-            peer.sendall(handle(request))
+            if b"/halves" in request:
+                peer.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 0)
+                peer.sendall(ANSWER[:-6])
+                peer.sendall(ANSWER[-6:])
+            else:
+                peer.sendall(handle(request))
 
 
 def work(listener):

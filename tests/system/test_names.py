@@ -85,3 +85,15 @@ def test_rust_is_demangled_and_its_library_skipped(lab, flags):
     lab.run(need("rustc"), "-O", *flags, "job.rs", traced=False)
     lab.run("./job")
     assert lab.report()["findings"][0]["function"] == "job::flush_all"
+
+
+def test_a_function_that_is_inlined_into_a_lambda_keeps_its_name(lab):
+    (lab.folder / "job.cpp").write_text(
+        """#include <functional>
+        #include <unistd.h>
+        static inline __attribute__((always_inline)) void charge() { usleep(100000); }
+        int main() { std::function<void()> task = [] { charge(); }; task(); }"""
+    )
+    lab.run("g++", "-g", "job.cpp", "-o", "job", traced=False)
+    lab.run("./job")
+    assert lab.report()["findings"][0]["function"].startswith("charge")

@@ -103,6 +103,15 @@ def test_a_wait_for_another_thread_names_both_sides(lab, path, pattern):
         ]
 
 
+def test_an_answer_that_nagle_held_counts_until_it_left(lab):
+    clinic = Clinic(lab, "threads")
+    theirs = clinic.load(["/halves"], 20)
+    clinic.stop()
+    finding = first_finding(lab)
+    assert finding["function"] == "serve" and "Nagle's algorithm" in finding["text"]
+    assert 30e6 < finding["p50_ns"] <= theirs[-1] + TICK_NS
+
+
 def test_a_slow_reader_of_the_log(lab):
     clinic = Clinic(lab, "threads")
 

@@ -66,6 +66,9 @@ struct eeg_cause {
 	 * their own wait for a lock or a thread, if that led here. */
 	int64_t queued_ns;
 	struct eeg_hop gate;
+	eeg_ref queue; /* a thread that they were queued for */
+	eeg_ref via;   /* not 0: the asker waited for this thread, and that for
+			  the cause */
 };
 
 /* Whether its stack is only that of a call beside it. */
@@ -115,7 +118,10 @@ typedef EEG_LIST(struct eeg_label) eeg_labels;
 struct eeg_request_part {
 	uint32_t channel; /* on which the window's thread serves it, or 0 */
 	uint32_t asker;	  /* as a cause's */
-	uint32_t asking_process;
+	uint32_t asking_thread;
+	uint32_t thread;
+	uint32_t held_site; /* not 0: all of it is a send from here that Nagle's
+			       algorithm held */
 	bool is_queue;
 	bool is_own; /* the thread worked on nothing else meanwhile */
 	bool is_loop;

@@ -35,6 +35,8 @@ struct eeg_served {
 	int64_t arrived; /* at the server's host, as far as that knows */
 	int64_t begun;	 /* when the server turned to it */
 	int64_t behind_ns;
+	int64_t held_ns; /* the end of its answer, by Nagle's algorithm; known
+			    only without its client */
 	uint64_t trace_id[2]; /* adopted, or else its root's hash */
 	uint64_t parent_span; /* of a traceparent */
 	uint64_t hash;
@@ -46,6 +48,7 @@ struct eeg_served {
 	uint32_t behind_operation;
 	uint32_t first_note;
 	uint32_t site; /* of the client's send */
+	uint32_t answer_site;
 	uint32_t operation, service, caller;
 	uint32_t pattern; /* its operation, with {id} for what looks like one */
 	uint32_t kind; /* of one that is retained: an index into the operations
@@ -239,7 +242,8 @@ static inline int64_t eeg_start_of(const struct eeg_served *request)
 
 static inline int64_t eeg_latency_of(const struct eeg_served *request)
 {
-	return eeg_outer_end(request)->end - eeg_start_of(request);
+	return eeg_outer_end(request)->end + request->held_ns -
+	       eeg_start_of(request);
 }
 
 static inline bool eeg_is_answered(const struct eeg_served *request)

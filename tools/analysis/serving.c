@@ -66,6 +66,18 @@ static bool has_traced_clients(const struct eeg_requests *requests)
 	return false;
 }
 
+static bool has_own_source(const struct eeg_trace *trace,
+			   const struct eeg_path *path)
+{
+	int64_t ns = 0;
+
+	eeg_for_each(cause, &path->causes)
+		if (eeg_accepts_connections(trace, cause->thread) &&
+		    (eeg_has_own_source(trace, cause->stack) || cause->asker))
+			ns += cause->ns;
+	return ns > path->path_ns / EEG_SHARE_DIVISOR;
+}
+
 static bool leads(const struct eeg_requests *requests,
 		  const struct eeg_selection *selection,
 		  const struct eeg_path *job, const struct eeg_blame *blame)
@@ -85,7 +97,7 @@ static bool leads(const struct eeg_requests *requests,
 	       work_of(requests, job,
 		       trace->processes.rows[service->process].name) <
 		       job->path_ns / 2 &&
-	       eeg_has_own_source(trace, blame->worst.items->stack);
+	       has_own_source(trace, &blame->path);
 }
 
 void eeg_find_serving(struct eeg_serving *serving, struct eeg_trace *trace,
@@ -108,9 +120,10 @@ void eeg_find_serving(struct eeg_serving *serving, struct eeg_trace *trace,
 		    (service->audience == EEG_AUDIENCE_JOB &&
 		     service->total_ns <= job->path_ns / EEG_SHARE_DIVISOR) ||
 		    (serving->blames.count &&
-		     service->total_ns <=
-			     serving->blames.items->service->total_ns /
-				     EEG_SHARE_DIVISOR))
+		     (service->count < LOAD_MIN ||
+		      service->total_ns <=
+			      serving->blames.items->service->total_ns /
+				      EEG_SHARE_DIVISOR)))
 			continue;
 		eeg_blame_service(&blame, requests, service, STEPS_MAX);
 		if (blame.worst.count)

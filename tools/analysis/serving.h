@@ -13,6 +13,7 @@ struct eeg_blamed {
 	int64_t ns;
 	int64_t cause_ns; /* of the causes at that one's place */
 	int64_t queued_ns;
+	int64_t freed_ns; /* with that place's time outside this group */
 	int64_t whole_ns; /* that it is a share of */
 	bool is_scattered;
 	bool is_tail;
@@ -21,6 +22,10 @@ struct eeg_blamed {
 	 * so long. */
 	uint64_t slowest;
 	int64_t slowest_ns;
+	/* The threads, like ->cause.queue, that requests were queued for; and
+	 * those requests' times. */
+	uint64_t workers;
+	int64_t busy_ns, waiting_ns;
 	/* The calls that its function made to one service. */
 	eeg_ref calling_stack;
 	eeg_ref callee;
@@ -33,9 +38,6 @@ struct eeg_blame {
 	struct eeg_path path; /* of the average request */
 	EEG_LIST(struct eeg_blamed) worst;
 	uint64_t threads; /* that answered */
-	bool is_loop; /* most requests were read and answered by an event loop
-		       */
-	int64_t queued_ns;
 };
 
 /* `steps_max` bounds the work, and so how large the samples are. */

@@ -9,6 +9,9 @@
 
 /* A smaller share of a cause that was queueing goes unsaid. */
 #define QUEUE_DIVISOR 5
+/* So does less than this for each request, which may be only the kernel's tick.
+ */
+#define QUEUE_MIN_NS 1000000
 /* So many calls in a row are a pattern. */
 #define SERIAL_CALLS_MIN 10
 /* Threads that worked for this share of the time were all busy. */
@@ -48,12 +51,13 @@ static const char *process_words(struct telling *telling)
 			eeg_process_of(trace, telling->blamed->cause.thread)));
 }
 
-static bool is_in_process_of(const struct eeg_trace *trace,
-			     const struct eeg_cause *cause, eeg_ref process)
+/* Whether the thread is of that process's program, on its host. */
+static bool is_like(const struct eeg_trace *trace, eeg_ref thread,
+		    eeg_ref process)
 {
-	return eeg_process_of(trace, cause->thread)->name ==
+	return eeg_process_of(trace, thread)->name ==
 		       trace->processes.rows[process].name &&
-	       eeg_process_of(trace, cause->thread)->host ==
+	       eeg_process_of(trace, thread)->host ==
 		       trace->processes.rows[process].host;
 }
 
@@ -64,6 +68,12 @@ static const char *own_words(struct telling *telling)
 	const struct eeg_channel *channel =
 		&trace->channels.rows[cause->channel];
 
+	if (cause->reason == EEG_REASON_NAGLE &&
+	    cause->state == EEG_STATE_NETWORK)
+		return SAY(telling,
+			   "in %s, waiting while Nagle's algorithm held back "
+			   "its bytes",
+			   eeg_place_words(&telling->phrases, cause->site));
 	if (cause->state != EEG_STATE_UNTRACED || cause->reason ||
 	    !eeg_channel_is_connection(channel->type))
 		return eeg_keep(&telling->phrases,
@@ -89,8 +99,8 @@ static const char *root_words(struct telling *telling)
 		(!eeg_is_unseen(cause) && blamed->stack == cause->stack) ||
 		(cause->state == EEG_STATE_RUNNING && !eeg_is_unseen(cause) &&
 		 blamed->cause_ns > blamed->ns / EEG_SCATTER_DIVISOR);
-	const char *where = is_in_process_of(telling->phrases.trace, cause,
-					     telling->blame->service->process) ?
+	const char *where = is_like(telling->phrases.trace, cause->thread,
+				    telling->blame->service->process) ?
 				    "" :
 				    SAY(telling, "waiting for %s, which was ",
 					process_words(telling));
@@ -107,6 +117,22 @@ static const char *root_words(struct telling *telling)
 			own_words(telling));
 	if (!cause->asker || cause->asker == cause->gate.site)
 		return SAY(telling, "%s%s", where, own_words(telling));
+	if (cause->via)
+		return SAY(
+			telling,
+			"in %s, waiting for %s. That was held up, as by a "
+			"lock, by %s, which was %s",
+			eeg_place_words(&telling->phrases, cause->asker),
+			eeg_keep(&telling->phrases,
+				 eeg_process_words(
+					 telling->phrases.trace,
+					 eeg_process_of(telling->phrases.trace,
+							cause->via))),
+			eeg_keep(&telling->phrases,
+				 eeg_thread_words(telling->phrases.trace,
+						  cause->thread,
+						  cause->longest.ts)),
+			own_words(telling));
 	return SAY(telling, "in %s, waiting for %s, which was %s",
 		   eeg_place_words(&telling->phrases, cause->asker),
 		   process_words(telling),
@@ -136,7 +162,11 @@ static const char *what_words(struct telling *telling)
 
 	if (!gate->site)
 		return root_words(telling);
-	place = eeg_place_words(phrases, gate->site);
+	/* Any line may wait for the GIL. */
+	place = eeg_site_is(phrases->trace, gate->site, EEG_IS_GIL) ?
+			"" :
+			SAY(telling, "in %s, ",
+			    eeg_place_words(phrases, gate->site));
 	object =
 		eeg_site_is(phrases->trace, gate->site, EEG_IS_GIL) ?
 			"the GIL" :
@@ -149,10 +179,10 @@ static const char *what_words(struct telling *telling)
 				   "other requests held" :
 				   "another thread";
 	if (!gate->waker)
-		return SAY(telling, "in %s, waiting for %s; EEG cannot tell %s",
+		return SAY(telling, "%swaiting for %s; EEG cannot tell %s",
 			   place, object,
 			   gate->is_lock ? "who held it" : "which");
-	return SAY(telling, "in %s, waiting for %s. %s %s", place, object,
+	return SAY(telling, "%swaiting for %s. %s %s", place, object,
 		   gate->is_lock || is_pool(telling) ? "Its holder was" :
 						       "That thread was",
 		   root_words(telling));
@@ -161,30 +191,56 @@ static const char *what_words(struct telling *telling)
 static const char *queue_words(struct telling *telling)
 {
 	const struct eeg_blamed *blamed = telling->blamed;
-	const struct eeg_blame *blame = telling->blame;
+	const struct eeg_cause *cause = &blamed->cause;
+	uint64_t count = blamed->slowest ? blamed->slowest :
+					   telling->blame->service->count;
 	double percent = percent_of(blamed->queued_ns, blamed->ns);
+	bool is_loop = telling->requests->thread_traits[cause->queue] &
+		       EEG_THREAD_LOOPS;
+	struct eeg_words workers =
+		eeg_plural_words(blamed->workers, "worker", "workers");
 
-	if (blamed->queued_ns <= blamed->ns / QUEUE_DIVISOR)
+	if (blamed->queued_ns <= blamed->ns / QUEUE_DIVISOR ||
+	    (double)blamed->queued_ns <
+		    QUEUE_MIN_NS * (double)count *
+			    EEG_MAX(blamed->serial_calls, 1))
 		return "";
-	if (blame->is_loop)
+	/* More workers would only wait for the same lock. */
+	if (cause->gate.site || cause->state == EEG_STATE_CPU ||
+	    (!is_loop &&
+	     blamed->freed_ns - blamed->ns > blamed->ns / QUEUE_DIVISOR))
+		return SAY(
+			telling,
+			" %.0f%% of it is requests that were queued meanwhile.",
+			percent);
+	if (is_loop)
 		return SAY(telling,
-			   " It blocked the event loop: %.0f%% of it is "
+			   " It blocked %s event loop: %.0f%% of it is "
 			   "requests that lay unread meanwhile.",
+			   is_like(telling->phrases.trace, cause->queue,
+				   telling->blame->service->process) ?
+				   "the" :
+				   "that service's",
 			   percent);
+	if (cause->state == EEG_STATE_UNTRACED &&
+	    telling->phrases.trace->channels.rows[cause->channel].origin ==
+		    EEG_ORIGIN_ACCEPTED)
+		return SAY(
+			telling,
+			" %.0f%% of it is requests that were queued while "
+			"other clients' open connections held the server's %s.",
+			percent, workers.text);
 	return SAY(telling,
 		   " %.0f%% of it is requests that were queued meanwhile%s.",
 		   percent,
-		   at_a_time(telling,
-			     blame->service->total_ns - blame->queued_ns) <
-				   BUSY_SHARE * (double)blame->threads ?
+		   at_a_time(telling, blamed->busy_ns) <
+				   BUSY_SHARE * (double)blamed->workers ?
 			   "" :
 			   SAY(telling,
 			       ": the pool is too small, with %s busy and %.1f "
 			       "requests waiting on average",
-			       eeg_plural_words(blame->threads, "worker",
-						"workers")
-				       .text,
-			       at_a_time(telling, blame->queued_ns)));
+			       workers.text,
+			       at_a_time(telling, blamed->waiting_ns)));
 }
 
 static const char *pool_words(struct telling *telling)
@@ -314,7 +370,8 @@ static const char *closing_words(struct telling *telling)
 	return SAY(telling, " Without it, the mean of %s would be about %s.",
 		   eeg_duration_words(service->total_ns / count).text,
 		   eeg_duration_words(
-			   EEG_MAX(service->total_ns - blamed->ns, 0) / count)
+			   EEG_MAX(service->total_ns - blamed->freed_ns, 0) /
+			   count)
 			   .text);
 }
 

@@ -66,14 +66,19 @@ static void put_lock(const struct eeg_report *report,
 	putchar('\n');
 	eeg_put_line(
 		"  ",
-		eeg_format("%s%s, in %s: %s in %s%s.", name,
-			   report->trace->resources.rows[lock->resource]
-					   .is_inferred ?
-				   " (inferred to be a lock)" :
-				   "",
-			   process, eeg_duration_words(lock->wait_ns).text,
-			   eeg_plural_words(lock->waits, "wait", "waits").text,
-			   failed));
+		eeg_format(
+			"%s%s%s, in %s: %s in %s%s.",
+			report->trace->resources.rows[lock->resource].channel ?
+				"The lock " :
+				"",
+			name,
+			report->trace->resources.rows[lock->resource]
+					.is_inferred ?
+				" (inferred to be a lock)" :
+				"",
+			process, eeg_duration_words(lock->wait_ns).text,
+			eeg_plural_words(lock->waits, "wait", "waits").text,
+			failed));
 	put_users(report, &lock->holders, true);
 	if (!lock->holders.count)
 		puts("    No holder was recorded.");

@@ -77,7 +77,7 @@ static eeg_ref asker_of(struct eeg_ledger *ledger,
 			 !eeg_ledger_is_users(ledger, piece->site)))
 		return ledger->asker;
 	if (ledger->part && ledger->part->asker &&
-	    (process != ledger->part->asking_process ||
+	    (piece->thread != ledger->part->asking_thread ||
 	     !eeg_ledger_is_users(ledger, piece->site)))
 		return ledger->part->asker;
 	return 0;
@@ -113,6 +113,21 @@ static void add_preemptor(struct eeg_ledger *ledger, struct eeg_entry *entry,
 		entry->cause.preemptor = preemptor;
 		entry->preemptor_ns = ns;
 	}
+}
+
+static void add_request_time(const struct eeg_ledger *ledger,
+			     struct eeg_cause *cause, eeg_ref asker, int64_t ns)
+{
+	const struct eeg_request_part *part = ledger->part;
+	const struct eeg_thread *threads = ledger->trace->threads.rows;
+
+	cause->queued_ns += part->is_queue ? ns : 0;
+	cause->queue = part->is_queue ? part->thread : cause->queue;
+	if (asker && asker == part->asker &&
+	    threads[part->thread].process != threads[cause->thread].process &&
+	    threads[part->thread].process !=
+		    threads[part->asking_thread].process)
+		cause->via = part->thread;
 }
 
 static void add_piece(struct eeg_ledger *ledger, const struct eeg_piece *piece,
@@ -154,8 +169,8 @@ static void add_piece(struct eeg_ledger *ledger, const struct eeg_piece *piece,
 							      piece->site]
 						.stack } });
 	entry->cause.ns += ns;
-	entry->cause.queued_ns +=
-		ledger->part && ledger->part->is_queue ? ns : 0;
+	if (ledger->part)
+		add_request_time(ledger, &entry->cause, asker, ns);
 	entry->cause.limit = EEG_MAX(entry->cause.limit, piece->limit);
 	if (piece->doubt && piece->doubt != EEG_DOUBT_UNWATCHED)
 		entry->cause.uncertain_ns += doubt_ns;
@@ -298,6 +313,8 @@ static void merge_entries(struct eeg_ledger *ledger)
 		group = eeg_list_entry(&groups, &by_likeness, key, blank);
 		group->cause.ns += entry->cause.ns;
 		group->cause.queued_ns += entry->cause.queued_ns;
+		group->cause.queue = group->cause.queue ? group->cause.queue :
+							  entry->cause.queue;
 		if (entry->cause.longest.dur > group->cause.longest.dur) {
 			group->cause.longest = entry->cause.longest;
 			group->cause.hop = entry->cause.hop;

@@ -4,6 +4,9 @@
 #include "format/process_file.h"
 #include "tools/trace/attributes.h"
 
+/* Two of the kernel's usual ticks. */
+#define SHORT_RUN_NS 8000000
+
 static void name_by_sample(struct eeg_piece *piece, eeg_ref site)
 {
 	piece->site = site;
@@ -14,19 +17,22 @@ static void name_by_sample(struct eeg_piece *piece, eeg_ref site)
 /*
  * Time is named by the nearest sample since the thread last waited. A run that
  * is too short to have one is named by a sample from another that led up to the
- * same call. This may raise *from, so that what it says holds from there to
- * `ts`.
+ * same call; or, among like requests, from any short run of its process. This
+ * may raise *from, so that what it says holds from there to `ts`.
  */
 static void apply_samples(struct eeg_ledger *ledger,
 			  struct eeg_thread_cursor *cursor,
 			  struct eeg_piece *piece, int64_t running_since,
 			  bool is_off, int64_t *from, int64_t ts)
 {
+	uint64_t process_key =
+		ledger->trace->threads.rows[piece->thread].process << 32;
 	const struct eeg_segment *sample;
 	eeg_ref alike;
 
 	/* An op's name says more than its samples do. */
-	if (cursor->samples.first_chunk == cursor->samples.end_chunk ||
+	if ((cursor->samples.first_chunk == cursor->samples.end_chunk &&
+	     !ledger->samples_before.count) ||
 	    (piece->basis == EEG_BASIS_INSIDE &&
 	     eeg_site_is(ledger->trace, piece->site, EEG_IS_FRAMEWORK)))
 		return;
@@ -40,6 +46,9 @@ static void apply_samples(struct eeg_ledger *ledger,
 		cursor->sample_run = running_since;
 		cursor->sample_ts = sample->from;
 		eeg_map_put(&ledger->samples_before, piece->site, sample->site);
+		if (ledger->part && ts - running_since < SHORT_RUN_NS)
+			eeg_map_put(&ledger->samples_before, process_key,
+				    sample->site);
 	}
 	if (cursor->sample_site && cursor->sample_run == running_since &&
 	    cursor->sample_ts - ts < EEG_SAMPLE_REACH_NS) {
@@ -51,6 +60,11 @@ static void apply_samples(struct eeg_ledger *ledger,
 		   (is_off || ts - running_since < EEG_SAMPLE_REACH_NS) &&
 		   (alike = eeg_map_get(&ledger->samples_before,
 					piece->site))) {
+		name_by_sample(piece, alike);
+	} else if (piece->basis != EEG_BASIS_INSIDE &&
+		   ts - running_since < SHORT_RUN_NS &&
+		   (alike = eeg_map_get(&ledger->samples_before,
+					process_key))) {
 		name_by_sample(piece, alike);
 	}
 }

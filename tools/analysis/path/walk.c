@@ -12,53 +12,12 @@
  *   client   ====a====|--------- wait ---------|==d==      the path is a b c d
  *   server   -- idle ---|===b===|-sleep c-|===|
  */
-#include "tools/analysis/path/ends.h"
-#include "tools/analysis/path/own_time.h"
-#include "tools/analysis/stacks.h"
+#include "tools/analysis/path/walker.h"
 
-#define DETOURS_MAX 256
 /* The call before a shorter one is not worth looking up. */
 #define SILENCE_NS 100000
 
-/* The walk has left a waiting thread, and may come back to it. */
-struct detour {
-	struct eeg_hop hop;
-	int64_t since;	 /* the start of the wait */
-	int64_t back_at; /* INT64_MIN if it need never come back */
-	int64_t floor;	 /* the highest ->back_at, of this and the outer ones */
-	eeg_ref holder; /* not 0: it may have taken the lock before ->back_at */
-	eeg_ref sleep;	/* the site of the last that the walk went through */
-	bool was_asked; /* the waiter had sent the waker its work */
-	bool is_guess;	/* this or an outer one */
-};
-
-struct walker {
-	const struct eeg_trace *trace;
-	struct eeg_graph *graph;
-	const struct eeg_kin *kin;
-	const struct eeg_path_query *query;
-	struct eeg_path_ends ends;
-	struct eeg_ledger ledger;
-	struct eeg_thread_cursor **cursors; /* by thread */
-	struct eeg_track *holds;	    /* by resource */
-	eeg_ref asker;	/* the last thread that the walk left in the user's
-			   source */
-	eeg_ref thread; /* 0 once the path has begun */
-	int64_t ts;
-	struct detour
-		detours[DETOURS_MAX + 1]; /* the first is the path itself */
-	struct detour *top;
-	uint64_t steps;
-	uint64_t window;
-	struct eeg_hop own_wait; /* a request's, which leads nowhere */
-};
-
-static eeg_ref process_of(const struct walker *walker, eeg_ref thread)
-{
-	return walker->trace->threads.rows[thread].process;
-}
-
-static struct eeg_thread_cursor *cursor_of(struct walker *walker,
+static struct eeg_thread_cursor *cursor_of(struct eeg_walker *walker,
 					   eeg_ref thread)
 {
 	struct eeg_thread_cursor **cursor = &walker->cursors[thread];
@@ -79,45 +38,30 @@ static struct eeg_thread_cursor *cursor_of(struct walker *walker,
 	return *cursor;
 }
 
-/* Whether a request's own thread waits at this site for a lock or for another
- * thread. */
-static bool is_gate(const struct walker *walker, eeg_ref site)
-{
-	enum eeg_kind kind = eeg_site_call(walker->trace, site)->kind;
-
-	return walker->ledger.part && walker->ledger.part->is_own &&
-	       (kind == EEG_KIND_LOCK || kind == EEG_KIND_WAIT ||
-		eeg_site_is(walker->trace, site, EEG_IS_FILE_LOCK));
-}
-
-static struct eeg_piece piece_of(const struct walker *walker,
+static struct eeg_piece piece_of(struct eeg_walker *walker,
 				 enum eeg_state state, eeg_ref site,
 				 enum eeg_basis basis)
 {
-	return (struct eeg_piece){
-		.thread = walker->thread,
-		.state = state,
-		.basis = site ? basis : EEG_BASIS_NONE,
-		.site = site,
-		.hop = &walker->top->hop,
-		.gate = walker->top > walker->detours &&
-					is_gate(walker,
-						walker->detours[1].hop.site) ?
-				&walker->detours[1].hop :
-				NULL,
-		.doubt =
-			walker->top->is_guess ? EEG_DOUBT_GUESS : EEG_DOUBT_NONE
-	};
+	return (struct eeg_piece){ .thread = walker->thread,
+				   .state = state,
+				   .basis = site ? basis : EEG_BASIS_NONE,
+				   .site = site,
+				   .hop = &walker->top->hop,
+				   .gate = eeg_gate_of(walker),
+				   .doubt = walker->top->is_guess ?
+						    EEG_DOUBT_GUESS :
+						    EEG_DOUBT_NONE };
 }
 
-static void book(struct walker *walker, struct eeg_piece piece, int64_t from)
+static void book(struct eeg_walker *walker, struct eeg_piece piece,
+		 int64_t from)
 {
 	eeg_book_own_time(&walker->ledger, cursor_of(walker, piece.thread),
 			  piece, from, EEG_MAX(from, walker->top->floor),
 			  &walker->ts, NULL);
 }
 
-static struct eeg_hop hop_through(const struct walker *walker,
+static struct eeg_hop hop_through(const struct eeg_walker *walker,
 				  const struct eeg_segment *wait, eeg_ref waker)
 {
 	return (struct eeg_hop){ (uint32_t)walker->thread,
@@ -132,20 +76,20 @@ static struct eeg_hop hop_through(const struct walker *walker,
 				 .waker = (uint32_t)waker };
 }
 
-static void describe_wait(struct walker *walker, struct eeg_piece *piece,
+static void describe_wait(struct eeg_walker *walker, struct eeg_piece *piece,
 			  const struct eeg_segment *wait)
 {
 	piece->channel = wait->channel;
 	if (walker->top == walker->detours &&
 	    (piece->state == EEG_STATE_LOCK ||
 	     piece->state == EEG_STATE_UNKNOWN) &&
-	    is_gate(walker, wait->site)) {
+	    eeg_is_gate(walker, wait->site)) {
 		walker->own_wait = hop_through(walker, wait, 0);
 		piece->gate = &walker->own_wait;
 	}
 }
 
-static void book_wait(struct walker *walker, const struct eeg_segment *wait,
+static void book_wait(struct eeg_walker *walker, const struct eeg_segment *wait,
 		      enum eeg_state state, int64_t from)
 {
 	struct eeg_piece piece =
@@ -155,38 +99,39 @@ static void book_wait(struct walker *walker, const struct eeg_segment *wait,
 	book(walker, piece, from);
 }
 
-static void skip_idle(struct walker *walker, int64_t from)
+static void skip_idle(struct eeg_walker *walker, int64_t from)
 {
 	from = EEG_MIN(walker->ts, EEG_MAX(from, walker->top->floor));
 	walker->ledger.path->idle_ns += walker->ts - from;
 	walker->ts = from;
 }
 
-static bool may_leave(struct walker *walker)
+static bool may_leave(struct eeg_walker *walker)
 {
 	return cursor_of(walker, walker->thread)->left_at != walker->ts &&
-	       walker->top < walker->detours + DETOURS_MAX;
+	       walker->top < walker->detours + EEG_DETOURS_MAX;
 }
 
-static void move_to(struct walker *walker, eeg_ref thread)
+static void move_to(struct eeg_walker *walker, eeg_ref thread)
 {
 	cursor_of(walker, walker->thread)->left_at = walker->ts;
 	walker->thread = thread;
 }
 
-static void come_back(struct walker *walker, struct detour *detour)
+static void come_back(struct eeg_walker *walker, struct eeg_detour *detour)
 {
 	walker->thread = detour->hop.waiter;
 	walker->top = detour - 1;
 }
 
-static void take_detour(struct walker *walker, eeg_ref to,
-			const struct eeg_segment *wait, struct detour detour)
+static void take_detour(struct eeg_walker *walker, eeg_ref to,
+			const struct eeg_segment *wait,
+			struct eeg_detour detour)
 {
 	uint8_t evidence = detour.hop.evidence;
 
 	/* A reply leads back to the thread that asked. */
-	for (struct detour *outer = walker->top;
+	for (struct eeg_detour *outer = walker->top;
 	     detour.back_at == INT64_MIN && outer > walker->detours &&
 	     outer->back_at == INT64_MIN;
 	     outer--) {
@@ -204,14 +149,14 @@ static void take_detour(struct walker *walker, eeg_ref to,
 	/* One that need not come back can be forgotten, to leave room for those
 	 * that must. */
 	if (detour.back_at == INT64_MIN &&
-	    walker->top >= walker->detours + DETOURS_MAX / 4 &&
+	    walker->top >= walker->detours + EEG_DETOURS_MAX / 4 &&
 	    walker->top->back_at == INT64_MIN)
 		walker->top--;
 	*++walker->top = detour;
 	move_to(walker, to);
 }
 
-static int64_t birth_of(struct walker *walker, eeg_ref thread,
+static int64_t birth_of(struct eeg_walker *walker, eeg_ref thread,
 			struct eeg_edge *start)
 {
 	struct eeg_segment first = eeg_first_segment(walker->graph, thread);
@@ -225,7 +170,7 @@ static int64_t birth_of(struct walker *walker, eeg_ref thread,
 
 /* A thread that was idle before anyone asked it for anything kept no one
  * waiting. */
-static bool leaves_idle_thread(struct walker *walker,
+static bool leaves_idle_thread(struct eeg_walker *walker,
 			       const struct eeg_segment *idle)
 {
 	struct eeg_edge start;
@@ -241,8 +186,8 @@ static bool leaves_idle_thread(struct walker *walker,
 		walker->top->sleep = idle->site;
 		return false;
 	}
-	for (struct detour *detour = walker->detours + 1; detour <= walker->top;
-	     detour++) {
+	for (struct eeg_detour *detour = walker->detours + 1;
+	     detour <= walker->top; detour++) {
 		if (detour->back_at == INT64_MIN &&
 		    walker->ts <= detour->since &&
 		    (detour->was_asked || idle->state == EEG_STATE_UNKNOWN) &&
@@ -254,7 +199,8 @@ static bool leaves_idle_thread(struct walker *walker,
 	return false;
 }
 
-static void walk_own(struct walker *walker, const struct eeg_segment *segment)
+static void walk_own(struct eeg_walker *walker,
+		     const struct eeg_segment *segment)
 {
 	struct eeg_piece piece =
 		piece_of(walker, segment->state, segment->site, segment->basis);
@@ -291,7 +237,7 @@ static void walk_own(struct walker *walker, const struct eeg_segment *segment)
 		    from, &walker->ts, may_leave(walker) ? &blocked : NULL) &&
 	    blocked.edges)
 		take_detour(walker, blocked.edges->track, &blocked,
-			    (struct detour){ .back_at = blocked.from });
+			    (struct eeg_detour){ .back_at = blocked.from });
 }
 
 /* Negative if nothing bounds it. */
@@ -310,7 +256,8 @@ static int64_t clock_error_between(const struct eeg_trace *trace,
 	return a->error_bound_ns + b->error_bound_ns;
 }
 
-static void book_latency(struct walker *walker, const struct eeg_segment *wait,
+static void book_latency(struct eeg_walker *walker,
+			 const struct eeg_segment *wait,
 			 const struct eeg_edge *edge)
 {
 	struct eeg_piece piece =
@@ -341,14 +288,14 @@ static void book_latency(struct walker *walker, const struct eeg_segment *wait,
 }
 
 /* The thread, or whichever was yet to start it; 0 if nothing traced was. */
-static eeg_ref stand_in(struct walker *walker, eeg_ref thread)
+static eeg_ref stand_in(struct eeg_walker *walker, eeg_ref thread)
 {
 	struct eeg_edge start;
 
 	if (walker->trace->threads.rows[thread].device ||
 	    eeg_track_before(&cursor_of(walker, thread)->calls, walker->ts))
 		return thread;
-	for (int i = 0; thread && i < DETOURS_MAX &&
+	for (int i = 0; thread && i < EEG_DETOURS_MAX &&
 			birth_of(walker, thread, &start) >= walker->ts;
 	     i++)
 		thread = start.track;
@@ -357,7 +304,7 @@ static eeg_ref stand_in(struct walker *walker, eeg_ref thread)
 
 /* The asker may wait for one piece of work in several calls: read, then pclose.
  */
-static void follow_asker(struct walker *walker)
+static void follow_asker(struct eeg_walker *walker)
 {
 	const struct eeg_segment *segment = eeg_track_before(
 		&cursor_of(walker, walker->asker)->calls, walker->ts);
@@ -371,11 +318,11 @@ static void follow_asker(struct walker *walker)
 			0;
 }
 
-static void walk_wait(struct walker *walker, const struct eeg_segment *wait,
+static void walk_wait(struct eeg_walker *walker, const struct eeg_segment *wait,
 		      struct eeg_edge edge)
 {
-	struct detour detour = { .hop.evidence = edge.evidence,
-				 .back_at = INT64_MIN };
+	struct eeg_detour detour = { .hop.evidence = edge.evidence,
+				     .back_at = INT64_MIN };
 	eeg_ref other = edge.track;
 
 	if (!eeg_edge_awaits(&edge) && edge.ts < walker->ts) {
@@ -385,13 +332,13 @@ static void walk_wait(struct walker *walker, const struct eeg_segment *wait,
 	}
 	if (eeg_site_is(walker->trace, edge.site, EEG_IS_EXIT))
 		other = eeg_last_thread_of(walker->graph,
-					   process_of(walker, other));
+					   eeg_walked_process(walker, other));
 	other = stand_in(walker, other);
 	if (eeg_ledger_is_users(&walker->ledger, wait->site)) {
 		walker->asker = walker->thread;
 		walker->ledger.asker = wait->site;
 		walker->ledger.asking_process =
-			process_of(walker, walker->thread);
+			eeg_walked_process(walker, walker->thread);
 		walker->ledger.asked_ts = wait->from;
 	}
 	if (!other && walker->ts > wait->from) {
@@ -416,7 +363,10 @@ static void walk_wait(struct walker *walker, const struct eeg_segment *wait,
 		detour.back_at =
 			edge.kind == EEG_EDGE_WAKE &&
 					!(walker->top == walker->detours &&
-					  is_gate(walker, wait->site)) ?
+					  eeg_is_gate(walker, wait->site)) &&
+					!(walker->ledger.part &&
+					  (wait->flags &
+					   EEG_SEGMENT_LIKE_LOCK)) ?
 				INT64_MIN :
 				wait->from;
 		detour.is_guess = eeg_is_guess(edge.evidence);
@@ -436,7 +386,7 @@ static void walk_wait(struct walker *walker, const struct eeg_segment *wait,
 	}
 }
 
-static void walk_lock(struct walker *walker, const struct eeg_segment *wait)
+static void walk_lock(struct eeg_walker *walker, const struct eeg_segment *wait)
 {
 	struct eeg_track *holds = &walker->holds[wait->resource];
 	const struct eeg_segment *hold;
@@ -457,7 +407,7 @@ static void walk_lock(struct walker *walker, const struct eeg_segment *wait)
 	else
 		take_detour(
 			walker, hold->edges->track, wait,
-			(struct detour){
+			(struct eeg_detour){
 				.back_at = EEG_MIN(hold->edges->ts, hold->from),
 				.holder =
 					hold->flags & EEG_SEGMENT_LOWER_BOUND ?
@@ -467,9 +417,9 @@ static void walk_lock(struct walker *walker, const struct eeg_segment *wait)
 
 /* A folded acquire was somewhere in the running that led up to the known part
  * of a hold. */
-static void end_detour(struct walker *walker)
+static void end_detour(struct eeg_walker *walker)
 {
-	struct detour *top = walker->top;
+	struct eeg_detour *top = walker->top;
 	const struct eeg_segment *before =
 		top->holder == walker->thread ?
 			eeg_track_before(
@@ -488,7 +438,7 @@ static void end_detour(struct walker *walker)
 	top->is_guess = true;
 }
 
-static void book_device(struct walker *walker, struct eeg_piece piece,
+static void book_device(struct eeg_walker *walker, struct eeg_piece piece,
 			enum eeg_basis basis, int64_t from)
 {
 	from = EEG_MIN(walker->ts, EEG_MAX(from, walker->top->floor));
@@ -498,18 +448,19 @@ static void book_device(struct walker *walker, struct eeg_piece piece,
 }
 
 /* Work waits for its launch, or else for the work before it in its queue. */
-static void walk_device(struct walker *walker, const struct eeg_segment *work,
-			struct eeg_edge launch)
+static void walk_device(struct eeg_walker *walker,
+			const struct eeg_segment *work, struct eeg_edge launch)
 {
 	struct eeg_piece piece = piece_of(walker, EEG_STATE_DEVICE, work->site,
 					  EEG_BASIS_INSIDE);
 	const struct eeg_segment *earlier;
 	bool was_queued;
 
-	piece.thread = launch.track ?
-			       launch.track :
-			       walker->kin[process_of(walker, walker->thread)]
-				       .main_thread;
+	piece.thread =
+		launch.track ?
+			launch.track :
+			walker->kin[eeg_walked_process(walker, walker->thread)]
+				.main_thread;
 	piece.stack_site = launch.site;
 	book_device(walker, piece, EEG_BASIS_AFTER, work->to);
 	book_device(walker, piece, EEG_BASIS_INSIDE, work->from);
@@ -525,13 +476,13 @@ static void walk_device(struct walker *walker, const struct eeg_segment *work,
 		walker->thread = piece.thread;
 }
 
-static void begin_job(struct walker *walker)
+static void begin_job(struct eeg_walker *walker)
 {
 	eeg_list_add(&walker->ledger.path->jobs,
 		     (struct eeg_episode){ walker->thread, walker->ts, 0 });
 }
 
-static void end_job(struct walker *walker)
+static void end_job(struct eeg_walker *walker)
 {
 	struct eeg_episode *job = eeg_list_last(&walker->ledger.path->jobs);
 
@@ -539,9 +490,9 @@ static void end_job(struct walker *walker)
 				     job->ts + job->dur - walker->ts };
 }
 
-static void walk_past_birth(struct walker *walker)
+static void walk_past_birth(struct eeg_walker *walker)
 {
-	eeg_ref process = process_of(walker, walker->thread), earlier;
+	eeg_ref process = eeg_walked_process(walker, walker->thread), earlier;
 	struct eeg_edge start;
 
 	birth_of(walker, walker->thread, &start);
@@ -567,14 +518,15 @@ static void walk_past_birth(struct walker *walker)
 
 /* A transport's threads, with their timers, are a poor guide to whom a
  * collective waited for. */
-static bool skips_collective(struct walker *walker,
+static bool skips_collective(struct eeg_walker *walker,
 			     const struct eeg_segment *segment)
 {
 	if (segment->state == EEG_STATE_RUNNING ||
 	    segment->state == EEG_STATE_CPU ||
 	    segment->state == EEG_STATE_LOCK ||
 	    walker->thread ==
-		    walker->kin[process_of(walker, walker->thread)].main_thread)
+		    walker->kin[eeg_walked_process(walker, walker->thread)]
+			    .main_thread)
 		return false;
 	eeg_for_each(label, &walker->query->labels) {
 		int64_t from = EEG_MAX(label->when.ts, walker->ends.from);
@@ -593,36 +545,9 @@ static bool skips_collective(struct walker *walker,
 	return false;
 }
 
-/* Whether a server's thread waited here for whichever client came next. */
-static bool awaits_clients(const struct walker *walker,
-			   const struct eeg_segment *wait)
-{
-	const struct eeg_channel *channel =
-		&walker->trace->channels.rows[wait->channel];
-	enum eeg_kind kind = eeg_site_call(walker->trace, wait->site)->kind;
-	bool is_own_thread = walker->thread == walker->ends.thread;
-
-	if (!(wait->flags & EEG_SEGMENT_WAITS) ||
-	    (wait->flags & EEG_SEGMENT_FOR_ROOM) ||
-	    process_of(walker, walker->thread) !=
-		    process_of(walker, walker->ends.thread))
-		return false;
-	if (!wait->channel)
-		return kind == EEG_KIND_POLL && is_own_thread &&
-		       walker->ledger.part->is_loop && !wait->edge_count;
-	return (kind == EEG_KIND_ACCEPT ||
-		(kind == EEG_KIND_POLL &&
-		 (!is_own_thread || walker->ledger.part->is_loop)) ||
-		(kind == EEG_KIND_RECEIVE && !is_own_thread)) &&
-	       wait->channel != walker->ledger.part->channel &&
-	       eeg_channel_is_connection(channel->type) &&
-	       channel->origin != EEG_ORIGIN_CONNECTED &&
-	       channel->origin != EEG_ORIGIN_PAIRED;
-}
-
 /* No request waits for the next client. It awaits something that shows in no
  * call, or the walk has gone too far. */
-static void leave_idle_server(struct walker *walker,
+static void leave_idle_server(struct eeg_walker *walker,
 			      const struct eeg_segment *idle)
 {
 	struct eeg_piece piece = piece_of(walker, EEG_STATE_UNKNOWN, idle->site,
@@ -633,12 +558,15 @@ static void leave_idle_server(struct walker *walker,
 		come_back(walker, walker->top);
 		return;
 	}
-	piece.reason = EEG_REASON_SUSPENDED;
+	if (walker->ledger.part->is_queue)
+		piece.state = EEG_STATE_CPU;
+	else if (walker->ledger.part->is_loop)
+		piece.reason = EEG_REASON_SUSPENDED;
 	eeg_ledger_add(&walker->ledger, &piece, from, walker->ts);
 	walker->ts = from;
 }
 
-static void step(struct walker *walker)
+static void step(struct eeg_walker *walker)
 {
 	const struct eeg_segment *found = eeg_track_before(
 		&cursor_of(walker, walker->thread)->calls, walker->ts);
@@ -666,7 +594,7 @@ static void step(struct walker *walker)
 	else if (walker->query->labels.count &&
 		 skips_collective(walker, &segment))
 		return;
-	else if (walker->ledger.part && awaits_clients(walker, &segment))
+	else if (walker->ledger.part && eeg_awaits_clients(walker, &segment))
 		leave_idle_server(walker, &segment);
 	else if (segment.resource && segment.state == EEG_STATE_LOCK)
 		walk_lock(walker, &segment);
@@ -678,10 +606,10 @@ static void step(struct walker *walker)
 		walk_own(walker, &segment);
 }
 
-static void walk(struct walker *walker)
+static void walk(struct eeg_walker *walker)
 {
-	size_t stalls = 0,
-	       stalls_max = 4 * (walker->trace->threads.count + DETOURS_MAX);
+	size_t stalls = 0, stalls_max = 4 * (walker->trace->threads.count +
+					     EEG_DETOURS_MAX);
 
 	walker->top = walker->detours;
 	walker->top->floor = walker->ends.from;
@@ -689,6 +617,16 @@ static void walk(struct walker *walker)
 	walker->ts = walker->ends.to;
 	walker->asker = walker->ledger.asker = 0;
 	walker->window++;
+	if (walker->ledger.part && walker->ledger.part->held_site) {
+		eeg_ledger_add(
+			&walker->ledger,
+			&(struct eeg_piece){ walker->thread, EEG_STATE_NETWORK,
+					     EEG_BASIS_INSIDE,
+					     walker->ledger.part->held_site,
+					     .reason = EEG_REASON_NAGLE },
+			walker->ends.from, walker->ts);
+		return;
+	}
 	begin_job(walker);
 	while (walker->thread && walker->ts > walker->ends.from) {
 		int64_t before = walker->ts;
@@ -732,7 +670,7 @@ bool eeg_find_path(struct eeg_path *path, struct eeg_trace *trace,
 	size_t windows = query.window_count;
 	eeg_own_stretches overheads;
 	struct eeg_path_ends ends;
-	struct walker *walker;
+	struct eeg_walker *walker;
 
 	*path = (struct eeg_path){ 0 };
 	if (windows)
@@ -741,21 +679,21 @@ bool eeg_find_path(struct eeg_path *path, struct eeg_trace *trace,
 		return false;
 	overheads = eeg_find_overheads(trace);
 	walker = eeg_alloc(1, sizeof(*walker));
-	*walker =
-		(struct walker){ trace,
-				 graph,
-				 eeg_graph_kinship(graph)->of,
-				 &query,
-				 ends,
-				 { .trace = trace,
-				   .path = path,
-				   .query = &query,
-				   .overheads = &overheads },
-				 .cursors = eeg_alloc(trace->threads.count,
-						      sizeof(void *)),
+	*walker = (struct eeg_walker){
+		trace,
+		graph,
+		eeg_graph_kinship(graph)->of,
+		&query,
+		ends,
+		{ .trace = trace,
+		  .path = path,
+		  .query = &query,
+		  .overheads = &overheads },
+		.cursors = eeg_alloc(trace->threads.count, sizeof(void *)),
 
-				 .holds = eeg_alloc(trace->resources.count,
-						    sizeof(struct eeg_track)) };
+		.holds = eeg_alloc(trace->resources.count,
+				   sizeof(struct eeg_track))
+	};
 	path->last_thread = ends.thread;
 	path->end_ts = ends.to;
 	path->is_window = ends.is_window;

@@ -18,6 +18,50 @@
 #define BURST_NS 2000000
 #define TICK_MAX_NS 10000000
 
+/* A server's next receive tells when an answer that Nagle's algorithm held had
+ * left. */
+static void note_departure(struct eeg_cutter *cutter,
+			   const struct eeg_line *line,
+			   const struct eeg_event *event)
+{
+	uint64_t ago_ns = eeg_attribute_of(event, EEG_ATTRIBUTE_sent_ago_ns);
+	struct eeg_served *request = eeg_served(
+		cutter->work,
+		ago_ns ? eeg_index_of(cutter->work, line->latest) : 0);
+	int64_t held_ns = event->ts + event->dur -
+			  (int64_t)(ago_ns % EEG_TIME_LIMIT) -
+			  request->server.end;
+
+	if (request->server.last_thread && !request->client.thread &&
+	    held_ns > TICK_MAX_NS)
+		request->held_ns = held_ns;
+}
+
+/* A pool's worker may poll its one client too, but clients then come to it from
+ * other threads. */
+static void vote_on_loop(struct eeg_cutter *cutter, struct eeg_line *line,
+			 eeg_ref row)
+{
+	struct eeg_server_thread *thread = &cutter->threads[row];
+	uint8_t *traits = &cutter->figures->thread_traits[row];
+
+	if (line->polled_by &&
+	    (line->polled_by != row || (line->user && line->user != row)))
+		thread->loop_votes--;
+	else if (line->polled_by && (line->user || thread->accepts))
+		thread->loop_votes++;
+
+	thread->has_many |= thread->line && thread->line != line &&
+			    !thread->line->is_closed;
+	thread->line = line;
+	line->user = (uint32_t)row;
+	*traits = (*traits & ~EEG_THREAD_LOOPS) |
+		  (thread->loop_votes > 0 &&
+				   (thread->has_many || thread->accepts) ?
+			   EEG_THREAD_LOOPS :
+			   0);
+}
+
 void eeg_note_readiness(struct eeg_cutter *cutter,
 			const struct eeg_event *event)
 {
@@ -35,8 +79,11 @@ void eeg_note_readiness(struct eeg_cutter *cutter,
 		if (event->dur >= BLOCKED_NS)
 			thread->woke_ts = event->ts + event->dur;
 	}
+	thread->accepts |= event->kind == EEG_KIND_ACCEPT;
 	if (!is_served)
 		return;
+	if (event->kind == EEG_KIND_RECEIVE)
+		note_departure(cutter, line, event);
 	if (event->kind == EEG_KIND_SEND) {
 		line->sent_ts = event->ts;
 		line->received_ts = 0;
@@ -46,6 +93,9 @@ void eeg_note_readiness(struct eeg_cutter *cutter,
 		   !eeg_attribute_of(event, EEG_ATTRIBUTE_writable)) {
 		line->ready_ts = line->ready_ts ? line->ready_ts :
 						  event->ts + event->dur;
+		if (!event->subject && line->polled_by &&
+		    line->polled_by != event->thread)
+			line->user = line->polled_by;
 		line->polled_by = event->subject ? line->polled_by :
 						   (uint32_t)event->thread;
 	}
@@ -85,9 +135,7 @@ void eeg_note_arrival(struct eeg_cutter *cutter, struct eeg_line *line,
 		arrived = EEG_MIN(line->sent_ts, end);
 	if (line->received_ts && end - line->received_ts < BURST_NS)
 		arrived = EEG_MIN(arrived, line->arrived_ts);
-	if (line->polled_by == event->thread)
-		cutter->figures->thread_traits[event->thread] |=
-			EEG_THREAD_LOOPS;
+	vote_on_loop(cutter, line, event->thread);
 	line->arrived_ts = arrived;
 	line->received_ts = end;
 	line->ready_ts = 0;

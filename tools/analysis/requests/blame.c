@@ -135,7 +135,7 @@ static void walk_strata(struct inquiry *inquiry, uint64_t steps_max)
 			part.cause.ns = (int64_t)((double)cause->ns * scale);
 			part.cause.queued_ns =
 				(int64_t)((double)cause->queued_ns * scale);
-			blame->queued_ns += part.cause.queued_ns;
+
 			eeg_list_add(&inquiry->parts, part);
 		}
 		eeg_path_free(&path);
@@ -223,6 +223,8 @@ static struct eeg_blamed sum_up(const struct inquiry *inquiry, uint64_t group,
 {
 	struct totals places = { 0 }, states = { 0 }, processes = { 0 };
 	struct eeg_blamed blamed = { 0 };
+	int64_t most_queued_ns = 0;
+	eeg_ref queue = 0;
 	struct total place;
 	uint64_t state;
 
@@ -232,6 +234,10 @@ static struct eeg_blamed sum_up(const struct inquiry *inquiry, uint64_t group,
 			continue;
 		blamed.ns += part->cause.ns;
 		blamed.queued_ns += part->cause.queued_ns;
+		if (part->cause.queued_ns > most_queued_ns) {
+			most_queued_ns = part->cause.queued_ns;
+			queue = part->cause.queue;
+		}
 		add_to(&states, part->cause.state, part->cause.ns);
 	}
 	state = largest_of(&states).key;
@@ -260,6 +266,12 @@ static struct eeg_blamed sum_up(const struct inquiry *inquiry, uint64_t group,
 	eeg_for_each(process, &processes.all)
 		blamed.threads += (uint64_t)process->ns;
 	free_totals(&processes);
+	eeg_for_each(part, &inquiry->parts)
+		blamed.freed_ns +=
+			part->group == group || part->place == place.key ?
+				part->cause.ns :
+				0;
+	blamed.cause.queue = queue;
 	blamed.cause_ns = place.ns;
 	blamed.stack = nearest_stack(inquiry->trace, &blamed.cause);
 	blamed.calling_stack =
@@ -301,6 +313,7 @@ static void find_slowest(const struct inquiry *inquiry,
 static void tell(struct inquiry *inquiry, struct eeg_blamed blamed)
 {
 	eeg_find_calls(&blamed, inquiry->requests, inquiry->blame->service);
+	eeg_find_workers(&blamed, inquiry->requests, inquiry->blame->service);
 	eeg_list_add(&inquiry->blame->worst, blamed);
 }
 
@@ -361,7 +374,7 @@ void eeg_blame_service(struct eeg_blame *blame,
 				     .threads = 0 };
 	walk_strata(&inquiry, steps_max);
 	group_parts(&inquiry);
-	eeg_find_servers(blame, requests);
+	blame->threads = eeg_count_answerers(requests, service);
 	eeg_for_each(part, &inquiry.parts)
 		add_to(&groups, part->group, part->cause.ns);
 	eeg_list_sort(&groups.all, compare_totals);

@@ -35,6 +35,7 @@ struct eeg_line {
 	int64_t sent_ts;
 	int64_t closed_ts;
 	uint32_t polled_by;
+	uint32_t user;	 /* the thread that had it before that */
 	uint32_t latest; /* these two are ids */
 	uint32_t last_read;
 	uint32_t service;
@@ -69,6 +70,10 @@ struct eeg_cutter {
 	struct eeg_server_thread {
 		int64_t woke_ts; /* the end of its latest wait for clients */
 		int64_t idle_ts; /* the start of its latest look for them */
+		const struct eeg_line *line; /* that it last read */
+		int64_t loop_votes;
+		bool has_many; /* connections at once */
+		bool accepts;
 	} * threads;
 	EEG_LIST(struct eeg_sends) sends; /* by request */
 	struct eeg_map

@@ -260,9 +260,10 @@ void eeg_add_to_answer(struct eeg_cutter *cutter, struct eeg_line *line,
 		 index, !end->last_thread);
 	end->last_thread = (uint32_t)event->thread;
 	end->end = event->ts + event->dur;
-	if (line->role == EEG_ROLE_SERVER)
-		cutter->figures->thread_traits[event->thread] |=
-			EEG_THREAD_ANSWERS;
+	if (line->role == EEG_ROLE_CLIENT)
+		return;
+	cutter->figures->thread_traits[event->thread] |= EEG_THREAD_ANSWERS;
+	eeg_served(cutter->work, index)->answer_site = (uint32_t)event->site;
 }
 
 static void take_answer(struct eeg_cutter *cutter, struct eeg_line *line,

@@ -58,7 +58,8 @@ static void walk_request(struct walk *walk, uint32_t index, int64_t floor,
 	floor = EEG_MAX(floor, eeg_start_of(request));
 	go_back(walk, index,
 		request->server.thread ? EEG_LEG_RETURN : EEG_LEG_UNSEEN,
-		ending_thread(&request->client),
+		request->client.thread ? ending_thread(&request->client) :
+					 thread,
 		request->server.thread ? request->server.end : floor, floor);
 	for (uint32_t child = request->first_child; child && depth < DEPTH_MAX;
 	     child = walk->all[child].next_sibling)
@@ -88,7 +89,9 @@ void eeg_find_legs(eeg_legs *legs, const struct eeg_requests *requests,
 		   uint32_t index)
 {
 	struct walk walk = { requests->all.items, legs,
-			     eeg_outer_end(&requests->all.items[index])->end };
+			     eeg_start_of(&requests->all.items[index]) +
+				     eeg_latency_of(
+					     &requests->all.items[index]) };
 
 	legs->count = 0;
 	walk_request(&walk, index, INT64_MIN, 0);
@@ -133,6 +136,9 @@ static struct eeg_request_part part_of(const struct eeg_requests *requests,
 
 	return (struct eeg_request_part){
 		.channel = is_served ? request->server.channel : 0,
+		.held_site = leg->type == EEG_LEG_RETURN && request->held_ns ?
+				     request->answer_site :
+				     0,
 		.is_queue = leg->type == EEG_LEG_QUEUE,
 		.is_own = leg->type == EEG_LEG_SERVICE &&
 			  (leg->when.thread == request->server.thread ||
@@ -162,9 +168,8 @@ void eeg_find_request_path(struct eeg_path *path,
 			struct eeg_request_part part = part_of(requests, leg);
 
 			part.asker = call->site;
-			part.asking_process = (uint32_t)requests->trace->threads
-						      .rows[call->client.thread]
-						      .process;
+			part.asking_thread = call->client.thread;
+			part.thread = (uint32_t)leg->when.thread;
 			part.is_last = leg == eeg_list_last(&legs);
 			eeg_list_add(&windows, leg->when);
 			eeg_list_add(&parts, part);

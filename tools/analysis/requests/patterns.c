@@ -3,29 +3,65 @@
 
 #include "tools/analysis/stacks.h"
 
-void eeg_find_servers(struct eeg_blame *blame,
-		      const struct eeg_requests *requests)
+uint64_t eeg_count_answerers(const struct eeg_requests *requests,
+			     const struct eeg_service *service)
 {
 	struct eeg_map threads = { 0 };
-	int64_t votes = 0;
+	uint64_t count;
 
-	for (size_t i = 0; i < EEG_STRATA; i++) {
-		eeg_for_each(root, &blame->service->strata[i].roots) {
-			const struct eeg_request_end *end =
-				&requests->all.items[*root].server;
+	for (size_t i = 0; i < EEG_STRATA; i++)
+		eeg_for_each(root, &service->strata[i].roots)
+			eeg_map_put(
+				&threads,
+				requests->all.items[*root].server.last_thread,
+				1);
+	count = threads.count;
+	eeg_map_free(&threads);
+	return count;
+}
 
-			eeg_map_put(&threads, end->last_thread,
-				    !!end->last_thread);
-			votes += end->thread == end->last_thread &&
-						 (requests->thread_traits
-							  [end->thread] &
-						  EEG_THREAD_LOOPS) ?
-					 1 :
-					 -1;
+void eeg_find_workers(struct eeg_blamed *blamed,
+		      const struct eeg_requests *requests,
+		      const struct eeg_service *service)
+{
+	const struct eeg_process *queue =
+		eeg_process_of(requests->trace, blamed->cause.queue);
+	struct eeg_map threads = { 0 };
+
+	for (size_t i = 0; blamed->cause.queue && i < EEG_STRATA; i++) {
+		const struct eeg_stratum *stratum = &service->strata[i];
+
+		eeg_for_each(root, &stratum->roots) {
+			double weight = (double)stratum->count /
+					(double)stratum->roots.count;
+
+			for (uint32_t index = *root; index;
+			     index = eeg_next_in_tree(requests, *root, index,
+						      NULL)) {
+				const struct eeg_served *request =
+					&requests->all.items[index];
+				const struct eeg_process *server =
+					eeg_process_of(
+						requests->trace,
+						request->server.last_thread);
+
+				if (server->name != queue->name ||
+				    server->tree_id != queue->tree_id)
+					continue;
+				eeg_map_put(&threads,
+					    request->server.last_thread, 1);
+				blamed->busy_ns +=
+					(int64_t)(weight *
+						  (double)(request->server.end -
+							   request->begun));
+				blamed->waiting_ns +=
+					(int64_t)(weight *
+						  (double)eeg_queued_ns(
+							  request));
+			}
 		}
 	}
-	blame->threads = threads.count;
-	blame->is_loop = votes > 0;
+	blamed->workers = threads.count;
 	eeg_map_free(&threads);
 }
 

@@ -5,9 +5,13 @@
 
 #include "tools/analysis/serving.h"
 
-/* Sets what is known of the threads that answered. */
-void eeg_find_servers(struct eeg_blame *blame,
-		      const struct eeg_requests *requests);
+uint64_t eeg_count_answerers(const struct eeg_requests *requests,
+			     const struct eeg_service *service);
+
+/* Sets what is known of the threads that its requests were queued for. */
+void eeg_find_workers(struct eeg_blamed *blamed,
+		      const struct eeg_requests *requests,
+		      const struct eeg_service *service);
 
 /* And of the calls that its function made. */
 void eeg_find_calls(struct eeg_blamed *blamed,

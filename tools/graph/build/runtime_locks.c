@@ -16,6 +16,7 @@
 enum verdict {
 	UNDECIDED = 1,
 	IS_LOCK,
+	IS_LOCK_IF_WOKEN, /* one that only times out is some queue's */
 	IS_NO_LOCK,
 };
 
@@ -47,7 +48,7 @@ static enum verdict judge(const struct eeg_trace *trace, eeg_ref site)
 		if (!strcmp(walk.module, EEG_SCRIPT_MODULE))
 			return has_any(walk.file, builders) ? IS_NO_LOCK :
 			       eeg_site_is(trace, site, EEG_IS_SEMAPHORE) ?
-							      IS_LOCK :
+							      IS_LOCK_IF_WOKEN :
 							      verdict;
 		if (depth < FRAMES_MAX && has_any(walk.function, lockers))
 			verdict = IS_LOCK;
@@ -58,11 +59,14 @@ static enum verdict judge(const struct eeg_trace *trace, eeg_ref site)
 bool eeg_is_like_lock(struct eeg_builder *builder, const struct eeg_wait *wait)
 {
 	struct eeg_map *verdicts = &builder->locks->verdicts;
+	uint64_t verdict;
 
 	if (!eeg_map_get(verdicts, wait->site))
 		eeg_map_put(verdicts, wait->site,
 			    judge(builder->trace, wait->site));
-	return eeg_map_get(verdicts, wait->site) == UNDECIDED ?
-		       eeg_object(builder, wait->object)->was_handed_on :
-		       eeg_map_get(verdicts, wait->site) == IS_LOCK;
+	verdict = eeg_map_get(verdicts, wait->site);
+	return verdict == IS_LOCK ||
+	       (verdict == IS_LOCK_IF_WOKEN && wait->waker.thread) ||
+	       (verdict != IS_NO_LOCK &&
+		eeg_object(builder, wait->object)->was_handed_on);
 }

@@ -97,9 +97,11 @@ static void index_units(struct namer *namer, Dwfl_Module *module)
 	eeg_list_sort(&namer->units, compare_spans);
 }
 
-/* Finds the child, looking inside namespaces and types, that holds the address.
- */
-static bool enter_scope(Dwarf_Die *scope, Dwarf_Addr address, int depth)
+/* Finds the child that holds the address, looking inside namespaces and types.
+ * A lambda is in a type inside another function, which takes far longer to
+ * search. */
+static bool enter_scope(Dwarf_Die *scope, Dwarf_Addr address, int depth,
+			bool in_functions)
 {
 	Dwarf_Die child;
 
@@ -114,8 +116,8 @@ static bool enter_scope(Dwarf_Die *scope, Dwarf_Addr address, int depth)
 		if ((code && dwarf_haspc(&child, address) > 0) ||
 		    (depth < MAX_NESTING &&
 		     (tag == DW_TAG_namespace || tag == DW_TAG_structure_type ||
-		      tag == DW_TAG_class_type) &&
-		     enter_scope(&inner, address, depth + 1))) {
+		      tag == DW_TAG_class_type || (code && in_functions)) &&
+		     enter_scope(&inner, address, depth + 1, in_functions))) {
 			*scope = inner;
 			return true;
 		}
@@ -186,7 +188,9 @@ static void add_source(struct eeg_trace *trace, Dwarf_Die *unit,
 		unit = &split;
 	scope = *unit;
 
-	for (int i = 0; i < MAX_NESTING && enter_scope(&scope, address, 0);
+	for (int i = 0;
+	     i < MAX_NESTING && (enter_scope(&scope, address, 0, false) ||
+				 (!i && enter_scope(&scope, address, 0, true)));
 	     i++) {
 		if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine)
 			enter_inlined(trace, unit, &scope, frame);

@@ -53,8 +53,8 @@ async function showRange(range) {
   if (!study) return;
   view.rangeStudy = isWhole ? null : study;
   fill(summaryColumn(study),
-    make("div.path", make("h2", study.is_request ? "The average request" : "Critical path"), ...causeList(study, CAUSES_SHOWN), ...doubtList(study),
-      ...treeList(study, TREES_SHOWN)), flameColumn(study));
+    make("div.path", make("h2", study.is_request ? "The average request" : "Critical path"),
+      ...causeList(study, CAUSES_SHOWN), ...doubtList(study), ...treeList(study, TREES_SHOWN)), flameColumn(study));
   changed();
 }
 
