@@ -368,3 +368,26 @@ def test_cpythons_own_tests_give_the_same_results(lab, suite):
         }
     assert results["traced"] == results["plain"] and len(results["plain"]) > 40
     assert sum(lab.report().counts.values()) > 10_000
+
+
+def test_a_finding_says_that_it_cannot_see_into_go(lab):
+    (lab.folder / "job.go").write_text(
+        """package main
+        import "C"
+        import "time"
+        func main() { time.Sleep(300 * time.Millisecond) }"""
+    )
+    cache = lab.folder / "cache"
+    lab.run(need("go"), "build", "job.go", traced=False, GOCACHE=cache, GOPATH=cache)
+    lab.run("sh", "-c", "./job; true")
+    finding = lab.report()["findings"][0]
+    assert (finding["function"], finding["state"]) == ("", "unknown")
+    assert "cannot tell why. It is a Go program" in finding["text"]
+
+
+def test_a_finding_says_that_it_cannot_name_javascript(lab):
+    lab.run(
+        need("node"), "-e", "for (const end = Date.now() + 500; Date.now() < end;);"
+    )
+    text = lab.report()["findings"][0]["text"]
+    assert text.endswith("cannot name JavaScript's functions; try node --cpu-prof.")

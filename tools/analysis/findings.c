@@ -3,6 +3,7 @@
 
 #include "format/process_file.h"
 #include "tools/analysis/places.h"
+#include "tools/analysis/runtimes.h"
 #include "tools/analysis/stacks.h"
 #include "tools/analysis/whatif.h"
 
@@ -265,6 +266,12 @@ static int compare_shares(const void *left, const void *right)
 				EEG_ORDER(a->first, b->first);
 }
 
+static bool is_opaque(const struct inquiry *inquiry,
+		      const struct eeg_cause *cause)
+{
+	return eeg_is_opaque(eeg_process_of(inquiry->trace, cause->thread));
+}
+
 static shares share_out(const struct inquiry *inquiry,
 			uint64_t (*key_of)(const struct eeg_trace *,
 					   const struct eeg_cause *))
@@ -274,9 +281,14 @@ static shares share_out(const struct inquiry *inquiry,
 
 	eeg_for_each(cause, &inquiry->findings->path.causes) {
 		/* The recorder is one cause, in however many processes. */
-		uint64_t key = cause->state == EEG_STATE_RECORDER ?
-				       UINT64_MAX :
-				       key_of(inquiry->trace, cause);
+		uint64_t key =
+			cause->state == EEG_STATE_RECORDER ?
+				UINT64_MAX :
+			is_opaque(inquiry, cause) ?
+				~eeg_process_of(inquiry->trace, cause->thread)
+						->name
+					<< 1 :
+				key_of(inquiry->trace, cause);
 		struct share *share = eeg_list_entry(
 			&all, &indexes, key, (struct share){ .first = cause });
 
@@ -418,6 +430,7 @@ static bool tell_of_scatter(struct inquiry *inquiry, const shares *places,
 	    place->ns < least_ns)
 		program++;
 	if (program < programs.items + programs.count &&
+	    !is_opaque(inquiry, program->first) &&
 	    (place->ns < least_ns ||
 	     place->ns < program->ns / EEG_SCATTER_DIVISOR)) {
 		while (place->first->state == EEG_STATE_RECORDER ||
@@ -453,6 +466,9 @@ static void tell_of_path(struct inquiry *inquiry)
 		if (share->first->state == EEG_STATE_RECORDER)
 			add_share(inquiry, EEG_FINDING_RECORDER, share)->count =
 				chief_overhead(inquiry->trace);
+		else if (is_opaque(inquiry, share->first))
+			add_share(inquiry, EEG_FINDING_OPAQUE, share)->state =
+				EEG_STATE_UNKNOWN;
 		else if (told++ < CAUSES_MAX &&
 			 add_share(inquiry, EEG_FINDING_CAUSE, share) &&
 			 is_first && told == 1)

@@ -24,6 +24,7 @@ enum eeg_finding_kind {
 	EEG_FINDING_LATE_RANK,
 	EEG_FINDING_CAUSE,
 	EEG_FINDING_RECORDER,
+	EEG_FINDING_OPAQUE, /* the time is a process's, and no more is known */
 	EEG_FINDING_SCATTERED, /* no one place has much of the time */
 	EEG_FINDING_LOCK,
 	/* Requests. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "format/checksum.h"
+#include "tools/analysis/runtimes.h"
 #include "tools/trace/frames.h"
 
 static bool starts_with(const char *text, const char *prefix)
@@ -118,7 +119,10 @@ static enum ownership ownership_of(const struct eeg_frame_walk *walk)
 							 OWN_SCRIPT;
 	if (eeg_is_system_module(walk->module) || is_standard_library(walk))
 		return SYSTEM;
-	return is_installed_library(walk->module) ? LIBRARY : NATIVE;
+	return is_installed_library(walk->module) ||
+			       eeg_runtime_in(walk->module) ?
+		       LIBRARY :
+		       NATIVE;
 }
 
 bool eeg_is_own_frame(const struct eeg_frame_walk *frame)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "format/process_file.h"
+#include "tools/analysis/runtimes.h"
 #include "tools/analysis/stacks.h"
 #include "tools/render/phrases.h"
 
@@ -365,6 +366,67 @@ static char *scatter_words(struct eeg_phrases *phrases,
 		remedy_words(phrases, finding));
 }
 
+/* One that was killed has no known end, and so no share. */
+static char *opaque_words(struct eeg_phrases *phrases,
+			  const struct eeg_path *path,
+			  const struct eeg_finding *finding, double percent)
+{
+	const struct eeg_process *process =
+		eeg_process_of(phrases->trace, finding->cause->thread);
+	const char *who =
+		eeg_keep(phrases, eeg_process_words(phrases->trace, process));
+
+	return eeg_format(
+		"%s It is a Go program, whose locks, I/O and functions the "
+		"library cannot see. Try Go's pprof or execution tracer; "
+		"eeg-record adds CPU samples.",
+		eeg_keep(
+			phrases,
+			process->ending == EEG_ENDING_NONE &&
+					process == eeg_process_of(
+							   phrases->trace,
+							   path->last_thread) ?
+				eeg_format("EEG cannot tell where %s spent its "
+					   "time.",
+					   who) :
+				eeg_format("%.0f%% of the %s (%s) waited on "
+					   "%s, and EEG cannot tell why.",
+					   percent, eeg_extent_words(path),
+					   eeg_duration_words(finding->ns).text,
+					   who)));
+}
+
+/* Only the first finding says so. */
+static const char *runtime_words(struct eeg_phrases *phrases,
+				 const struct eeg_findings *findings,
+				 const struct eeg_finding *finding)
+{
+	static const char *const names[EEG_RUNTIMES][2] = {
+		[EEG_RUNTIME_JAVA] = { "Java's methods", "JFR or jstack" },
+		[EEG_RUNTIME_NODE] = { "JavaScript's functions",
+				       "node --cpu-prof" },
+		[EEG_RUNTIME_RUBY] = { "Ruby's methods", "rbspy" },
+		[EEG_RUNTIME_PHP] = { "PHP's functions", "phpspy or Xdebug" },
+		[EEG_RUNTIME_DOTNET] = { ".NET's methods", "dotnet-trace" },
+		[EEG_RUNTIME_ERLANG] = { "Erlang's functions", "eprof" },
+	};
+	const struct eeg_trace *trace = phrases->trace;
+	enum eeg_runtime runtime = eeg_runtime_of(
+		trace, trace->threads.rows[finding->example.thread].process);
+	struct eeg_frame_walk own;
+
+	if (!runtime && finding->blame)
+		runtime =
+			eeg_runtime_of(trace, finding->blame->service->process);
+	if (!runtime || finding != findings->all.items ||
+	    (eeg_find_own_frame(&own, trace, finding->stack) &&
+	     eeg_is_own_frame(&own)))
+		return "";
+	return eeg_keep(phrases,
+			eeg_format(" EEG cannot name %s; try %s.",
+				   names[runtime][0], names[runtime][1]));
+}
+
 static char *compose(struct eeg_phrases *phrases,
 		     const struct eeg_findings *findings,
 		     const struct eeg_finding *finding)
@@ -397,6 +459,8 @@ static char *compose(struct eeg_phrases *phrases,
 				  percent, eeg_extent_words(&findings->path),
 				  eeg_duration_words(finding->ns).text,
 				  overheads[finding->count]);
+	case EEG_FINDING_OPAQUE:
+		return opaque_words(phrases, &findings->path, finding, percent);
 	case EEG_FINDING_SCATTERED:
 		return scatter_words(phrases, &findings->path, finding,
 				     percent);
@@ -429,7 +493,12 @@ char *eeg_finding_words(const struct eeg_findings *findings,
 {
 	struct eeg_phrases phrases = { .trace = findings->stuck.trace };
 
-	return eeg_end_phrases(&phrases, compose(&phrases, findings, finding));
+	return eeg_end_phrases(
+		&phrases,
+		eeg_format("%s%s",
+			   eeg_keep(&phrases,
+				    compose(&phrases, findings, finding)),
+			   runtime_words(&phrases, findings, finding)));
 }
 
 const char *eeg_finding_section(const struct eeg_finding *finding)

@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+#include "tools/analysis/runtimes.h"
+
+#include <string.h>
+
+#include "format/process_file.h"
+#include "tools/trace/frames.h"
+
+/* A name may go on with its version, but not with more letters. */
+enum eeg_runtime eeg_runtime_in(const char *module)
+{
+	static const struct {
+		const char *name;
+		enum eeg_runtime runtime;
+	} files[] = {
+		{ "libjvm", EEG_RUNTIME_JAVA },
+		{ "libnode", EEG_RUNTIME_NODE },
+		{ "node", EEG_RUNTIME_NODE },
+		{ "libruby", EEG_RUNTIME_RUBY },
+		{ "ruby", EEG_RUNTIME_RUBY },
+		{ "libphp", EEG_RUNTIME_PHP },
+		{ "php", EEG_RUNTIME_PHP },
+		{ "php-fpm", EEG_RUNTIME_PHP },
+		{ "php-cgi", EEG_RUNTIME_PHP },
+		{ "libcoreclr", EEG_RUNTIME_DOTNET },
+		{ "beam.smp", EEG_RUNTIME_ERLANG },
+	};
+	const char *file = eeg_leaf_name(module);
+
+	for (size_t i = 0; i < EEG_COUNT_OF(files); i++) {
+		const char *rest;
+
+		if (strncmp(file, files[i].name, strlen(files[i].name)) != 0)
+			continue;
+		rest = file + strlen(files[i].name);
+		rest += strspn(rest, "0123456789.-");
+		if (!*rest || !strncmp(rest, "so", 2))
+			return files[i].runtime;
+	}
+	return EEG_RUNTIME_NONE;
+}
+
+enum eeg_runtime eeg_runtime_of(const struct eeg_trace *trace, eeg_ref process)
+{
+	enum eeg_runtime runtime = EEG_RUNTIME_NONE;
+
+	eeg_for_each_row(mapping, &trace->mappings)
+		if (!runtime && mapping->process == process)
+			runtime = eeg_runtime_in(eeg_string(
+				trace,
+				trace->modules.rows[mapping->module].path));
+	return runtime;
+}
+
+bool eeg_is_opaque(const struct eeg_process *process)
+{
+	return (process->remarks & (EEG_REMARK_GO | EEG_REMARK_SWITCHES |
+				    EEG_REMARK_SAMPLES)) == EEG_REMARK_GO;
+}

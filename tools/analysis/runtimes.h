@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: Apache-2.0 */
+/* Runtimes whose own frames the recorder cannot read, so that a stack has only
+ * theirs. */
+#ifndef EEG_TOOLS_ANALYSIS_RUNTIMES_H
+#define EEG_TOOLS_ANALYSIS_RUNTIMES_H
+
+#include "tools/trace/trace.h"
+
+enum eeg_runtime {
+	EEG_RUNTIME_NONE,
+	EEG_RUNTIME_JAVA,
+	EEG_RUNTIME_NODE,
+	EEG_RUNTIME_RUBY,
+	EEG_RUNTIME_PHP,
+	EEG_RUNTIME_DOTNET,
+	EEG_RUNTIME_ERLANG,
+	EEG_RUNTIMES,
+};
+
+enum eeg_runtime eeg_runtime_in(const char *module);
+enum eeg_runtime eeg_runtime_of(const struct eeg_trace *trace, eeg_ref process);
+
+/* Go makes its own system calls, and takes no samples. Without the kernel's
+ * view, nothing is known of its time. */
+bool eeg_is_opaque(const struct eeg_process *process);
+
+#endif
