@@ -270,7 +270,7 @@ def test_otlp_has_a_programs_own_spans_or_else_its_events(lab, dump):
     assert "ada" in [span.get("customer") for span in spans]
     spans = list(spans_of(decode(lab, "otlp", export(lab, "otlp", "--table=events"))))
     assert Counter(span["name"] for span in spans) == Counter(
-        e["name"] for e in dump.events
+        e["name"] for e in dump.events if e["kind"] != "sample"
     )
     names = {span["span_id"]: span["name"] for span in spans}
     assert {

@@ -109,10 +109,11 @@ def test_gathering_over_ssh_names_functions_where_the_binaries_are(lab, ssh):
     lab.run(program, 2, EEG_HOST="one", EEG_DIR=hostile)
     lab.run(program, 3, EEG_HOST="two")
     shutil.move(program, lab.folder / "remote")
-    assert "leaf" not in functions(lab.dump().named("pthread_mutex_lock")[0])
+    assert not lab.dump().named("pthread_mutex_lock")[0]["stack"][0]["file"]
     lab.tool("merge", ssh, "-o", "run.eeg", f"node1:{hostile}", f"node2:{lab.trace}")
     locks = lab.dump("run.eeg").named("pthread_mutex_lock")
     assert len(locks) == 5 * 24 and {functions(lock)[0] for lock in locks} == {"leaf"}
+    assert all(lock["stack"][0]["file"].endswith("stacks.c") for lock in locks)
     assert not (lab.folder / "pwned").exists() and not os.path.exists(
         os.path.expanduser("~/pwned")
     )

@@ -17,8 +17,9 @@ function canvas() {
   return /** @type {HTMLCanvasElement} */ (byId("latency"));
 }
 
+/** It gives way to the panel of an event or a range, which leaves the rows little room. */
 function plotOf() {
-  return view.study && view.study.plot && view.study.plot.leads ? view.study.plot : null;
+  return !view.event && !view.range && view.study && view.study.plot && view.study.plot.leads ? view.study.plot : null;
 }
 
 /** @param {Plot} plot A logarithmic scale, over whole powers of ten. */

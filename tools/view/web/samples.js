@@ -6,6 +6,8 @@ import { view } from "./view.js";
 const SAMPLE_SIZE = 4;
 /** A thread that loses its CPU leaves a gap. Up to this many samples long, it is closed. samples.c has the same. */
 const REACH = 8;
+/** No sample is drawn across a wait this long. */
+const PAUSE_NS = 1e6;
 const INNER_ROWS = 3;
 const SCRIPT_MODULE = "[python]";
 /** A thread may be running, or ready to, throughout these. */
@@ -59,7 +61,7 @@ function fit(path, rows) {
 }
 
 /**
- * The calls that are long enough to hold a sample, by their ends.
+ * The waits that are at least so long, by their ends.
  * @param {Lane[]} lanes @param {number} ns @returns {Span[]}
  */
 function longCalls(lanes, ns) {
@@ -78,7 +80,7 @@ function longCalls(lanes, ns) {
  * @param {Tile} tile @param {Thread} thread @param {number} rows @returns {Sample[]}
  */
 export function samplesOf(tile, { id, sample_ns = 0 }, rows) {
-  const numbers = tile.samples[id] || [], calls = longCalls(tile.rows[`t${id}`] || [], sample_ns);
+  const numbers = tile.samples[id] || [], calls = longCalls(tile.rows[`t${id}`] || [], Math.min(sample_ns, PAUSE_NS));
   /** @type {Map<number, Step[]>} */
   const whole = new Map(), fitted = new Map();
   const samples = [];
@@ -88,9 +90,10 @@ export function samplesOf(tile, { id, sample_ns = 0 }, rows) {
     for (; next < calls.length && calls[next].to < to; next++) {
       if (calls[next].from >= last) woke = calls[next].to;
     }
-    const since = Math.max(last, woke), reaches = start - since <= REACH * sample_ns && (count === 1 || since < start);
+    const since = Math.max(last, woke), endsWait = next < calls.length && calls[next].from < to && calls[next].from >= last;
+    const reaches = !endsWait && start - since <= REACH * sample_ns && (count === 1 || since < start);
     if (!fitted.has(stack)) fitted.set(stack, fit(pathOf(tile, whole, stack), rows));
-    samples.push({ from: reaches ? since : start, to, count, path: fitted.get(stack) });
+    samples.push({ from: reaches || (count === 1 && woke > start) ? since : start, to, count, path: fitted.get(stack) });
     last = to;
   }
   return samples;

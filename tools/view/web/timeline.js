@@ -181,7 +181,9 @@ export function drawTimeline() {
   below(pen, 0, () => drawMarks(pen));
   fill(pen, "rule", [0, ROWS_TOP - 1, size.right, 1]);
   byId("window").textContent = `${duration(view.to - view.from)} in view`;
-  byId("path-label").textContent = view.rangeStudy ? "Critical path of the range" : "Critical path";
+  const study = view.rangeStudy || view.study;
+  byId("path-label").textContent = study && study.is_request ? "Each request has its own path" :
+    view.rangeStudy ? "Critical path of the range" : "Critical path";
 }
 
 /** @param {string} words @param {(pen: Pen) => void} draw */
