@@ -133,9 +133,9 @@ static uint8_t header_named(const char *name)
 		"traceparent"
 	};
 
-	for (uint8_t header = 1; header < EEG_HEADERS; header++)
+	for (int header = 1; header < EEG_HEADERS; header++)
 		if (!strcmp(name, names[header]))
-			return header;
+			return (uint8_t)header;
 	return EEG_HEADER_OTHER;
 }
 

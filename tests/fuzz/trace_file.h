@@ -48,7 +48,7 @@ static inline void list_requests(struct eeg_trace *trace)
 	eeg_legs legs = { 0 };
 
 	eeg_find_requests(&requests, trace, &all,
-			  (struct eeg_tree_sampling){ 0 });
+			  (struct eeg_request_query){ .batch_size = 8 });
 	eeg_for_each(root, &requests.roots)
 		eeg_find_legs(&legs, &requests, *root);
 	eeg_list_free(&legs);

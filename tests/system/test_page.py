@@ -36,7 +36,8 @@ class Pair:
     """A client, and a server that is slow to answer it."""
 
     def __init__(self, lab, saved):
-        record_pair(lab)
+        # A chance sample would make its row taller.
+        record_pair(lab, EEG_DISABLE="samples")
         self.dump, self.server = lab.dump("run.eeg"), Server(lab, "run.eeg")
         self.url = self.server.url
         if saved:

@@ -15,9 +15,11 @@ pytestmark = pytest.mark.tools
 SWITCH_LANE, PATH_LANE = 32, 33
 
 
-def record_pair(lab):
-    server, address = start_server(lab, "server")
-    lab.run(FAULTS, "client", address, EEG_HOST="node1", EEG_TAGS="role=client")
+def record_pair(lab, **settings):
+    server, address = start_server(lab, "server", **settings)
+    lab.run(
+        FAULTS, "client", address, EEG_HOST="node1", EEG_TAGS="role=client", **settings
+    )
     lab.finish(server)
     lab.tool("merge", "-o", "run.eeg", lab.trace)
 

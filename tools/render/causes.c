@@ -43,12 +43,12 @@ const char *eeg_cause_state_words(const struct eeg_cause *cause)
 			"waiting for TCP to send a lost packet again",
 		[EEG_REASON_LOST_SYN] =
 			"waiting for TCP to try connecting again",
-		[EEG_REASON_ACCEPT_QUEUE] = "waiting to connect to a server "
-					    "whose accept queue was full",
+		[EEG_REASON_ACCEPT_QUEUE] = ("waiting to connect to a server "
+					     "whose accept queue was full"),
 		[EEG_REASON_FULL_WINDOW] =
 			"waiting for a peer that did not read",
-		[EEG_REASON_FULL_PIPE] = "writing to a full pipe or socket, "
-					 "whose reader was slow,",
+		[EEG_REASON_FULL_PIPE] = ("writing to a full pipe or socket, "
+					  "whose reader was slow,"),
 	};
 
 	if (cause->reason == EEG_REASON_NAGLE &&

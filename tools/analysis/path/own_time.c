@@ -28,7 +28,7 @@ static void apply_samples(struct eeg_ledger *ledger,
 	uint64_t process_key =
 		ledger->trace->threads.rows[piece->thread].process << 32;
 	const struct eeg_segment *sample;
-	eeg_ref alike;
+	eeg_ref alike = 0;
 
 	/* An op's name says more than its samples do. */
 	if ((cursor->samples.first_chunk == cursor->samples.end_chunk &&
@@ -56,17 +56,16 @@ static void apply_samples(struct eeg_ledger *ledger,
 			cursor->sample_ts = *from;
 		*from = EEG_MAX(*from, cursor->sample_ts - EEG_SAMPLE_REACH_NS);
 		name_by_sample(piece, cursor->sample_site);
-	} else if (piece->basis == EEG_BASIS_BEFORE &&
-		   (is_off || ts - running_since < EEG_SAMPLE_REACH_NS) &&
-		   (alike = eeg_map_get(&ledger->samples_before,
-					piece->site))) {
-		name_by_sample(piece, alike);
-	} else if (piece->basis != EEG_BASIS_INSIDE &&
-		   ts - running_since < SHORT_RUN_NS &&
-		   (alike = eeg_map_get(&ledger->samples_before,
-					process_key))) {
-		name_by_sample(piece, alike);
+		return;
 	}
+	if (piece->basis == EEG_BASIS_BEFORE &&
+	    (is_off || ts - running_since < EEG_SAMPLE_REACH_NS))
+		alike = eeg_map_get(&ledger->samples_before, piece->site);
+	if (!alike && piece->basis != EEG_BASIS_INSIDE &&
+	    ts - running_since < SHORT_RUN_NS)
+		alike = eeg_map_get(&ledger->samples_before, process_key);
+	if (alike)
+		name_by_sample(piece, alike);
 }
 
 static void wait_for_cpu(const struct eeg_ledger *ledger,
