@@ -29,8 +29,8 @@ def assert_blames(lab, function, *states, options=()):
     return top
 
 
-def start_server(lab, name, address=None, wrap=()):
+def start_server(lab, name, address=None, wrap=(), **settings):
     address = address or f"127.0.0.1:{free_port()}"
-    server = lab.start(*wrap, FAULTS, name, address, EEG_HOST="node2")
+    server = lab.start(*wrap, FAULTS, name, address, EEG_HOST="node2", **settings)
     assert server.stdout.buffer.raw.read(10) == b"listening\n"
     return server, address
