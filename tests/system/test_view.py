@@ -28,6 +28,11 @@ def thread_rows(outline):
     return [f"t{thread['id']}" for thread in outline["threads"]]
 
 
+def drawn_in(dump):
+    """A silence says how much of it was off the CPU, but not when, and so has no shape."""
+    return [e for e in dump.events + dump.marks if "running_ns" not in e]
+
+
 def singles_in(tile, wanted=lambda lane: lane != PATH_LANE):
     lanes = [lane for row in tile["rows"].values() for lane in row]
     return [
@@ -46,7 +51,7 @@ def test_events_links_and_findings_are_those_of_the_other_tools(lab):
         assert [f["text"] for f in study[name]] == [f["text"] for f in theirs[name]]
 
     tile = server.tile(["k0", *thread_rows(outline)], 0, outline["to"])
-    events = {e["id"]: (e["ts"], e["dur"]) for e in dump.events + dump.marks}
+    events = {e["id"]: (e["ts"], e["dur"]) for e in drawn_in(dump)}
     assert {e[5]: (e[0], e[1]) for e in singles_in(tile)} == events
     steps = groups_of(tile["rows"]["k0"][0]["events"], 6)
     assert [(s[0], s[1], s[4]) for s in steps] == [

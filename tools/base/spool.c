@@ -24,10 +24,8 @@ static void __attribute__((noreturn)) sweep(int reading_end)
 	DIR *files;
 	char byte;
 
-	/* What ends a whole job must leave it time for this. */
 	sigfillset(&all);
 	sigprocmask(SIG_BLOCK, &all, NULL);
-	setsid();
 	while (read(reading_end, &byte, 1) < 0 && errno == EINTR)
 		continue;
 	files = opendir(folder);
@@ -51,7 +49,8 @@ static bool start_sweeper(void)
 	lifeline = ends[1];
 	if (sweeper < 0)
 		close(lifeline);
-	return sweeper > 0;
+	/* What ends a whole job must leave it out, even before it has run. */
+	return sweeper > 0 && !setpgid(sweeper, sweeper);
 }
 
 static bool open_folder(void)
