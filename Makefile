@@ -35,7 +35,7 @@ TOOL_LIBS := -ldl -ldw -lelf -lzstd -larchive -liberty -lm -pthread
 
 COMMANDS := $(patsubst tools/%/main.c,%,$(wildcard tools/*/main.c))
 LIB_SOURCES := $(wildcard preload/*.c preload/probe/*.c preload/arch/$(ARCH)*.c \
-	hooks/*.c hooks/*/*.c) \
+	hooks/*.c hooks/*/*.c hooks/*/*/*.c) \
 	format/calls.c format/checksum.c format/quantity.c
 SHARED_FOLDERS := base trace import merge graph analysis render common
 SHARED_SOURCES := $(filter-out %/main.c,$(wildcard format/*.c \

@@ -144,6 +144,9 @@ enum eeg_checkpoint {
 enum eeg_owner_note {
 	EEG_OWNER_PRIVATE = 1, /* no other process can reach the object */
 	EEG_OWNER_UNTIMED = 2, /* a futex wait has no time-out */
+	/* The subject is a runtime's lock, which the next wait is really for.
+	 */
+	EEG_OWNER_BEHIND_WAIT = 4,
 };
 
 /* The extra field of a file lock. */

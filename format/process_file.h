@@ -111,13 +111,15 @@ enum eeg_family {
 	EEG_FAMILY_OPENMP = 1 << 11,
 	EEG_FAMILY_MPI = 1 << 12,
 	EEG_FAMILY_SAMPLES = 1 << 13,
+	EEG_FAMILY_JAVA = 1 << 14,
+	EEG_FAMILY_NODE = 1 << 15,
 };
 
 /* Their names in EEG_DISABLE, in the order of the bits. */
 #define EEG_FAMILY_NAMES                                                    \
 	"pthread", "socket", "file", "memcpy", "cuda", "nvtx", "nccl",      \
 		"opencl", "python", "torch", "tensorflow", "openmp", "mpi", \
-		"samples"
+		"samples", "java", "node"
 
 /* Written once, before the magic. */
 struct eeg_identity {

@@ -68,9 +68,19 @@ enum eeg_outcome_bit {
 
 #define EEG_OUTCOME_BITS 5
 
-/* In place of a module's number, in a stack node whose offset is a script
- * frame. */
+/* In place of a module's number, where a stack's offset is a script frame. */
 #define EEG_SCRIPT_MODULE_NUMBER UINT32_MAX
+
+/* Of a script frame. */
+enum eeg_language {
+	EEG_LANGUAGE_PYTHON,
+	EEG_LANGUAGE_JAVA,
+	EEG_LANGUAGE_JAVASCRIPT,
+	EEG_LANGUAGES,
+};
+
+/* The function of a script frame that stands for the runtime's collector. */
+#define EEG_COLLECTOR_FUNCTION "(garbage collector)"
 
 /* Why a site's stack ends where it does. */
 enum eeg_stack_end {

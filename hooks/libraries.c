@@ -5,8 +5,10 @@
 
 #include "hooks/device/libraries.h"
 #include "hooks/protocols/tls.h"
-#include "hooks/python/python.h"
 #include "hooks/rings.h"
+#include "hooks/runtimes/java/java.h"
+#include "hooks/runtimes/node/node.h"
+#include "hooks/runtimes/python/python.h"
 #include "hooks/work/frameworks.h"
 #include "preload/admission.h"
 #include "preload/modules.h"
@@ -23,6 +25,8 @@ static const struct examiner {
 	void (*examine)(const struct eeg_elf_image *image, const char *file);
 } examiners[] = {
 	{ "libpython", EEG_FAMILY_PYTHON, eeg_python_examine },
+	{ "libjvm.", EEG_FAMILY_JAVA, eeg_java_examine },
+	{ "libnode.", EEG_FAMILY_NODE, eeg_node_examine },
 	{ "libtorch_cpu.", EEG_FAMILY_TORCH, eeg_torch_examine },
 	{ "libtensorflow_framework.", EEG_FAMILY_TENSORFLOW,
 	  eeg_tensorflow_examine },
@@ -157,7 +161,8 @@ static void examine(const struct dl_phdr_info *info, const char *file)
 	     examiner < examiners + EEG_COUNT_OF(examiners); examiner++) {
 		/* The program has no name here, and may be an interpreter. */
 		if (!(*file ? eeg_starts_with(file, examiner->file) :
-			      examiner->family == EEG_FAMILY_PYTHON) ||
+			      examiner->family &
+				      (EEG_FAMILY_PYTHON | EEG_FAMILY_NODE)) ||
 		    (eeg_settings.disabled & examiner->family))
 			continue;
 		eeg_elf_describe(&image, info->dlpi_addr, info->dlpi_phdr,
@@ -175,6 +180,8 @@ static void decline(const struct dl_phdr_info *info, const char *file)
 		{ "libOpenCL", "OpenCL" },
 		{ "libtorch_cpu.", EEG_SUBJECT_TORCH },
 		{ "libtensorflow_", EEG_SUBJECT_TENSORFLOW },
+		{ "libjvm.", "Java frames" },
+		{ "libnode.", "JavaScript frames" },
 		{ "libgomp", "OpenMP" },
 		{ "libmpi", "MPI" },
 	};

@@ -7,7 +7,7 @@
 
 #include "hooks/device/libraries.h"
 #include "hooks/libraries.h"
-#include "hooks/python/python.h"
+#include "hooks/runtimes/python/python.h"
 #include "hooks/work/frameworks.h"
 #include "preload/modules.h"
 #include "preload/overhead.h"

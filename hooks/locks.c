@@ -3,7 +3,7 @@
 #include "hooks/hook.h"
 
 #include "hooks/glibc_sync.h"
-#include "hooks/python/python.h"
+#include "hooks/runtimes/python/python.h"
 #include "preload/held.h"
 
 /* A call that looked free but took this long (a few microseconds) waited. */

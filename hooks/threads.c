@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "hooks/libc_locks.h"
+#include "hooks/runtimes/java/java.h"
 #include "hooks/threads.h"
 #include "preload/probe/probe.h"
 #include "preload/process.h"
@@ -117,10 +118,9 @@ EEG_EXPORT void pthread_exit(void *value)
 	__builtin_unreachable();
 }
 
-void eeg_note_thread_name(pthread_t thread, const char *name)
+static void note_name(pthread_t thread, const char *name, size_t length)
 {
 	struct eeg_writer *writer = eeg_writer_take_for_definitions();
-	size_t length = strnlen(name, 15);
 	clockid_t clock;
 	uint8_t *out;
 
@@ -137,6 +137,18 @@ void eeg_note_thread_name(pthread_t thread, const char *name)
 		eeg_control_end(&writer->events, out);
 	}
 	eeg_writer_put(writer);
+}
+
+void eeg_note_thread_name(pthread_t thread, const char *name)
+{
+	char buffer[128];
+	const char *whole =
+		eeg_runs_java() && pthread_equal(thread, pthread_self()) ?
+			eeg_java_thread_name(name, buffer, sizeof(buffer)) :
+			name;
+
+	note_name(thread, whole,
+		  whole == name ? strnlen(name, 15) : strlen(whole));
 }
 
 EEG_DECLARE_REAL(pthread_setname_np, "pthread_setname_np");

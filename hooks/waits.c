@@ -8,7 +8,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "hooks/python/python.h"
+#include "hooks/runtimes/java/java.h"
+#include "hooks/runtimes/python/python.h"
 #include "hooks/signals.h"
 #include "preload/held.h"
 #include "preload/process.h"
@@ -41,6 +42,9 @@ EEG_INLINE bool begin_wait(struct eeg_call *call, unsigned id,
 		eeg_note_gil_holder(writer, subject);
 		id = EEG_CALL_gil_wait;
 	}
+	if (mutex && eeg_runs_java())
+		return eeg_java_begin_wait(call, writer, id, subject,
+					   EEG_FRAME());
 	return eeg_call_begin(call, writer, id, subject, EEG_FRAME());
 }
 

@@ -3,7 +3,7 @@
 
 #include "preload/halves.h"
 #include "preload/overhead.h"
-#include "preload/script.h"
+#include "preload/runtime.h"
 #include "preload/silences.h"
 #include "preload/sites.h"
 

@@ -5,9 +5,10 @@
 #include "preload/call.h"
 #include "preload/modules.h"
 #include "preload/overhead.h"
-#include "preload/script.h"
+#include "preload/runtime.h"
 #include "preload/silences.h"
 #include "preload/sites.h"
+#include "preload/unwind.h"
 #include "preload/window.h"
 
 /* Definitions are never overwritten, and calls need room for theirs. So past
@@ -65,13 +66,12 @@ static void add(struct stack *stack, struct eeg_frame frame)
 static void find_stack(struct eeg_writer *writer, const ucontext_t *context,
 		       struct stack *stack)
 {
-	const struct eeg_interpreter *interpreter = eeg_load(&eeg_interpreter);
+	const struct eeg_runtime *interpreter = eeg_load(&eeg_interpreter);
 	struct eeg_interrupted_frame native[EEG_STACK_MAX];
 	struct eeg_script_frame script[EEG_SCRIPT_DEPTH];
 	uintptr_t hosts[EEG_SCRIPT_DEPTH];
-	unsigned depth = eeg_unwind_interrupted(writer,
-						eeg_arch_registers(context),
-						native, &stack->end),
+	unsigned depth = eeg_unwind_interrupted(writer, context, native,
+						&stack->end),
 		 next = 0,
 		 count = interpreter ?
 				 interpreter->walk_interrupted(

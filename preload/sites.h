@@ -68,18 +68,6 @@ EEG_INLINE uint32_t eeg_site_of(struct eeg_writer *writer, unsigned call,
 	return likely(site) ? site : eeg_site_unwind(writer, call, name, frame);
 }
 
-struct eeg_interrupted_frame {
-	struct eeg_frame place;
-	uintptr_t address;
-	uintptr_t sp;
-};
-
-/* Innermost first, into room for EEG_STACK_MAX. Returns how many. */
-unsigned eeg_unwind_interrupted(struct eeg_writer *writer,
-				struct eeg_registers from,
-				struct eeg_interrupted_frame *frames,
-				enum eeg_stack_end *end);
-
 /* A site whose stack is just this address. */
 uint32_t eeg_site_at(struct eeg_writer *writer, unsigned call,
 		     uintptr_t address);

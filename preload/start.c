@@ -16,7 +16,7 @@
 #include "preload/overhead.h"
 #include "preload/real.h"
 #include "preload/ring.h"
-#include "preload/script.h"
+#include "preload/runtime.h"
 #include "preload/signals.h"
 #include "preload/sites.h"
 #include "preload/text.h"

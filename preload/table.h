@@ -32,4 +32,10 @@ EEG_INLINE uint64_t eeg_scramble(uint64_t value)
 	return value * 0x9e3779b97f4a7c15ULL;
 }
 
+EEG_INLINE uint64_t eeg_mix(uint64_t hash, uint64_t word)
+{
+	hash = eeg_scramble(hash ^ word);
+	return hash ^ hash >> 29;
+}
+
 #endif

@@ -57,7 +57,7 @@ struct eeg_frame {
 	uint64_t offset;
 };
 
-/* See preload/script.h. */
+/* See preload/runtime.h. */
 struct eeg_script_frame {
 	uint64_t identity; /* of its code, whose address may be reused */
 	const void *code;
@@ -119,11 +119,9 @@ struct eeg_writer {
 	/* The rest is touched only as far as the thread needs it. */
 	union {
 		struct eeg_frame frames[EEG_STACK_MAX];
-		struct {
-			struct eeg_script_frame frames[EEG_SCRIPT_DEPTH];
-			char text[EEG_SCRIPT_TEXT];
-		} script;
+		struct eeg_script_frame script_frames[EEG_SCRIPT_DEPTH];
 	};
+	char script_text[EEG_SCRIPT_TEXT];
 	struct eeg_memo_way memo[1 << EEG_MEMO_SET_BITS][EEG_MEMO_WAYS]
 		__attribute__((aligned(64)));
 	struct eeg_fold_entry folds[(1 << EEG_FOLD_BITS) + EEG_FOLD_PROBES];

@@ -51,7 +51,7 @@ if grep -rnE '\bEEG_CALL_[a-z]' tools | grep -Ev '^tools/(graph|import|record)/'
 fi
 
 # The recorder's verdict on a seccomp filter is only as good as its list.
-for call in $(cat preload/*.c preload/*/*.c hooks/*.c hooks/*/*.c | tr -d '\n\t' |
+for call in $(cat preload/*.c preload/*/*.c hooks/*.c hooks/*/*.c hooks/*/*/*.c | tr -d '\n\t' |
 	grep -oE 'eeg_sys\w*\(SYS_\w+' | cut -d'(' -f2 | sort -u); do
 	if ! grep -qw "$call" preload/seccomp.c; then
 		echo "lint: preload/seccomp.c does not list $call" >&2

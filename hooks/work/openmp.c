@@ -6,7 +6,7 @@
 #include "hooks/work/work.h"
 #include "preload/admission.h"
 #include "preload/probe/probe.h"
-#include "preload/script.h"
+#include "preload/runtime.h"
 #include "preload/sites.h"
 #include "preload/text.h"
 

@@ -3,7 +3,7 @@
  */
 #include <string.h>
 
-#include "hooks/python/python.h"
+#include "hooks/runtimes/python/python.h"
 #include "hooks/work/frameworks.h"
 #include "hooks/work/work.h"
 #include "preload/admission.h"

@@ -3,7 +3,7 @@
 
 #include "format/attributes.h"
 #include "preload/admission.h"
-#include "preload/script.h"
+#include "preload/runtime.h"
 
 struct eeg_writer *eeg_work_writer(uint32_t family)
 {

@@ -107,6 +107,7 @@ struct visitor {
 	const struct eeg_elf_image *image;
 	void (*visit)(void *context, const struct eeg_function *function);
 	void *context;
+	bool wants_data;
 };
 
 static void visit_table(const struct visitor *visitor,
@@ -123,7 +124,9 @@ static void visit_table(const struct visitor *visitor,
 		const ElfW(Sym) *symbol = &symbols[i];
 		unsigned type = ELF64_ST_TYPE(symbol->st_info);
 
-		if ((type == STT_FUNC || type == STT_GNU_IFUNC) &&
+		if ((visitor->wants_data ?
+			     type == STT_OBJECT :
+			     type == STT_FUNC || type == STT_GNU_IFUNC) &&
 		    symbol->st_shndx != SHN_UNDEF &&
 		    symbol->st_name < names->sh_size)
 			visitor->visit(
@@ -158,10 +161,30 @@ void eeg_symbols_visit(const struct eeg_symbol_files *files,
 				     const struct eeg_function *function),
 		       void *context)
 {
-	struct visitor visitor = { files->image, visit, context };
+	struct visitor visitor = { files->image, visit, context, false };
 
 	visit_file(&visitor, &files->binary);
 	visit_file(&visitor, &files->debug);
+}
+
+static void take_if_named(void *context, const struct eeg_function *each)
+{
+	struct eeg_function *wanted = context;
+
+	if (!strcmp(each->name, wanted->name))
+		*wanted = (struct eeg_function){ wanted->name, each->address,
+						 each->size, false };
+}
+
+struct eeg_function eeg_symbols_find_data(const struct eeg_symbol_files *files,
+					  const char *name)
+{
+	struct eeg_function found = { .name = name };
+	struct visitor visitor = { files->image, take_if_named, &found, true };
+
+	visit_file(&visitor, &files->binary);
+	visit_file(&visitor, &files->debug);
+	return found;
 }
 
 void eeg_symbols_close(struct eeg_symbol_files *files)

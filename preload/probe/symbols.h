@@ -33,6 +33,10 @@ void eeg_symbols_visit(const struct eeg_symbol_files *files,
 				     const struct eeg_function *function),
 		       void *context);
 
+/* A variable or a table. Its address is 0 if there is none. */
+struct eeg_function eeg_symbols_find_data(const struct eeg_symbol_files *files,
+					  const char *name);
+
 /* Whether code in memory is still as the file has it. */
 bool eeg_code_is_pristine(const struct eeg_symbol_files *files,
 			  uintptr_t address, size_t size);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Holds hooks/python/layouts.h against the headers of one version of Python. */
+/* Holds hooks/runtimes/python/layouts.h against the headers of one version of
+ * Python. */
 #define Py_BUILD_CORE 1
 #include <Python.h>
 
@@ -10,7 +11,7 @@
 #include <internal/pycore_frame.h>
 #endif
 
-#include "hooks/python/layouts.h"
+#include "hooks/runtimes/python/layouts.h"
 
 #define SAME(ours, theirs)                                        \
 	if ((size_t)(ours) != (size_t)(theirs)) {                 \

@@ -29,6 +29,9 @@ uint64_t eeg_place_key(const struct eeg_trace *trace,
 		cause->reason
 	};
 
+	/* Whichever line sets a collection off, the same heap is collected. */
+	if (cause->reason == EEG_REASON_COLLECTOR)
+		words[3] = words[4] = 0;
 	return eeg_checksum(words, sizeof(words));
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "format/process_file.h"
+#include "format/records.h"
 #include "tools/trace/frames.h"
 
 /* A name may go on with its version, but not with more letters. */
@@ -50,6 +51,55 @@ enum eeg_runtime eeg_runtime_of(const struct eeg_trace *trace, eeg_ref process)
 				trace,
 				trace->modules.rows[mapping->module].path));
 	return runtime;
+}
+
+/* These are the ways in. The functions under them change with each release. */
+bool eeg_is_collecting(const struct eeg_trace *trace, eeg_ref stack)
+{
+	static const char *const collectors[] = {
+		EEG_COLLECTOR_FUNCTION,
+		/* HotSpot */
+		"VM_G1",
+		"VM_GenCollect",
+		"VM_Serial",
+		"VM_Parallel",
+		"VM_GC_",
+		"VM_CollectFor",
+		"VM_Shenandoah",
+		"VM_Z",
+		"GangWorker::run_task",
+		"GangWorker::loop",
+		"WorkerThread::run",
+		"JVM_GC",
+		"G1CollectedHeap::do_collection_pause",
+		"ZPageAllocator::alloc_page_stall",
+		/* V8 */
+		"v8::internal::Heap::CollectGarbage",
+		"v8::internal::Heap::PerformGarbageCollection",
+		"v8::internal::IncrementalMarking::Step",
+		"v8::internal::ScavengerCollector::",
+		"v8::internal::ScavengerJobTask::",
+		"v8::internal::ConcurrentMarking::",
+		"v8::internal::PageEvacuationJob::",
+		"v8::internal::PointersUpdatingJob::",
+		"v8::internal::Sweeper::",
+		/* Ruby */
+		"gc_start",
+		"rb_gc_start",
+	};
+	struct eeg_frame_walk walk = { .trace = trace, .stack = stack };
+
+	while (eeg_frame_next(&walk)) {
+		for (size_t i = 0; i < EEG_COUNT_OF(collectors); i++)
+			if (*walk.function == *collectors[i] &&
+			    !strncmp(walk.function, collectors[i],
+				     strlen(collectors[i])) &&
+			    (eeg_is_script_module(walk.module) ?
+				     !i :
+				     eeg_runtime_in(walk.module)))
+				return true;
+	}
+	return false;
 }
 
 bool eeg_is_opaque(const struct eeg_process *process)

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* Runtimes whose own frames the recorder cannot read, so that a stack has only
- * theirs. */
+/* What a trace shows of languages' runtimes. */
 #ifndef EEG_TOOLS_ANALYSIS_RUNTIMES_H
 #define EEG_TOOLS_ANALYSIS_RUNTIMES_H
 
@@ -19,6 +18,10 @@ enum eeg_runtime {
 
 enum eeg_runtime eeg_runtime_in(const char *module);
 enum eeg_runtime eeg_runtime_of(const struct eeg_trace *trace, eeg_ref process);
+
+/* Whether the stack is a garbage collector's, or waits for one of its threads.
+ */
+bool eeg_is_collecting(const struct eeg_trace *trace, eeg_ref stack);
 
 /* Go makes its own system calls, and takes no samples. Without the kernel's
  * view, nothing is known of its time. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "format/checksum.h"
+#include "format/records.h"
 #include "tools/analysis/runtimes.h"
 #include "tools/trace/frames.h"
 
@@ -103,20 +104,101 @@ enum ownership {
 	SYSTEM,
 	LIBRARY,
 	NATIVE,
+	STANDARD_SCRIPT,
 	PACKAGE_SCRIPT,
 	COMPREHENSION, /* a part of the function that calls it */
 	OWN_SCRIPT,
 };
 
+static bool starts_with_any(const char *text, const char *const *prefixes)
+{
+	while (*prefixes && !starts_with(text, *prefixes))
+		prefixes++;
+	return *prefixes;
+}
+
+/* Nothing tells a library's class from the program's, but its package. */
+static enum ownership ownership_of_class(const char *file)
+{
+	static const char *const standard[] = {
+		"java/",    "javax/",  "jdk/",	   "sun/",
+		"com/sun/", "kotlin/", "kotlinx/", "scala/",
+		"clojure/", "groovy/", NULL
+	};
+	static const char *const libraries[] = { "akka/",
+						 "ch/qos/",
+						 "com/fasterxml/",
+						 "com/github/benmanes/",
+						 "com/google/common/",
+						 "com/google/gson/",
+						 "com/google/protobuf/",
+						 "com/mongodb/",
+						 "com/mysql/",
+						 "com/zaxxer/",
+						 "io/grpc/",
+						 "io/lettuce/",
+						 "io/micrometer/",
+						 "io/micronaut/",
+						 "io/netty/",
+						 "io/opentelemetry/",
+						 "io/quarkus/",
+						 "io/reactivex/",
+						 "io/undertow/",
+						 "io/vertx/",
+						 "jakarta/",
+						 "okhttp3/",
+						 "okio/",
+						 "org/apache/",
+						 "org/codehaus/",
+						 "org/eclipse/",
+						 "org/glassfish/",
+						 "org/h2/",
+						 "org/hibernate/",
+						 "org/jboss/",
+						 "org/jooq/",
+						 "org/junit/",
+						 "org/mariadb/",
+						 "org/postgresql/",
+						 "org/slf4j/",
+						 "org/springframework/",
+						 "org/sqlite/",
+						 "reactor/",
+						 "redis/clients/",
+						 "software/amazon/",
+						 NULL };
+
+	return starts_with_any(file, standard)	? STANDARD_SCRIPT :
+	       starts_with_any(file, libraries) ? PACKAGE_SCRIPT :
+						  OWN_SCRIPT;
+}
+
+static enum ownership ownership_of_script(const struct eeg_frame_walk *walk)
+{
+	if (!strcmp(walk->module, EEG_JAVA_MODULE))
+		return ownership_of_class(walk->file);
+	if (!strcmp(walk->module, EEG_JAVASCRIPT_MODULE))
+		return starts_with(walk->file, "node:") ? STANDARD_SCRIPT :
+		       strstr(walk->file, "/node_modules/") ||
+				       starts_with(walk->file,
+						   "/usr/share/nodejs/") ||
+				       *walk->file == '<' ?
+							  PACKAGE_SCRIPT :
+							  OWN_SCRIPT;
+	if (!strcmp(walk->function, EEG_COLLECTOR_FUNCTION))
+		return SYSTEM;
+	if (is_installed_script(walk->file))
+		return PACKAGE_SCRIPT;
+	return *walk->function == '<' &&
+			       (strstr(walk->function, "comp>") ||
+				!strcmp(walk->function, "<genexpr>")) ?
+		       COMPREHENSION :
+		       OWN_SCRIPT;
+}
+
 static enum ownership ownership_of(const struct eeg_frame_walk *walk)
 {
-	if (walk->named && !strcmp(walk->module, EEG_SCRIPT_MODULE))
-		return is_installed_script(walk->file) ? PACKAGE_SCRIPT :
-		       *walk->function == '<' &&
-				       (strstr(walk->function, "comp>") ||
-					!strcmp(walk->function, "<genexpr>")) ?
-							 COMPREHENSION :
-							 OWN_SCRIPT;
+	if (walk->named && eeg_is_script_module(walk->module))
+		return ownership_of_script(walk);
 	if (eeg_is_system_module(walk->module) || is_standard_library(walk))
 		return SYSTEM;
 	return is_installed_library(walk->module) ||

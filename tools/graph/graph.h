@@ -25,7 +25,7 @@
 
 /* A stored graph of any other version is built again. Raise it with any change
  * to the rules or the enumerations. */
-#define EEG_GRAPH_VERSION 2
+#define EEG_GRAPH_VERSION 3
 
 /* A live job's threads wait for each other all the time. So a hang that is
  * inferred must have lasted this long. */
@@ -86,8 +86,9 @@ enum eeg_reason {
 	EEG_REASON_ACCEPT_QUEUE,
 	EEG_REASON_FULL_WINDOW,
 	EEG_REASON_FULL_PIPE, /* or any other local channel */
-	EEG_REASON_SUSPENDED, /* only a path has this: its request's event loop
-				 was idle */
+	/* Only a path has these. */
+	EEG_REASON_SUSPENDED, /* its request's event loop was idle */
+	EEG_REASON_COLLECTOR, /* the runtime was collecting garbage */
 	EEG_REASONS,
 };
 

@@ -86,11 +86,30 @@ uint64_t eeg_add_site(struct eeg_process_input *input, uint64_t number,
 	return known;
 }
 
+eeg_ref eeg_take_place(struct eeg_process_input *input,
+		       struct eeg_cursor *fields)
+{
+	struct eeg_trace *trace = input->trace;
+	uint64_t module = eeg_cursor_varint(fields);
+	struct eeg_place place = {
+		.module = trace->mappings
+				  .rows[eeg_map_get(&input->modules, module)]
+				  .module,
+		.offset = eeg_cursor_varint(fields)
+	};
+
+	if (fields->failed)
+		return 0;
+	return module == EEG_SCRIPT_MODULE_NUMBER ?
+		       eeg_map_get(&input->script_frames, place.offset) :
+		       eeg_table_intern(&trace->places.any, &place);
+}
+
 void eeg_define_site(struct eeg_process_input *input, struct eeg_cursor *fields)
 {
 	struct eeg_trace *trace = input->trace;
 	uint64_t number = eeg_cursor_varint(fields), depth;
-	struct eeg_place places[EEG_STACK_MAX];
+	eeg_ref places[EEG_STACK_MAX];
 	struct eeg_site site = { 0 };
 
 	site.call = eeg_cursor_varint(fields);
@@ -98,21 +117,13 @@ void eeg_define_site(struct eeg_process_input *input, struct eeg_cursor *fields)
 	depth = eeg_cursor_varint(fields);
 	if (depth > EEG_STACK_MAX)
 		return;
-	for (uint64_t i = 0; i < depth; i++) {
-		eeg_ref mapping =
-			eeg_map_get(&input->modules, eeg_cursor_varint(fields));
-
-		places[i] = (struct eeg_place){
-			.module = trace->mappings.rows[mapping].module,
-			.offset = eeg_cursor_varint(fields),
-		};
-	}
+	for (uint64_t i = 0; i < depth; i++)
+		places[i] = eeg_take_place(input, fields);
 	if (fields->failed)
 		return;
 	while (depth--) {
 		struct eeg_stack stack = {
-			.place = eeg_table_intern(&trace->places.any,
-						  &places[depth]),
+			.place = places[depth],
 			.caller = site.stack,
 		};
 

@@ -135,7 +135,7 @@ bool eeg_read_block_header(struct eeg_input_file *file, uint64_t offset,
 			   struct eeg_block_header *header);
 
 /* A definition may use those of earlier passes, from any thread's blocks. */
-#define EEG_DEFINITION_PASSES 4
+#define EEG_DEFINITION_PASSES 5
 
 /* False if some are malformed. */
 bool eeg_take_definitions(struct eeg_process_input *input,
@@ -151,6 +151,9 @@ void eeg_define_process(struct eeg_process_input *input,
 void eeg_define_module(struct eeg_process_input *input,
 		       struct eeg_cursor *fields);
 void eeg_define_unload(struct eeg_process_input *input,
+		       struct eeg_cursor *fields);
+/* Reads a module's number and an offset. */
+eeg_ref eeg_take_place(struct eeg_process_input *input,
 		       struct eeg_cursor *fields);
 void eeg_define_site(struct eeg_process_input *input,
 		     struct eeg_cursor *fields);

@@ -10,10 +10,12 @@
 void eeg_define_script_frame(struct eeg_process_input *input,
 			     struct eeg_cursor *fields)
 {
+	static const char *const modules[EEG_LANGUAGES] = {
+		EEG_PYTHON_MODULE, EEG_JAVA_MODULE, EEG_JAVASCRIPT_MODULE
+	};
 	struct eeg_trace *trace = input->trace;
-	uint64_t number = eeg_cursor_varint(fields);
-	struct eeg_module module = { .path = eeg_intern(trace,
-							EEG_SCRIPT_MODULE) };
+	uint64_t number = eeg_cursor_varint(fields), language;
+	struct eeg_module module = { 0 };
 	struct eeg_frame frame = { 0 };
 	struct eeg_place place;
 	const char *function, *file;
@@ -22,8 +24,13 @@ void eeg_define_script_frame(struct eeg_process_input *input,
 		eeg_map_get(&input->strings, eeg_cursor_varint(fields));
 	frame.file = eeg_map_get(&input->strings, eeg_cursor_varint(fields));
 	frame.line = eeg_cursor_varint(fields);
+	language =
+		fields->left ? eeg_cursor_varint(fields) : EEG_LANGUAGE_PYTHON;
 	if (fields->failed)
 		return;
+	module.path =
+		eeg_intern(trace, language < EEG_LANGUAGES ? modules[language] :
+							     "[script]");
 	function = eeg_string(trace, frame.function);
 	file = eeg_string(trace, frame.file);
 	/* The offset only has to tell it from others, in any trace. */
@@ -140,27 +147,13 @@ void eeg_define_script_site(struct eeg_process_input *input,
 void eeg_define_stack_node(struct eeg_process_input *input,
 			   struct eeg_cursor *fields)
 {
-	struct eeg_trace *trace = input->trace;
 	uint64_t number = eeg_cursor_varint(fields),
-		 caller = eeg_cursor_varint(fields),
-		 module = eeg_cursor_varint(fields),
-		 offset = eeg_cursor_varint(fields);
-	struct eeg_place place = {
-		.module = trace->mappings
-				  .rows[eeg_map_get(&input->modules, module)]
-				  .module,
-		.offset = offset
-	};
+		 caller = eeg_cursor_varint(fields);
+	eeg_ref place = eeg_take_place(input, fields);
 
 	if (fields->failed)
 		return;
-	eeg_list_add(
-		&input->nodes,
-		(struct eeg_stack_node){
-			caller,
-			module == EEG_SCRIPT_MODULE_NUMBER ?
-				eeg_map_get(&input->script_frames, offset) :
-				eeg_table_intern(&trace->places.any, &place) });
+	eeg_list_add(&input->nodes, (struct eeg_stack_node){ caller, place });
 	eeg_map_put(&input->node_indexes, number, input->nodes.count);
 }
 

@@ -2,6 +2,7 @@
 /* States and causes, as people read them. */
 #include <string.h>
 
+#include "tools/analysis/stacks.h"
 #include "tools/render/sentences.h"
 
 /* Doubts about less of the path than this go unsaid. */
@@ -38,6 +39,7 @@ const char *eeg_cause_state_words(const struct eeg_cause *cause)
 	static const char *const reasons[EEG_REASONS] = {
 		[EEG_REASON_THROTTLED] = "throttled by its cgroup's CPU quota",
 		[EEG_REASON_UNSEEN] = "blocked",
+		[EEG_REASON_COLLECTOR] = "collecting garbage",
 		[EEG_REASON_PAGE_FAULTS] = "waiting for pages from the disk",
 		[EEG_REASON_RETRANSMISSION] =
 			"waiting for TCP to send a lost packet again",
@@ -111,6 +113,11 @@ static char *place_words(const struct eeg_trace *trace,
 		return eeg_format(
 			"suspended while the event loop was idle. EEG cannot "
 			"tell what was awaited; a timer would look so");
+	if (cause->reason == EEG_REASON_COLLECTOR)
+		return eeg_format(eeg_has_own_source(trace, cause->stack) ?
+					  "%s, set off in %s" :
+					  "%s",
+				  state, place);
 	if (kind == EEG_KIND_DEVICE_WORK)
 		return device_words(cause, name, place);
 	if (cause->basis == EEG_BASIS_NONE)

@@ -44,7 +44,7 @@ static const char *taken_in(struct eeg_phrases *phrases,
 				sites[thread->edge.site].stack) ||
 	    (eeg_find_own_frame(&waiter, phrases->trace,
 				sites[thread->site].stack) &&
-	     !strcmp(waiter.module, EEG_SCRIPT_MODULE) &&
+	     !strcmp(waiter.module, EEG_PYTHON_MODULE) &&
 	     taker.module != waiter.module))
 		return "";
 	return eeg_keep(

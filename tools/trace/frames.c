@@ -39,3 +39,10 @@ bool eeg_frame_next(struct eeg_frame_walk *walk)
 		walk->stack = stack->caller;
 	return true;
 }
+
+bool eeg_is_script_module(const char *module)
+{
+	return !strcmp(module, EEG_PYTHON_MODULE) ||
+	       !strcmp(module, EEG_JAVA_MODULE) ||
+	       !strcmp(module, EEG_JAVASCRIPT_MODULE);
+}

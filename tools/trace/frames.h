@@ -8,8 +8,10 @@
 /* A file from elsewhere could chain rows without end. */
 #define EEG_FRAMES_MAX 4096
 
-/* The module of a script's frames. */
-#define EEG_SCRIPT_MODULE "[python]"
+/* The modules of scripts' frames. */
+#define EEG_PYTHON_MODULE "[python]"
+#define EEG_JAVA_MODULE "[java]"
+#define EEG_JAVASCRIPT_MODULE "[javascript]"
 
 /* Set ->trace and ->stack, and zero the rest. */
 struct eeg_frame_walk {
@@ -28,6 +30,8 @@ struct eeg_frame_walk {
 };
 
 bool eeg_frame_next(struct eeg_frame_walk *walk);
+
+bool eeg_is_script_module(const char *module);
 
 /* The part of a path after its last slash. */
 const char *eeg_leaf_name(const char *path);

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "format/checksum.h"
+#include "tools/analysis/runtimes.h"
 #include "tools/analysis/stacks.h"
 
 #define CHAIN_MAX (1 << 22)
@@ -54,16 +55,40 @@ static void coarsen_chain(struct eeg_path *path)
 		add_sampled_step(path, path->chain.items[i]);
 }
 
-bool eeg_ledger_is_users(struct eeg_ledger *ledger, eeg_ref site)
+enum site_trait {
+	IS_JUDGED = 1,
+	IS_USERS = 2,
+	IS_COLLECTORS = 4,
+};
+
+static unsigned traits_of(struct eeg_ledger *ledger, eeg_ref site)
 {
+	eeg_ref stack = ledger->trace->sites.rows[site].stack;
+
 	if (!ledger->sources)
 		ledger->sources = eeg_alloc(ledger->trace->sites.count, 1);
 	if (!ledger->sources[site])
 		ledger->sources[site] =
-			1 + eeg_has_own_source(
-				    ledger->trace,
-				    ledger->trace->sites.rows[site].stack);
-	return ledger->sources[site] - 1;
+			IS_JUDGED |
+			eeg_has_own_source(ledger->trace, stack) * IS_USERS |
+			eeg_is_collecting(ledger->trace, stack) * IS_COLLECTORS;
+	return ledger->sources[site];
+}
+
+bool eeg_ledger_is_users(struct eeg_ledger *ledger, eeg_ref site)
+{
+	return traits_of(ledger, site) & IS_USERS;
+}
+
+/* A collector's threads spin, nap and wait for each other. It is all one pause.
+ */
+static bool is_collectors(struct eeg_ledger *ledger,
+			  const struct eeg_piece *piece)
+{
+	return piece->state != EEG_STATE_RECORDER && !piece->reason &&
+	       ((traits_of(ledger, piece->site) & IS_COLLECTORS) ||
+		(piece->hop &&
+		 (traits_of(ledger, piece->hop->site) & IS_COLLECTORS)));
 }
 
 static eeg_ref asker_of(struct eeg_ledger *ledger,
@@ -226,7 +251,16 @@ void eeg_ledger_add(struct eeg_ledger *ledger, const struct eeg_piece *piece,
 		    int64_t from, int64_t to)
 {
 	const struct eeg_own_stretch *own;
+	struct eeg_piece pause;
 
+	if (is_collectors(ledger, piece)) {
+		pause = *piece;
+		pause.state = EEG_STATE_RUNNING;
+		pause.reason = EEG_REASON_COLLECTOR;
+		pause.gate = NULL;
+		pause.preemptor = 0;
+		piece = &pause;
+	}
 	/* A device works on while the thread that launched its work is held up.
 	 */
 	while (piece->state != EEG_STATE_DEVICE && from < to &&

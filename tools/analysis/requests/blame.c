@@ -153,7 +153,8 @@ static bool is_users(const struct eeg_trace *trace,
 static bool is_nobodys(const struct eeg_trace *trace,
 		       const struct eeg_cause *cause)
 {
-	return !cause->gate.site && !cause->asker && !is_users(trace, cause);
+	return !cause->gate.site && !cause->asker && !is_users(trace, cause) &&
+	       cause->reason != EEG_REASON_COLLECTOR;
 }
 
 static void group_parts(struct inquiry *inquiry)
@@ -181,6 +182,8 @@ static void group_parts(struct inquiry *inquiry)
 			cause->state == EEG_STATE_RECORDER &&
 					!cause->gate.site ?
 				UINT64_MAX :
+			cause->reason == EEG_REASON_COLLECTOR ?
+				part->place :
 			cause->gate.resource ?
 				eeg_checksum(&cause->gate.resource,
 					     sizeof(cause->gate.resource)) :

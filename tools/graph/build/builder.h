@@ -48,6 +48,8 @@ struct eeg_wait {
 	eeg_ref channel;
 	eeg_ref sleep; /* the site of a sleep since the last try */
 	uint32_t object;
+	uint32_t lock; /* the object that a runtime parked its thread for, or 0
+			*/
 	uint32_t meeting;
 	uint16_t flags; /* its segment's */
 	bool nested;	/* in another wait of its thread's */
@@ -98,6 +100,7 @@ struct eeg_thread_state {
 	bool has_ended;
 	bool was_joined;
 	uint8_t notes;	      /* for its next wait */
+	uint32_t lock;	      /* likewise */
 	uint32_t latest_wait; /* these are indexes into ->pending */
 	uint32_t device_wait;
 	uint32_t in_flight;

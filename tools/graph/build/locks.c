@@ -131,33 +131,44 @@ static void count_waiting(struct eeg_object *object, int64_t ts)
 	object->counted_until = ts;
 }
 
+static void add_waiter(struct eeg_object *object, int64_t ts)
+{
+	count_waiting(object, ts);
+	if (!object->waiters++) {
+		object->contended_since = ts;
+		object->waited_ns = 0;
+	}
+}
+
 void eeg_locks_enter(struct eeg_builder *builder, struct eeg_wait *wait)
 {
-	struct eeg_object *object;
-
 	if (eeg_site_is(builder->trace, wait->site, EEG_IS_CONDITION))
 		eeg_need_object(builder, wait->thread, wait->extra);
 	wait->object =
 		wait->kind == EEG_KIND_SYNC ?
 			eeg_file_object(builder, wait->thread, wait->channel) :
 			eeg_need_object(builder, wait->thread, wait->subject);
-	object = eeg_object(builder, wait->object);
-	object->is_rwlock =
+	eeg_object(builder, wait->object)->is_rwlock =
 		eeg_site_is(builder->trace, wait->site, EEG_IS_RWLOCK);
-	count_waiting(object, wait->ts);
-	if (!object->waiters++) {
-		object->contended_since = wait->ts;
-		object->waited_ns = 0;
+	add_waiter(eeg_object(builder, wait->object), wait->ts);
+	if (wait->notes & EEG_OWNER_BEHIND_WAIT) {
+		wait->lock = builder->threads[wait->thread].lock;
+		add_waiter(eeg_object(builder, wait->lock), wait->ts);
 	}
+}
+
+static void drop_waiter(struct eeg_object *object, int64_t ts)
+{
+	count_waiting(object, ts);
+	if (!--object->waiters)
+		object->wakes.count = 0;
 }
 
 void eeg_locks_leave(struct eeg_builder *builder, const struct eeg_wait *wait)
 {
-	struct eeg_object *object = eeg_object(builder, wait->object);
-
-	count_waiting(object, wait->end);
-	if (!--object->waiters)
-		object->wakes.count = 0;
+	drop_waiter(eeg_object(builder, wait->object), wait->end);
+	if (wait->lock)
+		drop_waiter(eeg_object(builder, wait->lock), wait->end);
 }
 
 /* Readers' holds overlap, so a segment has only the part that is new, and its
@@ -286,6 +297,7 @@ static void take_owner(struct eeg_builder *builder,
 	object->owner_ts = event->ts;
 	object->is_private = event->result & EEG_OWNER_PRIVATE;
 	builder->threads[event->thread].notes = (uint8_t)event->result;
+	builder->threads[event->thread].lock = number;
 }
 
 static void take_creation(struct eeg_builder *builder,
@@ -500,7 +512,8 @@ static void conclude_lock_wait(struct eeg_builder *builder,
  * was observed. */
 static void take_as_lock(struct eeg_builder *builder, struct eeg_wait *wait)
 {
-	struct eeg_object *object = eeg_object(builder, wait->object);
+	struct eeg_object *object =
+		eeg_object(builder, wait->lock ? wait->lock : wait->object);
 
 	wait->flags |= EEG_SEGMENT_LIKE_LOCK;
 	object->resource.is_inferred = true;
@@ -618,7 +631,7 @@ void eeg_locks_settle(struct eeg_builder *builder, struct eeg_wait *wait)
 	}
 	if (!(wait->flags & EEG_SEGMENT_TIMED_OUT))
 		eeg_signals_explain(builder, wait);
-	if (eeg_is_like_lock(builder, wait))
+	if (wait->lock || eeg_is_like_lock(builder, wait))
 		take_as_lock(builder, wait);
 	if (!wait->result && !eeg_is_open(wait) &&
 	    eeg_site_is(builder->trace, wait->site, EEG_IS_SEMAPHORE))

@@ -45,7 +45,7 @@ static unsigned signs_at(const struct eeg_trace *trace, eeg_ref site)
 	unsigned signs = 0;
 
 	for (int depth = 0; eeg_frame_next(&walk);
-	     depth += !strcmp(walk.module, EEG_SCRIPT_MODULE))
+	     depth += !strcmp(walk.module, EEG_PYTHON_MODULE))
 		for (size_t i = 0; i < EEG_COUNT_OF(frames); i++)
 			if ((!frames[i].function ||
 			     !strcmp(walk.function, frames[i].function)) &&

@@ -36,6 +36,11 @@ static enum verdict judge(const struct eeg_trace *trace, eeg_ref site)
 		"ObjectMonitor::enter", "_PyMutex_LockTimed",
 		"do_mutex_lock",	NULL
 	};
+	static const char *const java_lockers[] = {
+		"ReentrantLock$Sync.lock", "ReentrantLock.lock",
+		"ReentrantLock.tryLock",   "ReentrantReadWriteLock$",
+		"StampedLock.acquire",	   NULL
+	};
 	/* Python's conditions, queues and futures are built from its locks. */
 	static const char *const builders[] = { "/threading.py", "/queue.py",
 						"/concurrent/futures/",
@@ -45,12 +50,16 @@ static enum verdict judge(const struct eeg_trace *trace, eeg_ref site)
 	enum verdict verdict = UNDECIDED;
 
 	for (int depth = 0; eeg_frame_next(&walk); depth++) {
-		if (!strcmp(walk.module, EEG_SCRIPT_MODULE))
+		if (!strcmp(walk.module, EEG_PYTHON_MODULE))
 			return has_any(walk.file, builders) ? IS_NO_LOCK :
 			       eeg_site_is(trace, site, EEG_IS_SEMAPHORE) ?
 							      IS_LOCK_IF_WOKEN :
 							      verdict;
 		if (depth < FRAMES_MAX && has_any(walk.function, lockers))
+			verdict = IS_LOCK;
+		if (depth < 2 * FRAMES_MAX &&
+		    !strcmp(walk.module, EEG_JAVA_MODULE) &&
+		    has_any(walk.function, java_lockers))
 			verdict = IS_LOCK;
 	}
 	return verdict;

@@ -9,7 +9,7 @@ const REACH = 8;
 /** No sample is drawn across a wait this long. */
 const PAUSE_NS = 1e6;
 const INNER_ROWS = 3;
-const SCRIPT_MODULE = "[python]";
+const SCRIPT_MODULES = ["[python]", "[java]", "[javascript]"];
 /** A thread may be running, or ready to, throughout these. */
 const NO_PAUSES = ["outside", "span", "ready", "on_cpu"];
 /** @type {Step} */
@@ -57,7 +57,7 @@ function fit(path, rows) {
   if (rows > INNER_ROWS + 1) return [...path.slice(0, rows - INNER_ROWS - 1), LEFT_OUT, ...path.slice(-INNER_ROWS)];
   if (rows > 1) return [...path.slice(0, rows - 1), path[path.length - 1]];
   const inward = [...path].reverse();
-  return [inward.find(({ frame }) => frame.module === SCRIPT_MODULE) || inward.find(({ frame }) => !frame.system) || inward[0]];
+  return [inward.find(({ frame }) => SCRIPT_MODULES.includes(frame.module)) || inward.find(({ frame }) => !frame.system) || inward[0]];
 }
 
 /**

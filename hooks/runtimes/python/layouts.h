@@ -3,8 +3,8 @@
  * Where CPython keeps what we read, in bytes. tests/python/layout.c holds each
  * row against that version's own headers.
  */
-#ifndef EEG_HOOKS_PYTHON_LAYOUTS_H
-#define EEG_HOOKS_PYTHON_LAYOUTS_H
+#ifndef EEG_HOOKS_RUNTIMES_PYTHON_LAYOUTS_H
+#define EEG_HOOKS_RUNTIMES_PYTHON_LAYOUTS_H
 
 #include <stdint.h>
 

@@ -3,36 +3,23 @@
  * A sample can stop a thread while it pushes or pops a frame, whose memory may
  * be stale or unmapped. So no page is trusted for having been there before.
  */
-#include "hooks/python/objects.h"
+#include "hooks/runtimes/python/objects.h"
 
-struct fresh_pages {
-	uintptr_t known[16];
-};
+#include "preload/pages.h"
 
-static bool is_there(struct fresh_pages *pages, uintptr_t address, size_t size)
+static bool is_there(struct eeg_pages *pages, uintptr_t address, size_t size)
 {
-	if (address < EEG_PAGE || address % sizeof(address) || size > 1 << 24)
-		return false;
-	for (uintptr_t page = address / EEG_PAGE;
-	     page <= (address + size - 1) / EEG_PAGE; page++) {
-		uintptr_t *known =
-			&pages->known[page % EEG_COUNT_OF(pages->known)];
-
-		if (*known != page && !eeg_is_readable(page * EEG_PAGE))
-			return false;
-		*known = page;
-	}
-	return true;
+	return address % sizeof(address) == 0 &&
+	       eeg_is_there(pages, address, size);
 }
 
-static uintptr_t fresh_word(struct fresh_pages *pages, uintptr_t address)
+static uintptr_t fresh_word(struct eeg_pages *pages, uintptr_t address)
 {
 	return is_there(pages, address, sizeof(address)) ? word_at(address) : 0;
 }
 
 /* With all the characters or bytes that its size claims. */
-static bool is_whole(struct fresh_pages *pages, uintptr_t object,
-		     uintptr_t type)
+static bool is_whole(struct eeg_pages *pages, uintptr_t object, uintptr_t type)
 {
 	size_t length = fresh_word(pages, object + EEG_PYTHON_SIZE);
 
@@ -60,8 +47,8 @@ static bool is_whole(struct fresh_pages *pages, uintptr_t object,
 
 /* Only the innermost frames can be stale; the code of older ones vouches for
  * its parts. */
-static bool runs_code(struct fresh_pages *pages, uintptr_t frame,
-		      uintptr_t code, bool is_innermost)
+static bool runs_code(struct eeg_pages *pages, uintptr_t frame, uintptr_t code,
+		      bool is_innermost)
 {
 	const struct eeg_python_layout *layout = &eeg_python.layout;
 
@@ -93,7 +80,7 @@ unsigned eeg_python_walk_interrupted(struct eeg_script_frame *frames,
 				  eeg_python.own_state() :
 				  0,
 		  frame, outer, marker = 0;
-	struct fresh_pages pages = { { 0 } };
+	struct eeg_pages pages = { { 0 } };
 	unsigned depth = 0, hosted = 0;
 
 	if (state && layout->c_frame != EEG_PYTHON_NONE)

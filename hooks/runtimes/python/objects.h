@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* Reading CPython's objects: what the walks of its frames share. */
-#ifndef EEG_HOOKS_PYTHON_OBJECTS_H
-#define EEG_HOOKS_PYTHON_OBJECTS_H
+#ifndef EEG_HOOKS_RUNTIMES_PYTHON_OBJECTS_H
+#define EEG_HOOKS_RUNTIMES_PYTHON_OBJECTS_H
 
-#include "hooks/python/layouts.h"
-#include "preload/script.h"
+#include "hooks/runtimes/python/layouts.h"
+#include "preload/runtime.h"
 #include "preload/table.h"
 
 #define PAGE_BITS 12
@@ -14,7 +14,7 @@
 #define STRING_IS_ASCII 0x40
 
 extern struct eeg_python {
-	struct eeg_interpreter interpreter;
+	struct eeg_runtime interpreter;
 	struct eeg_python_layout layout;
 	uintptr_t (*own_state)(void);
 	int (*is_finalizing)(void);
@@ -91,7 +91,7 @@ EEG_INLINE int32_t position_in(uintptr_t frame, uintptr_t code)
 			 layout->instructions);
 }
 
-/* See struct eeg_interpreter. */
+/* See struct eeg_runtime. */
 unsigned eeg_python_walk_interrupted(struct eeg_script_frame *frames,
 				     uintptr_t *hosts, unsigned room);
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "preload/script.h"
+#include "preload/runtime.h"
 
 #include "preload/sites.h"
 
@@ -17,17 +17,11 @@ void eeg_script_disinherit(void)
 	known.frame_count = known.stack_count = 0;
 }
 
-static uint64_t mix(uint64_t hash, uint64_t word)
-{
-	hash = eeg_scramble(hash ^ word);
-	return hash ^ hash >> 29;
-}
-
 uint64_t eeg_script_frame_number(struct eeg_writer *writer,
-				 const struct eeg_interpreter *interpreter,
+				 const struct eeg_runtime *runtime,
 				 const struct eeg_script_frame *frame)
 {
-	uint64_t key = mix(frame->identity, frame->position) | 2,
+	uint64_t key = eeg_mix(frame->identity, frame->position) | 2,
 		 number = eeg_table_get(&known.frames, key);
 	struct eeg_script_line line;
 	uint32_t function, file;
@@ -35,7 +29,7 @@ uint64_t eeg_script_frame_number(struct eeg_writer *writer,
 
 	if (number)
 		return number;
-	interpreter->describe(frame, writer->script.text, &line);
+	runtime->describe(frame, writer->script_text, &line);
 	function = eeg_name_number(writer, &line.function);
 	file = eeg_name_number(writer, &line.file);
 	out = eeg_definition_begin(writer, EEG_RECORD_SCRIPT_FRAME, 0);
@@ -45,22 +39,24 @@ uint64_t eeg_script_frame_number(struct eeg_writer *writer,
 	out = eeg_put_varint(out, number);
 	out = eeg_put_varint(out, function);
 	out = eeg_put_varint(out, file);
-	eeg_control_end(&writer->definitions, eeg_put_varint(out, line.line));
+	out = eeg_put_varint(out, line.line);
+	eeg_control_end(&writer->definitions,
+			eeg_put_varint(out, runtime->language));
 	eeg_table_add(&known.frames, key, &number);
 	return number;
 }
 
 static uint32_t define_stack(struct eeg_writer *writer,
-			     const struct eeg_interpreter *interpreter,
-			     uint64_t key, unsigned depth)
+			     const struct eeg_runtime *runtime, uint64_t key,
+			     unsigned depth)
 {
-	struct eeg_script_frame *frames = writer->script.frames;
+	struct eeg_script_frame *frames = writer->script_frames;
 	uint64_t number;
 	uint8_t *out;
 
 	for (unsigned i = 0; i < depth; i++) {
-		frames[i].identity = eeg_script_frame_number(
-			writer, interpreter, &frames[i]);
+		frames[i].identity =
+			eeg_script_frame_number(writer, runtime, &frames[i]);
 		if (!frames[i].identity)
 			return 0;
 	}
@@ -82,20 +78,19 @@ static uint32_t define_stack(struct eeg_writer *writer,
 
 uint32_t eeg_script_stack(struct eeg_writer *writer)
 {
-	const struct eeg_interpreter *interpreter = eeg_load(&eeg_interpreter);
-	struct eeg_script_frame *frames = writer->script.frames;
-	unsigned depth =
-		interpreter ? interpreter->walk(frames, EEG_SCRIPT_DEPTH) : 0;
+	const struct eeg_runtime *runtime = eeg_load(&eeg_interpreter);
+	struct eeg_script_frame *frames = writer->script_frames;
+	unsigned depth = runtime ? runtime->walk(frames, EEG_SCRIPT_DEPTH) : 0;
 	uint64_t key = 0, number;
 
 	if (!depth)
 		return 0;
 	for (unsigned i = 0; i < depth; i++)
-		key = mix(key, mix(frames[i].identity, frames[i].position));
+		key = eeg_mix(key,
+			      eeg_mix(frames[i].identity, frames[i].position));
 	number = eeg_table_get(&known.stacks, key | 2);
-	return likely(number) ?
-		       (uint32_t)number :
-		       define_stack(writer, interpreter, key | 2, depth);
+	return likely(number) ? (uint32_t)number :
+				define_stack(writer, runtime, key | 2, depth);
 }
 
 static uint32_t define_site(struct eeg_writer *writer, uint64_t key,
@@ -132,7 +127,7 @@ uint32_t eeg_site_with_script(struct eeg_writer *writer, uint32_t site)
 uint32_t eeg_script_site(struct eeg_writer *writer, unsigned call,
 			 const struct eeg_name *name, uint32_t stack)
 {
-	uint64_t key = mix(name->hash, (uint64_t)stack << 32 | call) | 2,
+	uint64_t key = eeg_mix(name->hash, (uint64_t)stack << 32 | call) | 2,
 		 number = eeg_table_get(&known.sites, key);
 
 	if (likely(number))

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "hooks/python/python.h"
+#include "hooks/runtimes/python/python.h"
 
 #include <limits.h>
 #include <pthread.h>
 #include <string.h>
 
-#include "hooks/python/objects.h"
+#include "hooks/runtimes/python/objects.h"
 #include "preload/admission.h"
 #include "preload/call.h"
 #include "preload/redirect.h"
@@ -300,9 +300,13 @@ void eeg_python_examine(const struct eeg_elf_image *image, const char *file)
 		};
 	eeg_python.code_type = eeg_python.string_type = 0;
 	eeg_python.interpreter =
-		(struct eeg_interpreter){ image->start, image->end, walk,
-					  eeg_python_walk_interrupted,
-					  describe };
+		(struct eeg_runtime){ EEG_LANGUAGE_PYTHON,
+				      describe,
+				      NULL,
+				      image->start,
+				      image->end,
+				      walk,
+				      eeg_python_walk_interrupted };
 	eeg_store(&eeg_interpreter, &eeg_python.interpreter);
 }
 

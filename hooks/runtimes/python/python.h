@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* CPython 3.10 to 3.13: its frames, and its global lock. */
-#ifndef EEG_HOOKS_PYTHON_PYTHON_H
-#define EEG_HOOKS_PYTHON_PYTHON_H
+#ifndef EEG_HOOKS_RUNTIMES_PYTHON_PYTHON_H
+#define EEG_HOOKS_RUNTIMES_PYTHON_PYTHON_H
 
 #include "preload/elf_image.h"
 #include "preload/writer.h"
