@@ -71,6 +71,7 @@ enum eeg_kind {
 	 */
 	EEG_KIND_DECRYPT,
 	EEG_KIND_ENCRYPT,
+	EEG_KIND_TASK, /* see format/calls/task.def */
 };
 
 /* What sets a call apart from others of its kind. These are not stored. */

@@ -76,11 +76,10 @@ static uint32_t define_stack(struct eeg_writer *writer,
 	return (uint32_t)number;
 }
 
-uint32_t eeg_script_stack(struct eeg_writer *writer)
+uint32_t eeg_script_stack_of(struct eeg_writer *writer,
+			     const struct eeg_runtime *runtime, unsigned depth)
 {
-	const struct eeg_runtime *runtime = eeg_load(&eeg_interpreter);
-	struct eeg_script_frame *frames = writer->script_frames;
-	unsigned depth = runtime ? runtime->walk(frames, EEG_SCRIPT_DEPTH) : 0;
+	const struct eeg_script_frame *frames = writer->script_frames;
 	uint64_t key = 0, number;
 
 	if (!depth)
@@ -91,6 +90,17 @@ uint32_t eeg_script_stack(struct eeg_writer *writer)
 	number = eeg_table_get(&known.stacks, key | 2);
 	return likely(number) ? (uint32_t)number :
 				define_stack(writer, runtime, key | 2, depth);
+}
+
+uint32_t eeg_script_stack(struct eeg_writer *writer)
+{
+	const struct eeg_runtime *runtime = eeg_load(&eeg_interpreter);
+
+	return runtime ?
+		       eeg_script_stack_of(writer, runtime,
+					   runtime->walk(writer->script_frames,
+							 EEG_SCRIPT_DEPTH)) :
+		       0;
 }
 
 static uint32_t define_site(struct eeg_writer *writer, uint64_t key,
@@ -127,14 +137,17 @@ uint32_t eeg_site_with_script(struct eeg_writer *writer, uint32_t site)
 uint32_t eeg_script_site(struct eeg_writer *writer, unsigned call,
 			 const struct eeg_name *name, uint32_t stack)
 {
-	uint64_t key = eeg_mix(name->hash, (uint64_t)stack << 32 | call) | 2,
+	uint64_t key = eeg_mix(name ? name->hash : 0,
+			       (uint64_t)stack << 32 | call) |
+		       2,
 		 number = eeg_table_get(&known.sites, key);
 
 	if (likely(number))
 		return (uint32_t)number;
-	return define_site(writer, key,
-			   eeg_named_site(writer,
-					  eeg_site_without_stack(writer, call),
-					  name),
-			   stack);
+	number = eeg_site_without_stack(writer, call);
+	return define_site(
+		writer, key,
+		name ? eeg_named_site(writer, (uint32_t)number, name) :
+		       (uint32_t)number,
+		stack);
 }

@@ -61,6 +61,10 @@ extern const struct eeg_runtime *eeg_compiler EEG_HIDDEN;
 /* The writer is busy for the rest. This gives a number, or 0 for no frames. */
 uint32_t eeg_script_stack(struct eeg_writer *writer);
 
+/* The same of frames that the caller has put in the writer. */
+uint32_t eeg_script_stack_of(struct eeg_writer *writer,
+			     const struct eeg_runtime *runtime, unsigned depth);
+
 /* Likewise, of one frame. */
 uint64_t eeg_script_frame_number(struct eeg_writer *writer,
 				 const struct eeg_runtime *runtime,
@@ -69,7 +73,7 @@ uint64_t eeg_script_frame_number(struct eeg_writer *writer,
 /* The same site with the thread's script frames, if it was admitted. */
 uint32_t eeg_site_with_script(struct eeg_writer *writer, uint32_t site);
 
-/* A site that has a name and script frames, but no native ones. */
+/* A site that has script frames and maybe a name, but no native frames. */
 uint32_t eeg_script_site(struct eeg_writer *writer, unsigned call,
 			 const struct eeg_name *name, uint32_t stack);
 

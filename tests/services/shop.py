@@ -20,6 +20,11 @@ import redis
 import redis.asyncio
 
 style, port, redis_port = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
+if style.startswith("uvloop-"):
+    import uvloop
+
+    uvloop.install()
+    style = style.removeprefix("uvloop-")
 store = redis.Redis("127.0.0.1", redis_port)
 workers = ThreadPoolExecutor(4)
 ANSWER = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"

@@ -30,13 +30,24 @@ def start_nginx(lab, front, back, keeps_alive, **settings):
 
 def run_shop(lab, style="threads", count=1600, slow=(), keeps_alive=True, **settings):
     front, back, store = free_port(), free_port(), free_port()
-    shop = PYTHON, "-B", SERVICES / "shop.py", style, back, store
-    servers = [
-        lab.start(*redis_server(store), EEG_HOST="store", **settings),
-        lab.start(*shop, EEG_HOST="app", EEG_TAGS="service=shop,zone=b", **settings),
+    shop = PYTHON, "-B", SERVICES / "shop.py"
+    if style.startswith("node"):
+        shop = need("node"), SERVICES / "shop.js"
+    servers = [lab.start(*redis_server(store), EEG_HOST="store", **settings)]
+    wait_for_port(store)
+    servers += [
+        lab.start(
+            *shop,
+            style,
+            back,
+            store,
+            EEG_HOST="app",
+            EEG_TAGS="service=shop,zone=b",
+            **settings,
+        ),
         start_nginx(lab, front, back, keeps_alive, EEG_HOST="front", **settings),
     ]
-    for port in front, back, store:
+    for port in front, back:
         wait_for_port(port)
     load = PYTHON, "-BS", SERVICES / "load.py", front, 16, count, *slow
     lab.run(*load, EEG_HOST="client", **settings)

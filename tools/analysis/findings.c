@@ -364,7 +364,8 @@ static void replay_without(struct inquiry *inquiry, struct eeg_finding *finding)
 
 	/* The replay knows nothing of CPUs or of what went unrecorded, and
 	 * keeps a lock's order. */
-	if (!cause->site || cause->state == EEG_STATE_CPU ||
+	if (!cause->site || inquiry->findings->path.has_awaits ||
+	    cause->state == EEG_STATE_CPU ||
 	    (cause->reason && cause->reason != EEG_REASON_FULL_PIPE) ||
 	    eeg_site_is(trace, cause->hop.site, EEG_IS_GIL) ||
 	    cause->state == EEG_STATE_UNKNOWN ||

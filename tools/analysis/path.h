@@ -91,6 +91,7 @@ struct eeg_path {
 	int64_t start_ts;
 	int64_t end_ts;
 	bool is_window;	 /* and not the whole run */
+	bool has_awaits; /* it follows tasks, which a replay cannot */
 	bool is_request; /* an average one's */
 	int64_t path_ns; /* the causes add up to this */
 	int64_t idle_ns; /* the rest: nothing traced was waiting */
@@ -122,6 +123,7 @@ struct eeg_request_part {
 	uint32_t thread;
 	uint32_t held_site; /* not 0: all of it is a send from here that Nagle's
 			       algorithm held */
+	int64_t task_ts; /* not 0: the end of the turn that led up to its end */
 	bool is_queue;
 	bool is_own; /* the thread worked on nothing else meanwhile */
 	bool is_loop;

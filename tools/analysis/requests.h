@@ -18,6 +18,9 @@ struct eeg_request_end {
 	uint32_t channel;
 	int64_t ts;
 	int64_t end;
+	/* Not 0: the end of the turn in which a task made this call, or this
+	 * answer. A loop may send the bytes later. */
+	int64_t task_ts;
 };
 
 enum eeg_parentage {
@@ -44,6 +47,10 @@ struct eeg_served {
 			 */
 	uint32_t id;	/* from 1, in order of their first bytes */
 	uint32_t parent, first_child, next_sibling;
+	uint32_t
+		tasks_request; /* the id of the one whose task made this call */
+	uint32_t earlier_call; /* likewise of that task's last, while neither
+				  has one */
 	uint32_t behind; /* the id of what its server was busy with meanwhile */
 	uint32_t behind_operation;
 	uint32_t first_note;
@@ -56,6 +63,7 @@ struct eeg_served {
 	int32_t status;
 	uint8_t protocol;
 	uint8_t parentage;
+	bool is_tasks; /* a task made this call */
 	bool may_lack_children;
 	bool is_selected;
 	bool is_kept; /* by the sampling too */
@@ -106,6 +114,7 @@ struct eeg_leg {
 	uint32_t request;
 	enum eeg_leg_type type;
 	struct eeg_episode when;
+	int64_t task_ts; /* of the call or answer that it ends in */
 };
 
 typedef EEG_LIST(struct eeg_leg) eeg_legs;

@@ -408,7 +408,7 @@ static void replay_job(struct eeg_whatif *whatif, struct eeg_trace *trace,
 void eeg_replay(struct eeg_whatif *whatif, struct eeg_trace *trace,
 		const struct eeg_path *path)
 {
-	if (path->is_request)
+	if (path->is_request || path->has_awaits)
 		cut_request(whatif, path);
 	else
 		replay_job(whatif, trace, path);

@@ -40,6 +40,7 @@ enum eeg_layer {
 	EEG_LAYER_CALLS,
 	EEG_LAYER_SWITCHES, /* when the kernel had it off its CPU */
 	EEG_LAYER_SAMPLES,
+	EEG_LAYER_TURNS, /* of the tasks that it ran; see below */
 	/* Of a row of ->resources. */
 	EEG_LAYER_HOLDS, /* those that kept another thread waiting */
 	EEG_LAYER_WAITS, /* in order of their ends; they overlap */
@@ -163,6 +164,9 @@ enum eeg_segment_flag {
  *   limit: how many CPUs it may use, or its quota in thousandths of one.
  * - Holds: ns for which others waited meanwhile.
  * - Meetings: the id of the arrival.
+ * - Turns: ns since the task's last. Its site, state, channel and second edge
+ *   are those of that await; running means that nothing is known of it, or that
+ *   it was for the task's own child. Its first edge says when it was over.
  */
 struct eeg_segment {
 	int64_t from;

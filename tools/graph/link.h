@@ -17,6 +17,7 @@
 	RULE(CLOCK_ERROR, "clock-error")         \
 	RULE(ARRIVAL_ORDER, "arrival-order")     \
 	RULE(PARENT_THREAD, "parent-thread")     \
+	RULE(LATEST_EVENT, "latest-event")       \
 	RULE(OWN_POOL, "own-pool")               \
 	RULE(LAST_TICK, "last-tick")             \
 	RULE(LAST_USER, "last-user")             \

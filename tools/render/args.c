@@ -256,6 +256,13 @@ void eeg_find_args(struct eeg_args *all, const struct eeg_trace *trace,
 		add_number(all, "queue", (int64_t)track->queue);
 	} else if (eeg_kind_is_span(event->kind)) {
 		add_span(all, trace, event);
+	} else if (event->kind == EEG_KIND_TASK) {
+		add_address(all, "object", event->subject, EEG_WORDING_BARE);
+		if (event->extra)
+			add_address(all, "future", event->extra,
+				    EEG_WORDING_NAMED);
+		if (event->result)
+			add_number(all, "sleep_ns", event->result - 1);
 	} else if (eeg_kind_is_kernels(event->kind)) {
 		add_kernels_view(all, trace, event);
 	} else if (!eeg_kind_calls_device(event->kind)) {

@@ -136,6 +136,12 @@ static char *place_words(const struct eeg_trace *trace,
 		return eeg_format("waiting for the GIL in %s", place);
 	if (eeg_is_unseen(cause))
 		return unseen_words(trace, cause, state, place);
+	if (kind == EEG_KIND_TASK)
+		return eeg_format("%s in %s",
+				  cause->state == EEG_STATE_SLEEP ?
+					  "awaiting a timer" :
+					  state,
+				  place);
 	if (kind == EEG_KIND_LOOKUP)
 		return eeg_format(
 			"waiting for a name look-up, as by DNS, in %s, at %s",

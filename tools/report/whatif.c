@@ -27,6 +27,10 @@ static void put_text(const struct eeg_whatif *whatif,
 					"that takes as long.",
 					eeg_duration_words(whatif->cut_ns).text,
 					eeg_duration_words(saved_ns).text));
+	if (path->has_awaits && !path->is_request && saved_ns)
+		eeg_put_line("",
+			     eeg_format("That is at best: other tasks of the "
+					"event loop may take nearly as long."));
 	if (whatif->unseen_ns > whatif->cut_ns / DOUBT_DIVISOR)
 		eeg_put_line(
 			"",

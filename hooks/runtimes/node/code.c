@@ -8,7 +8,7 @@
 #define WORD sizeof(uintptr_t)
 /* The heap is in aligned chunks, and code is aligned within them. */
 #define CHUNK (256 << 10)
-#define CODE_ALIGNMENT 32
+#define CODE_ALIGNMENT 16
 /* The maps of V8's own objects are made together, and never move. */
 #define MAPS_SPREAD (256 << 10)
 #define HEADER_MAX 256

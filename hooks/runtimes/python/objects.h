@@ -9,16 +9,17 @@
 
 #define PAGE_BITS 12
 #define INSTRUCTION_BYTES 2
-/* A string's state has two bits of interning, three of width, and these. */
-#define STRING_IS_COMPACT 0x20
-#define STRING_IS_ASCII 0x40
+#define SHIFTED(field) (EEG_PYTHON_##field + eeg_python.layout.shift)
+/* A string's state has three bits of width, and these. */
+#define STRING_WIDTH 7
+#define STRING_IS_COMPACT 8
+#define STRING_IS_ASCII 16
 
 extern struct eeg_python {
 	struct eeg_runtime interpreter;
 	struct eeg_python_layout layout;
 	uintptr_t (*own_state)(void);
 	int (*is_finalizing)(void);
-	int (*line_at)(const void *code, int offset);
 	/* Not 0 once the layout is confirmed. */
 	uintptr_t code_type, string_type, bytes_type;
 	uintptr_t pages[1 << PAGE_BITS];
@@ -29,14 +30,31 @@ EEG_INLINE uintptr_t word_at(uintptr_t address)
 	return *(const uintptr_t *)address;
 }
 
+EEG_INLINE unsigned state_of(uintptr_t string)
+{
+	return *(const uint32_t *)(string + SHIFTED(STRING_STATE)) >>
+	       eeg_python.layout.width_bit;
+}
+
+EEG_INLINE uintptr_t code_of(uintptr_t frame)
+{
+	return word_at(frame + eeg_python.layout.code) &
+	       ~(uintptr_t)EEG_PYTHON_REFERENCE_FLAGS;
+}
+
+/* A free-threaded build's objects do not start with their count. */
+EEG_INLINE bool is_being_freed(uintptr_t object)
+{
+	return !word_at(object) && !eeg_python.layout.shift;
+}
+
 /* A string's length and its last characters, without reading all of it. Its
  * code vouches for it. */
 EEG_INLINE uint64_t trait_of(uintptr_t string)
 {
-	uint64_t length = word_at(string + EEG_PYTHON_SIZE), tail = 0;
+	uint64_t length = word_at(string + SHIFTED(SIZE)), tail = 0;
 
-	if (*(const uint8_t *)(string + EEG_PYTHON_STRING_STATE) &
-	    STRING_IS_COMPACT)
+	if (state_of(string) & STRING_IS_COMPACT)
 		__builtin_memcpy(&tail,
 				 (const void *)(string +
 						eeg_python.layout.ascii +
@@ -51,8 +69,8 @@ EEG_INLINE uint64_t trait_of(uintptr_t string)
 /* Likewise a table of lines, by its size and its first bytes. */
 EEG_INLINE uint64_t lines_of(uintptr_t table)
 {
-	uint64_t size = word_at(table + EEG_PYTHON_SIZE),
-		 head = word_at(table + EEG_PYTHON_BYTES);
+	uint64_t size = word_at(table + SHIFTED(SIZE)),
+		 head = word_at(table + SHIFTED(BYTES));
 
 	return table + size +
 	       eeg_scramble(size < sizeof(head) ?
@@ -78,6 +96,9 @@ EEG_INLINE uint64_t identity_of(uintptr_t code)
 		       0x9fb21c651e98df25ULL;
 }
 
+/* Where the frame's copy of its code's instructions begins, or 0. */
+uintptr_t eeg_python_copy_of(uintptr_t frame, uintptr_t code);
+
 /* In bytes from the start of the code; negative before its first instruction.
  */
 EEG_INLINE int32_t position_in(uintptr_t frame, uintptr_t code)
@@ -87,11 +108,24 @@ EEG_INLINE int32_t position_in(uintptr_t frame, uintptr_t code)
 	if (layout->instructions == EEG_PYTHON_NONE)
 		return *(const int32_t *)(frame + layout->position) *
 		       INSTRUCTION_BYTES;
+	if (unlikely(layout->copy != EEG_PYTHON_NONE) && code &&
+	    *(const int32_t *)(frame + layout->copy))
+		return (int32_t)(word_at(frame + layout->position) -
+				 eeg_python_copy_of(frame, code));
 	return (int32_t)(word_at(frame + layout->position) - code -
 			 layout->instructions);
 }
 
-/* See struct eeg_runtime. */
+/* The calling thread's, or 0. */
+uintptr_t eeg_python_innermost_frame(void);
+
+/* Whether this is code, and laid out as expected. Do so before reading any. */
+bool eeg_python_confirm(uintptr_t code);
+
+/* 0 if the instruction at that position has no line. */
+uint32_t eeg_python_line_at(uintptr_t code, int32_t position);
+
+/* See struct eeg_runtime. A frame with no code stands for the collector. */
 unsigned eeg_python_walk_interrupted(struct eeg_script_frame *frames,
 				     uintptr_t *hosts, unsigned room);
 

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "hooks/runtimes/python/objects.h"
+#include "hooks/runtimes/python/tasks.h"
 #include "preload/admission.h"
 #include "preload/call.h"
 #include "preload/redirect.h"
@@ -44,17 +45,17 @@ EEG_INLINE bool is_sound(uintptr_t address, size_t size)
 EEG_INLINE bool has_type(uintptr_t object, size_t size, uintptr_t type)
 {
 	return is_sound(object, size) &&
-	       word_at(object + EEG_PYTHON_TYPE) == type;
+	       word_at(object + SHIFTED(TYPE)) == type;
 }
 
 /* Its type, if that has this name. */
 static uintptr_t type_named(uintptr_t object, const char *name)
 {
-	uintptr_t type = is_sound(object, EEG_PYTHON_SIZE) ?
-				 word_at(object + EEG_PYTHON_TYPE) :
+	uintptr_t type = is_sound(object, SHIFTED(SIZE)) ?
+				 word_at(object + SHIFTED(TYPE)) :
 				 0;
-	uintptr_t text = is_sound(type, EEG_PYTHON_TYPE_SIZE + sizeof(type)) ?
-				 word_at(type + EEG_PYTHON_TYPE_NAME) :
+	uintptr_t text = is_sound(type, SHIFTED(TYPE_SIZE) + sizeof(type)) ?
+				 word_at(type + SHIFTED(TYPE_NAME)) :
 				 0;
 
 	return text && is_mapped(text) && is_mapped(text + strlen(name)) &&
@@ -100,6 +101,11 @@ EEG_INLINE uintptr_t innermost_frame(void)
 	return state ? follow(state, layout->frame) : 0;
 }
 
+uintptr_t eeg_python_innermost_frame(void)
+{
+	return innermost_frame();
+}
+
 static bool confirm(uintptr_t code)
 {
 	const struct eeg_python_layout *layout = &eeg_python.layout;
@@ -110,7 +116,7 @@ static bool confirm(uintptr_t code)
 	    (eeg_python.bytes_type =
 		     type_named(word_at(code + layout->line_table), "bytes")) &&
 	    (layout->instructions == EEG_PYTHON_NONE ||
-	     word_at(type + EEG_PYTHON_TYPE_SIZE) == layout->instructions))
+	     word_at(type + SHIFTED(TYPE_SIZE)) == layout->instructions))
 		eeg_python.string_type =
 			type_named(word_at(code + layout->name), "str");
 	if (eeg_python.string_type)
@@ -120,10 +126,16 @@ static bool confirm(uintptr_t code)
 	return eeg_python.string_type;
 }
 
+bool eeg_python_confirm(uintptr_t code)
+{
+	return eeg_load(&eeg_interpreter) &&
+	       (eeg_load(&eeg_python.code_type) || confirm(code));
+}
+
 EEG_INLINE bool frame_is_sound(uintptr_t frame)
 {
 	return frame &&
-	       is_sound(frame, eeg_python.layout.position + 2 * sizeof(frame));
+	       is_sound(frame, eeg_python.layout.position + 3 * sizeof(frame));
 }
 
 static unsigned walk(struct eeg_script_frame *frames, unsigned room)
@@ -135,10 +147,10 @@ static unsigned walk(struct eeg_script_frame *frames, unsigned room)
 	for (unsigned steps = 0;
 	     depth < room && steps < 2 * room + 2 && frame_is_sound(frame);
 	     steps++, frame = word_at(frame + layout->previous)) {
-		uintptr_t code = word_at(frame + layout->code);
+		uintptr_t code = code_of(frame);
 
 		if (layout->owner != EEG_PYTHON_NONE &&
-		    *(const uint8_t *)(frame + layout->owner) ==
+		    *(const uint8_t *)(frame + layout->owner) >=
 			    EEG_PYTHON_OWNED_BY_C)
 			continue;
 		if (unlikely(!eeg_load(&eeg_python.code_type)) &&
@@ -148,7 +160,7 @@ static unsigned walk(struct eeg_script_frame *frames, unsigned room)
 		 * freed. */
 		if (!has_type(code, layout->line_table + sizeof(code),
 			      eeg_python.code_type) ||
-		    !word_at(code))
+		    is_being_freed(code))
 			continue;
 		frames[depth++] = (struct eeg_script_frame){
 			identity_of(code), (const void *)code,
@@ -167,13 +179,13 @@ static struct eeg_name name_of(uintptr_t string, char *buffer, size_t size)
 
 	if (!has_type(string, eeg_python.layout.ascii, eeg_python.string_type))
 		return eeg_name_of("?", false);
-	state = *(const uint8_t *)(string + EEG_PYTHON_STRING_STATE);
-	width = state >> 2 & 7;
+	state = state_of(string);
+	width = state & STRING_WIDTH;
 	characters = (const uint8_t *)string +
 		     (state & STRING_IS_ASCII ? eeg_python.layout.ascii :
 						eeg_python.layout.wide);
-	length = state & STRING_IS_COMPACT ? word_at(string + EEG_PYTHON_SIZE) :
-					     0;
+	length =
+		state & STRING_IS_COMPACT ? word_at(string + SHIFTED(SIZE)) : 0;
 	/* The end of a long path says more than its start. */
 	for (size_t i = length > size / 2 ? length - size / 2 : 0;
 	     i < length && !text.cut; i++) {
@@ -192,14 +204,20 @@ static void describe(const struct eeg_script_frame *frame, char *text,
 		     struct eeg_script_line *line)
 {
 	uintptr_t code = (uintptr_t)frame->code;
-	int number = eeg_python.line_at(frame->code, (int32_t)frame->position);
 
+	if (!code) {
+		*line = (struct eeg_script_line){
+			eeg_name_of(EEG_COLLECTOR_FUNCTION, false),
+			eeg_name_of("", false), 0
+		};
+		return;
+	}
 	line->function = name_of(word_at(code + eeg_python.layout.name), text,
 				 EEG_SCRIPT_TEXT / 4);
 	line->file =
 		name_of(word_at(code + eeg_python.layout.file),
 			text + EEG_SCRIPT_TEXT / 4, EEG_SCRIPT_TEXT / 4 * 3);
-	line->line = number > 0 ? (uint32_t)number : 0;
+	line->line = eeg_python_line_at(code, (int32_t)frame->position);
 }
 
 uint64_t eeg_python_position(void)
@@ -258,22 +276,22 @@ static const char *take_layout(const struct eeg_elf_image *image,
 			       const char *file)
 {
 	unsigned minor = minor_version(image);
+	bool is_free_threaded = eeg_find_export(image, "_Py_DecRefShared");
 
 	if (!*file && !program_is_python())
 		return "the interpreter is linked into another program";
-	if (eeg_find_export(image, "_Py_DecRefShared"))
-		return "this is a free-threaded build";
 	eeg_python.is_finalizing = eeg_find_export(
 		image, minor < 13 ? "_Py_IsFinalizing" : "Py_IsFinalizing");
-	eeg_python.line_at = eeg_find_export(image, "PyCode_Addr2Line");
 	for (size_t i = 0; i < EEG_COUNT_OF(eeg_python_layouts); i++) {
 		if (eeg_python_layouts[i].minor == minor &&
-		    eeg_python.is_finalizing && eeg_python.line_at) {
+		    !!eeg_python_layouts[i].shift == is_free_threaded &&
+		    eeg_python.is_finalizing) {
 			eeg_python.layout = eeg_python_layouts[i];
 			return NULL;
 		}
 	}
-	return "only those of CPython 3.10 to 3.13 can be read";
+	return "only those of CPython 3.10 to 3.15 can be read, and of "
+	       "free-threaded 3.13 and 3.14";
 }
 
 void eeg_python_examine(const struct eeg_elf_image *image, const char *file)
@@ -308,6 +326,7 @@ void eeg_python_examine(const struct eeg_elf_image *image, const char *file)
 				      walk,
 				      eeg_python_walk_interrupted };
 	eeg_store(&eeg_interpreter, &eeg_python.interpreter);
+	eeg_python_watch_tasks(image);
 }
 
 void eeg_python_notice_unload(void)

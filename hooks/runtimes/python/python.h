@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* CPython 3.10 to 3.13: its frames, and its global lock. */
+/* CPython: its frames, and its global lock. */
 #ifndef EEG_HOOKS_RUNTIMES_PYTHON_PYTHON_H
 #define EEG_HOOKS_RUNTIMES_PYTHON_PYTHON_H
 

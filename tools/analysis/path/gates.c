@@ -21,6 +21,7 @@ bool eeg_is_gate(struct eeg_walker *walker, eeg_ref site)
 
 	return walker->ledger.part && walker->ledger.part->is_own &&
 	       (kind == EEG_KIND_LOCK || kind == EEG_KIND_WAIT ||
+		kind == EEG_KIND_TASK ||
 		eeg_site_is(walker->trace, site, EEG_IS_FILE_LOCK)) &&
 	       is_worth_naming(walker, site);
 }

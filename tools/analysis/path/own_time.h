@@ -10,6 +10,7 @@ struct eeg_thread_cursor {
 	struct eeg_track calls;
 	struct eeg_track switches;
 	struct eeg_track samples;
+	struct eeg_track turns;
 	/* The last sample passed, and since when the thread had then been
 	 * running. */
 	eeg_ref sample_site;

@@ -28,6 +28,7 @@ static struct eeg_thread_cursor *cursor_of(struct eeg_walker *walker,
 			eeg_track_of(walker->graph, EEG_LAYER_CALLS, thread),
 			eeg_track_of(walker->graph, EEG_LAYER_SWITCHES, thread),
 			eeg_track_of(walker->graph, EEG_LAYER_SAMPLES, thread),
+			eeg_track_of(walker->graph, EEG_LAYER_TURNS, thread),
 			.left_at = INT64_MIN
 		};
 	}
@@ -116,12 +117,14 @@ static void move_to(struct eeg_walker *walker, eeg_ref thread)
 {
 	cursor_of(walker, walker->thread)->left_at = walker->ts;
 	walker->thread = thread;
+	walker->landed_ts = walker->ts;
 }
 
 static void come_back(struct eeg_walker *walker, struct eeg_detour *detour)
 {
 	walker->thread = detour->hop.waiter;
 	walker->top = detour - 1;
+	walker->landed_ts = walker->ts;
 }
 
 static void take_detour(struct eeg_walker *walker, eeg_ref to,
@@ -318,6 +321,17 @@ static void follow_asker(struct eeg_walker *walker)
 			0;
 }
 
+static void ask_from(struct eeg_walker *walker, const struct eeg_segment *wait)
+{
+	if (eeg_ledger_is_users(&walker->ledger, wait->site)) {
+		walker->asker = walker->thread;
+		walker->ledger.asker = wait->site;
+		walker->ledger.asking_process =
+			eeg_walked_process(walker, walker->thread);
+		walker->ledger.asked_ts = wait->from;
+	}
+}
+
 static void walk_wait(struct eeg_walker *walker, const struct eeg_segment *wait,
 		      struct eeg_edge edge)
 {
@@ -334,13 +348,7 @@ static void walk_wait(struct eeg_walker *walker, const struct eeg_segment *wait,
 		other = eeg_last_thread_of(walker->graph,
 					   eeg_walked_process(walker, other));
 	other = stand_in(walker, other);
-	if (eeg_ledger_is_users(&walker->ledger, wait->site)) {
-		walker->asker = walker->thread;
-		walker->ledger.asker = wait->site;
-		walker->ledger.asking_process =
-			eeg_walked_process(walker, walker->thread);
-		walker->ledger.asked_ts = wait->from;
-	}
+	ask_from(walker, wait);
 	if (!other && walker->ts > wait->from) {
 		skip_idle(walker, wait->from);
 	} else if (other == walker->thread && edge.track != other &&
@@ -415,6 +423,75 @@ static void walk_lock(struct eeg_walker *walker, const struct eeg_segment *wait)
 						0 });
 }
 
+/*
+ * At the start of a task's turn, the walk stays with the task, if it came for
+ * that one and has not merely passed into it. First comes the time in which the
+ * task was ready and the loop did other things, and then its await:
+ *
+ *   task     |==a==|-- await b --|. . . . .|==d==|       the path is a b c d
+ *   others                    |=====c======|
+ */
+static bool leaves_turn(struct eeg_walker *walker)
+{
+	struct eeg_track *turns = &cursor_of(walker, walker->thread)->turns;
+	const struct eeg_request_part *part = walker->ledger.part;
+	const struct eeg_segment *turn =
+		turns->first_chunk < turns->end_chunk ?
+			eeg_track_before(turns, walker->ts + 1) :
+			NULL;
+	struct eeg_detour detour = *walker->top;
+
+	if (!turn || turn->from != walker->ts || !turn->edge_count ||
+	    turn->amount <= 0 ||
+	    (detour.is_in_loop && detour.hop.waker == walker->thread) ||
+	    (part && part->is_queue && walker->top == walker->detours) ||
+	    (walker->landed_ts > turn->to &&
+	     (part || !(turn->flags & EEG_SEGMENT_LAST))) ||
+	    walker->landed_ts < turn->from || !may_leave(walker))
+		return false;
+	detour.await = *turn;
+	detour.await.from = turn->from - turn->amount;
+	detour.await.to = EEG_MAX(EEG_MIN(turn->edges->ts, walker->ts),
+				  detour.await.from);
+	detour.await.flags =
+		EEG_SEGMENT_WAITS | (turn->flags & EEG_SEGMENT_LIKE_LOCK);
+	detour.await.edge_count = 0;
+	detour.cause =
+		turn->edge_count > 1 ? turn->edges[1] : (struct eeg_edge){ 0 };
+	detour.hop = (struct eeg_hop){ .waiter = (uint32_t)walker->thread,
+				       .waker = (uint32_t)walker->thread };
+	detour.since = detour.back_at = detour.await.to;
+	detour.floor = EEG_MAX(detour.back_at, walker->top->floor);
+	detour.holder = 0;
+	detour.is_in_loop = true;
+	cursor_of(walker, walker->thread)->left_at = walker->ts;
+	walker->ledger.path->has_awaits = true;
+	*++walker->top = detour;
+	return true;
+}
+
+static void walk_await(struct eeg_walker *walker, struct eeg_segment await,
+		       struct eeg_edge cause)
+{
+	struct eeg_piece piece =
+		piece_of(walker, await.state, await.site, EEG_BASIS_INSIDE);
+	int64_t from = EEG_MAX(await.from, walker->top->floor);
+
+	walker->landed_ts = walker->ts;
+	if (await.state == EEG_STATE_RUNNING || from >= walker->ts)
+		return;
+	if (cause.track && walker->top < walker->detours + EEG_DETOURS_MAX) {
+		ask_from(walker, &await);
+		take_detour(walker, cause.track, &await,
+			    (struct eeg_detour){ .hop.evidence = cause.evidence,
+						 .back_at = await.from });
+		return;
+	}
+	piece.channel = await.channel;
+	eeg_ledger_add(&walker->ledger, &piece, from, walker->ts);
+	walker->landed_ts = walker->ts = from;
+}
+
 /* A folded acquire was somewhere in the running that led up to the known part
  * of a hold. */
 static void end_detour(struct eeg_walker *walker)
@@ -431,6 +508,8 @@ static void end_detour(struct eeg_walker *walker)
 	if (!before || before->state != EEG_STATE_RUNNING ||
 	    eeg_main_edge(before)) {
 		come_back(walker, top);
+		if (top->is_in_loop)
+			walk_await(walker, top->await, top->cause);
 		return;
 	}
 	top->back_at = before->from;
@@ -614,7 +693,9 @@ static void walk(struct eeg_walker *walker)
 	walker->top = walker->detours;
 	walker->top->floor = walker->ends.from;
 	walker->thread = walker->ends.thread;
-	walker->ts = walker->ends.to;
+	walker->landed_ts = walker->ts = walker->ends.to;
+	if (walker->ledger.part && walker->ledger.part->task_ts)
+		walker->landed_ts = walker->ledger.part->task_ts;
 	walker->asker = walker->ledger.asker = 0;
 	walker->window++;
 	if (walker->ledger.part && walker->ledger.part->held_site) {
@@ -633,12 +714,14 @@ static void walk(struct eeg_walker *walker)
 
 		if (walker->asker && walker->ts <= walker->ledger.asked_ts)
 			follow_asker(walker);
-		if (walker->ts > walker->top->floor)
-			step(walker);
-		else if (walker->top->back_at >= walker->ts)
+		if (walker->ts > walker->top->floor) {
+			if (!leaves_turn(walker))
+				step(walker);
+		} else if (walker->top->back_at >= walker->ts) {
 			end_detour(walker);
-		else
+		} else {
 			walker->top--;
+		}
 		stalls = walker->ts < before ? 0 : stalls + 1;
 		walker->steps++;
 		/* Only a trace whose clocks or bytes are wrong goes round in

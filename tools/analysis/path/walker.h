@@ -19,6 +19,11 @@ struct eeg_detour {
 	eeg_ref sleep;	/* the site of the last that the walk went through */
 	bool was_asked; /* the waiter had sent the waker its work */
 	bool is_guess;	/* this or an outer one */
+	/* It walks an event loop as a whole, which a task was ready for. The
+	 * task's await comes next, if that has a state. */
+	bool is_in_loop;
+	struct eeg_segment await;
+	struct eeg_edge cause;
 };
 
 struct eeg_walker {
@@ -37,6 +42,8 @@ struct eeg_walker {
 	struct eeg_detour
 		detours[EEG_DETOURS_MAX + 1]; /* the first is the path itself */
 	struct eeg_detour *top;
+	int64_t landed_ts; /* where it came to this thread, or to a task of it
+			    */
 	uint64_t steps;
 	uint64_t window;
 	struct eeg_hop own_wait; /* a request's, which leads nowhere */

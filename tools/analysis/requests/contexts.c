@@ -124,6 +124,16 @@ static void settle(const struct eeg_request_context *work, uint32_t index)
 		request->parent = parent->parent;
 		return;
 	}
+	/* What a task did is recorded, and overrules any habit. */
+	if (request->is_tasks) {
+		request->parent = 0;
+		eeg_attach(work, index,
+			   request->tasks_request ?
+				   eeg_index_of(work, request->tasks_request) :
+				   0,
+			   EEG_PARENT_CERTAIN);
+		parent = eeg_served(work, request->parent);
+	}
 	if (request->parent_span && parent->parent_span &&
 	    request->trace_id[1] != parent->trace_id[1])
 		request->parent = 0;

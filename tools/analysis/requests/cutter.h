@@ -6,6 +6,7 @@
 
 #include "tools/analysis/requests/thread_log.h"
 #include "tools/base/heap.h"
+#include "tools/graph/tasks.h"
 #include "tools/trace/attributes.h"
 #include "tools/trace/services.h"
 
@@ -71,13 +72,21 @@ struct eeg_cutter {
 		int64_t woke_ts; /* the end of its latest wait for clients */
 		int64_t idle_ts; /* the start of its latest look for them */
 		const struct eeg_line *line; /* that it last read */
+		/* Outside tasks, since its latest poll or turn: the request
+		 * that it read, and the calls whose answers it heard. All are
+		 * ids. */
+		uint64_t input; /* the event that did so */
+		uint32_t read;
+		struct eeg_queue heard;
 		int64_t loop_votes;
 		bool has_many; /* connections at once */
 		bool accepts;
+		bool has_tasks;
 	} * threads;
 	EEG_LIST(struct eeg_sends) sends; /* by request */
 	struct eeg_map
 		streams; /* by channel and stream: an open request's id */
+	struct eeg_tasks *tasks;
 	eeg_heap receives;
 	struct eeg_map receives_by_id;
 	int64_t tick_ns; /* the kernel's, or a multiple of it */
@@ -134,6 +143,12 @@ void eeg_note_readiness(struct eeg_cutter *cutter,
 			const struct eeg_event *event);
 void eeg_note_arrival(struct eeg_cutter *cutter, struct eeg_line *line,
 		      const struct eeg_event *event);
+
+/* tasks.c. Its context is the cutter. */
+eeg_task_observer eeg_observe_task;
+void eeg_note_tasks_move(struct eeg_cutter *cutter,
+			 const struct eeg_event *event, enum eeg_move_type type,
+			 uint32_t index);
 
 /* streams.c. */
 void eeg_take_streams(struct eeg_cutter *cutter, struct eeg_line *line,

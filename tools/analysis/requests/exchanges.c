@@ -54,6 +54,7 @@ static void add_move(struct eeg_cutter *cutter, const struct eeg_event *event,
 	const struct eeg_thread_log *thread_log =
 		&cutter->work->thread_logs[event->thread];
 
+	eeg_note_tasks_move(cutter, event, type, request);
 	if (type != EEG_MOVE_IDLE ||
 	    (thread_log->moves.count &&
 	     eeg_list_last(&thread_log->moves)->type != type))
@@ -151,9 +152,12 @@ void eeg_begin_request(struct eeg_cutter *cutter, struct eeg_line *line,
 	if (!request->hash)
 		request->hash = hash_of(cutter, line, event);
 	*eeg_end_on(line, request) =
-		(struct eeg_request_end){ (uint32_t)event->thread, 0,
+		(struct eeg_request_end){ (uint32_t)event->thread,
+					  0,
 					  (uint32_t)eeg_channel_under(event),
-					  time_of(event), INT64_MAX };
+					  time_of(event),
+					  INT64_MAX,
+					  0 };
 	/* Until it proves to have a name, or the connection to have no
 	 * plaintext. */
 	request->is_handshake |= !line->has_plaintext;
@@ -483,6 +487,7 @@ static void take_event(struct eeg_cutter *cutter, const struct eeg_event *event)
 			 !event->result && !event->unfinished;
 
 	eeg_note_readiness(cutter, event);
+	eeg_tasks_feed(cutter->tasks, event);
 	if (eeg_is_inward(event) && line->role &&
 	    (bytes_of(event) || hears_end))
 		defer(cutter, event);
@@ -614,6 +619,7 @@ void eeg_cutter_begin(struct eeg_cutter *cutter)
 		eeg_alloc(trace->channels.count, sizeof(*cutter->lines));
 	cutter->threads =
 		eeg_alloc(trace->threads.count, sizeof(*cutter->threads));
+	cutter->tasks = eeg_tasks_new(trace, eeg_observe_task, cutter);
 	eeg_add_request(cutter);
 	for (eeg_ref row = 1; row < trace->channels.count; row++)
 		cutter->lines[row].role =
@@ -626,6 +632,9 @@ void eeg_cutter_free(struct eeg_cutter *cutter)
 		eeg_list_free(&cutter->lines[row].unanswered.items);
 		eeg_list_free(&cutter->lines[row].unread.items);
 	}
+	for (eeg_ref row = 0; row < cutter->trace->threads.count; row++)
+		eeg_list_free(&cutter->threads[row].heard.items);
+	eeg_tasks_free(cutter->tasks);
 	eeg_list_free(&cutter->sends);
 	eeg_list_free(&cutter->receives);
 	eeg_map_free(&cutter->receives_by_id);

@@ -18,6 +18,7 @@ struct walk {
 	const struct eeg_served *all;
 	eeg_legs *legs; /* latest first */
 	int64_t ts;
+	int64_t task_ts;
 };
 
 static void go_back(struct walk *walk, uint32_t request, enum eeg_leg_type type,
@@ -29,7 +30,9 @@ static void go_back(struct walk *walk, uint32_t request, enum eeg_leg_type type,
 	eeg_list_add(walk->legs,
 		     (struct eeg_leg){ request,
 				       type,
-				       { thread, from, walk->ts - from } });
+				       { thread, from, walk->ts - from },
+				       type == EEG_LEG_SERVICE ? walk->task_ts :
+								 0 });
 	walk->ts = from;
 }
 
@@ -61,6 +64,7 @@ static void walk_request(struct walk *walk, uint32_t index, int64_t floor,
 		request->client.thread ? ending_thread(&request->client) :
 					 thread,
 		request->server.thread ? request->server.end : floor, floor);
+	walk->task_ts = request->server.task_ts;
 	for (uint32_t child = request->first_child; child && depth < DEPTH_MAX;
 	     child = walk->all[child].next_sibling)
 		if (walk->all[child].client.last_thread ||
@@ -77,6 +81,7 @@ static void walk_request(struct walk *walk, uint32_t index, int64_t floor,
 		go_back(walk, index, EEG_LEG_SERVICE, thread, call->end, floor);
 		walk_request(walk, *child, floor, depth + 1);
 		thread = call->thread;
+		walk->task_ts = call->task_ts;
 	}
 	eeg_list_free(&calls);
 	go_back(walk, index, EEG_LEG_SERVICE, thread, request->begun, floor);
@@ -91,7 +96,8 @@ void eeg_find_legs(eeg_legs *legs, const struct eeg_requests *requests,
 	struct walk walk = { requests->all.items, legs,
 			     eeg_start_of(&requests->all.items[index]) +
 				     eeg_latency_of(
-					     &requests->all.items[index]) };
+					     &requests->all.items[index]),
+			     0 };
 
 	legs->count = 0;
 	walk_request(&walk, index, INT64_MIN, 0);
@@ -139,6 +145,7 @@ static struct eeg_request_part part_of(const struct eeg_requests *requests,
 		.held_site = leg->type == EEG_LEG_RETURN && request->held_ns ?
 				     request->answer_site :
 				     0,
+		.task_ts = leg->task_ts,
 		.is_queue = leg->type == EEG_LEG_QUEUE,
 		.is_own = leg->type == EEG_LEG_SERVICE &&
 			  (leg->when.thread == request->server.thread ||

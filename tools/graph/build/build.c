@@ -33,13 +33,16 @@ static void begin(struct pass *pass, struct eeg_trace *trace, bool in_memory)
 	builder->hand_offs = eeg_hand_offs_new();
 	builder->tcp = eeg_tcp_new(trace);
 	builder->queues = eeg_queues_new();
+	builder->tasks = eeg_tasks_new(trace, eeg_turns_observe, builder);
 	eeg_list_add(&builder->pending, (struct eeg_wait){ 0 });
 }
 
 static void learn_from(struct eeg_builder *builder, size_t first)
 {
-	for (size_t i = first; i < builder->links.count; i++)
+	for (size_t i = first; i < builder->links.count; i++) {
 		eeg_waits_learn(builder, &builder->links.items[i]);
+		eeg_tasks_take_link(builder->tasks, &builder->links.items[i]);
+	}
 }
 
 static void settle(struct pass *pass, int64_t ts)
@@ -89,6 +92,7 @@ static void take_own_event(struct eeg_builder *builder,
 	if (event->kind == EEG_KIND_IPC || event->kind == EEG_KIND_OPEN)
 		eeg_queues_feed(builder, event);
 	eeg_locks_feed(builder, event);
+	eeg_tasks_feed(builder->tasks, event);
 }
 
 static void store_links(struct eeg_builder *builder)
@@ -138,6 +142,14 @@ static bool finish(struct pass *pass, eeg_observer *observe, void *context)
 	if (observe)
 		observe(context, NULL, &builder->links);
 	for (eeg_ref row = 0; row < trace->threads.count; row++) {
+		const struct eeg_task *task = eeg_task_on(builder->tasks, row);
+
+		if (task && task->loop == row)
+			eeg_turns_store(
+				builder, task,
+				builder->kinship.of[eeg_owner(builder, row)]
+					.end_ts,
+				EEG_SEGMENT_OPEN);
 		eeg_track_end(builder, row);
 		eeg_list_free(&builder->threads[row].held);
 	}
@@ -153,6 +165,7 @@ static bool finish(struct pass *pass, eeg_observer *observe, void *context)
 	eeg_hand_offs_free(builder->hand_offs);
 	eeg_tcp_free(builder->tcp);
 	eeg_queues_free(builder->queues);
+	eeg_tasks_free(builder->tasks);
 	eeg_gaps_free(builder->gaps, trace);
 	eeg_kinship_free(&builder->kinship);
 	eeg_list_free(&builder->pending);

@@ -20,6 +20,7 @@
 #include "tools/base/heap.h"
 #include "tools/graph/build/messages.h"
 #include "tools/graph/build/store.h"
+#include "tools/graph/tasks.h"
 #include "tools/trace/gaps.h"
 
 /* No call blocks and comes back sooner. */
@@ -144,6 +145,7 @@ struct eeg_builder {
 	struct eeg_hand_offs *hand_offs;
 	struct eeg_tcp_state *tcp;
 	struct eeg_queues_state *queues;
+	struct eeg_tasks *tasks;
 };
 
 static inline eeg_ref eeg_owner(const struct eeg_builder *builder,
@@ -238,6 +240,8 @@ void eeg_track_event(struct eeg_builder *builder, const struct eeg_event *event,
 /* With the edges in ->awaited. */
 void eeg_track_wait(struct eeg_builder *builder, const struct eeg_wait *wait,
 		    eeg_ref resource);
+/* Ends a segment just where this event starts. */
+void eeg_track_cut(struct eeg_builder *builder, const struct eeg_event *event);
 void eeg_track_amend(struct eeg_builder *builder, const struct eeg_wait *wait);
 /* What the thread needed for its call to end at `to.ts` had come already. */
 void eeg_track_ready(struct eeg_builder *builder, const struct eeg_moment *from,
@@ -359,6 +363,14 @@ bool eeg_explain_by_absence(struct eeg_builder *builder,
 			    const struct eeg_wait *wait);
 void eeg_meetings_finish(struct eeg_builder *builder);
 void eeg_meetings_free(struct eeg_meetings_state *meetings);
+
+/* turns.c: an event loop's tasks. */
+eeg_task_observer eeg_turns_observe;
+void eeg_turns_store(struct eeg_builder *builder, const struct eeg_task *task,
+		     int64_t to, uint16_t flags);
+
+/* runtime_locks.c: whether an await at this site is for a lock. */
+bool eeg_awaits_lock(struct eeg_builder *builder, eeg_ref site);
 
 /* hand_offs.c: tasks, and a graph's Send and Recv. */
 struct eeg_hand_offs *eeg_hand_offs_new(void);

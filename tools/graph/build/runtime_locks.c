@@ -50,6 +50,9 @@ static enum verdict judge(const struct eeg_trace *trace, eeg_ref site)
 	enum verdict verdict = UNDECIDED;
 
 	for (int depth = 0; eeg_frame_next(&walk); depth++) {
+		if (!depth && !strcmp(walk.function, "acquire") &&
+		    strstr(walk.file, "/asyncio/locks.py"))
+			return IS_LOCK;
 		if (!strcmp(walk.module, EEG_PYTHON_MODULE))
 			return has_any(walk.file, builders) ? IS_NO_LOCK :
 			       eeg_site_is(trace, site, EEG_IS_SEMAPHORE) ?
@@ -65,15 +68,24 @@ static enum verdict judge(const struct eeg_trace *trace, eeg_ref site)
 	return verdict;
 }
 
-bool eeg_is_like_lock(struct eeg_builder *builder, const struct eeg_wait *wait)
+static uint64_t verdict_on(struct eeg_builder *builder, eeg_ref site)
 {
 	struct eeg_map *verdicts = &builder->locks->verdicts;
-	uint64_t verdict;
 
-	if (!eeg_map_get(verdicts, wait->site))
-		eeg_map_put(verdicts, wait->site,
-			    judge(builder->trace, wait->site));
-	verdict = eeg_map_get(verdicts, wait->site);
+	if (!eeg_map_get(verdicts, site))
+		eeg_map_put(verdicts, site, judge(builder->trace, site));
+	return eeg_map_get(verdicts, site);
+}
+
+bool eeg_awaits_lock(struct eeg_builder *builder, eeg_ref site)
+{
+	return verdict_on(builder, site) == IS_LOCK;
+}
+
+bool eeg_is_like_lock(struct eeg_builder *builder, const struct eeg_wait *wait)
+{
+	uint64_t verdict = verdict_on(builder, wait->site);
+
 	return verdict == IS_LOCK ||
 	       (verdict == IS_LOCK_IF_WOKEN && wait->waker.thread) ||
 	       (verdict != IS_NO_LOCK &&

@@ -596,6 +596,16 @@ void eeg_track_wait(struct eeg_builder *builder, const struct eeg_wait *wait,
 	track->is_done = !wait->is_cut_short;
 }
 
+void eeg_track_cut(struct eeg_builder *builder, const struct eeg_event *event)
+{
+	const struct eeg_thread_state *thread =
+		&builder->threads[event->thread];
+
+	if (thread->track && !thread->track->is_done && !thread->in_flight &&
+	    event->ts >= thread->waits_until)
+		run_up_to(builder, thread->track, event->ts, event->site);
+}
+
 void eeg_track_amend(struct eeg_builder *builder, const struct eeg_wait *wait)
 {
 	eeg_for_each(draft, &builder->threads[wait->thread].track->drafts)
