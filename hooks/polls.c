@@ -2,7 +2,9 @@
 /* poll, select and epoll, with the descriptor that ended each wait. */
 #include "hooks/hook.h"
 
+#include <limits.h>
 #include <poll.h>
+#include <string.h>
 #include <sys/select.h>
 
 #include "format/attributes.h"
@@ -11,8 +13,11 @@
 #include "hooks/signals.h"
 #include "hooks/tcp.h"
 #include "preload/held.h"
+#include "preload/text.h"
 
 #define REGISTRY_BITS 14
+/* In place of an event's data: whether the set's data are its descriptors. */
+#define VERDICT (UINT64_MAX - 1)
 
 struct ready {
 	int fd; /* -1 if it is not known */
@@ -31,28 +36,66 @@ static uint64_t hash_of(int set, uint64_t data)
 			    (unsigned)set);
 }
 
+static void remember(int set, uint64_t data, int fd)
+{
+	uint64_t hash = hash_of(set, data);
+
+	eeg_store(&registry[hash >> (64 - REGISTRY_BITS)],
+		  hash >> 16 << 32 | (unsigned)fd);
+}
+
+static int recall(int set, uint64_t data)
+{
+	uint64_t hash = hash_of(set, data);
+	uint64_t entry = eeg_load(&registry[hash >> (64 - REGISTRY_BITS)]);
+
+	return entry >> 32 == (uint32_t)(hash >> 16) ? (int)entry : -1;
+}
+
 unsigned eeg_epoll_changed(int set, int change, int fd,
 			   const struct epoll_event *event, int result)
 {
-	uint64_t hash;
-
-	if (result || change == EPOLL_CTL_DEL)
-		return 0;
-	hash = hash_of(set, event->data.u64);
-	eeg_store(&registry[hash >> (64 - REGISTRY_BITS)],
-		  hash >> 16 << 32 | (unsigned)fd);
+	if (!result && change != EPOLL_CTL_DEL)
+		remember(set, event->data.u64, fd);
 	return 0;
 }
 
+/* By the first few members: "tfd:        5 events:       19 data:        5". */
+static __attribute__((noinline)) bool has_descriptors_for_data(int set)
+{
+	char path[48], lines[512];
+	const char *at = lines, *data;
+	bool has_any = false;
+
+	eeg_text_numbered(path, sizeof(path), "/proc/self/fdinfo/",
+			  (uint64_t)set, "");
+	eeg_read_file(path, lines, sizeof(lines));
+	while ((at = strstr(at, "tfd:")) && strchr(at, '\n') &&
+	       (data = strstr(at, "data:"))) {
+		at += strlen("tfd:");
+		data += strlen("data:");
+		while (*at == ' ')
+			at++;
+		while (*data == ' ')
+			data++;
+		if (eeg_take_digits(&at, 10) != eeg_take_digits(&data, 16))
+			return false;
+		has_any = true;
+	}
+	return has_any;
+}
+
+/* libuv fills its sets through io_uring, where no hook sees it. */
 static struct ready ready_in_epoll(int set, const struct epoll_event *first)
 {
-	uint64_t hash = hash_of(set, first->data.u64);
-	uint64_t entry = eeg_load(&registry[hash >> (64 - REGISTRY_BITS)]);
+	int fd = recall(set, first->data.u64);
 
-	return (struct ready){ entry >> 32 == (uint32_t)(hash >> 16) ?
-				       (int)entry :
-				       -1,
-			       first->events == EPOLLOUT };
+	if (fd < 0 && first->data.u64 <= INT_MAX) {
+		if (recall(set, VERDICT) < 0)
+			remember(set, VERDICT, has_descriptors_for_data(set));
+		fd = recall(set, VERDICT) > 0 ? (int)first->data.u64 : -1;
+	}
+	return (struct ready){ fd, first->events == EPOLLOUT };
 }
 
 static struct ready ready_in_array(const struct pollfd *fds, nfds_t count)

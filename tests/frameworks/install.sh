@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: Apache-2.0
 # Usage: install.sh BUILD_FOLDER [torch]
 # Fetches what the framework tests run on: two releases of TensorFlow from PyPI,
-# and other Pythons from conda-forge. `torch` adds PyTorch's wheel, of over 5 GB.
+# and other Pythons, Javas and Nodes from conda-forge.
+# `torch` adds PyTorch's wheel, of over 5 GB.
 set -eu
 
 mkdir -p "$1/frameworks"
@@ -21,12 +22,25 @@ wheels tensorflow-2.22 tensorflow-cpu==2.22.0
 wheels tensorflow-2.15 tensorflow-cpu==2.15.1
 [ "${2-}" != torch ] || wheels torch-2.16 torch==2.16.0 numpy
 
+if ! command -v micromamba >/dev/null; then
+	echo "Without micromamba, the tests of other runtimes' versions will skip."
+	exit 0
+fi
+
+conda() {
+	folder=$home/$1
+	shift
+	[ -d "$folder/bin" ] ||
+		micromamba create --quiet --yes --prefix "$folder" --channel conda-forge "$@" >/dev/null
+}
+
 for version in 3.10 3.12 3.13 3.14; do
-	[ -x "$home/python-$version/bin/python" ] && continue
-	if ! command -v micromamba >/dev/null; then
-		echo "Without micromamba, the tests of other Python versions will skip."
-		break
-	fi
-	micromamba create --quiet --yes --prefix "$home/python-$version" \
-		--channel conda-forge "python=$version" python-gil >/dev/null
+	conda "python-$version" "python=$version" python-gil
 done
+conda python-3.15 "python=3.15.*=*_cp315"
+conda python-3.9 python=3.9
+conda python-3.13t python-freethreading=3.13
+conda python-3.14t python-freethreading=3.14
+conda java-25 openjdk=25
+conda node-18 nodejs=18
+conda node-26 nodejs=26

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 // Tests find the lines that matter by their comments.
 const crypto = require("crypto");
+const timers = require("timers/promises");
 
 const cell = new Int32Array(new SharedArrayBuffer(4));
 let sink = 1;
@@ -40,11 +41,15 @@ function tidy() {
   gc(); // tidy
 }
 
+async function slowBackend() {
+  await timers.setTimeout(1500); // backend
+}
+
 const scenes = {
   // Waits while it is interpreted, and again at each tier of compilation.
   tiers() {
     for (let round = 0; round < 8; round++) {
-      for (let i = 0; i < 6 ** round; i++) {
+      for (let i = 0; i < 7 ** round; i++) {
         größer(i === 0); // tiers
       }
     }
@@ -57,8 +62,16 @@ const scenes = {
     for (let i = 0; i < 25; i++) tidy();
     sink = kept.length;
   },
+  async timer() {
+    clearTimeout(setTimeout(() => {}, 700));
+    const beat = setInterval(() => sink++, 37);
+    await timers.setTimeout(30);
+    await slowBackend();
+    clearInterval(beat);
+    console.log("done");
+  },
   pool() {
-    crypto.pbkdf2("secret", "salt", 2000000, 32, "sha512", () => {});
+    crypto.pbkdf2("secret", "salt", 2000000, 32, "sha512", () => {}); // pool
   },
 };
 

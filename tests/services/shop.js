@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 // shop.py for Node. Usage: shop.js STYLE PORT REDIS_PORT
 const crypto = require("crypto");
+const events = require("events");
 const http = require("http");
 const net = require("net");
 const timers = require("timers/promises");
@@ -8,20 +9,13 @@ const util = require("util");
 
 const [style, port, redisPort] = process.argv.slice(2);
 const digest = util.promisify(crypto.pbkdf2);
-const waiting = [];
+const idle = [];
 
-// One connection, on which calls are pipelined, as Node's clients of Redis do.
-const store = net.connect({ host: "127.0.0.1", port: Number(redisPort), noDelay: true });
-let rest = "";
-store.on("data", (bytes) => {
-  const lines = (rest + bytes).split("\r\n");
-  rest = lines.pop();
-  for (const line of lines) if (!/^\$\d/.test(line)) waiting.shift()();
-});
-
-function call(...words) {
+async function call(...words) {
+  const store = idle.pop() ?? net.connect({ host: "127.0.0.1", port: Number(redisPort), noDelay: true });
   store.write(`*${words.length}\r\n` + words.map((w) => `$${w.length}\r\n${w}\r\n`).join(""));
-  return new Promise((resolve) => waiting.push(resolve));
+  await events.once(store, "data");
+  idle.push(store);
 }
 
 async function handle(request, response) {

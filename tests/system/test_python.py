@@ -13,8 +13,11 @@ VERSIONS = [
     "debian",
     *(
         pytest.param(f"python-3.{minor}", marks=pytest.mark.slow)
-        for minor in (10, 12, 13)
+        for minor in (10, 12, 13, 14, 15)
     ),
+]
+FREE_THREADED = [
+    pytest.param(f"python-3.{minor}t", marks=pytest.mark.slow) for minor in (13, 14)
 ]
 
 
@@ -43,7 +46,7 @@ def assert_naps_have_their_stacks(lab, out):
 
 
 @pytest.mark.tools
-@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize("version", VERSIONS + FREE_THREADED)
 def test_sleeps_have_the_interpreters_own_stacks(lab, version):
     assert_naps_have_their_stacks(
         lab, lab.run(python_of(version), "-S", SCENES, "frames").stdout
@@ -96,7 +99,7 @@ def test_a_thread_that_keeps_the_gil_is_the_culprit(lab, version):
     wait_until(is_blamed, "the holder to be blamed")
 
 
-@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize("version", VERSIONS + FREE_THREADED)
 def test_signals_and_daemon_threads_do_no_harm(lab, version):
     for _ in range(3):
         lab.run(python_of(version), "-S", SCENES, "rough_end")
@@ -104,7 +107,7 @@ def test_signals_and_daemon_threads_do_no_harm(lab, version):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize("version", VERSIONS + FREE_THREADED)
 def test_the_layouts_are_those_of_the_headers(lab, version):
     asked = "import sysconfig; print(sysconfig.get_path('include'))"
     headers = lab.run(python_of(version), "-c", asked, traced=False).stdout.strip()
@@ -115,10 +118,10 @@ def test_the_layouts_are_those_of_the_headers(lab, version):
 
 @pytest.mark.slow
 def test_an_unknown_version_gets_native_frames_and_a_note(lab):
-    lab.run(python_of("python-3.14"), "-S", SCENES, "frames")
-    naps = lab.dump().named("clock_nanosleep")
+    lab.run(python_of("python-3.9"), "-S", SCENES, "frames")
+    naps = lab.dump().named("select")
     assert naps and all(nap["stack"] and not script_frames(nap) for nap in naps)
-    assert "Python frames: only those of CPython 3.10 to 3.13" in lab.report().lack(
+    assert "Python frames: only those of CPython 3.10 to 3.15" in lab.report().lack(
         "unhooked"
     )
 

@@ -80,18 +80,28 @@ def test_trees_through_nginx_a_python_service_and_redis(lab, style, settings):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("style", ["asyncio", "timers", "executor"])
-def test_what_an_event_loop_hides_is_left_unattached_and_counted(lab, style):
+@pytest.mark.parametrize(
+    "style",
+    ["asyncio", "timers", "executor", "uvloop-timers", "node-timers", "node-executor"],
+)
+def test_requests_are_followed_through_an_event_loop(lab, style):
     run_shop(lab, style)
+    report = lab.section("requests")
+    right, whole = score(report["requests"])
+    assert right >= 0.99 and whole >= 0.95
+
+
+@pytest.mark.slow
+def test_what_an_unread_loop_hides_is_left_unattached_and_counted(lab):
+    run_shop(lab, "timers", EEG_DISABLE="python")
     report = lab.section("requests")
     assert score(report["requests"])[0] >= 0.99
     orphans = [tree for tree in report["requests"] if tree["host"] != "front"]
-    assert {tree["link"] for tree in orphans} <= {"ambiguous"}
-    assert len(orphans) == report["links"]["ambiguous"]
-    assert bool(orphans) == bool(report.lack("unattached"))
+    assert {tree["link"] for tree in orphans} == {"ambiguous"}
+    assert len(orphans) == report["links"]["ambiguous"] and report.lack("unattached")
     for _, request in flatten(report["requests"]):
-        if request["host"] == "app" and len(request["children"]) < 2 and orphans:
-            assert request.get("may_lack_children") or style == "asyncio"
+        if request["host"] == "app" and len(request["children"]) < 2:
+            assert request.get("may_lack_children")
 
 
 @pytest.mark.slow

@@ -3,9 +3,9 @@
 
 #include "format/process_file.h"
 #include "tools/analysis/places.h"
-#include "tools/analysis/runtimes.h"
 #include "tools/analysis/stacks.h"
 #include "tools/analysis/whatif.h"
+#include "tools/trace/runtimes.h"
 
 #define CAUSES_MAX 3
 /* The findings should come at once; `eeg-report whatif` has no such limit. */
@@ -296,6 +296,9 @@ static shares share_out(const struct inquiry *inquiry,
 		       0x9e3779b97f4a7c15ULL;
 		share->processes += !eeg_map_get(&members, key);
 		eeg_map_put(&members, key, 1);
+		if (key_of == eeg_place_key &&
+		    eeg_says_more(inquiry->trace, cause, share->first))
+			share->first = cause;
 		share->ns += cause->ns;
 		share->uncertain_ns += cause->uncertain_ns;
 	}

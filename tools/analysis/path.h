@@ -61,7 +61,8 @@ struct eeg_cause {
 	struct eeg_hop hop; /* to that */
 	eeg_ref asker;	    /* the site in the user's source that waited through
 			       that, or 0 */
-	eeg_ref channel;    /* that it waited on, or 0 */
+	eeg_ref giver; /* likewise, that woke a runtime's own thread for this */
+	eeg_ref channel; /* that it waited on, or 0 */
 	/* Of requests: the part that passed before the server took them up; and
 	 * their own wait for a lock or a thread, if that led here. */
 	int64_t queued_ns;

@@ -41,3 +41,18 @@ uint64_t eeg_program_key(const struct eeg_trace *trace,
 	return eeg_process_of(trace, cause->thread)->name * EEG_STATES +
 	       cause->state;
 }
+
+static int rank_of(const struct eeg_trace *trace, const struct eeg_cause *cause)
+{
+	if (cause->reason != EEG_REASON_COLLECTOR)
+		return !!cause->giver;
+	return eeg_has_own_source(trace, cause->stack) ? 2 : !!cause->asker;
+}
+
+bool eeg_says_more(const struct eeg_trace *trace, const struct eeg_cause *cause,
+		   const struct eeg_cause *than)
+{
+	int gain = rank_of(trace, cause) - rank_of(trace, than);
+
+	return gain ? gain > 0 : cause->ns > than->ns;
+}

@@ -20,4 +20,9 @@ uint64_t eeg_place_key(const struct eeg_trace *trace,
 uint64_t eeg_program_key(const struct eeg_trace *trace,
 			 const struct eeg_cause *cause);
 
+/* Of two causes at one place, whether this should stand for both: the one that
+ * names the user's line, or else the larger. */
+bool eeg_says_more(const struct eeg_trace *trace, const struct eeg_cause *cause,
+		   const struct eeg_cause *than);
+
 #endif

@@ -47,10 +47,9 @@ struct eeg_served {
 			 */
 	uint32_t id;	/* from 1, in order of their first bytes */
 	uint32_t parent, first_child, next_sibling;
-	uint32_t
-		tasks_request; /* the id of the one whose task made this call */
-	uint32_t earlier_call; /* likewise of that task's last, while neither
-				  has one */
+	/* Of a call, by its task or its chain: the ids of the request that it
+	 * is for, and of the call before it. */
+	uint32_t served_id, earlier_call;
 	uint32_t behind; /* the id of what its server was busy with meanwhile */
 	uint32_t behind_operation;
 	uint32_t first_note;

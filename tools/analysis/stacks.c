@@ -5,8 +5,8 @@
 
 #include "format/checksum.h"
 #include "format/records.h"
-#include "tools/analysis/runtimes.h"
 #include "tools/trace/frames.h"
+#include "tools/trace/runtimes.h"
 
 static bool starts_with(const char *text, const char *prefix)
 {
@@ -96,6 +96,7 @@ static bool is_installed_library(const char *path)
 {
 	return ((starts_with(path, "/usr/") || starts_with(path, "/lib")) &&
 		strstr(path, ".so")) ||
+	       starts_with(eeg_leaf_name(path), "libuv.so") ||
 	       is_installed_script(path);
 }
 

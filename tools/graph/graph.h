@@ -166,7 +166,10 @@ enum eeg_segment_flag {
  * - Meetings: the id of the arrival.
  * - Turns: ns since the task's last. Its site, state, channel and second edge
  *   are those of that await; running means that nothing is known of it, or that
- *   it was for the task's own child. Its first edge says when it was over.
+ *   it was for the task's own child. Its first edge says when it was over. With
+ *   EEG_SEGMENT_ANY it has two edges for each timer that may have led to it:
+ * when that fell due, and when and where it was set. EEG_SEGMENT_LAST says that
+ * the loop may have been running only for this.
  */
 struct eeg_segment {
 	int64_t from;

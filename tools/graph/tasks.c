@@ -277,7 +277,7 @@ void eeg_tasks_feed(struct eeg_tasks *tasks, const struct eeg_event *event)
 {
 	struct loop *loop;
 
-	if (!tasks->loops && event->kind != EEG_KIND_TASK)
+	if (!tasks->loops && (event->kind != EEG_KIND_TASK || !event->subject))
 		return;
 	if (!tasks->loops)
 		tasks->loops = eeg_alloc(tasks->trace->threads.count,

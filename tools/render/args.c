@@ -258,7 +258,8 @@ void eeg_find_args(struct eeg_args *all, const struct eeg_trace *trace,
 		add_span(all, trace, event);
 	} else if (event->kind == EEG_KIND_TASK) {
 		add_address(all, "object", event->subject, EEG_WORDING_BARE);
-		if (event->extra)
+		add_flag(all, "thrown", event->extra == 1);
+		if (event->extra > 1)
 			add_address(all, "future", event->extra,
 				    EEG_WORDING_NAMED);
 		if (event->result)

@@ -88,9 +88,9 @@ static const char *own_words(struct telling *telling)
 				     eeg_channel_name(trace, cause->channel))));
 }
 
-/* Without the gate. Another program's insides are named only where they say
- * something. */
-static const char *root_words(struct telling *telling)
+/* Without the gate; `told` is the process that the sentence is about so far.
+ * Another program's insides are named only where they say something. */
+static const char *root_words(struct telling *telling, eeg_ref told)
 {
 	const struct eeg_blamed *blamed = telling->blamed;
 	const struct eeg_cause *cause = &blamed->cause;
@@ -99,11 +99,11 @@ static const char *root_words(struct telling *telling)
 		(!eeg_is_unseen(cause) && blamed->stack == cause->stack) ||
 		(cause->state == EEG_STATE_RUNNING && !eeg_is_unseen(cause) &&
 		 blamed->cause_ns > blamed->ns / EEG_SCATTER_DIVISOR);
-	const char *where = is_like(telling->phrases.trace, cause->thread,
-				    telling->blame->service->process) ?
-				    "" :
-				    SAY(telling, "waiting for %s, which was ",
-					process_words(telling));
+	const char *where =
+		is_like(telling->phrases.trace, cause->thread, told) ?
+			"" :
+			SAY(telling, "waiting for %s, which was ",
+			    process_words(telling));
 
 	if (blamed->is_scattered)
 		return SAY(
@@ -115,7 +115,9 @@ static const char *root_words(struct telling *telling)
 				eeg_state_words(cause->state),
 			percent_of(blamed->cause_ns, blamed->whole_ns),
 			own_words(telling));
-	if (!cause->asker || cause->asker == cause->gate.site)
+	if (!cause->asker || cause->asker == cause->gate.site ||
+	    (cause->reason == EEG_REASON_COLLECTOR && !*where &&
+	     eeg_has_own_source(telling->phrases.trace, cause->stack)))
 		return SAY(telling, "%s%s", where, own_words(telling));
 	if (cause->via)
 		return SAY(
@@ -158,14 +160,23 @@ static const char *what_words(struct telling *telling)
 {
 	struct eeg_phrases *phrases = &telling->phrases;
 	const struct eeg_hop *gate = &telling->blamed->cause.gate;
-	const char *place, *object;
+	eeg_ref told = telling->blame->service->process;
+	const char *where = "", *place, *object;
 
 	if (!gate->site)
-		return root_words(telling);
+		return root_words(telling, told);
+	if (!is_like(phrases->trace, gate->waiter, told)) {
+		told = phrases->trace->threads.rows[gate->waiter].process;
+		where = SAY(telling, "waiting for %s, which was ",
+			    eeg_keep(phrases, eeg_process_words(
+						      phrases->trace,
+						      &phrases->trace->processes
+							       .rows[told])));
+	}
 	/* Any line may wait for the GIL. */
 	place = eeg_site_is(phrases->trace, gate->site, EEG_IS_GIL) ?
-			"" :
-			SAY(telling, "in %s, ",
+			where :
+			SAY(telling, "%sin %s, ", where,
 			    eeg_place_words(phrases, gate->site));
 	object =
 		eeg_site_is(phrases->trace, gate->site, EEG_IS_GIL) ?
@@ -185,7 +196,7 @@ static const char *what_words(struct telling *telling)
 	return SAY(telling, "%swaiting for %s. %s %s", place, object,
 		   gate->is_lock || is_pool(telling) ? "Its holder was" :
 						       "That thread was",
-		   root_words(telling));
+		   root_words(telling, told));
 }
 
 static const char *queue_words(struct telling *telling)

@@ -104,7 +104,7 @@ static char *place_words(const struct eeg_trace *trace,
 			 const struct eeg_cause *cause, const char *place)
 {
 	enum eeg_kind kind = eeg_site_call(trace, cause->site)->kind;
-	const char *name = eeg_site_name(trace, cause->site),
+	const char *name = eeg_call_words(trace, cause->site),
 		   *state = eeg_cause_state_words(cause);
 
 	if (cause->state == EEG_STATE_RECORDER)
@@ -157,7 +157,8 @@ static char *place_words(const struct eeg_trace *trace,
 	if (kind == EEG_KIND_SPAN)
 		return eeg_format("%s in %s, called from %s", state, name,
 				  place);
-	if (kind == EEG_KIND_SLEEP || kind == EEG_KIND_SAMPLE)
+	if (kind == EEG_KIND_SLEEP || kind == EEG_KIND_SAMPLE ||
+	    !strcmp(name, "Thread.sleep"))
 		return eeg_format("%s in %s", state, place);
 	return eeg_format("%s in %s, at %s",
 			  cause->state == EEG_STATE_SLEEP ?
@@ -186,6 +187,17 @@ static char *work_words(const struct eeg_trace *trace,
 		eeg_site_name(trace, cause->site));
 }
 
+/* Frees both. */
+static char *with_clause(char *words, const char *format, char *subject)
+{
+	char *whole = subject ? eeg_format(format, words, subject) : words;
+
+	if (subject)
+		free(words);
+	free(subject);
+	return whole;
+}
+
 char *eeg_cause_words(const struct eeg_trace *trace,
 		      const struct eeg_cause *cause)
 {
@@ -195,15 +207,19 @@ char *eeg_cause_words(const struct eeg_trace *trace,
 					   EEG_IS_FRAMEWORK) ?
 			     work_words(trace, cause) :
 			     place_words(trace, cause,
-					 place ? place : "an unknown function"),
-	     *whole;
+					 place ? place : "an unknown function");
 
-	whole = eeg_format(cause->preemptor ? "%s, much of it taken by %s" :
-					      "%s",
-			   words, eeg_string(trace, cause->preemptor));
-	free(words);
 	free(place);
-	return whole;
+	words = with_clause(words, "%s, while importing %s",
+			    eeg_import_words(trace, cause->stack));
+	words = with_clause(
+		words, "%s, in a pool's thread that %s woke",
+		eeg_stack_words(trace, trace->sites.rows[cause->giver].stack));
+	return with_clause(
+		words, "%s, much of it taken by %s",
+		cause->preemptor ?
+			eeg_format("%s", eeg_string(trace, cause->preemptor)) :
+			NULL);
 }
 
 eeg_diagnostics eeg_path_doubts(const struct eeg_path *path)

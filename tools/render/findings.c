@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "format/process_file.h"
-#include "tools/analysis/runtimes.h"
 #include "tools/analysis/stacks.h"
 #include "tools/render/phrases.h"
+#include "tools/trace/runtimes.h"
 
 /* A smaller share of a cause goes unsaid. */
 #define DOUBT_DIVISOR 10
@@ -90,8 +90,8 @@ static const char *need_of(struct eeg_phrases *phrases,
 		return eeg_keep(phrases,
 				eeg_format("waits in %s for a lock", place));
 	return eeg_keep(phrases, eeg_format("waits in %s, at %s", place,
-					    eeg_site_name(phrases->trace,
-							  thread->site)));
+					    eeg_call_words(phrases->trace,
+							   thread->site)));
 }
 
 static const char *role_for(const struct eeg_stuck_thread *waiter)
@@ -222,7 +222,12 @@ static const char *hop_words(struct eeg_phrases *phrases,
 {
 	const struct eeg_hop *hop = &cause->hop;
 
-	if (hop->resource)
+	if (cause->giver ||
+	    (cause->reason == EEG_REASON_COLLECTOR &&
+	     (!cause->asker ||
+	      eeg_has_own_source(phrases->trace, cause->stack))))
+		return "";
+	if (hop->resource && cause->reason != EEG_REASON_COLLECTOR)
 		return eeg_keep(
 			phrases,
 			eeg_format(" It held the lock %s, which %s was waiting "
@@ -411,13 +416,13 @@ static const char *runtime_words(struct eeg_phrases *phrases,
 		[EEG_RUNTIME_ERLANG] = { "Erlang's functions", "eprof" },
 	};
 	const struct eeg_trace *trace = phrases->trace;
-	enum eeg_runtime runtime = eeg_runtime_of(
+	enum eeg_runtime runtime = eeg_unread_runtime_of(
 		trace, trace->threads.rows[finding->example.thread].process);
 	struct eeg_frame_walk own;
 
 	if (!runtime && finding->blame)
-		runtime =
-			eeg_runtime_of(trace, finding->blame->service->process);
+		runtime = eeg_unread_runtime_of(
+			trace, finding->blame->service->process);
 	if (!runtime || finding != findings->all.items ||
 	    (eeg_find_own_frame(&own, trace, finding->stack) &&
 	     eeg_is_own_frame(&own)))

@@ -203,3 +203,56 @@ char *eeg_stack_words(const struct eeg_trace *trace, eeg_ref stack)
 	return eeg_find_own_frame(&own, trace, stack) ? frame_words(&own) :
 							NULL;
 }
+
+/* The frame just inside the user's own, which is a library's. */
+static bool find_callee(struct eeg_frame_walk *callee,
+			const struct eeg_trace *trace, eeg_ref stack)
+{
+	struct eeg_frame_walk own;
+
+	*callee = (struct eeg_frame_walk){ .trace = trace, .stack = stack };
+	if (!eeg_find_own_frame(&own, trace, stack) || own.count < 2)
+		return false;
+	while (callee->count + 1 < own.count && eeg_frame_next(callee))
+		continue;
+	return callee->named;
+}
+
+const char *eeg_call_words(const struct eeg_trace *trace, eeg_ref site)
+{
+	struct eeg_frame_walk callee;
+
+	return find_callee(&callee, trace, trace->sites.rows[site].stack) &&
+			       !strcmp(callee.module, EEG_JAVA_MODULE) ?
+		       callee.function :
+		       eeg_site_name(trace, site);
+}
+
+/* A module's own code runs under the frame that imports it, and a program's
+ * under none, or under runpy. */
+char *eeg_import_words(const struct eeg_trace *trace, eeg_ref stack)
+{
+	struct eeg_frame_walk walk = { .trace = trace, .stack = stack };
+	const char *module = NULL, *imported = NULL, *name;
+
+	while (eeg_frame_next(&walk)) {
+		if (strcmp(walk.module, EEG_PYTHON_MODULE) != 0)
+			continue;
+		if (module && eeg_is_own_frame(&walk)) {
+			imported = module;
+			break;
+		}
+		module = !strcmp(walk.function, "<module>") &&
+					 *walk.file != '<' ?
+				 walk.file :
+				 NULL;
+	}
+	if (!imported)
+		return NULL;
+	name = eeg_leaf_name(imported);
+	if (strcmp(name, "__init__.py") != 0 || name == imported)
+		return eeg_format("%.*s", (int)strcspn(name, "."), name);
+	for (name--; name > imported && name[-1] != '/';)
+		name--;
+	return eeg_format("%.*s", (int)strcspn(name, "/"), name);
+}

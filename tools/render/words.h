@@ -31,6 +31,13 @@ char *eeg_thread_words(const struct eeg_trace *trace, eeg_ref thread,
  * NULL. */
 char *eeg_stack_words(const struct eeg_trace *trace, eeg_ref stack);
 
+/* The call's name; or Java's for it, such as Thread.sleep. */
+const char *eeg_call_words(const struct eeg_trace *trace, eeg_ref site);
+
+/* The name of the Python module that the user's code is importing there, or
+ * NULL. */
+char *eeg_import_words(const struct eeg_trace *trace, eeg_ref stack);
+
 /* "nginx: worker process", "gunicorn worker", or else its program's name. */
 char *eeg_role_words(const struct eeg_trace *trace,
 		     const struct eeg_process *process);

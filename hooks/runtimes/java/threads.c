@@ -128,7 +128,7 @@ static bool find_key(pthread_key_t *key)
 	return false;
 }
 
-/* Threads that race here all find the same. */
+/* Once the class Thread is loaded. Threads that race here all find the same. */
 static bool knows_objects(void)
 {
 	struct objects found = { 0 };
@@ -138,7 +138,8 @@ static bool knows_objects(void)
 	if (!eeg_hotspot_is_read() || !eeg_hotspot_has(vm.thread_class) ||
 	    !eeg_hotspot_has(vm.flags) || !eeg_hotspot_has(vm.flag_count) ||
 	    !eeg_hotspot_has(vm.heap_base) || !eeg_hotspot_has(vm.heap_shift) ||
-	    !eeg_hotspot_has(vm.threads) || !find_key(&found.key))
+	    !eeg_hotspot_has(vm.threads) ||
+	    !eeg_hotspot_static(vm.thread_class) || !find_key(&found.key))
 		return false;
 	found.is_compressed = flag_is_set("UseCompressedOops");
 	found.is_coloured = flag_is_set("UseZGC");

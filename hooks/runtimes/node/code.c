@@ -54,7 +54,7 @@ static uintptr_t code_of(struct eeg_pages *pages, uintptr_t header,
 		if (*start > header && *start - header < HEADER_MAX)
 			return code;
 	}
-	return 0;
+	return *start = 0;
 }
 
 bool eeg_v8_find_code(struct eeg_pages *pages, uintptr_t address,
@@ -64,7 +64,7 @@ bool eeg_v8_find_code(struct eeg_pages *pages, uintptr_t address,
 		  data;
 	intptr_t first = v8.code_wrapper ? WORD : 2 * WORD;
 
-	*code = (struct eeg_v8_code){ 0 };
+	*code = (struct eeg_v8_code){ .header = header };
 	if (!header || !(object = code_of(pages, header, &code->start)))
 		return false;
 	data = eeg_v8_field(pages, object, first);

@@ -6,6 +6,7 @@
 #include "preload/unwind.h"
 
 struct eeg_v8_code {
+	uintptr_t header; /* set even if the rest cannot be read */
 	uintptr_t start;
 	uintptr_t
 		table; /* from its offsets to the source, or to the bytecode */

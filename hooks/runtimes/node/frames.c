@@ -12,6 +12,7 @@
 #include "hooks/runtimes/node/functions.h"
 #include "hooks/runtimes/node/node.h"
 #include "hooks/runtimes/node/objects.h"
+#include "hooks/runtimes/node/timers.h"
 #include "preload/admission.h"
 #include "preload/clock.h"
 #include "preload/dynamic.h"
@@ -58,7 +59,9 @@ static bool find_code(struct eeg_unwinding *walk, uintptr_t address,
 		return false;
 	is_found = eeg_v8_find_code(&walk->pages, address, eeg_load(&some_map),
 				    code);
-	eeg_cache_put(key_of(key), !is_found);
+	/* Any other address may be of a page that has yet to get its code. */
+	if (!code->header && address == walk->address)
+		eeg_cache_put(key_of(key), true);
 	return is_found;
 }
 
@@ -234,9 +237,11 @@ void eeg_node_examine(const struct eeg_elf_image *image, const char *file)
 			  eeg_v8_read_layout(
 				  image, *file ? eeg_module_path_named(file) :
 						 "/proc/self/exe");
-	if (refusal)
+	if (refusal) {
 		eeg_notice(EEG_NOTICE_UNHOOKED, SUBJECT, refusal);
-	else
-		eeg_store(&eeg_compiler, &eeg_node);
+		return;
+	}
+	eeg_store(&eeg_compiler, &eeg_node);
+	eeg_node_watch_timers();
 }
 #endif

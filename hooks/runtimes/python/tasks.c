@@ -171,12 +171,12 @@ static void note_await(object task, object future)
 				      0 });
 }
 
-static void end_turn(object future)
+static void end_turn(object future, bool was_thrown)
 {
 	if (future)
 		note_await(current.task, future);
 	else
-		note(EEG_CALL_task_end, current.task, 0);
+		note(EEG_CALL_task_end, current.task, was_thrown);
 	current.task = 0;
 }
 
@@ -379,7 +379,7 @@ static int send(object coroutine, object value, object *result)
 	if (!begin_turn(coroutine))
 		return real.send(coroutine, value, result);
 	status = real.send(coroutine, value, result);
-	end_turn(status == SUSPENDED ? *result : 0);
+	end_turn(status == SUSPENDED ? *result : 0, false);
 	return status;
 }
 
@@ -390,7 +390,7 @@ static object throw_into(PARAMS)
 	if (!begin_turn(self))
 		return real.throw(ARGS);
 	result = real.throw(ARGS);
-	end_turn(result);
+	end_turn(result, true);
 	return result;
 }
 

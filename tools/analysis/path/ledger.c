@@ -2,11 +2,13 @@
 #include "tools/analysis/path/ledger.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "format/checksum.h"
-#include "tools/analysis/runtimes.h"
 #include "tools/analysis/stacks.h"
+#include "tools/trace/runtimes.h"
 
+#define STINT_MAX 4096
 #define CHAIN_MAX (1 << 22)
 /* A preemptor with less of a cause than this goes unsaid. */
 #define PREEMPTOR_DIVISOR 5
@@ -194,6 +196,14 @@ static void add_piece(struct eeg_ledger *ledger, const struct eeg_piece *piece,
 							      piece->site]
 						.stack } });
 	entry->cause.ns += ns;
+	if (ledger->stint_thread != piece->thread)
+		ledger->stint.count = 0;
+	ledger->stint_thread = piece->thread;
+	if (ledger->stint.count < STINT_MAX && !entry->cause.giver &&
+	    !piece->reason && piece->state != EEG_STATE_CPU &&
+	    !eeg_ledger_is_users(ledger, piece->site))
+		eeg_list_add(&ledger->stint,
+			     (uint32_t)(entry - ledger->entries.items));
 	if (ledger->part)
 		add_request_time(ledger, &entry->cause, asker, ns);
 	entry->cause.limit = EEG_MAX(entry->cause.limit, piece->limit);
@@ -280,6 +290,22 @@ void eeg_ledger_add(struct eeg_ledger *ledger, const struct eeg_piece *piece,
 	add_labelled(ledger, piece, from, to);
 }
 
+void eeg_ledger_wake(struct eeg_ledger *ledger, eeg_ref thread, eeg_ref wait,
+		     eeg_ref waker)
+{
+	struct eeg_frame_walk own;
+
+	if (ledger->stint_thread == thread && ledger->stint.count &&
+	    !eeg_ledger_is_users(ledger, wait) &&
+	    eeg_ledger_is_users(ledger, waker) &&
+	    eeg_find_own_frame(&own, ledger->trace,
+			       ledger->trace->sites.rows[waker].stack) &&
+	    !strcmp(own.module, EEG_JAVASCRIPT_MODULE))
+		eeg_for_each(index, &ledger->stint)
+			ledger->entries.items[*index].cause.giver = waker;
+	ledger->stint.count = 0;
+}
+
 static int compare_entries(const void *left, const void *right, void *entries)
 {
 	const struct eeg_entry *all = entries;
@@ -346,6 +372,8 @@ static void merge_entries(struct eeg_ledger *ledger)
 			blank.cause.preemptor = 0;
 		group = eeg_list_entry(&groups, &by_likeness, key, blank);
 		group->cause.ns += entry->cause.ns;
+		group->cause.giver = group->cause.giver ? group->cause.giver :
+							  entry->cause.giver;
 		group->cause.queued_ns += entry->cause.queued_ns;
 		group->cause.queue = group->cause.queue ? group->cause.queue :
 							  entry->cause.queue;
@@ -444,6 +472,7 @@ void eeg_ledger_close(struct eeg_ledger *ledger)
 	if (!ledger->query->parts)
 		check_cpu_times(ledger);
 	free(ledger->sources);
+	eeg_list_free(&ledger->stint);
 	eeg_list_free(&ledger->entries);
 	eeg_map_free(&ledger->indexes);
 	eeg_map_free(&ledger->preemptor_ns);

@@ -48,6 +48,9 @@ struct eeg_ledger {
 	struct eeg_map preemptor_ns;   /* by entry and preemptor */
 	struct eeg_map samples_before; /* by site: the last sample passed that
 					  led up to it */
+	/* The entries that name no line, since the walk came to this thread. */
+	EEG_LIST(uint32_t) stint;
+	eeg_ref stint_thread;
 };
 
 /* Whether the site's stack has a frame in the user's own source. */
@@ -58,5 +61,11 @@ void eeg_ledger_add(struct eeg_ledger *ledger, const struct eeg_piece *piece,
 
 /* Completes the path, and frees what the ledger holds. */
 void eeg_ledger_close(struct eeg_ledger *ledger);
+
+/* The walk has come to the wait, at that site, which led up to the thread's
+ * latest pieces. Node's pool runs no JavaScript, so its work is known by who
+ * woke it. */
+void eeg_ledger_wake(struct eeg_ledger *ledger, eeg_ref thread, eeg_ref wait,
+		     eeg_ref waker);
 
 #endif

@@ -349,6 +349,9 @@ static void walk_wait(struct eeg_walker *walker, const struct eeg_segment *wait,
 					   eeg_walked_process(walker, other));
 	other = stand_in(walker, other);
 	ask_from(walker, wait);
+	if (eeg_site_call(walker->trace, wait->site)->kind == EEG_KIND_WAIT)
+		eeg_ledger_wake(&walker->ledger, walker->thread, wait->site,
+				edge.site);
 	if (!other && walker->ts > wait->from) {
 		skip_idle(walker, wait->from);
 	} else if (other == walker->thread && edge.track != other &&
@@ -424,9 +427,9 @@ static void walk_lock(struct eeg_walker *walker, const struct eeg_segment *wait)
 }
 
 /*
- * At the start of a task's turn, the walk stays with the task, if it came for
- * that one and has not merely passed into it. First comes the time in which the
- * task was ready and the loop did other things, and then its await:
+ * At the start of a task's turn, the walk may stay with the task. First comes
+ * the time in which the task was ready and the loop did other things, and then
+ * its await:
  *
  *   task     |==a==|-- await b --|. . . . .|==d==|       the path is a b c d
  *   others                    |=====c======|
@@ -434,30 +437,17 @@ static void walk_lock(struct eeg_walker *walker, const struct eeg_segment *wait)
 static bool leaves_turn(struct eeg_walker *walker)
 {
 	struct eeg_track *turns = &cursor_of(walker, walker->thread)->turns;
-	const struct eeg_request_part *part = walker->ledger.part;
 	const struct eeg_segment *turn =
 		turns->first_chunk < turns->end_chunk ?
 			eeg_track_before(turns, walker->ts + 1) :
 			NULL;
-	struct eeg_detour detour = *walker->top;
+	struct eeg_detour detour;
 
-	if (!turn || turn->from != walker->ts || !turn->edge_count ||
-	    turn->amount <= 0 ||
-	    (detour.is_in_loop && detour.hop.waker == walker->thread) ||
-	    (part && part->is_queue && walker->top == walker->detours) ||
-	    (walker->landed_ts > turn->to &&
-	     (part || !(turn->flags & EEG_SEGMENT_LAST))) ||
-	    walker->landed_ts < turn->from || !may_leave(walker))
+	if (!turn || turn->from != walker->ts || !may_leave(walker))
 		return false;
-	detour.await = *turn;
-	detour.await.from = turn->from - turn->amount;
-	detour.await.to = EEG_MAX(EEG_MIN(turn->edges->ts, walker->ts),
-				  detour.await.from);
-	detour.await.flags =
-		EEG_SEGMENT_WAITS | (turn->flags & EEG_SEGMENT_LIKE_LOCK);
-	detour.await.edge_count = 0;
-	detour.cause =
-		turn->edge_count > 1 ? turn->edges[1] : (struct eeg_edge){ 0 };
+	detour = *walker->top;
+	if (!eeg_find_await(walker, turn, &detour.await, &detour.cause))
+		return false;
 	detour.hop = (struct eeg_hop){ .waiter = (uint32_t)walker->thread,
 				       .waker = (uint32_t)walker->thread };
 	detour.since = detour.back_at = detour.await.to;

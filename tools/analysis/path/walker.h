@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The state of a walk, which walk.c shares with the rules for requests in
- * gates.c. */
+ * gates.c, and those for tasks in awaits.c. */
 #ifndef EEG_TOOLS_ANALYSIS_PATH_WALKER_H
 #define EEG_TOOLS_ANALYSIS_PATH_WALKER_H
 
@@ -64,5 +64,11 @@ const struct eeg_hop *eeg_gate_of(struct eeg_walker *walker);
 /* Whether a server's thread waited here for whichever client came next. */
 bool eeg_awaits_clients(const struct eeg_walker *walker,
 			const struct eeg_segment *wait);
+
+/* What led up to the turn at whose start the walk is, as a wait. The cause has
+ * no track if nothing traced ended that. False if the walk is not the task's.
+ */
+bool eeg_find_await(struct eeg_walker *walker, const struct eeg_segment *turn,
+		    struct eeg_segment *await, struct eeg_edge *cause);
 
 #endif

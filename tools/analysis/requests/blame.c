@@ -261,7 +261,7 @@ static struct eeg_blamed sum_up(const struct inquiry *inquiry, uint64_t group,
 		       EEG_MAX((int64_t)cause->threads -
 				       total_of(&processes, process),
 			       0));
-		if (cause->ns > blamed.cause.ns) {
+		if (eeg_says_more(inquiry->trace, cause, &blamed.cause)) {
 			blamed.cause = *cause;
 			blamed.is_scattered = part->is_scattered;
 		}

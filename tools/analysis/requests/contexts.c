@@ -125,15 +125,13 @@ static void settle(const struct eeg_request_context *work, uint32_t index)
 		return;
 	}
 	/* What a task did is recorded, and overrules any habit. */
-	if (request->is_tasks) {
+	if (request->is_tasks)
 		request->parent = 0;
-		eeg_attach(work, index,
-			   request->tasks_request ?
-				   eeg_index_of(work, request->tasks_request) :
-				   0,
-			   EEG_PARENT_CERTAIN);
-		parent = eeg_served(work, request->parent);
-	}
+	if (!request->parent || request->parentage != EEG_PARENT_CERTAIN)
+		eeg_attach(work, index, eeg_index_of(work, request->served_id),
+			   request->is_tasks ? EEG_PARENT_CERTAIN :
+					       EEG_PARENT_INFERRED);
+	parent = eeg_served(work, request->parent);
 	if (request->parent_span && parent->parent_span &&
 	    request->trace_id[1] != parent->trace_id[1])
 		request->parent = 0;

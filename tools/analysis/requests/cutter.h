@@ -62,6 +62,19 @@ struct eeg_transfer {
 	uint8_t details[];
 };
 
+struct eeg_chain_end {
+	uint32_t id;
+	bool is_call; /* else a request that is being served */
+};
+
+/* What a thread got in its latest read, and has done under that. */
+struct eeg_chain {
+	uint64_t event;
+	eeg_ref site;
+	EEG_LIST(struct eeg_chain_end) inputs;
+	EEG_LIST(struct eeg_chain_end) actions;
+};
+
 struct eeg_cutter {
 	struct eeg_request_context *work;
 	struct eeg_trace *trace;
@@ -78,6 +91,7 @@ struct eeg_cutter {
 		uint64_t input; /* the event that did so */
 		uint32_t read;
 		struct eeg_queue heard;
+		struct eeg_chain chain;
 		int64_t loop_votes;
 		bool has_many; /* connections at once */
 		bool accepts;
@@ -98,6 +112,13 @@ static inline struct eeg_request_end *eeg_end_on(const struct eeg_line *line,
 {
 	return line->role == EEG_ROLE_CLIENT ? &request->client :
 					       &request->server;
+}
+
+/* Blank if it is in an earlier batch. */
+static inline struct eeg_served *eeg_with_id(const struct eeg_cutter *cutter,
+					     uint32_t id)
+{
+	return eeg_served(cutter->work, eeg_index_of(cutter->work, id));
 }
 
 static inline bool eeg_is_inward(const struct eeg_event *event)
@@ -149,6 +170,11 @@ eeg_task_observer eeg_observe_task;
 void eeg_note_tasks_move(struct eeg_cutter *cutter,
 			 const struct eeg_event *event, enum eeg_move_type type,
 			 uint32_t index);
+
+/* chains.c. */
+void eeg_note_chains_move(struct eeg_cutter *cutter,
+			  const struct eeg_event *event, struct eeg_move move);
+void eeg_end_chain(struct eeg_cutter *cutter, eeg_ref thread);
 
 /* streams.c. */
 void eeg_take_streams(struct eeg_cutter *cutter, struct eeg_line *line,

@@ -53,16 +53,17 @@ static void add_move(struct eeg_cutter *cutter, const struct eeg_event *event,
 {
 	const struct eeg_thread_log *thread_log =
 		&cutter->work->thread_logs[event->thread];
+	struct eeg_move move = { .ts = time_of(event),
+				 .request = request,
+				 .other = (uint32_t)other,
+				 .type = type };
 
 	eeg_note_tasks_move(cutter, event, type, request);
+	eeg_note_chains_move(cutter, event, move);
 	if (type != EEG_MOVE_IDLE ||
 	    (thread_log->moves.count &&
 	     eeg_list_last(&thread_log->moves)->type != type))
-		eeg_add_move(cutter->work, event->thread,
-			     (struct eeg_move){ .ts = time_of(event),
-						.request = request,
-						.other = (uint32_t)other,
-						.type = type });
+		eeg_add_move(cutter->work, event->thread, move);
 }
 
 uint32_t eeg_add_request(struct eeg_cutter *cutter)
@@ -488,6 +489,8 @@ static void take_event(struct eeg_cutter *cutter, const struct eeg_event *event)
 
 	eeg_note_readiness(cutter, event);
 	eeg_tasks_feed(cutter->tasks, event);
+	if (event->kind == EEG_KIND_POLL || event->kind == EEG_KIND_RECEIVE)
+		eeg_end_chain(cutter, event->thread);
 	if (eeg_is_inward(event) && line->role &&
 	    (bytes_of(event) || hears_end))
 		defer(cutter, event);
@@ -632,8 +635,11 @@ void eeg_cutter_free(struct eeg_cutter *cutter)
 		eeg_list_free(&cutter->lines[row].unanswered.items);
 		eeg_list_free(&cutter->lines[row].unread.items);
 	}
-	for (eeg_ref row = 0; row < cutter->trace->threads.count; row++)
+	for (eeg_ref row = 0; row < cutter->trace->threads.count; row++) {
 		eeg_list_free(&cutter->threads[row].heard.items);
+		eeg_list_free(&cutter->threads[row].chain.inputs);
+		eeg_list_free(&cutter->threads[row].chain.actions);
+	}
 	eeg_tasks_free(cutter->tasks);
 	eeg_list_free(&cutter->sends);
 	eeg_list_free(&cutter->receives);

@@ -17,18 +17,12 @@ enum tag {
 	UNCLAIMED, /* its latest call, while it had no request */
 };
 
-static struct eeg_served *with_id(const struct eeg_cutter *cutter, uint32_t id)
-{
-	return eeg_served(cutter->work,
-			  id ? eeg_index_of(cutter->work, id) : 0);
-}
-
 /* NULL once it has been answered. */
 static struct eeg_served *request_of(const struct eeg_cutter *cutter,
 				     const struct eeg_task *task)
 {
 	struct eeg_served *request =
-		with_id(cutter, task ? task->tags[REQUEST] : 0);
+		eeg_with_id(cutter, task ? task->tags[REQUEST] : 0);
 
 	return request->id && request->server.end == INT64_MAX ? request : NULL;
 }
@@ -39,7 +33,7 @@ static void claim(struct eeg_cutter *cutter, struct eeg_task *task,
 	if (!call->id || call->is_tasks)
 		return;
 	call->is_tasks = true;
-	call->tasks_request = task->tags[REQUEST];
+	call->served_id = task->tags[REQUEST];
 	if (!request_of(cutter, task)) {
 		call->earlier_call = task->tags[UNCLAIMED];
 		task->tags[UNCLAIMED] = call->id;
@@ -50,10 +44,11 @@ static void claim(struct eeg_cutter *cutter, struct eeg_task *task,
 static void claim_earlier(struct eeg_cutter *cutter, struct eeg_task *task,
 			  const struct eeg_served *request)
 {
-	for (struct eeg_served *call = with_id(cutter, task->tags[UNCLAIMED]);
+	for (struct eeg_served *call =
+		     eeg_with_id(cutter, task->tags[UNCLAIMED]);
 	     call->id && call->client.ts >= request->server.ts;
-	     call = with_id(cutter, call->earlier_call))
-		call->tasks_request = request->id;
+	     call = eeg_with_id(cutter, call->earlier_call))
+		call->served_id = request->id;
 	task->tags[UNCLAIMED] = 0;
 	task->tags[REQUEST] = request->id;
 }
@@ -101,7 +96,8 @@ static void take_input(struct eeg_cutter *cutter,
 		task->tags[REQUEST] = thread->read;
 	if (thread->heard.head == thread->heard.items.count)
 		return;
-	call = with_id(cutter, thread->heard.items.items[thread->heard.head++]);
+	call = eeg_with_id(cutter,
+			   thread->heard.items.items[thread->heard.head++]);
 	if (!call->id || call->is_tasks)
 		return;
 	claim(cutter, task, call);

@@ -77,6 +77,7 @@ static void take_own_event(struct eeg_builder *builder,
 
 		eeg_hand_offs_feed(builder, event, &now);
 	}
+	eeg_timers_feed(builder, event);
 	is_wait = eeg_waits_feed(builder, event, meeting);
 	if (eeg_kind_is_kernels(event->kind))
 		eeg_switches_feed(builder, event);
@@ -150,6 +151,7 @@ static bool finish(struct pass *pass, eeg_observer *observe, void *context)
 				builder->kinship.of[eeg_owner(builder, row)]
 					.end_ts,
 				EEG_SEGMENT_OPEN);
+		eeg_timers_finish(builder, row);
 		eeg_track_end(builder, row);
 		eeg_list_free(&builder->threads[row].held);
 	}
@@ -166,6 +168,7 @@ static bool finish(struct pass *pass, eeg_observer *observe, void *context)
 	eeg_tcp_free(builder->tcp);
 	eeg_queues_free(builder->queues);
 	eeg_tasks_free(builder->tasks);
+	eeg_map_free(&builder->timer_sites);
 	eeg_gaps_free(builder->gaps, trace);
 	eeg_kinship_free(&builder->kinship);
 	eeg_list_free(&builder->pending);

@@ -120,6 +120,7 @@ struct eeg_thread_state {
 	int64_t first_tick_ts; /* of those at that site */
 	struct eeg_moment tick_end;
 	struct eeg_track_state *track;
+	struct eeg_timers *timers;
 	struct eeg_segment
 		*last_switch; /* it is stored once the next one comes */
 };
@@ -146,6 +147,7 @@ struct eeg_builder {
 	struct eeg_tcp_state *tcp;
 	struct eeg_queues_state *queues;
 	struct eeg_tasks *tasks;
+	struct eeg_map timer_sites; /* see timers.c */
 };
 
 static inline eeg_ref eeg_owner(const struct eeg_builder *builder,
@@ -368,6 +370,12 @@ void eeg_meetings_free(struct eeg_meetings_state *meetings);
 eeg_task_observer eeg_turns_observe;
 void eeg_turns_store(struct eeg_builder *builder, const struct eeg_task *task,
 		     int64_t to, uint16_t flags);
+
+/* timers.c: those of a loop that has no tasks. Feed it before the event's
+ * track. */
+void eeg_timers_feed(struct eeg_builder *builder,
+		     const struct eeg_event *event);
+void eeg_timers_finish(struct eeg_builder *builder, eeg_ref thread);
 
 /* runtime_locks.c: whether an await at this site is for a lock. */
 bool eeg_awaits_lock(struct eeg_builder *builder, eeg_ref site);

@@ -12,14 +12,18 @@
 
 #include "tools/graph/build/objects.h"
 #include "tools/trace/frames.h"
+#include "tools/trace/runtimes.h"
 
-/* Python's queues make no call unless someone is waiting, but its frames say as
- * much. */
+/* The queues of Python and Java make no call unless someone is waiting, but
+ * their frames say as much. */
 enum {
 	IN_WORKER = 1,
 	AWAITS_RESULT = 2,
 	GIVES_RESULTS = 4, /* though it is no worker */
 	IS_IDLE = 8,	   /* a worker in no task */
+	/* A virtual machine's threads each wait on a thing of their own, so who
+	 * posts to what says nothing of pools. */
+	IS_IN_VM = 16,
 };
 
 static const struct {
@@ -36,6 +40,9 @@ static const struct {
 	{ "/asyncio/base_events.py", NULL, GIVES_RESULTS },
 	{ "/multiprocessing/pool.py", "worker", IN_WORKER },
 	{ "/multiprocessing/pool.py", "wait", AWAITS_RESULT },
+	{ "java/util/concurrent/", "ThreadPoolExecutor.runWorker", IN_WORKER },
+	{ "java/util/concurrent/", "ThreadPoolExecutor.getTask", IS_IDLE },
+	{ "java/util/concurrent/", "FutureTask.get", AWAITS_RESULT },
 };
 
 static unsigned signs_at(const struct eeg_trace *trace, eeg_ref site)
@@ -45,7 +52,8 @@ static unsigned signs_at(const struct eeg_trace *trace, eeg_ref site)
 	unsigned signs = 0;
 
 	for (int depth = 0; eeg_frame_next(&walk);
-	     depth += !strcmp(walk.module, EEG_PYTHON_MODULE))
+	     depth += eeg_is_script_module(walk.module)) {
+		signs |= eeg_runtime_in(walk.module) ? IS_IN_VM : 0;
 		for (size_t i = 0; i < EEG_COUNT_OF(frames); i++)
 			if ((!frames[i].function ||
 			     !strcmp(walk.function, frames[i].function)) &&
@@ -55,6 +63,7 @@ static unsigned signs_at(const struct eeg_trace *trace, eeg_ref site)
 					(frames[i].sign == IN_WORKER && !depth ?
 						 IS_IDLE :
 						 0);
+	}
 	return signs;
 }
 
@@ -81,8 +90,8 @@ static bool posted_to_own_queue(const struct eeg_builder *builder,
 		are_siblings(builder, wait->thread, awaited->release.thread));
 }
 
-static void await_python_workers(struct eeg_builder *builder,
-				 const struct eeg_wait *wait)
+static void await_workers(struct eeg_builder *builder,
+			  const struct eeg_wait *wait)
 {
 	eeg_for_each_thread(row, builder, eeg_owner(builder, wait->thread)) {
 		const struct eeg_thread_state *other = &builder->threads[*row];
@@ -106,10 +115,11 @@ static void await_python_workers(struct eeg_builder *builder,
 
 bool eeg_await_own_pool(struct eeg_builder *builder, struct eeg_wait *wait)
 {
-	if (signs_at(builder->trace, wait->site) ==
-	    (IN_WORKER | AWAITS_RESULT)) {
-		await_python_workers(builder, wait);
-	} else if (posted_to_own_queue(builder, wait)) {
+	unsigned signs = signs_at(builder->trace, wait->site);
+
+	if ((signs & ~IS_IN_VM) == (IN_WORKER | AWAITS_RESULT)) {
+		await_workers(builder, wait);
+	} else if (!(signs & IS_IN_VM) && posted_to_own_queue(builder, wait)) {
 		eeg_for_each_thread(row, builder,
 				    eeg_owner(builder, wait->thread))
 			if (!builder->threads[*row].has_ended &&

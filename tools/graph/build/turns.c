@@ -45,7 +45,10 @@ void eeg_turns_observe(void *context, enum eeg_task_news news,
 	(void)other;
 	if (news == EEG_TASK_SUSPENDED || news == EEG_TASK_ENDED)
 		eeg_turns_store(builder, task, event->ts,
-				news == EEG_TASK_ENDED ? EEG_SEGMENT_LAST : 0);
+				news == EEG_TASK_ENDED && !task->parent_key &&
+						!event->extra ?
+					EEG_SEGMENT_LAST :
+					0);
 	if (news != EEG_TASK_RESUMED)
 		return;
 	eeg_track_cut(builder, event);

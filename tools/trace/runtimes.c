@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "tools/analysis/runtimes.h"
+#include "tools/trace/runtimes.h"
 
 #include <string.h>
 
@@ -41,7 +41,8 @@ enum eeg_runtime eeg_runtime_in(const char *module)
 	return EEG_RUNTIME_NONE;
 }
 
-enum eeg_runtime eeg_runtime_of(const struct eeg_trace *trace, eeg_ref process)
+enum eeg_runtime eeg_unread_runtime_of(const struct eeg_trace *trace,
+				       eeg_ref process)
 {
 	enum eeg_runtime runtime = EEG_RUNTIME_NONE;
 
@@ -50,6 +51,14 @@ enum eeg_runtime eeg_runtime_of(const struct eeg_trace *trace, eeg_ref process)
 			runtime = eeg_runtime_in(eeg_string(
 				trace,
 				trace->modules.rows[mapping->module].path));
+	eeg_for_each_row(module, &trace->modules)
+		if ((runtime == EEG_RUNTIME_JAVA ||
+		     runtime == EEG_RUNTIME_NODE) &&
+		    !strcmp(eeg_string(trace, module->path),
+			    runtime == EEG_RUNTIME_JAVA ?
+				    EEG_JAVA_MODULE :
+				    EEG_JAVASCRIPT_MODULE))
+			return EEG_RUNTIME_NONE;
 	return runtime;
 }
 

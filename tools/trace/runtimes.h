@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* What a trace shows of languages' runtimes. */
-#ifndef EEG_TOOLS_ANALYSIS_RUNTIMES_H
-#define EEG_TOOLS_ANALYSIS_RUNTIMES_H
+#ifndef EEG_TOOLS_TRACE_RUNTIMES_H
+#define EEG_TOOLS_TRACE_RUNTIMES_H
 
 #include "tools/trace/trace.h"
 
@@ -17,7 +17,9 @@ enum eeg_runtime {
 };
 
 enum eeg_runtime eeg_runtime_in(const char *module);
-enum eeg_runtime eeg_runtime_of(const struct eeg_trace *trace, eeg_ref process);
+/* The process's, unless the trace has frames of that language. */
+enum eeg_runtime eeg_unread_runtime_of(const struct eeg_trace *trace,
+				       eeg_ref process);
 
 /* Whether the stack is a garbage collector's, or waits for one of its threads.
  */

@@ -1,0 +1,49 @@
+# SPDX-License-Identifier: Apache-2.0
+"""asyncio's tasks, and Python's own pauses."""
+
+import pytest
+from harness import PYTHON
+from jobs import python_of
+from runtimes import SCENES, first_finding, place_of
+from test_python import FREE_THREADED, VERSIONS
+
+FILE = "scenes.py"
+TIMER = "awaiting a timer in " + place_of("slow_backend", FILE, "backend")
+RESIZE = " in " + place_of("resize", FILE, "resize")
+CAUSES = {
+    "gather": TIMER,
+    "lock": TIMER,
+    "executor": RESIZE,
+    "blocked": RESIZE,
+    "time_out": "awaiting a timer in " + place_of("time_out", FILE, "time-out"),
+    "collect": "collecting garbage, set off in " + place_of("tidy", FILE, "tidy"),
+}
+
+
+@pytest.mark.parametrize("scene", CAUSES)
+@pytest.mark.parametrize("version", VERSIONS + FREE_THREADED)
+def test_an_await_leads_to_what_ended_it(lab, version, scene):
+    lab.run(python_of(version), "-S", SCENES / FILE, scene)
+    assert CAUSES[scene] in first_finding(lab)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("scene", CAUSES)
+def test_so_it_does_on_uvloop(lab, scene):
+    lab.run(PYTHON, SCENES / FILE, scene, "uvloop")
+    assert CAUSES[scene] in first_finding(lab)
+
+
+@pytest.mark.parametrize("version", VERSIONS + FREE_THREADED)
+def test_the_replaced_functions_do_as_they_did(lab, version):
+    words = python_of(version), "-S", SCENES / FILE, "unchanged"
+    assert lab.run(*words).stdout == lab.run(*words, traced=False).stdout
+    assert lab.report().counts["job_begin"] >= 2
+
+
+def test_an_import_is_named(lab):
+    (lab.folder / "tables").mkdir()
+    (lab.folder / "tables/__init__.py").write_text("import time\ntime.sleep(0.4)\n")
+    (lab.folder / "job.py").write_text("import tables\n")
+    lab.run(PYTHON, "-BS", "job.py")
+    assert "(__init__.py:2), while importing tables" in first_finding(lab)
