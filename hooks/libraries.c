@@ -22,7 +22,7 @@
 static const struct examiner {
 	const char *file; /* how its name starts */
 	uint32_t family;
-	void (*examine)(const struct eeg_elf_image *image, const char *file);
+	void (*examine)(const struct eeg_elf_image *image, const char *path);
 } examiners[] = {
 	{ "libpython", EEG_FAMILY_PYTHON, eeg_python_examine },
 	{ "libjvm.", EEG_FAMILY_JAVA, eeg_java_examine },
@@ -167,7 +167,7 @@ static void examine(const struct dl_phdr_info *info, const char *file)
 			continue;
 		eeg_elf_describe(&image, info->dlpi_addr, info->dlpi_phdr,
 				 info->dlpi_phnum);
-		examiner->examine(&image, file);
+		examiner->examine(&image, info->dlpi_name);
 	}
 }
 

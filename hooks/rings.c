@@ -44,7 +44,7 @@ static uint64_t wait_in_library(const struct eeg_binding *binding,
 	return ret;
 }
 
-void eeg_liburing_examine(const struct eeg_elf_image *image, const char *file)
+void eeg_liburing_examine(const struct eeg_elf_image *image, const char *path)
 {
 	static const struct eeg_wrap waits[] = {
 		{ "__io_uring_get_cqe", wait_in_library, .words = 5 },
@@ -53,7 +53,7 @@ void eeg_liburing_examine(const struct eeg_elf_image *image, const char *file)
 		{ "io_uring_wait_cqe*", wait_in_library, .words = 6 },
 	};
 
-	(void)file;
+	(void)path;
 	eeg_wrap_library(image, "io_uring's waits", waits, EEG_COUNT_OF(waits));
 }
 #endif

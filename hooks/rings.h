@@ -16,6 +16,6 @@ void eeg_begin_ring_wait(struct eeg_ring_wait *wait, const uintptr_t *frame);
 void eeg_end_ring_wait(const struct eeg_ring_wait *wait, int64_t result);
 
 /* liburing makes its system calls inline. */
-void eeg_liburing_examine(const struct eeg_elf_image *image, const char *file);
+void eeg_liburing_examine(const struct eeg_elf_image *image, const char *path);
 
 #endif

@@ -137,7 +137,7 @@ static uint64_t transfer(const struct eeg_binding *binding,
 	return ret;
 }
 
-void eeg_tls_examine(const struct eeg_elf_image *image, const char *file)
+void eeg_tls_examine(const struct eeg_elf_image *image, const char *path)
 {
 	static const struct eeg_wrap rows[] = {
 		{ "SSL_read", transfer, 3, .call = EEG_CALL_SSL_read },
@@ -152,7 +152,7 @@ void eeg_tls_examine(const struct eeg_elf_image *image, const char *file)
 		{ "SSL_free", forget, .words = 1 },
 	};
 
-	(void)file;
+	(void)path;
 	if (eeg_is_unwrapped(image, "SSL_read"))
 		eeg_wrap_library(image, "requests under TLS", rows,
 				 EEG_COUNT_OF(rows));

@@ -5,6 +5,6 @@
 
 #include "preload/elf_image.h"
 
-void eeg_tls_examine(const struct eeg_elf_image *image, const char *file);
+void eeg_tls_examine(const struct eeg_elf_image *image, const char *path);
 
 #endif

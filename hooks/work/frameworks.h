@@ -6,10 +6,10 @@
 #include "preload/elf_image.h"
 
 void eeg_tensorflow_examine(const struct eeg_elf_image *image,
-			    const char *file);
-void eeg_torch_examine(const struct eeg_elf_image *image, const char *file);
-void eeg_openmp_examine(const struct eeg_elf_image *image, const char *file);
-void eeg_mpi_examine(const struct eeg_elf_image *image, const char *file);
+			    const char *path);
+void eeg_torch_examine(const struct eeg_elf_image *image, const char *path);
+void eeg_openmp_examine(const struct eeg_elf_image *image, const char *path);
+void eeg_mpi_examine(const struct eeg_elf_image *image, const char *path);
 
 /*
  * PyTorch is asked for its ops only once its constructors have run. `caller` is

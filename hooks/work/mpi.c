@@ -75,9 +75,9 @@ static const struct eeg_wrap rows[] = {
 	OTHER(Waitsome, 5),
 };
 
-void eeg_mpi_examine(const struct eeg_elf_image *image, const char *file)
+void eeg_mpi_examine(const struct eeg_elf_image *image, const char *path)
 {
-	(void)file;
+	(void)path;
 	if (eeg_is_unwrapped(image, "MPI_Barrier"))
 		eeg_wrap_library(image, "MPI's calls", rows,
 				 EEG_COUNT_OF(rows));

@@ -114,7 +114,7 @@ static uint64_t barrier(const struct eeg_binding *binding,
 	return 0;
 }
 
-void eeg_openmp_examine(const struct eeg_elf_image *image, const char *file)
+void eeg_openmp_examine(const struct eeg_elf_image *image, const char *path)
 {
 #define LOOP(schedule, words)                                       \
 	{                                                           \
@@ -141,7 +141,7 @@ void eeg_openmp_examine(const struct eeg_elf_image *image, const char *file)
 		return;
 	task_name = eeg_name_of("omp task", false);
 	closing_name = eeg_name_of("omp barrier", false);
-	if (!eeg_starts_with(file, "libgomp"))
+	if (!eeg_starts_with(eeg_leaf_of(path), "libgomp"))
 		eeg_notice(EEG_NOTICE_UNHOOKED,
 			   SUBJECT " in code from clang or Intel's compilers",
 			   "only GNU's entry points are wrapped");

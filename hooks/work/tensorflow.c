@@ -195,10 +195,10 @@ static void wrap_framework(const struct eeg_elf_image *image)
 			   "this version schedules them in another way");
 }
 
-void eeg_tensorflow_examine(const struct eeg_elf_image *image, const char *file)
+void eeg_tensorflow_examine(const struct eeg_elf_image *image, const char *path)
 {
 	task_name = eeg_name_of("task", false);
-	if (eeg_starts_with(file, "libtensorflow_framework.")) {
+	if (eeg_starts_with(eeg_leaf_of(path), "libtensorflow_framework.")) {
 		wrap_framework(image);
 		return;
 	}

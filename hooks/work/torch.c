@@ -222,9 +222,9 @@ void eeg_torch_notice_init(uintptr_t caller)
 			"this version lays its observers out in another way");
 }
 
-void eeg_torch_examine(const struct eeg_elf_image *image, const char *file)
+void eeg_torch_examine(const struct eeg_elf_image *image, const char *path)
 {
-	(void)file;
+	(void)path;
 	if (torch.start) {
 		if (torch.start != image->start)
 			eeg_notice(EEG_NOTICE_UNHOOKED,

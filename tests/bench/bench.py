@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 from harness import BUILD
+from languages import catalogues, profilers, soak
 from measuring import missed
 from reading import clocks, findings, merge, pages, redis, reports, top, view
 from recording import (
@@ -28,7 +29,7 @@ from training import training
 
 BENCHMARKS = (
     *(mutex, copies, threads, start, pauses, memory, programs, calls, record, training),
-    *(samples, shares),
+    *(samples, shares, catalogues, profilers, soak),
     *(
         merge,
         redis,

@@ -13,8 +13,13 @@ from measuring import cpu_seconds, show, usage_of
 
 
 def requests(work):
-    for style in "threads", "futures", "queue", "asyncio", "timers", "executor":
-        for detail in "all", "auto":
+    loops = [
+        f"{loop}{style}"
+        for loop in ("", "uvloop-", "node-")
+        for style in ("timers", "executor")
+    ]
+    for style in "threads", "futures", "queue", "asyncio", *loops:
+        for detail in ("all", "auto") if style == "threads" else ("auto",):
             lab = harness.Lab(work / f"{style}-{detail}")
             lab.folder.mkdir()
             try:
@@ -26,7 +31,7 @@ def requests(work):
             show(
                 f"{style}, EEG_DETAIL={detail}: right, whole",
                 f"{right:.2%}, {whole:.2%}",
-                *(aim if (style, detail) == ("threads", "all") else ()),
+                *aim,
             )
             shutil.rmtree(lab.folder)
 

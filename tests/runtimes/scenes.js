@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 // Tests find the lines that matter by their comments.
 const crypto = require("crypto");
+const fs = require("fs/promises");
 const timers = require("timers/promises");
 
 const cell = new Int32Array(new SharedArrayBuffer(4));
@@ -70,7 +71,9 @@ const scenes = {
     clearInterval(beat);
     console.log("done");
   },
-  pool() {
+  async pool() {
+    await fs.stat(".");
+    await timers.setTimeout(20);
     crypto.pbkdf2("secret", "salt", 2000000, 32, "sha512", () => {}); // pool
   },
 };

@@ -2,6 +2,7 @@
 """The scenes of tests/runtimes/, and the runtimes that play them."""
 
 import re
+import subprocess
 from collections import Counter
 
 import pytest
@@ -58,3 +59,17 @@ def assert_shares_follow_the_work(lab, file, prefix=""):
     callers = Counter(stack[1] for stack in mixing)
     assert 0.6 < callers[prefix + "heavy", *lines_of(file, "heavy")] / len(mixing) < 0.9
     assert callers[prefix + "light", *lines_of(file, "light")] > 0.1 * len(mixing)
+
+
+def compile_java(folder, *files):
+    subprocess.run([need("javac"), "-d", folder, *files], check=True)
+    return folder
+
+
+def sums_of(out):
+    return {line for line in out.splitlines() if line.startswith("sum ")}
+
+
+def assert_churn_is_unchanged(lab, *command, seconds=4):
+    expected = sums_of(lab.run(*command, 0, traced=False).stdout)
+    assert len(expected) == 1 and sums_of(lab.run(*command, seconds).stdout) == expected

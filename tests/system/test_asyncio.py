@@ -4,7 +4,7 @@
 import pytest
 from harness import PYTHON
 from jobs import python_of
-from runtimes import SCENES, first_finding, place_of
+from runtimes import SCENES, assert_churn_is_unchanged, first_finding, place_of
 from test_python import FREE_THREADED, VERSIONS
 
 FILE = "scenes.py"
@@ -47,3 +47,11 @@ def test_an_import_is_named(lab):
     (lab.folder / "job.py").write_text("import tables\n")
     lab.run(PYTHON, "-BS", "job.py")
     assert "(__init__.py:2), while importing tables" in first_finding(lab)
+
+
+@pytest.mark.parametrize("version", VERSIONS + FREE_THREADED)
+def test_churn_does_no_harm(lab, version):
+    assert_churn_is_unchanged(
+        lab, python_of(version), "-S", SCENES / "churn.py", seconds=1
+    )
+    assert lab.report().counts["task_resume"] > 300

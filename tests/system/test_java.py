@@ -3,14 +3,14 @@
 
 import os
 import signal
-import subprocess
 import time
 
 import pytest
-from harness import need
 from runtimes import (
     SCENES,
+    assert_churn_is_unchanged,
     assert_shares_follow_the_work,
+    compile_java,
     first_finding,
     frames_in,
     lines_of,
@@ -24,9 +24,8 @@ FILE = "Scenes.java"
 
 @pytest.fixture(scope="module")
 def classes(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("classes")
-    subprocess.run([need("javac"), "-d", folder, SCENES / FILE], check=True)
-    return folder
+    files = SCENES / FILE, SCENES / "Churn.java"
+    return compile_java(tmp_path_factory.mktemp("classes"), *files)
 
 
 @pytest.fixture(params=versions("java-25"))
@@ -82,3 +81,25 @@ def test_java_can_be_left_out(lab, java):
     lab.run(*java, "Scenes", "tiers", EEG_DISABLE="java")
     assert not any(frames_in(event, FILE) for event in lab.dump().events)
     assert "EEG cannot name Java's methods" in first_finding(lab)
+
+
+def test_churn_beside_jfr_and_a_debugger_does_no_harm(lab, java):
+    debugger = (
+        "-agentlib:jdwp=transport=dt_socket,server=y,suspend=n,address=127.0.0.1:0"
+    )
+    recorder = "-XX:StartFlightRecording=filename=run.jfr,settings=profile"
+    assert_churn_is_unchanged(lab, *java, debugger, recorder, "Churn")
+    words = (
+        java[0].replace("bin/java", "bin/jfr"),
+        "print",
+        "--events",
+        "ExecutionSample",
+    )
+    assert (
+        "Churn.work"
+        in lab.run(*words, "--stack-depth", 64, "run.jfr", traced=False).stdout
+    )
+    names = {
+        f for e in lab.dump().named("sample") for f, _ in frames_in(e, "Churn.java")
+    }
+    assert {"Churn.work", "Churn.descend", "Churn$Step.applyAsLong"} <= names

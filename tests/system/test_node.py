@@ -4,6 +4,7 @@
 import pytest
 from runtimes import (
     SCENES,
+    assert_churn_is_unchanged,
     assert_shares_follow_the_work,
     first_finding,
     frames_in,
@@ -24,12 +25,12 @@ def play(request, lab):
 
 @pytest.mark.parametrize(
     "options",
-    [["--jitless"], ["--always-sparkplug", "--no-opt"], []],
+    [["--jitless"], ["--sparkplug", "--no-opt"], []],
     ids=["interpreted", "baseline", "optimised"],
 )
-def test_waits_have_their_lines_however_the_code_runs(lab, play, options):
+def test_waits_have_their_lines_however_the_code_runs(lab, play, options, request):
     """Maglev's code has no line for some calls."""
-    play("tiers", *options, "--no-maglev")
+    play("tiers", *options, *["--no-maglev"] * ("26" in request.node.name))
     waits = lab.dump().named(
         "pthread_cond_timedwait", "pthread_cond_clockwait", "futex"
     )
@@ -61,3 +62,13 @@ def test_the_pools_work_is_named_by_who_gave_it(lab, play):
     play("pool")
     place = place_of("pool", FILE, "pool")
     assert f"in a pool's thread that {place} woke" in first_finding(lab)
+
+
+@pytest.mark.parametrize("version", versions("node-18", "node-26"))
+def test_churn_beside_nodes_own_profiler_does_no_harm(lab, version):
+    node = program_of(version, "node"), "--expose-gc", "--cpu-prof"
+    assert_churn_is_unchanged(lab, *node, SCENES / "churn.js")
+    profiles = [f.read_text() for f in lab.folder.glob("CPU.*.0.*.cpuprofile")]
+    assert len(profiles) == 2 and all('"descend"' in each for each in profiles)
+    names = {f for e in lab.dump().named("sample") for f, _ in frames_in(e, "churn.js")}
+    assert {"work", "descend"} <= names

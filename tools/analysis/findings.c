@@ -254,6 +254,7 @@ struct share {
 	int64_t ns;
 	int64_t uncertain_ns;
 	uint64_t processes;
+	struct eeg_spokesman choice;
 };
 
 typedef EEG_LIST(struct share) shares;
@@ -297,11 +298,13 @@ static shares share_out(const struct inquiry *inquiry,
 		share->processes += !eeg_map_get(&members, key);
 		eeg_map_put(&members, key, 1);
 		if (key_of == eeg_place_key &&
-		    eeg_says_more(inquiry->trace, cause, share->first))
+		    eeg_speaks_for(&share->choice, inquiry->trace, cause))
 			share->first = cause;
 		share->ns += cause->ns;
 		share->uncertain_ns += cause->uncertain_ns;
 	}
+	eeg_for_each(share, &all)
+		eeg_map_free(&share->choice.ns_by_line);
 	eeg_map_free(&indexes);
 	eeg_map_free(&members);
 	eeg_list_sort(&all, compare_shares);

@@ -42,17 +42,26 @@ uint64_t eeg_program_key(const struct eeg_trace *trace,
 	       cause->state;
 }
 
-static int rank_of(const struct eeg_trace *trace, const struct eeg_cause *cause)
+bool eeg_speaks_for(struct eeg_spokesman *choice, const struct eeg_trace *trace,
+		    const struct eeg_cause *cause)
 {
-	if (cause->reason != EEG_REASON_COLLECTOR)
-		return !!cause->giver;
-	return eeg_has_own_source(trace, cause->stack) ? 2 : !!cause->asker;
-}
+	bool is_collectors = cause->reason == EEG_REASON_COLLECTOR;
+	eeg_ref stack =
+		is_collectors && eeg_has_own_source(trace, cause->stack) ?
+			cause->stack :
+			trace->sites
+				.rows[is_collectors ? cause->asker :
+						      cause->giver]
+				.stack;
+	uint64_t line = stack ? eeg_own_frame_key(trace, stack, true) : 0;
+	int64_t ns =
+		(int64_t)eeg_map_get(&choice->ns_by_line, line) + cause->ns;
 
-bool eeg_says_more(const struct eeg_trace *trace, const struct eeg_cause *cause,
-		   const struct eeg_cause *than)
-{
-	int gain = rank_of(trace, cause) - rank_of(trace, than);
-
-	return gain ? gain > 0 : cause->ns > than->ns;
+	if (!line)
+		return false;
+	eeg_map_put(&choice->ns_by_line, line, (uint64_t)ns);
+	if (ns <= choice->best_ns)
+		return false;
+	choice->best_ns = ns;
+	return true;
 }

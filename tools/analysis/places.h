@@ -20,9 +20,17 @@ uint64_t eeg_place_key(const struct eeg_trace *trace,
 uint64_t eeg_program_key(const struct eeg_trace *trace,
 			 const struct eeg_cause *cause);
 
-/* Of two causes at one place, whether this should stand for both: the one that
- * names the user's line, or else the larger. */
-bool eeg_says_more(const struct eeg_trace *trace, const struct eeg_cause *cause,
-		   const struct eeg_cause *than);
+/*
+ * A collection, or a pool's work, is one cause whatever line set it off. Of its
+ * parts, one of the line with most time stands for all. Zeroed is new.
+ */
+struct eeg_spokesman {
+	struct eeg_map ns_by_line;
+	int64_t best_ns;
+};
+
+/* Whether this part should now stand for them. */
+bool eeg_speaks_for(struct eeg_spokesman *choice, const struct eeg_trace *trace,
+		    const struct eeg_cause *cause);
 
 #endif

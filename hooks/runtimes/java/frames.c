@@ -395,9 +395,9 @@ const struct eeg_runtime eeg_java = { .language = EEG_LANGUAGE_JAVA,
 				      .describe = eeg_java_describe,
 				      .step = step };
 
-void eeg_java_examine(const struct eeg_elf_image *image, const char *file)
+void eeg_java_examine(const struct eeg_elf_image *image, const char *path)
 {
-	(void)file;
+	(void)path;
 	if (library.start)
 		return;
 	library = *image;

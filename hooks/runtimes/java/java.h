@@ -12,7 +12,7 @@
 
 extern const struct eeg_runtime eeg_java EEG_HIDDEN;
 
-void eeg_java_examine(const struct eeg_elf_image *image, const char *file);
+void eeg_java_examine(const struct eeg_elf_image *image, const char *path);
 
 EEG_INLINE bool eeg_runs_java(void)
 {

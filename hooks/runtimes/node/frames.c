@@ -16,7 +16,6 @@
 #include "preload/admission.h"
 #include "preload/clock.h"
 #include "preload/dynamic.h"
-#include "preload/modules.h"
 
 #if EEG_ARCH_PATCHES
 #define v8 eeg_v8
@@ -225,7 +224,7 @@ const struct eeg_runtime eeg_node = { .language = EEG_LANGUAGE_JAVASCRIPT,
 				      .describe = eeg_node_describe,
 				      .step = step };
 
-void eeg_node_examine(const struct eeg_elf_image *image, const char *file)
+void eeg_node_examine(const struct eeg_elf_image *image, const char *path)
 {
 	const char *refusal;
 
@@ -234,9 +233,8 @@ void eeg_node_examine(const struct eeg_elf_image *image, const char *file)
 	library = *image;
 	refusal = eeg_load(&eeg_compiler) ?
 			  "the process has another runtime too" :
-			  eeg_v8_read_layout(
-				  image, *file ? eeg_module_path_named(file) :
-						 "/proc/self/exe");
+			  eeg_v8_read_layout(image,
+					     *path ? path : "/proc/self/exe");
 	if (refusal) {
 		eeg_notice(EEG_NOTICE_UNHOOKED, SUBJECT, refusal);
 		return;

@@ -8,7 +8,7 @@
 
 extern const struct eeg_runtime eeg_node EEG_HIDDEN;
 
-/* `file` is "" for the program itself. */
-void eeg_node_examine(const struct eeg_elf_image *image, const char *file);
+/* `path` is "" for the program itself. */
+void eeg_node_examine(const struct eeg_elf_image *image, const char *path);
 
 #endif

@@ -273,12 +273,12 @@ static bool program_is_python(void)
 }
 
 static const char *take_layout(const struct eeg_elf_image *image,
-			       const char *file)
+			       const char *path)
 {
 	unsigned minor = minor_version(image);
 	bool is_free_threaded = eeg_find_export(image, "_Py_DecRefShared");
 
-	if (!*file && !program_is_python())
+	if (!*path && !program_is_python())
 		return "the interpreter is linked into another program";
 	eeg_python.is_finalizing = eeg_find_export(
 		image, minor < 13 ? "_Py_IsFinalizing" : "Py_IsFinalizing");
@@ -294,7 +294,7 @@ static const char *take_layout(const struct eeg_elf_image *image,
 	       "free-threaded 3.13 and 3.14";
 }
 
-void eeg_python_examine(const struct eeg_elf_image *image, const char *file)
+void eeg_python_examine(const struct eeg_elf_image *image, const char *path)
 {
 	void *own_state =
 		eeg_python.own_state ?
@@ -306,7 +306,7 @@ void eeg_python_examine(const struct eeg_elf_image *image, const char *file)
 	if (!own_state)
 		return;
 	eeg_python.own_state = own_state;
-	refusal = take_layout(image, file);
+	refusal = take_layout(image, path);
 	if (refusal) {
 		eeg_notice(EEG_NOTICE_UNHOOKED, SUBJECT, refusal);
 		return;

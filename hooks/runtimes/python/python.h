@@ -6,8 +6,8 @@
 #include "preload/elf_image.h"
 #include "preload/writer.h"
 
-/* `file` is "" for the program itself. */
-void eeg_python_examine(const struct eeg_elf_image *image, const char *file);
+/* `path` is "" for the program itself. */
+void eeg_python_examine(const struct eeg_elf_image *image, const char *path);
 
 /* After dlclose(). */
 void eeg_python_notice_unload(void);

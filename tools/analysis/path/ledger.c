@@ -196,9 +196,6 @@ static void add_piece(struct eeg_ledger *ledger, const struct eeg_piece *piece,
 							      piece->site]
 						.stack } });
 	entry->cause.ns += ns;
-	if (ledger->stint_thread != piece->thread)
-		ledger->stint.count = 0;
-	ledger->stint_thread = piece->thread;
 	if (ledger->stint.count < STINT_MAX && !entry->cause.giver &&
 	    !piece->reason && piece->state != EEG_STATE_CPU &&
 	    !eeg_ledger_is_users(ledger, piece->site))
@@ -295,14 +292,16 @@ void eeg_ledger_wake(struct eeg_ledger *ledger, eeg_ref thread, eeg_ref wait,
 {
 	struct eeg_frame_walk own;
 
-	if (ledger->stint_thread == thread && ledger->stint.count &&
-	    !eeg_ledger_is_users(ledger, wait) &&
+	if (ledger->stint.count && !eeg_ledger_is_users(ledger, wait) &&
 	    eeg_ledger_is_users(ledger, waker) &&
 	    eeg_find_own_frame(&own, ledger->trace,
 			       ledger->trace->sites.rows[waker].stack) &&
 	    !strcmp(own.module, EEG_JAVASCRIPT_MODULE))
 		eeg_for_each(index, &ledger->stint)
-			ledger->entries.items[*index].cause.giver = waker;
+			if (ledger->entries.items[*index].cause.thread ==
+			    thread)
+				ledger->entries.items[*index].cause.giver =
+					waker;
 	ledger->stint.count = 0;
 }
 

@@ -48,9 +48,8 @@ struct eeg_ledger {
 	struct eeg_map preemptor_ns;   /* by entry and preemptor */
 	struct eeg_map samples_before; /* by site: the last sample passed that
 					  led up to it */
-	/* The entries that name no line, since the walk came to this thread. */
+	/* The entries that name no line, since the latest wake. */
 	EEG_LIST(uint32_t) stint;
-	eeg_ref stint_thread;
 };
 
 /* Whether the site's stack has a frame in the user's own source. */

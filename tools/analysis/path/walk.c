@@ -566,6 +566,7 @@ static void walk_past_birth(struct eeg_walker *walker)
 
 	birth_of(walker, walker->thread, &start);
 	if (start.track) {
+		eeg_ledger_wake(&walker->ledger, walker->thread, 0, start.site);
 		walker->thread = start.track;
 	} else if (walker->thread != walker->kin[process].main_thread) {
 		walker->thread = walker->kin[process].main_thread;
@@ -687,6 +688,7 @@ static void walk(struct eeg_walker *walker)
 	if (walker->ledger.part && walker->ledger.part->task_ts)
 		walker->landed_ts = walker->ledger.part->task_ts;
 	walker->asker = walker->ledger.asker = 0;
+	walker->ledger.stint.count = 0;
 	walker->window++;
 	if (walker->ledger.part && walker->ledger.part->held_site) {
 		eeg_ledger_add(

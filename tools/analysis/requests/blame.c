@@ -225,6 +225,7 @@ static struct eeg_blamed sum_up(const struct inquiry *inquiry, uint64_t group,
 				size_t first)
 {
 	struct totals places = { 0 }, states = { 0 }, processes = { 0 };
+	struct eeg_spokesman choice = { 0 };
 	struct eeg_blamed blamed = { 0 };
 	int64_t most_queued_ns = 0;
 	eeg_ref queue = 0;
@@ -261,7 +262,8 @@ static struct eeg_blamed sum_up(const struct inquiry *inquiry, uint64_t group,
 		       EEG_MAX((int64_t)cause->threads -
 				       total_of(&processes, process),
 			       0));
-		if (eeg_says_more(inquiry->trace, cause, &blamed.cause)) {
+		if (eeg_speaks_for(&choice, inquiry->trace, cause) ||
+		    (!choice.best_ns && cause->ns > blamed.cause.ns)) {
 			blamed.cause = *cause;
 			blamed.is_scattered = part->is_scattered;
 		}
@@ -269,6 +271,7 @@ static struct eeg_blamed sum_up(const struct inquiry *inquiry, uint64_t group,
 	eeg_for_each(process, &processes.all)
 		blamed.threads += (uint64_t)process->ns;
 	free_totals(&processes);
+	eeg_map_free(&choice.ns_by_line);
 	eeg_for_each(part, &inquiry->parts)
 		blamed.freed_ns +=
 			part->group == group || part->place == place.key ?
