@@ -41,7 +41,13 @@ def cost_of_service(lab, name, *command):
 def catalogues(work):
     classes = compile_java(work, SERVICES / "Catalogue.java")
     commands = {
-        "Java": (need("java"), "-cp", classes, "Catalogue"),
+        "Java": (
+            need("java"),
+            "-Djava.net.preferIPv4Stack=true",
+            "-cp",
+            classes,
+            "Catalogue",
+        ),
         "Node": (need("node"), SERVICES / "catalogue.js"),
         "asyncio": (PYTHON, SERVICES / "catalogue.py"),
     }

@@ -14,6 +14,10 @@ name is the result; a number is bytes; `unread=MS` is how long they had lain. Be
     named NAME       the thread takes this name
     sample           a sample of 4 ms of CPU time; with an END, one for each 4 ms until then
 
+A task's events name the task, which is also what others await; `await TASK FUTURE [MS]` and
+`timer_set MS` give a sleep. A wait with `for=LOCK:THREAD` is a park for a runtime's lock, which
+that thread holds. The function `gc` is the collector.
+
 The marks that the recorder adds by itself are added here too.
 """
 
@@ -135,6 +139,7 @@ class Process:
         return self.number(("string", text), lambda n: control(10, n, 0, text))
 
     def frame(self, name):
+        name = "(garbage collector)" if name == "gc" else name
         return self.number(
             ("frame", name),
             lambda n: control(16, n, self.string(name), self.string("job.py"), 1),
@@ -352,6 +357,10 @@ class Described:
                 self.record(
                     line, "owner", self.thing(name), int("shared" not in line.words)
                 )
+            for lock, holder in (
+                w[4:].split(":") for w in line.words if w[:4] == "for="
+            ):
+                self.record(line, "owner", self.thing(lock), 5, self.tid(holder))
             mutex = self.thing(line.words[1]) if "cond" in line.call else 0
             self.record(
                 line,
@@ -375,6 +384,11 @@ class Described:
             self.record(line, line.call, self.tid(name), extra=9 * (kind == "SIGNAL"))
         elif kind == "CHILD":
             self.record(line, line.call, self.tid(name), result or self.tid(name))
+        elif kind == "TASK":
+            things = [self.thing(word) for word in line.words if not word.isdigit()]
+            sleep = sum(nanoseconds(word) + 1 for word in line.words if word.isdigit())
+            extra = things[-1] if line.call in ("await", "task_create") else 0
+            self.record(line, line.call, (things or [0])[0], sleep, extra)
         elif kind == "SAMPLE":
             self.record(line, line.call, SAMPLE_NS)
         elif kind in ("SLEEP", "COPY"):

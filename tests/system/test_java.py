@@ -90,7 +90,7 @@ def test_churn_beside_jfr_and_a_debugger_does_no_harm(lab, java):
     recorder = "-XX:StartFlightRecording=filename=run.jfr,settings=profile"
     assert_churn_is_unchanged(lab, *java, debugger, recorder, "Churn")
     words = (
-        java[0].replace("bin/java", "bin/jfr"),
+        str(java[0]).replace("bin/java", "bin/jfr"),
         "print",
         "--events",
         "ExecutionSample",

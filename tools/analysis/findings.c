@@ -444,10 +444,11 @@ static bool tell_of_scatter(struct inquiry *inquiry, const shares *places,
 		       eeg_program_key(inquiry->trace, place->first) !=
 			       eeg_program_key(inquiry->trace, program->first))
 			place++;
-		finding = add_share(inquiry, EEG_FINDING_SCATTERED,
-				    &(struct share){ place->first, program->ns,
-						     program->uncertain_ns,
-						     program->processes });
+		finding = add_share(
+			inquiry, EEG_FINDING_SCATTERED,
+			&(struct share){ place->first, program->ns,
+					 program->uncertain_ns,
+					 .processes = program->processes });
 		finding->most_ns = place->ns;
 		if (finding->state == EEG_STATE_RUNNING)
 			finding->under = function_over(inquiry, program->ns);

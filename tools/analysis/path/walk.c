@@ -624,11 +624,12 @@ static void leave_idle_server(struct eeg_walker *walker,
 					  EEG_BASIS_INSIDE);
 	int64_t from = EEG_MAX(idle->from, walker->top->floor);
 
-	if (walker->top > walker->detours && walker->ts > walker->top->since) {
+	if (walker->top > walker->detours && walker->ts > walker->top->since &&
+	    !walker->top->is_in_loop) {
 		come_back(walker, walker->top);
 		return;
 	}
-	if (walker->ledger.part->is_queue)
+	if (walker->ledger.part->is_queue || walker->top->is_in_loop)
 		piece.state = EEG_STATE_CPU;
 	else if (walker->ledger.part->is_loop)
 		piece.reason = EEG_REASON_SUSPENDED;
