@@ -8,6 +8,7 @@
 
 #include "hooks/libc_locks.h"
 #include "hooks/runtimes/java/java.h"
+#include "hooks/runtimes/python/python.h"
 #include "hooks/threads.h"
 #include "preload/probe/probe.h"
 #include "preload/process.h"
@@ -91,6 +92,7 @@ EEG_EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *how,
 		argument = launch;
 	}
 	eeg_hook_libc_locks();
+	eeg_python_watch_locks(EEG_CALLER());
 	ret = EEG_REAL(pthread_create)(thread, how, routine, argument);
 	eeg_sampler_retake_signal();
 	if (ret && launch)

@@ -63,5 +63,11 @@ void eeg_note_owner(struct eeg_writer *writer, const volatile void *lock,
 		 eeg_ticks(),
 		 &(struct eeg_outcome){ .result = notes,
 					.extra = tid > 0 ? (unsigned)tid : 0 });
+	if (eeg_thread.awaited_lock)
+		eeg_mark(writer, eeg_bare_site(EEG_CALL_owner),
+			 eeg_thread.awaited_lock, eeg_ticks(),
+			 &(struct eeg_outcome){
+				 .result = notes | EEG_OWNER_BEHIND_WAIT,
+				 .extra = eeg_thread.awaited_holder });
 	eeg_writer_put(writer);
 }

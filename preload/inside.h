@@ -54,6 +54,9 @@ struct eeg_thread {
 	void *spare_pages;	/* see preload/handover.c */
 	uint64_t mask_note;	/* see preload/signal_mask.h */
 	struct eeg_overhead_span overheads[2]; /* yet to be written */
+	/* Not 0: a runtime's lock that its next wait is for, with that tid. */
+	uintptr_t awaited_lock;
+	uint32_t awaited_holder;
 	uint64_t overhead_until;
 	uint64_t forking_ns; /* not 0: it is in fork(), since then */
 	uint32_t overhead_count;

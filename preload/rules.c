@@ -175,6 +175,9 @@ static void read_off_rule(const struct question *question, unw_cursor_t *cursor)
 	if (rule->return_base == EEG_BASE_NONE)
 		return;
 	cfa_source = source_of(question, cfa);
+	if (!cfa_source &&
+	    (cfa_source = source_of(question, cfa - sizeof(cfa))))
+		rule->flags |= EEG_RULE_CFA_ABOVE;
 	rule->cfa_base =
 		express(cfa_source ? cfa_source : cfa, 0, &rule->cfa_offset);
 	if (cfa_source)

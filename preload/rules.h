@@ -22,6 +22,8 @@ enum eeg_rule_flag {
 	EEG_RULE_SIGNAL = 4,	   /* the next address is no return address */
 	EEG_RULE_RECORDER = 8,	   /* our own code, left out of stacks */
 	EEG_RULE_UNSETTLED = 16,   /* unknown for now: ask again */
+	EEG_RULE_CFA_ABOVE =
+		32, /* it is a word above what is stored, as in OpenSSL */
 };
 
 /* The CFA is the caller's stack pointer. cfa_base is NONE without a rule. */

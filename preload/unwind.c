@@ -94,8 +94,10 @@ static bool step(struct eeg_unwinding *walk, const struct eeg_rule *rule)
 
 	if (!locate(walk, rule->cfa_base, rule->cfa_offset, 0, &cfa) ||
 	    ((rule->flags & EEG_RULE_CFA_INDIRECT) &&
-	     !eeg_unwind_read(walk, cfa, &cfa)) ||
-	    (cfa <= walk->sp && !(rule->flags & EEG_RULE_SIGNAL)) ||
+	     !eeg_unwind_read(walk, cfa, &cfa)))
+		return false;
+	cfa += rule->flags & EEG_RULE_CFA_ABOVE ? sizeof(cfa) : 0;
+	if ((cfa <= walk->sp && !(rule->flags & EEG_RULE_SIGNAL)) ||
 	    !locate(walk, rule->return_base, rule->return_offset, cfa, &slot) ||
 	    !eeg_unwind_read(walk, slot, &next))
 		return false;

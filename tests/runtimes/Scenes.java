@@ -111,6 +111,19 @@ public class Scenes {
         pool.shutdown();
     }
 
+    static void nap(long ms) throws InterruptedException {
+        Thread.sleep(ms);
+    }
+
+    static void heartbeat() throws InterruptedException {
+        nap(10);
+    }
+
+    static void backoff() throws InterruptedException {
+        heartbeat();
+        nap(1500); // backoff
+    }
+
     static void tidy() {
         System.gc(); // tidy
     }

@@ -46,7 +46,16 @@ async function slowBackend() {
   await timers.setTimeout(1500); // backend
 }
 
+const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
 const scenes = {
+  async helper() {
+    await sleep(1500); // helper
+    console.log("done");
+  },
+  hash() {
+    crypto.pbkdf2Sync("secret", "salt", 2000000, 32, "sha512"); // hash
+  },
   // Waits while it is interpreted, and again at each tier of compilation.
   tiers() {
     for (let round = 0; round < 8; round++) {

@@ -6,6 +6,7 @@ import contextvars
 import gc
 import queue
 import sys
+import threading
 import time
 
 
@@ -51,6 +52,34 @@ async def lock():
     await asyncio.sleep(0)
     async with taken:
         holder.cancel()
+
+
+async def refresh(lock):
+    async with lock:
+        await asyncio.sleep(0.004)  # refresh
+
+
+async def convoy():
+    """So many turns, with so little in them, look like one long poll."""
+    lock = asyncio.Lock()
+    await asyncio.gather(*(refresh(lock) for _ in range(150)))
+
+
+def transfer(first, second, both):
+    with first:
+        both.wait()
+        second.acquire()  # transfer
+
+
+async def deadlock():
+    locks, both = [threading.Lock(), threading.RLock()], threading.Barrier(3)
+    for _ in range(2000):
+        with locks[0], locks[1]:
+            pass
+    for order in locks, locks[::-1]:
+        threading.Thread(target=transfer, args=(*order, both)).start()
+    both.wait()
+    print("ready", flush=True)
 
 
 async def time_out():

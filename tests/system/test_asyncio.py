@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: Apache-2.0
 """asyncio's tasks, and Python's own pauses."""
 
+import time
+
 import pytest
 from harness import PYTHON
 from jobs import python_of
@@ -13,6 +15,7 @@ RESIZE = " in " + place_of("resize", FILE, "resize")
 CAUSES = {
     "gather": TIMER,
     "lock": TIMER,
+    "convoy": "awaiting a timer in " + place_of("refresh", FILE, "refresh"),
     "executor": RESIZE,
     "blocked": RESIZE,
     "time_out": "awaiting a timer in " + place_of("time_out", FILE, "time-out"),
@@ -39,6 +42,16 @@ def test_the_replaced_functions_do_as_they_did(lab, version):
     words = python_of(version), "-S", SCENES / FILE, "unchanged"
     assert lab.run(*words).stdout == lab.run(*words, traced=False).stdout
     assert lab.report().counts["job_begin"] >= 2
+
+
+@pytest.mark.parametrize("version", VERSIONS + FREE_THREADED)
+def test_a_deadlock_of_threadings_locks_is_named(lab, version):
+    process = lab.start(python_of(version), "-S", SCENES / FILE, "deadlock")
+    assert process.stdout.readline() == "ready\n"
+    time.sleep(1.3)
+    text = first_finding(lab)
+    assert text.startswith("2 threads are probably deadlocked")
+    assert text.count(place_of("transfer", FILE, "transfer")) == 2
 
 
 def test_an_import_is_named(lab):

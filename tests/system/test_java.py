@@ -103,3 +103,11 @@ def test_churn_beside_jfr_and_a_debugger_does_no_harm(lab, java):
         f for e in lab.dump().named("sample") for f, _ in frames_in(e, "Churn.java")
     }
     assert {"Churn.work", "Churn.descend", "Churn$Step.applyAsLong"} <= names
+
+
+def test_a_helper_that_others_sleep_through_too_gets_its_caller(lab, java):
+    lab.run(*java, "Scenes", "backoff")
+    assert (
+        f"called from {place_of('Scenes.backoff', FILE, 'backoff')}"
+        in first_finding(lab)
+    )

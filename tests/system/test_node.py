@@ -72,3 +72,13 @@ def test_churn_beside_nodes_own_profiler_does_no_harm(lab, version):
     assert len(profiles) == 2 and all('"descend"' in each for each in profiles)
     names = {f for e in lab.dump().named("sample") for f, _ in frames_in(e, "churn.js")}
     assert {"work", "descend"} <= names
+
+
+def test_a_function_with_no_name_gets_its_callers(lab, play):
+    play("helper")
+    assert f"called from {place_of('helper', FILE, 'helper')}" in first_finding(lab)
+
+
+def test_a_stack_leads_out_of_openssls_assembly(lab, play):
+    play("hash")
+    assert f"computing in {place_of('hash', FILE, 'hash')}" in first_finding(lab)

@@ -34,6 +34,7 @@ struct replayed {
 	int64_t gain;		       /* by then */
 	EEG_LIST(struct point) points; /* the gain is linear between them */
 	int64_t wanted_ts;
+	struct eeg_map ticks; /* by site: where its time-outs began, plus one */
 	bool is_advancing;
 	bool has_ended;
 };
@@ -218,6 +219,21 @@ static bool binds(const struct eeg_edge *edge,
 	       !(segment->flags & EEG_SEGMENT_INHERITED && segment->resource);
 }
 
+/* A thread that wakes now and then by itself could have been woken at any of
+ * those ticks. */
+static int64_t earlier_ticks_ns(struct replayed *track,
+				const struct eeg_segment *wait)
+{
+	int64_t since = (int64_t)eeg_map_get(&track->ticks, wait->site);
+
+	if (!(wait->flags & EEG_SEGMENT_TIMED_OUT))
+		eeg_map_remove(&track->ticks, wait->site);
+	else if (!since)
+		eeg_map_put(&track->ticks, wait->site,
+			    (uint64_t)wait->from + 1);
+	return EEG_MAX(wait->amount, since ? wait->from + 1 - since : 0);
+}
+
 static void apply(struct replay *replay, struct replayed *track,
 		  const struct eeg_segment *segment,
 		  const struct eeg_edge *edges)
@@ -230,6 +246,9 @@ static void apply(struct replay *replay, struct replayed *track,
 		     replay->trace->threads.rows[*eeg_list_last(&replay->stack)]
 			     .device;
 	double cut = cut_of(replay, track, segment, &is_unseen);
+	int64_t ticks_ns = segment->flags & EEG_SEGMENT_WAITS ?
+				   earlier_ticks_ns(track, segment) :
+				   segment->amount;
 
 	if (is_work)
 		gain = track->until > replay->from ?
@@ -258,7 +277,7 @@ static void apply(struct replay *replay, struct replayed *track,
 		} else if (edge == edges) {
 			/* The wait shrinks, or grows, until it ends as long
 			 * after its source as it did. */
-			ns = EEG_MAX(ns + gain - source_gain, -segment->amount);
+			ns = EEG_MAX(ns + gain - source_gain, -ticks_ns);
 			gain += segment->to - from - ns;
 			ns = EEG_MAX(ns, 0);
 			cut = replay->whatif->states ?
@@ -396,8 +415,10 @@ static void replay_job(struct eeg_whatif *whatif, struct eeg_trace *trace,
 	whatif->after_ns =
 		replay.stack.count ? -1 : EEG_MAX(path->path_ns - gain, 0);
 	for (eeg_ref row = 0; row < trace->threads.count; row++) {
-		if (replay.tracks[row])
-			eeg_list_free(&replay.tracks[row]->points);
+		if (!replay.tracks[row])
+			continue;
+		eeg_list_free(&replay.tracks[row]->points);
+		eeg_map_free(&replay.tracks[row]->ticks);
 		free(replay.tracks[row]);
 	}
 	eeg_list_free(&replay.stack);

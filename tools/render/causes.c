@@ -210,6 +210,11 @@ char *eeg_cause_words(const struct eeg_trace *trace,
 					 place ? place : "an unknown function");
 
 	free(place);
+	if (!eeg_is_unseen(cause))
+		words = with_clause(
+			words, "%s, called from %s",
+			eeg_caller_words(trace, cause->site, cause->stack,
+					 cause->state == EEG_STATE_SLEEP));
 	words = with_clause(words, "%s, while importing %s",
 			    eeg_import_words(trace, cause->stack));
 	words = with_clause(

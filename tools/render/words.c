@@ -256,3 +256,61 @@ char *eeg_import_words(const struct eeg_trace *trace, eeg_ref stack)
 		name--;
 	return eeg_format("%.*s", (int)strcspn(name, "/"), name);
 }
+
+static bool is_anonymous(const struct eeg_frame_walk *frame)
+{
+	return eeg_is_script_module(frame->module) &&
+	       (!strcmp(frame->function, "<anonymous>") ||
+		!strcmp(frame->function, "<lambda>") ||
+		strstr(frame->function, ".lambda$"));
+}
+
+/* Moves on to the next of the user's frames that has a name. A helper that
+ * sleeps is often one line, with a callback in it. */
+static bool find_caller(struct eeg_frame_walk *walk, bool sleeps)
+{
+	const char *file = walk->file;
+	uint64_t line = walk->line;
+
+	while (eeg_frame_next(walk))
+		if (*walk->file && eeg_is_own_frame(walk) &&
+		    !is_anonymous(walk) &&
+		    (!sleeps || walk->file != file || walk->line != line))
+			return true;
+	return false;
+}
+
+/* Whether other functions sleep through that line too. */
+static bool is_shared(const struct eeg_trace *trace, eeg_ref site,
+		      const struct eeg_frame_walk *own,
+		      const struct eeg_frame_walk *caller)
+{
+	eeg_for_each_row(other, &trace->sites) {
+		struct eeg_frame_walk walk;
+
+		if (other->call == trace->sites.rows[site].call &&
+		    eeg_find_own_frame(&walk, trace, other->stack) &&
+		    walk.file == own->file && walk.line == own->line &&
+		    find_caller(&walk, true) &&
+		    strcmp(walk.function, caller->function) != 0)
+			return true;
+	}
+	return false;
+}
+
+char *eeg_caller_words(const struct eeg_trace *trace, eeg_ref site,
+		       eeg_ref stack, bool sleeps)
+{
+	struct eeg_frame_walk own, caller;
+
+	if (!eeg_find_own_frame(&own, trace, stack) ||
+	    !eeg_is_script_module(own.module) || !eeg_is_own_frame(&own))
+		return NULL;
+	caller = own;
+	return find_caller(&caller, sleeps) &&
+			       (is_anonymous(&own) ||
+				(sleeps &&
+				 is_shared(trace, site, &own, &caller))) ?
+		       frame_words(&caller) :
+		       NULL;
+}

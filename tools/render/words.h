@@ -31,6 +31,11 @@ char *eeg_thread_words(const struct eeg_trace *trace, eeg_ref thread,
  * NULL. */
 char *eeg_stack_words(const struct eeg_trace *trace, eeg_ref stack);
 
+/* The caller of a script's function that says little: one with no name, or a
+ * helper through which several sleep. Otherwise NULL. */
+char *eeg_caller_words(const struct eeg_trace *trace, eeg_ref site,
+		       eeg_ref stack, bool sleeps);
+
 /* The call's name; or Java's for it, such as Thread.sleep. */
 const char *eeg_call_words(const struct eeg_trace *trace, eeg_ref site);
 

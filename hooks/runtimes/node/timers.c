@@ -111,7 +111,8 @@ static int read_clock(clockid_t clock, struct timespec *time)
 static void *choose(const char *symbol, void *function, void *context)
 {
 	(void)context;
-	return strcmp(symbol, "clock_gettime") != 0 ? function : read_clock;
+	return strcmp(symbol, "clock_gettime") != 0 ? function :
+						      (void *)read_clock;
 }
 
 static int visit(struct dl_phdr_info *info, size_t size, void *context)

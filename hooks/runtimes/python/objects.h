@@ -22,6 +22,7 @@ extern struct eeg_python {
 	int (*is_finalizing)(void);
 	/* Not 0 once the layout is confirmed. */
 	uintptr_t code_type, string_type, bytes_type;
+	bool has_api; /* see methods.h */
 	uintptr_t pages[1 << PAGE_BITS];
 } eeg_python EEG_HIDDEN;
 

@@ -5,7 +5,7 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "hooks/runtimes/python/objects.h"
+#include "hooks/runtimes/python/methods.h"
 #include "hooks/runtimes/python/tasks.h"
 #include "preload/admission.h"
 #include "preload/call.h"
@@ -42,17 +42,16 @@ EEG_INLINE bool is_sound(uintptr_t address, size_t size)
 		is_mapped(address + size - 1));
 }
 
-EEG_INLINE bool has_type(uintptr_t object, size_t size, uintptr_t type)
+EEG_INLINE bool has_type(uintptr_t item, size_t size, uintptr_t type)
 {
-	return is_sound(object, size) &&
-	       word_at(object + SHIFTED(TYPE)) == type;
+	return is_sound(item, size) && word_at(item + SHIFTED(TYPE)) == type;
 }
 
 /* Its type, if that has this name. */
-static uintptr_t type_named(uintptr_t object, const char *name)
+static uintptr_t type_named(uintptr_t item, const char *name)
 {
-	uintptr_t type = is_sound(object, SHIFTED(SIZE)) ?
-				 word_at(object + SHIFTED(TYPE)) :
+	uintptr_t type = is_sound(item, SHIFTED(SIZE)) ?
+				 word_at(item + SHIFTED(TYPE)) :
 				 0;
 	uintptr_t text = is_sound(type, SHIFTED(TYPE_SIZE) + sizeof(type)) ?
 				 word_at(type + SHIFTED(TYPE_NAME)) :
@@ -74,10 +73,10 @@ static void give_up(void)
 
 /* As the interpreter ends, it frees the states of threads that are still
  * running. */
-EEG_INLINE uintptr_t follow(uintptr_t object, unsigned offset)
+EEG_INLINE uintptr_t follow(uintptr_t item, unsigned offset)
 {
-	uintptr_t value = is_sound(object + offset, sizeof(value)) ?
-				  word_at(object + offset) :
+	uintptr_t value = is_sound(item + offset, sizeof(value)) ?
+				  word_at(item + offset) :
 				  0;
 
 	return eeg_python.is_finalizing() ? 0 : value;
@@ -326,7 +325,9 @@ void eeg_python_examine(const struct eeg_elf_image *image, const char *path)
 				      walk,
 				      eeg_python_walk_interrupted };
 	eeg_store(&eeg_interpreter, &eeg_python.interpreter);
-	eeg_python_watch_tasks(image);
+	eeg_python.has_api = eeg_python_find_api(image);
+	if (eeg_python.has_api)
+		eeg_python_watch_tasks();
 }
 
 void eeg_python_notice_unload(void)

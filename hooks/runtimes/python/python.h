@@ -9,6 +9,9 @@
 /* `path` is "" for the program itself. */
 void eeg_python_examine(const struct eeg_elf_image *image, const char *path);
 
+/* From pthread_create(), which `caller` called. */
+void eeg_python_watch_locks(uintptr_t caller);
+
 /* After dlclose(). */
 void eeg_python_notice_unload(void);
 

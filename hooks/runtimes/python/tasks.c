@@ -11,35 +11,18 @@
  * A task hands work to a thread as an item of a SimpleQueue, as executors do,
  * or as a copy of its context, as anyio does. The thread is then in that task's
  * job.
- *
- * All of this runs as a call from Python, so it may use Python's own functions.
  */
 #include "hooks/runtimes/python/tasks.h"
 
 #include <string.h>
 
 #include "hooks/runtimes/cache.h"
-#include "hooks/runtimes/python/objects.h"
+#include "hooks/runtimes/python/methods.h"
 #include "preload/call.h"
-#include "preload/dynamic.h"
 
 #define SUSPENDED 1
 #define TAKES_AN_ARRAY 0x80
 #define SLEEP_MAX_S 1e9
-
-typedef uintptr_t object;
-/* Whichever way a method takes its arguments, they are at most these. */
-typedef object method(object self, uintptr_t b, uintptr_t c, uintptr_t d,
-		      uintptr_t e);
-#define PARAMS object self, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e
-#define ARGS self, b, c, d, e
-
-struct method_row {
-	const char *name;
-	method *function;
-	int flags;
-	const char *help;
-};
 
 struct getter_row {
 	const char *name;
@@ -48,20 +31,10 @@ struct getter_row {
 };
 
 static struct {
-	object (*modules)(void);
-	object (*item)(object dictionary, const char *key);
-	object (*dictionary_of)(object module);
-	object (*code_of)(object function);
-	object (*tuple_item)(object tuple, long index);
-	long (*tuple_size)(object tuple);
-	long (*as_long)(object number, int *overflow);
-	void (*release)(object);
-	object coroutine_type, float_type, int_type, module_type, function_type,
-		builtin_type;
 	object sleep_code;
 	object (*awaited_by)(object coroutine, void *closure);
 	bool has_asyncio, has_queue;
-} python;
+} known;
 
 static struct {
 	int (*send)(object coroutine, object value, object *result);
@@ -74,11 +47,6 @@ static __thread struct {
 	object task; /* its coroutine */
 	object job;  /* likewise, of the task that it is for */
 } current;
-
-static object type_of(object some)
-{
-	return some ? word_at(some + SHIFTED(TYPE)) : 0;
-}
 
 static struct eeg_writer *take_writer(void)
 {
@@ -145,7 +113,7 @@ static void note_await(object task, object future)
 	for (object each = task; type_of(each) == python.coroutine_type &&
 				 depth < EEG_SCRIPT_DEPTH && frame_of(each) &&
 				 eeg_python_confirm(code_of(frame_of(each)));) {
-		object inner = python.awaited_by(each, NULL);
+		object inner = known.awaited_by(each, NULL);
 
 		frame = frame_of(each);
 		frames[depth++] = (struct eeg_script_frame){
@@ -166,7 +134,7 @@ static void note_await(object task, object future)
 	    eeg_script_stack_of(writer, &eeg_python.interpreter, depth), task,
 	    (struct eeg_outcome){
 		    .extra = future,
-		    .result = frame && code_of(frame) == python.sleep_code ?
+		    .result = frame && code_of(frame) == known.sleep_code ?
 				      sleep_of(frame) :
 				      0 });
 }
@@ -266,54 +234,7 @@ static object run(PARAMS)
 	return result;
 }
 
-/* Threads that race here all write the same. */
-static void replace(method **slot, method *ours, method **theirs)
-{
-	method *found = eeg_load(slot);
-
-	if (!found || found == ours || (*theirs && *theirs != found))
-		return;
-	eeg_store(theirs, found);
-	eeg_store(slot, ours);
-}
-
-static void replace_method(object type, const char *name, int flags,
-			   method *ours, method **theirs)
-{
-	struct method_row *row = type ? (struct method_row *)word_at(
-						type + SHIFTED(TYPE_METHODS)) :
-					NULL;
-
-	for (; row && row->name; row++)
-		if (!strcmp(row->name, name) && (row->flags & flags) == flags)
-			replace(&row->function, ours, theirs);
-}
-
-/* Without importing it. None of these raises an exception. */
-static object member_of(const char *module_name, const char *name)
-{
-	object module = python.item(python.modules(), module_name);
-
-	return type_of(module) == python.module_type ?
-		       python.item(python.dictionary_of(module), name) :
-		       0;
-}
-
-/* One that C defined, and that nothing has replaced. */
-static object type_in(const char *module_name, const char *name,
-		      const char *whole_name)
-{
-	object type = member_of(module_name, name);
-
-	return type_of(type) == type_of(python.int_type) &&
-			       !strcmp((const char *)word_at(
-					       type + SHIFTED(TYPE_NAME)),
-				       whole_name) ?
-		       type :
-		       0;
-}
-
-#define TYPE_IN(module, name) type_in(module, name, module "." name)
+#define TYPE_IN(module, name) eeg_python_type(module, name, module "." name)
 
 static bool watch_asyncio(void)
 {
@@ -322,23 +243,25 @@ static bool watch_asyncio(void)
 
 	if (!task)
 		return false;
-	replace((method **)(task + SHIFTED(TYPE_INIT)),
-		(method *)(void *)init_task, (method **)&real.init);
-	replace_method(future, "set_result", 0, set_result, &real.set_result);
-	replace_method(future, "set_exception", 0, set_exception,
-		       &real.set_exception);
-	replace_method(future, "cancel", 0, cancel, &real.cancel);
-	replace_method(TYPE_IN("_contextvars", "Context"), "run", 0, run,
-		       &real.run);
-	function = member_of("_contextvars", "copy_context");
+	eeg_python_replace((method **)(task + SHIFTED(TYPE_INIT)),
+			   (method *)(void *)init_task, (method **)&real.init);
+	eeg_python_replace_method(future, "set_result", 0, set_result,
+				  &real.set_result);
+	eeg_python_replace_method(future, "set_exception", 0, set_exception,
+				  &real.set_exception);
+	eeg_python_replace_method(future, "cancel", 0, cancel, &real.cancel);
+	eeg_python_replace_method(TYPE_IN("_contextvars", "Context"), "run", 0,
+				  run, &real.run);
+	function = eeg_python_member("_contextvars", "copy_context");
 	if (type_of(function) == python.builtin_type)
-		replace(&((struct method_row *)word_at(
+		eeg_python_replace(
+			&((struct method_row *)word_at(
 				  function + SHIFTED(FUNCTION_METHOD)))
 				 ->function,
 			copy_context, &real.copy_context);
-	function = member_of("asyncio.tasks", "sleep");
+	function = eeg_python_member("asyncio.tasks", "sleep");
 	if (type_of(function) == python.function_type)
-		python.sleep_code = python.code_of(function);
+		known.sleep_code = python.code_of(function);
 	return true;
 }
 
@@ -347,9 +270,11 @@ static bool watch_queues(void)
 {
 	object queue = TYPE_IN("_queue", "SimpleQueue");
 
-	replace_method(queue, "put", TAKES_AN_ARRAY, put_item, &real.put);
-	replace_method(queue, "get", 0, get, &real.get);
-	replace_method(queue, "get_nowait", 0, get_nowait, &real.get_nowait);
+	eeg_python_replace_method(queue, "put", TAKES_AN_ARRAY, put_item,
+				  &real.put);
+	eeg_python_replace_method(queue, "get", 0, get, &real.get);
+	eeg_python_replace_method(queue, "get_nowait", 0, get_nowait,
+				  &real.get_nowait);
 	return queue;
 }
 
@@ -365,9 +290,9 @@ static bool begin_turn(object coroutine)
 	if (!frame || !eeg_python_confirm(code_of(frame)) ||
 	    (*(const int *)(code_of(frame) + eeg_python.layout.flags) &
 	     EEG_PYTHON_SUSPENDS) ||
-	    !(python.has_asyncio = python.has_asyncio || watch_asyncio()))
+	    !(known.has_asyncio = known.has_asyncio || watch_asyncio()))
 		return false;
-	python.has_queue = python.has_queue || watch_queues();
+	known.has_queue = known.has_queue || watch_queues();
 	note(EEG_CALL_task_resume, current.task = coroutine, 0);
 	return true;
 }
@@ -394,51 +319,21 @@ static object throw_into(PARAMS)
 	return result;
 }
 
-void eeg_python_watch_tasks(const struct eeg_elf_image *image)
+void eeg_python_watch_tasks(void)
 {
-	const struct {
-		void *place;
-		const char *symbol;
-	} needs[] = {
-		{ &python.modules, "PyImport_GetModuleDict" },
-		{ &python.item, "PyDict_GetItemString" },
-		{ &python.dictionary_of, "PyModule_GetDict" },
-		{ &python.code_of, "PyFunction_GetCode" },
-		{ &python.tuple_item, "PyTuple_GetItem" },
-		{ &python.tuple_size, "PyTuple_Size" },
-		{ &python.as_long, "PyLong_AsLongAndOverflow" },
-		{ &python.release, "Py_DecRef" },
-		{ &python.coroutine_type, "PyCoro_Type" },
-		{ &python.float_type, "PyFloat_Type" },
-		{ &python.int_type, "PyLong_Type" },
-		{ &python.module_type, "PyModule_Type" },
-		{ &python.function_type, "PyFunction_Type" },
-		{ &python.builtin_type, "PyCFunction_Type" },
-	};
-	object type;
+	object type = python.coroutine_type;
 
-	memset(&python, 0, sizeof(python));
+	memset(&known, 0, sizeof(known));
 	memset(&real, 0, sizeof(real));
-	for (size_t i = 0; i < EEG_COUNT_OF(needs); i++)
-		if (!(*(void **)needs[i].place =
-			      eeg_find_export(image, needs[i].symbol)))
-			return;
-	type = python.coroutine_type;
-	/* A debug build's objects may be longer. */
-	if (word_at(type + SHIFTED(TYPE_NAME)) - image->start >=
-		    image->end - image->start ||
-	    strcmp((const char *)word_at(type + SHIFTED(TYPE_NAME)),
-		   "coroutine") != 0)
-		return;
 	for (const struct getter_row *row = (const struct getter_row *)word_at(
 		     type + SHIFTED(TYPE_GETTERS));
 	     row->name; row++)
 		if (!strcmp(row->name, "cr_await"))
-			python.awaited_by = row->get;
-	if (!python.awaited_by)
+			known.awaited_by = row->get;
+	if (!known.awaited_by)
 		return;
-	replace((method **)(word_at(type + SHIFTED(TYPE_ASYNC)) +
-			    EEG_PYTHON_ASYNC_SEND),
-		(method *)(void *)send, (method **)&real.send);
-	replace_method(type, "throw", 0, throw_into, &real.throw);
+	eeg_python_replace((method **)(word_at(type + SHIFTED(TYPE_ASYNC)) +
+				       EEG_PYTHON_ASYNC_SEND),
+			   (method *)(void *)send, (method **)&real.send);
+	eeg_python_replace_method(type, "throw", 0, throw_into, &real.throw);
 }

@@ -3,9 +3,7 @@
 #ifndef EEG_HOOKS_RUNTIMES_PYTHON_TASKS_H
 #define EEG_HOOKS_RUNTIMES_PYTHON_TASKS_H
 
-#include "preload/elf_image.h"
-
-/* Of an interpreter whose layout is known. */
-void eeg_python_watch_tasks(const struct eeg_elf_image *image);
+/* Once the interpreter's functions have been found. */
+void eeg_python_watch_tasks(void);
 
 #endif

@@ -242,7 +242,8 @@ void eeg_track_event(struct eeg_builder *builder, const struct eeg_event *event,
 /* With the edges in ->awaited. */
 void eeg_track_wait(struct eeg_builder *builder, const struct eeg_wait *wait,
 		    eeg_ref resource);
-/* Ends a segment just where this event starts. */
+/* Ends a segment just where this event starts. Polls on either side of it are
+ * not one wait. */
 void eeg_track_cut(struct eeg_builder *builder, const struct eeg_event *event);
 void eeg_track_amend(struct eeg_builder *builder, const struct eeg_wait *wait);
 /* What the thread needed for its call to end at `to.ts` had come already. */

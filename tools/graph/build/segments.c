@@ -598,8 +598,9 @@ void eeg_track_wait(struct eeg_builder *builder, const struct eeg_wait *wait,
 
 void eeg_track_cut(struct eeg_builder *builder, const struct eeg_event *event)
 {
-	const struct eeg_thread_state *thread =
-		&builder->threads[event->thread];
+	struct eeg_thread_state *thread = &builder->threads[event->thread];
+
+	memset(thread->streaks, 0, sizeof(thread->streaks));
 
 	if (thread->track && !thread->track->is_done && !thread->in_flight &&
 	    event->ts >= thread->waits_until)

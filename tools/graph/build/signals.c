@@ -293,7 +293,8 @@ static void await_waker(struct eeg_builder *builder, struct eeg_wait *wait)
 		wait->flags |= EEG_SEGMENT_PRIVATE;
 	if (wait->notes & EEG_OWNER_UNTIMED)
 		wait->flags |= EEG_SEGMENT_UNTIMED;
-	if (wait->lock) {
+	if (wait->lock && !(wait->flags & EEG_SEGMENT_INHERITED)) {
+		builder->awaited.count = 0;
 		eeg_await(builder, eeg_object(builder, wait->lock)->owner,
 			  EEG_EDGE_AWAIT, EEG_BY_LAST_TAKER);
 	} else if (call == EEG_CALL_pthread_barrier_wait) {
