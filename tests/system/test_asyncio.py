@@ -50,7 +50,7 @@ def test_a_deadlock_of_threadings_locks_is_named(lab, version):
     assert process.stdout.readline() == "ready\n"
     time.sleep(1.3)
     text = first_finding(lab)
-    assert text.startswith("2 threads are probably deadlocked")
+    assert text.startswith("2 threads are deadlocked")
     assert text.count(place_of("transfer", FILE, "transfer")) == 2
 
 

@@ -99,7 +99,7 @@ def record_every_row(lab):
     files = [
         file
         for file in files
-        if file.stem not in ("named", "kernel", "work", "blocking")
+        if file.stem not in ("named", "kernel", "work", "blocking", "task")
     ]
     tables = "".join(file.read_text() for file in files)
     rows = re.findall(r"^CALL\(\d+, (\w+), (\w+)", tables, re.M)

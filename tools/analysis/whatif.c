@@ -34,7 +34,9 @@ struct replayed {
 	int64_t gain;		       /* by then */
 	EEG_LIST(struct point) points; /* the gain is linear between them */
 	int64_t wanted_ts;
-	struct eeg_map ticks; /* by site: where its time-outs began, plus one */
+	struct eeg_map ticks; /* the sites whose latest wait was one */
+	int64_t first_tick_ts;
+
 	bool is_advancing;
 	bool has_ended;
 };
@@ -220,18 +222,27 @@ static bool binds(const struct eeg_edge *edge,
 }
 
 /* A thread that wakes now and then by itself could have been woken at any of
- * those ticks. */
-static int64_t earlier_ticks_ns(struct replayed *track,
-				const struct eeg_segment *wait)
+ * those ticks. Two such may take turns, as a scheduled pool's do. */
+static int64_t earlier_ticks_ns(struct replay *replay, struct replayed *track,
+				const struct eeg_segment *wait,
+				const struct eeg_edge *edges)
 {
-	int64_t since = (int64_t)eeg_map_get(&track->ticks, wait->site);
+	bool has_ticked = eeg_map_get(&track->ticks, wait->site),
+	     is_passed_on = wait->edge_count && !wait->channel &&
+			    edges->kind <= EEG_EDGE_NOTICE &&
+			    track->ticks.count &&
+			    track_of(replay, edges->track)->ticks.count;
 
-	if (!(wait->flags & EEG_SEGMENT_TIMED_OUT))
+	if (wait->resource)
+		return wait->amount;
+	if (!track->ticks.count)
+		track->first_tick_ts = wait->from;
+	if (is_passed_on || (wait->flags & EEG_SEGMENT_TIMED_OUT))
+		eeg_map_put(&track->ticks, wait->site, true);
+	else
 		eeg_map_remove(&track->ticks, wait->site);
-	else if (!since)
-		eeg_map_put(&track->ticks, wait->site,
-			    (uint64_t)wait->from + 1);
-	return EEG_MAX(wait->amount, since ? wait->from + 1 - since : 0);
+	return EEG_MAX(wait->amount,
+		       has_ticked ? wait->from - track->first_tick_ts : 0);
 }
 
 static void apply(struct replay *replay, struct replayed *track,
@@ -246,9 +257,10 @@ static void apply(struct replay *replay, struct replayed *track,
 		     replay->trace->threads.rows[*eeg_list_last(&replay->stack)]
 			     .device;
 	double cut = cut_of(replay, track, segment, &is_unseen);
-	int64_t ticks_ns = segment->flags & EEG_SEGMENT_WAITS ?
-				   earlier_ticks_ns(track, segment) :
-				   segment->amount;
+	int64_t ticks_ns =
+		segment->flags & EEG_SEGMENT_WAITS ?
+			earlier_ticks_ns(replay, track, segment, edges) :
+			segment->amount;
 
 	if (is_work)
 		gain = track->until > replay->from ?
