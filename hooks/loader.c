@@ -7,6 +7,7 @@
 
 #include "hooks/device/libraries.h"
 #include "hooks/libraries.h"
+#include "hooks/runtimes/java/java.h"
 #include "hooks/runtimes/python/python.h"
 #include "hooks/work/frameworks.h"
 #include "preload/modules.h"
@@ -94,6 +95,8 @@ EEG_EXPORT int dlclose(void *library)
 	if (eeg_modules_notice_unload())
 		eeg_record_definitions();
 	eeg_python_notice_unload();
+	if (eeg_runs_java())
+		eeg_java_notice_unload();
 	eeg_device_libraries_notice_unload();
 	return ret;
 }

@@ -2,6 +2,7 @@
 """Java's frames, locks and pauses."""
 
 import os
+import re
 import signal
 import time
 
@@ -111,3 +112,23 @@ def test_a_helper_that_others_sleep_through_too_gets_its_caller(lab, java):
         f"called from {place_of('Scenes.backoff', FILE, 'backoff')}"
         in first_finding(lab)
     )
+
+
+def test_a_vm_that_is_loaded_and_unloaded_is_forgotten(lab, java):
+    home = lab.run(
+        java[0], "-XshowSettings:properties", "-version", traced=False
+    ).stderr
+    library = re.search(r"java.home = (.*)", home)[1] + "/lib/server/libjvm.so"
+    source = """
+        #include <dlfcn.h>
+        #include <sys/mman.h>
+        int main(int count, char **words) {
+            /* push %rax; call *%rsi; pop %rax; ret */
+            char *code = mmap(0, 4096, 7, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+            memcpy(code, "\\x50\\xff\\xd6\\x58\\xc3", 5);
+            dlclose(dlopen(words[1], RTLD_NOW));
+            return ((int (*)(int, void *))code)(1000, usleep), 0;
+        }
+    """
+    lab.run(lab.compile(source), library)
+    assert lab.report().counts["usleep"] == 1

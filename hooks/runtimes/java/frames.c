@@ -407,4 +407,13 @@ void eeg_java_examine(const struct eeg_elf_image *image, const char *path)
 	else
 		eeg_store(&eeg_compiler, &eeg_java);
 }
+
+/* A program may load it only to see that it is there. */
+void eeg_java_notice_unload(void)
+{
+	if (eeg_is_readable(library.start))
+		return;
+	eeg_store(&eeg_compiler, NULL);
+	library.start = 0;
+}
 #endif

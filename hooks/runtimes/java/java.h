@@ -14,6 +14,9 @@ extern const struct eeg_runtime eeg_java EEG_HIDDEN;
 
 void eeg_java_examine(const struct eeg_elf_image *image, const char *path);
 
+/* After dlclose(). */
+void eeg_java_notice_unload(void);
+
 EEG_INLINE bool eeg_runs_java(void)
 {
 	return EEG_ARCH_PATCHES && unlikely(eeg_compiler == &eeg_java);
