@@ -57,7 +57,8 @@ function fit(path, rows) {
   if (rows > INNER_ROWS + 1) return [...path.slice(0, rows - INNER_ROWS - 1), LEFT_OUT, ...path.slice(-INNER_ROWS)];
   if (rows > 1) return [...path.slice(0, rows - 1), path[path.length - 1]];
   const inward = [...path].reverse();
-  return [inward.find(({ frame }) => SCRIPT_MODULES.includes(frame.module)) || inward.find(({ frame }) => !frame.system) || inward[0]];
+  const script = inward.find(({ frame }) => SCRIPT_MODULES.includes(frame.module));
+  return [script || inward.find(({ frame }) => !frame.system) || inward[0]];
 }
 
 /**
