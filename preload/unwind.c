@@ -157,7 +157,7 @@ static enum eeg_stack_end unwind(struct eeg_unwinding *walk)
 	const struct eeg_runtime *interpreter = eeg_load(&eeg_interpreter);
 
 	for (int i = 0; i < MAX_STEPS && walk->depth < EEG_STACK_MAX; i++) {
-		struct eeg_rule rule;
+		struct eeg_rule rule = { 0 };
 		enum eeg_step taken;
 
 		walk->in_interpreter |= interpreter &&

@@ -107,7 +107,7 @@ static bool is_named(struct eeg_pages *pages, uintptr_t blob, const char *name)
 		return text;
 	if ((uintptr_t)text < library.start || (uintptr_t)text >= library.end ||
 	    !eeg_is_there(pages, (uintptr_t)text, strlen(name) + 1) ||
-	    strncmp(text, name, strlen(name) + 1) != 0)
+	    strcmp(text, name) != 0)
 		return false;
 	eeg_store(known, text);
 	return true;

@@ -12,7 +12,7 @@
 
 static bool is_there(struct eeg_pages *pages, uintptr_t address, size_t size)
 {
-	return address % sizeof(address) == 0 &&
+	return address && address % sizeof(address) == 0 &&
 	       eeg_is_there(pages, address, size);
 }
 

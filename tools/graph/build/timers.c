@@ -18,13 +18,9 @@
 #define STEP_NS 1000000
 #define CANDIDATES_MAX 8
 
-struct timer {
-	int64_t set_ts;
-	uint32_t site;
-};
-
 struct eeg_timers {
-	eeg_heap by_due; /* the owner is a timer */
+	eeg_heap
+		by_due; /* the tie is when it was set, and the owner its site */
 	eeg_edges edges; /* of the turn, if it is in one */
 	int64_t turn_ts;
 	int64_t polled_ts;
@@ -48,12 +44,17 @@ static bool is_in_phase(struct eeg_builder *builder, eeg_ref site)
 	return verdict == 2;
 }
 
-static void add_candidate(struct eeg_timers *timers, uint32_t thread,
-			  const struct timer *timer, int64_t due_ts)
+static void add_candidate(struct eeg_timers *timers,
+			  const struct eeg_event *event,
+			  const struct eeg_heap_item *timer)
 {
+	uint32_t thread = (uint32_t)event->thread,
+		 site = (uint32_t)(uintptr_t)timer->owner;
+	int64_t set_ts = (int64_t)timer->tie,
+		due_ts = EEG_MIN(timer->key, event->ts);
 	for (size_t i = 1; i < timers->edges.count; i += 2)
-		if (timers->edges.items[i].site == timer->site &&
-		    timer->set_ts - timers->edges.items[i].ts < STEP_NS)
+		if (timers->edges.items[i].site == site &&
+		    set_ts - timers->edges.items[i].ts < STEP_NS)
 			return;
 	if (timers->edges.count == 2 * CANDIDATES_MAX)
 		return;
@@ -61,8 +62,8 @@ static void add_candidate(struct eeg_timers *timers, uint32_t thread,
 		     (struct eeg_edge){ due_ts, thread, 0, EEG_EDGE_READY,
 					EEG_BY_LATEST_EVENT });
 	eeg_list_add(&timers->edges,
-		     (struct eeg_edge){ timer->set_ts, thread, timer->site,
-					EEG_EDGE_START, EEG_BY_LATEST_EVENT });
+		     (struct eeg_edge){ set_ts, thread, site, EEG_EDGE_START,
+					EEG_BY_LATEST_EVENT });
 }
 
 /* Those that are due before `ts`. They are candidates if there is an event. */
@@ -70,14 +71,9 @@ static void take_due(struct eeg_timers *timers, int64_t ts,
 		     const struct eeg_event *event)
 {
 	while (timers->by_due.count && timers->by_due.items->key < ts) {
-		struct timer *timer = timers->by_due.items->owner;
-
 		if (event)
-			add_candidate(
-				timers, (uint32_t)event->thread, timer,
-				EEG_MIN(timers->by_due.items->key, event->ts));
+			add_candidate(timers, event, timers->by_due.items);
 		eeg_heap_pop(&timers->by_due);
-		free(timer);
 	}
 }
 
@@ -104,7 +100,6 @@ void eeg_timers_feed(struct eeg_builder *builder, const struct eeg_event *event)
 			  *timers;
 	bool sets = event->kind == EEG_KIND_TASK &&
 		    eeg_call_at(builder, event->site) == EEG_CALL_timer_set;
-	struct timer *timer;
 
 	if (!*own && !sets)
 		return;
@@ -122,13 +117,12 @@ void eeg_timers_feed(struct eeg_builder *builder, const struct eeg_event *event)
 		if (timers->edges.count)
 			eeg_track_cut(builder, event);
 	}
-	if (!sets)
-		return;
-	timer = eeg_alloc(1, sizeof(*timer));
-	*timer = (struct timer){ event->ts, (uint32_t)event->site };
-	eeg_heap_push(&timers->by_due,
-		      (struct eeg_heap_item){ event->ts + event->result,
-					      event->id, timer });
+	if (sets)
+		eeg_heap_push(&timers->by_due,
+			      (struct eeg_heap_item){
+				      event->ts + event->result,
+				      (uint64_t)event->ts,
+				      (void *)(uintptr_t)event->site });
 }
 
 void eeg_timers_finish(struct eeg_builder *builder, eeg_ref thread)
@@ -138,8 +132,6 @@ void eeg_timers_finish(struct eeg_builder *builder, eeg_ref thread)
 	if (!timers)
 		return;
 	end_turn(builder, thread, builder->threads[thread].last.ts);
-	eeg_for_each(item, &timers->by_due)
-		free(item->owner);
 	eeg_list_free(&timers->by_due);
 	eeg_list_free(&timers->edges);
 	free(timers);
