@@ -79,7 +79,7 @@ $(B)/eeg-top: TOOL_LIBS += -lncursesw -ltinfo -ljansson
 $(B)/eeg-export: TOOL_LIBS += -lsqlite3 -lcurl -lz
 $(B)/eeg-query: TOOL_LIBS += -lsqlite3 -lcurl
 $(B)/eeg-ship: TOOL_LIBS += -lcurl
-$(B)/eeg-view: TOOL_LIBS += -lmicrohttpd
+$(B)/eeg-view: TOOL_LIBS += -lmicrohttpd -lz
 # It keeps to the library's settings, and shares its room on disk.
 RECORD_SHARES := budget clock dynamic elf_image folder memory settings spelling sweep sys text
 $(B)/eeg-record: $(call objects,$(RECORD_SHARES:%=preload/%.c))

@@ -15,6 +15,8 @@
 
 #define EEG_FIRST_STRING_ATTRIBUTE 64
 #define EEG_ATTRIBUTE_NUMBERS 3
+/* Of the text "[32, 64] [64]", with a NUL. */
+#define EEG_SHAPES_MAX 64
 #define EEG_ATTRIBUTE_MAX (2 + EEG_ATTRIBUTE_NUMBERS * EEG_VARINT_MAX)
 
 /* ATTRIBUTE(type, name, shape) */
@@ -45,6 +47,11 @@
 	ATTRIBUTE(26, stream_end, NUMBER)       \
 	ATTRIBUTE(27, stream_reset, NUMBER)     \
 	ATTRIBUTE(28, sent_ago_ns, NUMBER)      \
+	ATTRIBUTE(29, communicator, ADDRESS)    \
+	ATTRIBUTE(30, sequence, NUMBER)         \
+	ATTRIBUTE(31, comm_rank, NUMBER)        \
+	ATTRIBUTE(32, comm_size, NUMBER)        \
+	ATTRIBUTE(33, shapes, TEXT)             \
 	ATTRIBUTE(64, kernel, STRING)           \
 	ATTRIBUTE(65, domain, STRING)           \
 	ATTRIBUTE(66, rival, STRING)            \

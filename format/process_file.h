@@ -113,13 +113,14 @@ enum eeg_family {
 	EEG_FAMILY_SAMPLES = 1 << 13,
 	EEG_FAMILY_JAVA = 1 << 14,
 	EEG_FAMILY_NODE = 1 << 15,
+	EEG_FAMILY_JAX = 1 << 16,
 };
 
 /* Their names in EEG_DISABLE, in the order of the bits. */
 #define EEG_FAMILY_NAMES                                                    \
 	"pthread", "socket", "file", "memcpy", "cuda", "nvtx", "nccl",      \
 		"opencl", "python", "torch", "tensorflow", "openmp", "mpi", \
-		"samples", "java", "node"
+		"samples", "jvm", "node", "jax"
 
 /* Written once, before the magic. */
 struct eeg_identity {

@@ -31,10 +31,13 @@ static const struct examiner {
 	{ "libtensorflow_framework.", EEG_FAMILY_TENSORFLOW,
 	  eeg_tensorflow_examine },
 	{ "libtensorflow_cc.", EEG_FAMILY_TENSORFLOW, eeg_tensorflow_examine },
+	{ "libjax_common.", EEG_FAMILY_JAX, eeg_jax_examine },
+	{ "xla_extension.", EEG_FAMILY_JAX, eeg_jax_examine },
 	{ "liburing", EEG_FAMILY_FILE, eeg_liburing_examine },
 	{ "libssl", EEG_FAMILY_SOCKET, eeg_tls_examine },
 	{ "libboringssl", EEG_FAMILY_SOCKET, eeg_tls_examine },
 	{ "libgomp", EEG_FAMILY_OPENMP, eeg_openmp_examine },
+	{ "libomp-", EEG_FAMILY_OPENMP, eeg_openmp_examine },
 	{ "libomp.", EEG_FAMILY_OPENMP, eeg_openmp_examine },
 	{ "libiomp5", EEG_FAMILY_OPENMP, eeg_openmp_examine },
 	{ "libmpi.", EEG_FAMILY_MPI, eeg_mpi_examine },
@@ -124,8 +127,8 @@ static int wrap_imports(struct dl_phdr_info *info, size_t size, void *context)
 	return 0;
 }
 
-int eeg_wrap_library(const struct eeg_elf_image *library, const char *what,
-		     const struct eeg_wrap *rows, size_t count)
+static int wrap(const struct eeg_elf_image *library, const char *what,
+		const struct eeg_wrap *rows, size_t count, bool with_imports)
 {
 	/* The loader's lock keeps other threads out. */
 	static struct wrapping wrapping;
@@ -136,13 +139,25 @@ int eeg_wrap_library(const struct eeg_elf_image *library, const char *what,
 				      .row_count = count,
 				      .complete = true };
 	replaced = eeg_redirect_exports(library, choose_export, &wrapping);
-	if (replaced > 0)
+	if (replaced > 0 && with_imports)
 		dl_iterate_phdr(wrap_imports, &wrapping);
 	if (replaced >= 0 && wrapping.complete)
 		return replaced;
 	eeg_notice(EEG_NOTICE_UNHOOKED, what,
 		   "the system forbids changing its tables");
 	return -1;
+}
+
+int eeg_wrap_library(const struct eeg_elf_image *library, const char *what,
+		     const struct eeg_wrap *rows, size_t count)
+{
+	return wrap(library, what, rows, count, true);
+}
+
+int eeg_wrap_exports(const struct eeg_elf_image *library, const char *what,
+		     const struct eeg_wrap *rows, size_t count)
+{
+	return wrap(library, what, rows, count, false);
 }
 
 bool eeg_is_unwrapped(const struct eeg_elf_image *library, const char *symbol)
@@ -180,6 +195,7 @@ static void decline(const struct dl_phdr_info *info, const char *file)
 		{ "libOpenCL", "OpenCL" },
 		{ "libtorch_cpu.", EEG_SUBJECT_TORCH },
 		{ "libtensorflow_", EEG_SUBJECT_TENSORFLOW },
+		{ "libjax_common.", "JAX's functions" },
 		{ "libjvm.", "Java frames" },
 		{ "libnode.", "JavaScript frames" },
 		{ "libgomp", "OpenMP" },

@@ -26,6 +26,10 @@ struct eeg_wrap {
 int eeg_wrap_library(const struct eeg_elf_image *library, const char *what,
 		     const struct eeg_wrap *rows, size_t count);
 
+/* The same for later users only, which is safe at any time. */
+int eeg_wrap_exports(const struct eeg_elf_image *library, const char *what,
+		     const struct eeg_wrap *rows, size_t count);
+
 /* Whether it exports this function, and that is yet to be wrapped. */
 bool eeg_is_unwrapped(const struct eeg_elf_image *library, const char *symbol);
 

@@ -187,9 +187,9 @@ void eeg_call_end_if_long(const struct eeg_call *call,
 	eeg_writer_put(writer);
 }
 
-bool eeg_call_end_uneventful(const struct eeg_call *call, unsigned id,
-			     const struct eeg_outcome *outcome,
-			     const uintptr_t *frame)
+EEG_INLINE bool end_uneventful(const struct eeg_call *call, unsigned id,
+			       const struct eeg_outcome *outcome,
+			       uintptr_t caller, const struct eeg_name *name)
 {
 	struct eeg_writer *writer = eeg_call_resume(call);
 	uint64_t *counter;
@@ -197,7 +197,7 @@ bool eeg_call_end_uneventful(const struct eeg_call *call, unsigned id,
 
 	if (unlikely(!writer))
 		return false;
-	counter = eeg_fold_counter(writer, id, frame[1]);
+	counter = eeg_fold_counter(writer, id, caller);
 	folds = counter && eeg_call_is_last(call, writer);
 	if (folds) {
 		withdraw(call, writer, outcome);
@@ -205,11 +205,25 @@ bool eeg_call_end_uneventful(const struct eeg_call *call, unsigned id,
 	} else {
 		end(call, writer, outcome);
 		if (writer->folding)
-			eeg_fold_warm(writer, id, frame[1]);
+			eeg_fold_warm(writer, id, caller, name);
 	}
 	check_end(call, outcome);
 	eeg_writer_put(writer);
 	return folds;
+}
+
+bool eeg_call_end_uneventful(const struct eeg_call *call, unsigned id,
+			     const struct eeg_outcome *outcome,
+			     const uintptr_t *frame)
+{
+	return end_uneventful(call, id, outcome, frame[1], NULL);
+}
+
+void eeg_call_end_brief(const struct eeg_call *call, unsigned id,
+			const struct eeg_outcome *outcome,
+			const struct eeg_name *name)
+{
+	end_uneventful(call, id, outcome, name->hash, name);
 }
 
 /* eeg_fold() declined a hot call, so that the clock gets a look-in. */
@@ -246,7 +260,7 @@ put_any_instant(struct eeg_writer *writer, unsigned id, uint64_t subject,
 	if (unlikely(eeg_interpreter) && ends_silence)
 		site = eeg_site_with_script(writer, site);
 	if (writer->folding && id < EEG_UNFOLDED)
-		eeg_fold_warm(writer, id, frame[1]);
+		eeg_fold_warm(writer, id, frame[1], NULL);
 	if (!eeg_writer_reserve(writer, EEG_CALL_MAX))
 		return give_up(writer);
 	eeg_touch_pages(&writer->events);

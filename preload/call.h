@@ -81,6 +81,11 @@ bool eeg_call_end_uneventful(const struct eeg_call *call, unsigned id,
 			     const struct eeg_outcome *outcome,
 			     const uintptr_t *frame);
 
+/* The same for one that is folded by its name, wherever it is made. */
+void eeg_call_end_brief(const struct eeg_call *call, unsigned id,
+			const struct eeg_outcome *outcome,
+			const struct eeg_name *name);
+
 /* Ends a call that is of interest only if it waited. Else it leaves no trace.
  */
 void eeg_call_end_if_long(const struct eeg_call *call,

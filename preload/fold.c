@@ -51,9 +51,13 @@ static struct eeg_fold_entry *find_or_evict(struct eeg_writer *writer,
 }
 
 static uint64_t *new_counter(struct eeg_writer *writer, unsigned call,
-			     uintptr_t caller)
+			     uintptr_t caller, const struct eeg_name *name)
 {
-	uint32_t site = eeg_site_at(writer, call, eeg_true_return(caller) - 1);
+	uint32_t site =
+		name ? eeg_named_site(writer,
+				      eeg_site_without_stack(writer, call),
+				      name) :
+		       eeg_site_at(writer, call, eeg_true_return(caller) - 1);
 	struct eeg_fold_counter *counter;
 
 	if (!eeg_writer_reserve_kept(writer, EEG_BLOCK_COUNTERS,
@@ -65,15 +69,19 @@ static uint64_t *new_counter(struct eeg_writer *writer, unsigned call,
 	return &counter->count;
 }
 
-void eeg_fold_warm(struct eeg_writer *writer, unsigned call, uintptr_t caller)
+void eeg_fold_warm(struct eeg_writer *writer, unsigned call, uintptr_t caller,
+		   const struct eeg_name *name)
 {
 	struct eeg_fold_entry *entry =
 		find_or_evict(writer, eeg_fold_key(call, caller));
-	uint32_t frames = writer->frames_unwound;
+	uint32_t frames = name ? 0 : writer->frames_unwound;
 
 	if (!entry || entry->counter)
 		return;
-	if (writer->last_ticks - entry->warm_since_ticks > HOT_WINDOW_TICKS) {
+	/* Names are few, so one need not be called often to be worth a counter.
+	 */
+	if (!name &&
+	    writer->last_ticks - entry->warm_since_ticks > HOT_WINDOW_TICKS) {
 		entry->warm_since_ticks = writer->last_ticks;
 		entry->warmth = 0;
 	}
@@ -81,5 +89,5 @@ void eeg_fold_warm(struct eeg_writer *writer, unsigned call, uintptr_t caller)
 	if (entry->warmth < HOT_CALLS)
 		return;
 	entry->warmth = 0;
-	entry->counter = new_counter(writer, call, caller);
+	entry->counter = new_counter(writer, call, caller, name);
 }

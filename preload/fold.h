@@ -6,8 +6,8 @@
 #ifndef EEG_PRELOAD_FOLD_H
 #define EEG_PRELOAD_FOLD_H
 
+#include "preload/names.h"
 #include "preload/table.h"
-#include "preload/writer.h"
 
 EEG_INLINE uint64_t eeg_fold_key(unsigned call, uintptr_t caller)
 {
@@ -50,7 +50,9 @@ EEG_INLINE bool eeg_fold(struct eeg_writer *writer, unsigned call,
 	return true;
 }
 
-/* Notes an uneventful call that was recorded. The writer is busy. */
-void eeg_fold_warm(struct eeg_writer *writer, unsigned call, uintptr_t caller);
+/* Notes an uneventful call that was recorded. The writer is busy. A call
+ * with a name is counted under that, and its `caller` is the name's hash. */
+void eeg_fold_warm(struct eeg_writer *writer, unsigned call, uintptr_t caller,
+		   const struct eeg_name *name);
 
 #endif

@@ -20,25 +20,22 @@ static uint64_t *first_probe(const struct eeg_table *table, uint64_t *entries,
 				 (1 + table->value_words);
 }
 
-/* A key goes to the first free place, so a free place ends the search. That
- * also leaves most of a new level's pages untouched. */
+/* A key goes to the first free place, so a free place ends the search of a
+ * level. That also leaves most of a new level's pages untouched. The newest is
+ * searched first: older ones are full of what the program did as it started. */
 const void *eeg_table_find(const struct eeg_table *table, uint64_t key)
 {
-	for (unsigned level = 0; level < EEG_TABLE_LEVELS; level++) {
-		uint64_t *entry = eeg_load(&table->levels[level]);
+	for (unsigned level = EEG_TABLE_LEVELS; level--;) {
+		uint64_t *entry = eeg_load(&table->levels[level]),
+			 found = CLAIMED;
 
 		if (!entry)
-			return NULL;
+			continue;
 		entry = first_probe(table, entry, level, key);
-		for (int i = 0; i < PROBES;
-		     i++, entry += 1 + table->value_words) {
-			uint64_t found = eeg_load(entry);
-
-			if (found == key)
+		for (int i = 0; i < PROBES && found;
+		     i++, entry += 1 + table->value_words)
+			if ((found = eeg_load(entry)) == key)
 				return entry + 1;
-			if (!found)
-				return NULL;
-		}
 	}
 	return NULL;
 }

@@ -216,6 +216,18 @@ static uint8_t *put_events(uint8_t *out, const struct eeg_device_call *call)
 	return out;
 }
 
+static uint8_t *put_membership(uint8_t *out,
+			       const struct eeg_membership *membership)
+{
+	out = eeg_put_attribute(out, EEG_ATTRIBUTE_communicator,
+				membership->identity);
+	out = put_if_any(out, EEG_ATTRIBUTE_sequence, membership->sequence);
+	if (membership->size)
+		out = eeg_put_attribute(out, EEG_ATTRIBUTE_comm_rank,
+					membership->rank);
+	return put_if_any(out, EEG_ATTRIBUTE_comm_size, membership->size);
+}
+
 static uint8_t *put_attributes(struct eeg_writer *writer,
 			       const struct eeg_device_call *call)
 {
@@ -245,6 +257,8 @@ static uint8_t *put_attributes(struct eeg_writer *writer,
 		out = eeg_put_attribute(
 			out, EEG_ATTRIBUTE_root,
 			eeg_operand_value(call, signature->root));
+	if (call->membership)
+		out = put_membership(out, call->membership);
 	return put_events(out, call);
 }
 

@@ -7,6 +7,14 @@
 #include "hooks/device/libraries.h"
 #include "preload/call.h"
 
+/* A rank's place in an NCCL communicator. */
+struct eeg_membership {
+	uint64_t identity;
+	uint64_t sequence; /* of its latest collective, from 1 */
+	uint32_t rank;
+	uint32_t size; /* 0 if it is not known */
+};
+
 struct eeg_device_call {
 	const struct eeg_binding *binding;
 	const struct eeg_signature *signature;
@@ -20,6 +28,7 @@ struct eeg_device_call {
 	struct eeg_outcome outcome;
 	/* What the library's own hooks add before the end. */
 	const struct eeg_name *kernel;
+	const struct eeg_membership *membership;
 	uint64_t event;
 };
 
@@ -35,6 +44,7 @@ EEG_INLINE void eeg_device_call_init(struct eeg_device_call *call,
 	call->frame = frame;
 	call->is_recorded = call->succeeded = false;
 	call->kernel = NULL;
+	call->membership = NULL;
 	call->outcome = (struct eeg_outcome){ 0 };
 	call->event = 0;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* The CUDA driver, the shared CUDA runtime and NCCL. */
+/* The CUDA driver, and the shared CUDA runtime. */
 #include "hooks/device/call.h"
 #include "hooks/device/cupti.h"
 #include "preload/admission.h"
@@ -159,7 +159,7 @@ static uint64_t handle(struct eeg_device_call *call)
 		eeg_cupti_expect_launch();
 	eeg_device_call_begin(call);
 	eeg_device_call_run(call);
-	if (!enqueues && !signature->role)
+	if (!enqueues && !signature->role && !eeg_settings.cupti)
 		return eeg_device_call_end(call);
 	error = errno;
 	if (enqueues)
@@ -170,6 +170,13 @@ static uint64_t handle(struct eeg_device_call *call)
 	eeg_device_call_end(call);
 	if (call->succeeded && signature->role)
 		learn_from(call);
+	if (eeg_settings.cupti)
+		eeg_cupti_tend(
+			eeg_call_is(signature->call, EEG_IS_DEVICE_WAIT) ||
+					signature->call ==
+						EEG_CALL_device_copy ?
+				call->outcome.ticks :
+				0);
 	errno = error;
 	return call->returned;
 }
@@ -184,19 +191,12 @@ const struct eeg_api eeg_cuda_driver = {
 		     [DRIVER_VERSION] = "cuDriverGetVersion" },
 };
 
-/* Python's wheels add a hash to these two names. */
+/* Python's wheels add a hash to the name. */
 const struct eeg_api eeg_cuda_runtime = {
 	.file = "libcudart",
 	.family = EEG_FAMILY_CUDA,
 	.exports = &eeg_runtime_exports,
 	.oldest_major = 12,
 	.newest_major = 13,
-	.handle = handle,
-};
-
-const struct eeg_api eeg_nccl = {
-	.file = "libnccl",
-	.family = EEG_FAMILY_NCCL,
-	.exports = &eeg_nccl_exports,
 	.handle = handle,
 };

@@ -1,4 +1,13 @@
 /* SPDX-License-Identifier: Apache-2.0 */
+/*
+ * CUPTI hands back a buffer by itself only when that is full. So buffers are
+ * small, and we ask for them as the program makes calls. A job that hangs or is
+ * killed then loses at most one buffer, and nothing that it had waited for.
+ *
+ * CUPTI serves one client, and a second one takes over without asking: Kineto
+ * replaces the buffers' callbacks and the clock, and turns records off when it
+ * stops. Before any such call goes through, we leave CUPTI as we found it.
+ */
 #include "hooks/device/cupti.h"
 
 #include <dlfcn.h>
@@ -18,8 +27,13 @@
 #include "preload/modules.h"
 #include "preload/text.h"
 
-#define BUFFER_BYTES (1 << 20)
+/* About 300 kernels. */
+#define BUFFER_BYTES (64 << 10)
 #define FLUSH_PERIOD_MS 1000
+/* About 100 ms, and 0.5 ms. */
+#define TENDING_TICKS (1 << 28)
+#define LONG_WAIT_TICKS (1 << 20)
+#define CLOCK_READINGS 4
 #define OLDEST_MAJOR 12
 #define NEWEST_MAJOR 13
 
@@ -36,10 +50,11 @@ static struct {
 	int (*cuptiUnsubscribe)(void *subscriber);
 	int (*cuptiEnableDomain)(uint32_t enable, void *subscriber, int domain);
 	int (*cuptiGetResultString)(int result, const char **text);
-	int (*cuptiActivityRegisterTimestampCallback)(uint64_t (*now)(void));
+	int (*cuptiGetTimestamp)(uint64_t *ns);
 	int (*cuptiActivityRegisterCallbacks)(request_function *request,
 					      complete_function *complete);
 	int (*cuptiActivityEnable)(int kind);
+	int (*cuptiActivityDisable)(int kind);
 	int (*cuptiActivityFlushPeriod)(uint32_t ms);
 	int (*cuptiActivityFlushAll)(uint32_t flags);
 	int (*cuptiActivityGetNextRecord)(uint8_t *buffer, size_t used,
@@ -50,6 +65,12 @@ static struct {
 
 /* Of the process that CUPTI runs in; a forked child has none of its threads. */
 static uint32_t running_generation;
+static void *subscriber;
+static bool is_programs;
+static uint64_t flushed_ticks;
+
+static const int kinds[] = { EEG_CUPTI_KERNEL, EEG_CUPTI_COPY, EEG_CUPTI_FILL,
+			     EEG_CUPTI_PEER_COPY };
 
 static __thread struct {
 	uint32_t latest; /* of the driver's calls */
@@ -85,7 +106,7 @@ static void on_driver_call(void *data, int domain, uint32_t id,
 
 static void record_work(unsigned id, struct eeg_name name,
 			uint32_t device_number, uint64_t end_ns,
-			struct eeg_device_record *record)
+			uint64_t offset_ns, struct eeg_device_record *record)
 {
 	struct eeg_name device;
 	char text[32];
@@ -94,6 +115,7 @@ static void record_work(unsigned id, struct eeg_name name,
 	if (!record->start_ns || end_ns < record->start_ns)
 		return;
 	record->duration_ns = end_ns - record->start_ns;
+	record->start_ns += offset_ns;
 	eeg_text_numbered(text, sizeof(text), "GPU ", device_number, "");
 	device = eeg_name_of(text, false);
 	eeg_record_device_work(EEG_FAMILY_CUDA, id, &name, &device, record);
@@ -106,7 +128,8 @@ static uint8_t *put_shape(uint8_t *out, enum eeg_attribute_type type,
 			       (uint64_t[]){ sizes[0], sizes[1], sizes[2] }, 3);
 }
 
-static void record_kernel(const struct eeg_cupti_kernel *kernel)
+static void record_kernel(const struct eeg_cupti_kernel *kernel,
+			  uint64_t offset_ns)
 {
 	uint8_t details[2 * EEG_ATTRIBUTE_MAX], *end = details;
 
@@ -114,7 +137,7 @@ static void record_kernel(const struct eeg_cupti_kernel *kernel)
 	end = put_shape(end, EEG_ATTRIBUTE_block, kernel->block);
 	record_work(EEG_CALL_device_kernel,
 		    eeg_name_of(kernel->name ? kernel->name : "kernel", true),
-		    kernel->device, kernel->end,
+		    kernel->device, kernel->end, offset_ns,
 		    &(struct eeg_device_record){
 			    .queue = kernel->stream,
 			    .launch = launch_number(kernel->correlation),
@@ -145,7 +168,8 @@ direction_of(const struct eeg_cupti_transfer *transfer)
 				  0];
 }
 
-static void record_transfer(const struct eeg_cupti_transfer *transfer)
+static void record_transfer(const struct eeg_cupti_transfer *transfer,
+			    uint64_t offset_ns)
 {
 	enum eeg_direction direction = direction_of(transfer);
 	uint8_t details[2 * EEG_ATTRIBUTE_MAX], *end = details;
@@ -154,7 +178,7 @@ static void record_transfer(const struct eeg_cupti_transfer *transfer)
 	end = eeg_put_attribute(end, EEG_ATTRIBUTE_direction, direction);
 	record_work(EEG_CALL_device_transfer,
 		    eeg_name_of(eeg_direction_name(direction), false),
-		    transfer->device, transfer->end,
+		    transfer->device, transfer->end, offset_ns,
 		    &(struct eeg_device_record){
 			    .queue = transfer->stream,
 			    .launch = launch_number(
@@ -174,9 +198,26 @@ static void give_buffer(uint8_t **buffer, size_t *size, size_t *most_records)
 	*most_records = 0;
 }
 
+/* From CUPTI's clock to the monotonic one. A disturbed reading is too large. */
+static uint64_t clock_offset(void)
+{
+	int64_t least = INT64_MAX;
+
+	for (int i = 0; i < CLOCK_READINGS; i++) {
+		uint64_t theirs = 0;
+		int64_t offset;
+
+		cupti.cuptiGetTimestamp(&theirs);
+		offset = (int64_t)(eeg_monotonic_ns() - theirs);
+		least = offset < least ? offset : least;
+	}
+	return (uint64_t)least;
+}
+
 static void take_buffer(void *context, uint32_t stream, uint8_t *buffer,
 			size_t size, size_t used)
 {
+	uint64_t offset_ns = clock_offset();
 	size_t dropped = 0;
 	void *record = NULL;
 
@@ -186,10 +227,10 @@ static void take_buffer(void *context, uint32_t stream, uint8_t *buffer,
 		uint32_t kind = *(const uint32_t *)record;
 
 		if (kind == EEG_CUPTI_KERNEL)
-			record_kernel(record);
+			record_kernel(record, offset_ns);
 		else if (kind == EEG_CUPTI_COPY || kind == EEG_CUPTI_FILL ||
 			 kind == EEG_CUPTI_PEER_COPY)
-			record_transfer(record);
+			record_transfer(record, offset_ns);
 	}
 	if (buffer)
 		eeg_sys(SYS_munmap, buffer, BUFFER_BYTES);
@@ -200,11 +241,28 @@ static void take_buffer(void *context, uint32_t stream, uint8_t *buffer,
 			   "it dropped records");
 }
 
+static bool is_running(void)
+{
+	return eeg_load(&running_generation) &&
+	       eeg_load(&running_generation) == eeg_gate.generation;
+}
+
 static void flush(uint32_t flags)
 {
-	if (running_generation &&
-	    eeg_load(&running_generation) == eeg_gate.generation)
+	if (is_running())
 		cupti.cuptiActivityFlushAll(flags);
+}
+
+void eeg_cupti_tend(uint64_t waited_ticks)
+{
+	uint64_t now = is_running() && !eeg_clock_forbidden ? eeg_ticks() : 0,
+		 last = eeg_load(&flushed_ticks);
+
+	if (!now ||
+	    (waited_ticks < LONG_WAIT_TICKS && now - last < TENDING_TICKS) ||
+	    !eeg_replace(&flushed_ticks, last, now))
+		return;
+	flush(0);
 }
 
 void eeg_cupti_flush(void)
@@ -253,6 +311,15 @@ static void *open_major(int major)
 	return library;
 }
 
+/* Not the stand-in that watches the program's own calls. */
+static void *find(void *library, const char *name)
+{
+	void *function = dlsym(library, name);
+
+	return eeg_binding_at(function) ? eeg_binding_at(function)->real :
+					  function;
+}
+
 static bool load(int driver_major)
 {
 	int newest = driver_major && driver_major < NEWEST_MAJOR ?
@@ -267,10 +334,10 @@ static bool load(int driver_major)
 		library = open_in("", 0, "", major, RTLD_NOLOAD);
 	for (int major = newest; !library && major >= OLDEST_MAJOR; major--)
 		library = open_major(major);
-#define FIND(name) (cupti.name = dlsym(library, #name))
+#define FIND(name) (cupti.name = find(library, #name))
 	return library && FIND(cuptiSubscribe) && FIND(cuptiUnsubscribe) &&
 	       FIND(cuptiEnableDomain) && FIND(cuptiGetResultString) &&
-	       FIND(cuptiActivityRegisterTimestampCallback) &&
+	       FIND(cuptiGetTimestamp) && FIND(cuptiActivityDisable) &&
 	       FIND(cuptiActivityRegisterCallbacks) &&
 	       FIND(cuptiActivityEnable) && FIND(cuptiActivityFlushPeriod) &&
 	       FIND(cuptiActivityFlushAll) &&
@@ -280,17 +347,11 @@ static bool load(int driver_major)
 
 static int subscribe(void)
 {
-	static const int kinds[] = { EEG_CUPTI_KERNEL, EEG_CUPTI_COPY,
-				     EEG_CUPTI_FILL, EEG_CUPTI_PEER_COPY };
-	void *subscriber = NULL;
 	int error = cupti.cuptiSubscribe(&subscriber, on_driver_call, NULL);
 
 	if (error)
 		return error;
-	error = cupti.cuptiActivityRegisterTimestampCallback(eeg_monotonic_ns);
-	error = error ? error :
-			cupti.cuptiActivityRegisterCallbacks(give_buffer,
-							     take_buffer);
+	error = cupti.cuptiActivityRegisterCallbacks(give_buffer, take_buffer);
 	error = error ? error :
 			cupti.cuptiEnableDomain(1, subscriber,
 						EEG_CUPTI_DRIVER_DOMAIN);
@@ -329,7 +390,50 @@ void eeg_cupti_start(int driver_version)
 
 	if (eeg_swap(&tried, true))
 		return;
+	if (eeg_load(&is_programs)) {
+		eeg_notice(EEG_NOTICE_NO_DEVICE_TIMES, "CUPTI",
+			   "the program's own profiler was using it");
+		return;
+	}
 	eeg_run_inside(start, &driver_version, NULL);
 	eeg_survey_libraries(false);
 	eeg_record_definitions();
+}
+
+static uint64_t give_way(const struct eeg_binding *binding,
+			 struct eeg_arguments *arguments,
+			 const uintptr_t *frame)
+{
+	(void)frame;
+	if (!eeg_thread.inside && !eeg_swap(&is_programs, true) &&
+	    is_running()) {
+		for (size_t i = 0; i < EEG_COUNT_OF(kinds); i++)
+			cupti.cuptiActivityDisable(kinds[i]);
+		flush(EEG_CUPTI_FLUSH_FORCED);
+		eeg_store(&running_generation, 0);
+		cupti.cuptiActivityFlushPeriod(0);
+		cupti.cuptiUnsubscribe(subscriber);
+		eeg_notice(EEG_NOTICE_NO_DEVICE_TIMES, "CUPTI",
+			   "the program's own profiler took it over, and so "
+			   "only earlier work is timed");
+	}
+	return eeg_call_real(binding, arguments);
+}
+
+void eeg_cupti_examine(const struct eeg_elf_image *image, bool all_relocated)
+{
+	static const struct eeg_wrap rows[] = {
+		{ "cuptiSubscribe", give_way, 3, 0, NULL },
+		{ "cuptiSubscribe_v2", give_way, 4, 0, NULL },
+		{ "cuptiActivityRegisterCallbacks", give_way, 2, 0, NULL },
+		{ "cuptiActivityRegisterTimestampCallback", give_way, 1, 0,
+		  NULL },
+		{ "cuptiActivityDisable", give_way, 1, 0, NULL },
+		{ "cuptiFinalize", give_way, 0, 0, NULL },
+	};
+
+	if (eeg_settings.cupti && eeg_is_unwrapped(image, "cuptiSubscribe"))
+		(all_relocated ? eeg_wrap_library : eeg_wrap_exports)(
+			image, "a profiler's use of CUPTI", rows,
+			EEG_COUNT_OF(rows));
 }

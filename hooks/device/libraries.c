@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "hooks/device/call.h"
+#include "hooks/device/cupti.h"
 #include "preload/admission.h"
 #include "preload/arena.h"
 #include "preload/modules.h"
@@ -158,10 +159,12 @@ void eeg_examine_device_library(const struct dl_phdr_info *info,
 			 info->dlpi_phnum);
 	wrapping.description.start = wrapping.image.start;
 	wrapping.description.end = wrapping.image.end;
-	if (wrapping.description.api)
+	if (wrapping.description.api) {
 		wrap_library(&wrapping, all_relocated);
-	else
+	} else {
 		cupti = wrapping.description;
+		eeg_cupti_examine(&wrapping.image, all_relocated);
+	}
 }
 
 void eeg_device_libraries_notice_unload(void)

@@ -8,6 +8,7 @@
 void eeg_tensorflow_examine(const struct eeg_elf_image *image,
 			    const char *path);
 void eeg_torch_examine(const struct eeg_elf_image *image, const char *path);
+void eeg_jax_examine(const struct eeg_elf_image *image, const char *path);
 void eeg_openmp_examine(const struct eeg_elf_image *image, const char *path);
 void eeg_mpi_examine(const struct eeg_elf_image *image, const char *path);
 

@@ -25,11 +25,14 @@ static uint64_t handle(const struct eeg_binding *binding,
 }
 
 /* Fortran's bindings, and other tools, call the second name. */
-#define ROWS(name, words, call)                                  \
-	{ "MPI_" #name, handle, words, call, NULL },             \
-	{                                                        \
-		"PMPI_" #name, handle, words, call, "MPI_" #name \
+#define NAMES(name, suffix, words, call)                                \
+	{ "MPI_" #name suffix, handle, words, call, "MPI_" #name },     \
+	{                                                               \
+		"PMPI_" #name suffix, handle, words, call, "MPI_" #name \
 	}
+/* In MPI 4, each call that has a count has a twin for large ones. */
+#define ROWS(name, words, call) \
+	NAMES(name, "", words, call), NAMES(name, "_c", words, call)
 #define COLLECTIVE(name, words) ROWS(name, words, EEG_CALL_mpi_collective)
 #define OTHER(name, words) ROWS(name, words, EEG_CALL_mpi_call)
 

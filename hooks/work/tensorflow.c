@@ -4,6 +4,7 @@
 #include "hooks/libraries.h"
 #include "hooks/work/closure.h"
 #include "hooks/work/frameworks.h"
+#include "hooks/work/tf_data.h"
 #include "hooks/work/tf_kernel.h"
 #include "hooks/work/xla.h"
 #include "preload/admission.h"
@@ -186,6 +187,7 @@ static void wrap_framework(const struct eeg_elf_image *image)
 		return;
 	can_read_kernels = true;
 	eeg_xla_wrap_recorder(image);
+	eeg_tf_data_wrap(image);
 	if (eeg_wrap_library(image, EEG_SUBJECT_TENSORFLOW, rows,
 			     EEG_COUNT_OF(rows)) > 0)
 		eeg_notice(EEG_NOTICE_HOOKED, EEG_SUBJECT_TENSORFLOW, "");
@@ -208,5 +210,6 @@ void eeg_tensorflow_examine(const struct eeg_elf_image *image, const char *path)
 	if (!name_of_operation)
 		return;
 	eeg_xla_wrap_thunks(image);
+	eeg_tf_data_wrap(image);
 	eeg_wrap_library(image, "TensorFlow's steps", rows, EEG_COUNT_OF(rows));
 }

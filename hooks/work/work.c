@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "hooks/work/work.h"
 
+#include <string.h>
+
 #include "format/attributes.h"
 #include "preload/admission.h"
 #include "preload/runtime.h"
@@ -43,6 +45,10 @@ void eeg_work_end(struct eeg_work *work)
 		if (work->device)
 			out = eeg_put_attribute(out, EEG_ATTRIBUTE_device,
 						work->device);
+		if (work->shapes)
+			out = eeg_put_text_attribute(out, EEG_ATTRIBUTE_shapes,
+						     work->shapes,
+						     strlen(work->shapes));
 		outcome.extra = work->step;
 		outcome.details = writer->details;
 		outcome.details_size = (uint32_t)(out - writer->details);

@@ -16,6 +16,7 @@ struct eeg_work {
 	uint32_t stack; /* the script's */
 	uint32_t type;	/* these are the numbers of names, or 0 */
 	uint32_t device;
+	const char *shapes; /* or NULL */
 };
 
 /* The thread's writer, busy; or NULL if nothing of this family is to be

@@ -2,14 +2,19 @@
 /*
  * A double of libcupti, fed by the driver's double. The build names the newest
  * records of the real headers. With DOUBLE_TAKEN set, another tool has it.
+ *
+ * As cupti_activity.h says: a buffer comes back by itself only when it is full;
+ * a flush leaves those with unfinished work, unless it is forced; and whoever
+ * registered callbacks last gets the buffers, subscribed or not.
  */
 #include <cupti.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <time.h>
 
 #include "tests/cuda/double.h"
 
-#define WORKS_MAX 256
+#define BUFFERS_MAX 64
 
 union record {
 	CUpti_Activity any;
@@ -24,8 +29,14 @@ static CUpti_BuffersCallbackCompleteFunc complete;
 static CUpti_TimestampCallbackFunc timestamp;
 static uint64_t enabled_kinds;
 static uint32_t reports_calls;
-static struct double_work works[WORKS_MAX];
-static size_t work_count;
+static struct buffer {
+	union record *records;
+	size_t size, count;
+	int64_t end_ns; /* of its last work */
+} buffers[BUFFERS_MAX];
+static size_t buffer_count;
+
+static void on_work(const struct double_work *work);
 
 static void on_call(uint32_t correlation)
 {
@@ -36,29 +47,23 @@ static void on_call(uint32_t correlation)
 		callback(NULL, CUPTI_CB_DOMAIN_DRIVER_API, 1, &data);
 }
 
-static void on_work(const struct double_work *work)
-{
-	if (work_count < WORKS_MAX)
-		works[work_count++] = *work;
-}
+static const struct double_listener listener = { on_call, on_work };
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber,
 			   CUpti_CallbackFunc function, void *data)
 {
-	static const struct double_listener listener = { on_call, on_work };
-
-	if (getenv("DOUBLE_TAKEN"))
+	if (getenv("DOUBLE_TAKEN") || callback)
 		return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
 	*subscriber = data;
 	callback = function;
-	double_listen(&listener);
 	return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber)
 {
 	(void)subscriber;
-	double_listen(NULL);
+	callback = NULL;
+	reports_calls = false;
 	return CUPTI_SUCCESS;
 }
 
@@ -97,13 +102,21 @@ cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc give,
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
 {
 	enabled_kinds |= 1ULL << kind;
+	double_listen(&listener);
 	return kind == CUPTI_ACTIVITY_KIND_KERNEL ? CUPTI_ERROR_NOT_COMPATIBLE :
 						    CUPTI_SUCCESS;
 }
 
+CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
+{
+	enabled_kinds &= ~(1ULL << kind);
+	return CUPTI_SUCCESS;
+}
+
 CUptiResult cuptiActivityFlushPeriod(uint32_t ms)
 {
-	return ms ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
+	(void)ms;
+	return CUPTI_SUCCESS;
 }
 
 static int64_t read_clock(clockid_t clock)
@@ -112,6 +125,12 @@ static int64_t read_clock(clockid_t clock)
 
 	clock_gettime(clock, &now);
 	return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+CUptiResult cuptiGetTimestamp(uint64_t *ns)
+{
+	*ns = timestamp ? timestamp() : (uint64_t)read_clock(CLOCK_REALTIME);
+	return CUPTI_SUCCESS;
 }
 
 /* From monotonic time to the tool's; a disturbed reading is too large. */
@@ -130,9 +149,9 @@ static int64_t clock_offset(void)
 	return least;
 }
 
-#define COMMON(work, offset)                                                \
-	.start = (work)->start_ns + (offset),                               \
-	.end = (work)->start_ns + (offset) + DOUBLE_WORK_NS, .deviceId = 3, \
+#define COMMON(work, offset)                             \
+	.start = (work)->start_ns + (offset),            \
+	.end = (work)->end_ns + (offset), .deviceId = 3, \
 	.streamId = (work)->stream, .correlationId = (work)->correlation
 
 static union record record_of(const struct double_work *work, int64_t offset)
@@ -158,22 +177,63 @@ static union record record_of(const struct double_work *work, int64_t offset)
 					 .bytes = work->bytes } };
 }
 
+static bool is_full(const struct buffer *buffer)
+{
+	return (buffer->count + 1) * sizeof(union record) > buffer->size;
+}
+
 /* Last first, since the real one promises no order. */
+static void deliver(struct buffer buffer)
+{
+	for (size_t i = 0; i < buffer.count / 2; i++) {
+		union record record = buffer.records[i];
+
+		buffer.records[i] = buffer.records[buffer.count - 1 - i];
+		buffer.records[buffer.count - 1 - i] = record;
+	}
+	complete(NULL, 0, (uint8_t *)buffer.records, buffer.size,
+		 buffer.count * sizeof(union record));
+}
+
+static void deliver_those(bool unfilled, bool unfinished)
+{
+	size_t kept = 0, count = buffer_count;
+
+	for (size_t i = 0; i < count; i++) {
+		if ((unfilled || is_full(&buffers[i])) &&
+		    (unfinished ||
+		     buffers[i].end_ns <= read_clock(CLOCK_MONOTONIC)))
+			deliver(buffers[i]);
+		else
+			buffers[kept++] = buffers[i];
+	}
+	buffer_count = kept;
+}
+
+static void on_work(const struct double_work *work)
+{
+	union record record = record_of(work, clock_offset());
+	struct buffer *buffer;
+	size_t most;
+
+	deliver_those(false, false);
+	if (!(enabled_kinds >> record.any.kind & 1) ||
+	    buffer_count == BUFFERS_MAX)
+		return;
+	if (!buffer_count || is_full(&buffers[buffer_count - 1])) {
+		buffer = &buffers[buffer_count++];
+		*buffer = (struct buffer){ 0 };
+		request((uint8_t **)&buffer->records, &buffer->size, &most);
+	}
+	buffer = &buffers[buffer_count - 1];
+	buffer->records[buffer->count++] = record;
+	buffer->end_ns =
+		work->end_ns > buffer->end_ns ? work->end_ns : buffer->end_ns;
+}
+
 CUptiResult cuptiActivityFlushAll(uint32_t flags)
 {
-	int64_t offset = clock_offset();
-	size_t size, most, used = 0;
-	uint8_t *buffer;
-
-	(void)flags;
-	request(&buffer, &size, &most);
-	while (work_count) {
-		union record record = record_of(&works[--work_count], offset);
-
-		if (enabled_kinds >> record.any.kind & 1)
-			((union record *)buffer)[used++] = record;
-	}
-	complete(NULL, 0, buffer, size, used * sizeof(union record));
+	deliver_those(true, flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
 	return CUPTI_SUCCESS;
 }
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-/* What the doubles of the CUDA driver and of CUPTI tell each other. */
+/* What the doubles of the CUDA driver, of CUPTI and of NCCL tell each other. */
 #ifndef EEG_TESTS_CUDA_DOUBLE_H
 #define EEG_TESTS_CUDA_DOUBLE_H
 
@@ -17,6 +17,7 @@ struct double_work {
 	uint32_t stream;
 	uint32_t correlation;
 	int64_t start_ns; /* monotonic */
+	int64_t end_ns;
 };
 
 struct double_listener {
@@ -25,5 +26,9 @@ struct double_listener {
 };
 
 void double_listen(const struct double_listener *listener);
+
+/* The next kernel puts its start at starts[rank], and runs on until all `size`
+ * of them are set. Its stream must be waited for before it is used again. */
+void double_meet(volatile int64_t *starts, int rank, int size);
 
 #endif

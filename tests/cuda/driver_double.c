@@ -2,11 +2,13 @@
 /*
  * A double of libcuda.so.1, for machines with no GPU: the public functions
  * that the tests call, on a device that only lets time pass. It serves one
- * thread, and has none of the driver's private tables.
+ * thread, and has none of the driver's private tables. Calls block where
+ * the driver API's "API synchronization behavior" says that they do.
  */
 #include <cuda.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <time.h>
 
 #include "tests/cuda/double.h"
@@ -27,6 +29,16 @@ struct CUevent_st {
 static int64_t idle_from_ns[STREAMS];
 static const struct double_listener *listener;
 static uint32_t correlation;
+static struct {
+	volatile int64_t *starts; /* NULL unless one is going on */
+	int rank, size;
+	struct double_work work;
+} meeting;
+
+void double_meet(volatile int64_t *starts, int rank, int size)
+{
+	meeting = (__typeof__(meeting)){ starts, rank, size, { 0 } };
+}
 
 void double_listen(const struct double_listener *new_listener)
 {
@@ -41,10 +53,21 @@ static int64_t now_ns(void)
 	return now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
+static void sleep_unseen(void)
+{
+	long number = SYS_nanosleep;
+
+	__asm__ volatile("syscall"
+			 : "+a"(number)
+			 : "D"(&(struct timespec){ .tv_nsec = 100000 }), "S"(0L)
+			 : "rcx", "r11", "memory");
+}
+
 static CUresult wait_until(int64_t ns)
 {
+	/* The real one spins, or sleeps in an ioctl: no hook sees either. */
 	while (now_ns() < ns)
-		nanosleep(&(struct timespec){ .tv_nsec = 100000 }, NULL);
+		sleep_unseen();
 	return CUDA_SUCCESS;
 }
 
@@ -63,10 +86,30 @@ static CUresult enqueue(CUstream stream, struct double_work work)
 	work.stream = (uint32_t)(uintptr_t)stream;
 	work.correlation = correlation;
 	work.start_ns = *idle > soon ? *idle : soon;
-	*idle = work.start_ns + DOUBLE_WORK_NS;
-	if (listener)
+	*idle = work.end_ns = work.start_ns + DOUBLE_WORK_NS;
+	if (meeting.starts && !meeting.work.kernel) {
+		meeting.work = work;
+		meeting.starts[meeting.rank] = work.start_ns;
+	} else if (listener) {
 		listener->on_work(&work);
+	}
 	return CUDA_SUCCESS;
+}
+
+static void end_meeting(void)
+{
+	int64_t *idle = &idle_from_ns[meeting.work.stream];
+
+	for (int rank = 0; rank < meeting.size; rank++) {
+		while (!meeting.starts[rank])
+			sleep_unseen();
+		if (meeting.starts[rank] + DOUBLE_WORK_NS > *idle)
+			*idle = meeting.starts[rank] + DOUBLE_WORK_NS;
+	}
+	meeting.work.end_ns = *idle;
+	meeting.starts = NULL;
+	if (listener)
+		listener->on_work(&meeting.work);
 }
 
 CUresult cuInit(unsigned flags)
@@ -88,7 +131,7 @@ CUresult cuMemAlloc(CUdeviceptr *pointer, size_t size)
 
 CUresult cuMemFree(CUdeviceptr pointer)
 {
-	return pointer ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+	return pointer ? cuCtxSynchronize() : CUDA_ERROR_INVALID_VALUE;
 }
 
 CUresult cuStreamCreate(CUstream *stream, unsigned flags)
@@ -101,6 +144,8 @@ CUresult cuStreamCreate(CUstream *stream, unsigned flags)
 
 CUresult cuStreamSynchronize(CUstream stream)
 {
+	if (meeting.starts && meeting.work.stream == (uintptr_t)stream)
+		end_meeting();
 	return wait_until(idle_from_ns[(uintptr_t)stream]);
 }
 
@@ -126,6 +171,22 @@ CUresult cuEventRecord(CUevent event, CUstream stream)
 CUresult cuEventSynchronize(CUevent event)
 {
 	return wait_until(event->done_ns);
+}
+
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags)
+{
+	if (event->done_ns > idle_from_ns[(uintptr_t)stream])
+		idle_from_ns[(uintptr_t)stream] = event->done_ns;
+	return cuInit(flags);
+}
+
+/* It compiles for a long time, and waits for nothing. */
+CUresult cuModuleLoadData(CUmodule *module, const void *image)
+{
+	*module = (CUmodule)image;
+	for (int64_t end = now_ns() + 10L * DOUBLE_WORK_NS; now_ns() < end;)
+		continue;
+	return CUDA_SUCCESS;
 }
 
 CUresult cuModuleGetFunction(CUfunction *function, CUmodule module,
@@ -202,6 +263,16 @@ CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t size,
 	begin_call();
 	return enqueue(stream,
 		       (struct double_work){ .bytes = size, .copy_kind = 1 });
+}
+
+/* All of the host's memory is pageable here. */
+CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t size,
+			   CUstream stream)
+{
+	(void)to, (void)from;
+	begin_call();
+	enqueue(stream, (struct double_work){ .bytes = size, .copy_kind = 2 });
+	return cuStreamSynchronize(stream);
 }
 
 CUresult cuMemcpy2D(const CUDA_MEMCPY2D *copy)

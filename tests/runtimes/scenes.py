@@ -125,6 +125,8 @@ async def unchanged():
         except Exception as error:
             print(repr(error))
     print(len([await asyncio.to_thread(sys.getrefcount, attempts) for _ in range(3)]))
+    # Until its thread ends, the executor may still hold its last job.
+    await asyncio.get_running_loop().shutdown_default_executor()
     print(sys.getrefcount(attempts))
 
 

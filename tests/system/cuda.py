@@ -76,6 +76,14 @@ class Toolkit:
         )
 
     @functools.cached_property
+    def trainer(self):
+        """With all three doubles."""
+        nccl = self.library("nccl_double.c", "nccl/libnccl.so.2", self.driver_double)
+        doubles = nccl, self.cupti_double, self.driver_double
+        paths = [f"-Wl,-rpath,{double.parent}" for double in doubles]
+        return self.compile("trainer.c", "trainer", *self.records, *doubles, *paths)
+
+    @functools.cached_property
     def kernels(self):
         """tests/cuda/kernels.cu, by how it links the runtime."""
         runtime, compiled = self.find("libcudart.so.13"), self.built / "kernels.o"

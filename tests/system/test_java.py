@@ -79,7 +79,7 @@ def test_a_collection_is_one_pause_with_the_line_that_asked(lab, java, collector
 
 
 def test_java_can_be_left_out(lab, java):
-    lab.run(*java, "Scenes", "tiers", EEG_DISABLE="java")
+    lab.run(*java, "Scenes", "tiers", EEG_DISABLE="jvm")
     assert not any(frames_in(event, FILE) for event in lab.dump().events)
     assert "EEG cannot name Java's methods" in first_finding(lab)
 

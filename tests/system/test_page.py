@@ -232,8 +232,10 @@ def test_an_hour_zooms_to_nanoseconds(lab, page):
 
 
 def test_rows_fold_and_show_what_is_missing(lab, page):
-    lab.run(PROGRAMS / "opencl", **POCL)
-    lab.run(PROGRAMS / "loop", 1, 300_000, EEG_DETAIL="all", EEG_MAX_SIZE="256K")
+    # Only the rows in sight have labels, and flame charts would push these out.
+    lab.run(PROGRAMS / "opencl", EEG_DISABLE="samples", **POCL)
+    small = {"EEG_DETAIL": "all", "EEG_MAX_SIZE": "256K", "EEG_DISABLE": "samples"}
+    lab.run(PROGRAMS / "loop", 1, 300_000, **small)
     page.open(Server(lab).url)
     labels = page.text(".label")
     assert "queue 2" in labels and "calls lost" in labels and "folded calls" in labels

@@ -169,9 +169,11 @@ def test_hazards_pass_with_their_own_functions_probed(lab, hazard):
     program = BUILD / "tests/hazards" / hazard
     lab.trace.mkdir()
     untraced = lab.run(program, traced=False, status=None)
-    probed = lab.run(
-        program, EEG_PROBE=f"*@{hazard},*@lib{hazard}", status=untraced.returncode
-    )
+    patterns = f"*@{hazard},*@lib{hazard}"
+    # Its other functions run on 1 KiB of stack, which is less than a probe takes.
+    if hazard == "sampled_on_small_stacks":
+        patterns = "main,in_coroutine,with_stale_stack,keep_data_there,show_stack"
+    probed = lab.run(program, EEG_PROBE=patterns, status=untraced.returncode)
     assert probed.stdout == untraced.stdout
 
 

@@ -387,7 +387,10 @@ def test_a_finding_says_that_it_cannot_see_into_go(lab):
 
 def test_a_finding_says_that_it_cannot_name_javascript(lab):
     lab.run(
-        need("node"), "-e", "for (const end = Date.now() + 500; Date.now() < end;);"
+        need("node"),
+        "-e",
+        "for (const end = Date.now() + 500; Date.now() < end;);",
+        EEG_DISABLE="node",
     )
     text = lab.report()["findings"][0]["text"]
     assert text.endswith("cannot name JavaScript's functions; try node --cpu-prof.")

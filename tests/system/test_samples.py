@@ -236,7 +236,8 @@ def test_a_runtime_with_signals_of_its_own_is_sampled(lab, runtime):
     file, source, (program, *options) = SPINNERS[runtime]
     (lab.folder / file).write_text(source)
     plain = lab.run(need(program), file, traced=False)
-    job = lab.start(need(program), *options, file)
+    # Without the frames that the library reads itself, names come from the perf map.
+    job = lab.start(need(program), *options, file, EEG_DISABLE="node")
     try:
         traced = lab.finish(job)
         stacks = [functions(event) for event in lab.dump().named("sample")]

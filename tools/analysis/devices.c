@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "tools/analysis/devices.h"
 
+#include "tools/graph/graph.h"
 #include "tools/trace/attributes.h"
 
 double eeg_transfer_rate(const struct eeg_transfer_total *total,
@@ -44,6 +45,41 @@ static void add_to_stack(struct eeg_device_stack *stack, int64_t ts, int64_t ns)
 	stack->max_ns = EEG_MAX(stack->max_ns, ns);
 }
 
+static void add_wait(struct eeg_devices *devices, eeg_ref process, eeg_ref site,
+		     int64_t ts, int64_t ns)
+{
+	add_to_stack(eeg_list_entry(&devices->waits, &devices->wait_indexes,
+				    process << 32 | site,
+				    (struct eeg_device_stack){
+					    .process = process, .site = site }),
+		     ts, ns);
+}
+
+void eeg_devices_add_inferred(struct eeg_devices *devices,
+			      struct eeg_trace *trace,
+			      const struct eeg_selection *selection)
+{
+	for (eeg_ref row = 1; devices->any && row < trace->threads.count;
+	     row++) {
+		eeg_ref process = trace->threads.rows[row].process;
+		struct eeg_track calls =
+			eeg_track_of(eeg_graph_of(trace), EEG_LAYER_CALLS, row);
+		const struct eeg_segment *wait;
+
+		if (!devices->uses[process].launches ||
+		    trace->threads.rows[row].device)
+			continue;
+		while ((wait = eeg_track_next_in(&calls, selection->from_ns,
+						 selection->to_ns ?
+							 selection->to_ns :
+							 INT64_MAX)))
+			if (wait->state == EEG_STATE_DEVICE &&
+			    !eeg_site_is(trace, wait->site, EEG_IS_DEVICE_WAIT))
+				add_wait(devices, process, wait->site,
+					 wait->from, wait->to - wait->from);
+	}
+}
+
 static void add_call(struct eeg_devices *devices, const struct eeg_trace *trace,
 		     const struct eeg_event *event)
 {
@@ -52,20 +88,14 @@ static void add_call(struct eeg_devices *devices, const struct eeg_trace *trace,
 		trace, eeg_attribute_of(event, EEG_ATTRIBUTE_kernel));
 	uint64_t call = trace->sites.rows[event->site].call;
 
-	devices->uses[process].calls++;
 	if (event->nested)
 		return;
 	if (eeg_call_is(call, EEG_IS_DEVICE_WAIT))
-		add_to_stack(eeg_list_entry(&devices->waits,
-					    &devices->wait_indexes,
-					    process << 32 | event->site,
-					    (struct eeg_device_stack){
-						    .process = process,
-						    .site = event->site }),
-			     event->ts, event->dur);
+		add_wait(devices, process, event->site, event->ts, event->dur);
 	if (event->kind != EEG_KIND_ENQUEUE || event->result)
 		return;
 	devices->uses[process].launches++;
+	devices->uses[process].numbered_launches += event->extra != 0;
 	if (!eeg_call_is(call, EEG_IS_KERNEL)) {
 		transfers_of(devices, event)->calls++;
 		transfers_of(devices, event)->bytes +=

@@ -10,6 +10,7 @@
 #include "format/attributes.h"
 #include "tools/analysis/histogram.h"
 #include "tools/graph/link.h"
+#include "tools/trace/selection.h"
 
 struct eeg_kernel_total {
 	eeg_ref name;
@@ -52,8 +53,8 @@ struct eeg_device_stack {
 typedef EEG_LIST(struct eeg_device_stack) eeg_device_stacks;
 
 struct eeg_device_use {
-	uint64_t calls;
-	uint64_t launches; /* that succeeded, with copies */
+	uint64_t launches;	    /* that succeeded, with copies */
+	uint64_t numbered_launches; /* by whatever times them */
 	uint64_t timed_launches;
 };
 
@@ -81,6 +82,11 @@ void eeg_devices_init(struct eeg_devices *devices,
 /* Takes calls to devices, and their work, with the links just read. */
 void eeg_devices_add(struct eeg_devices *devices, const struct eeg_trace *trace,
 		     const struct eeg_event *event, const eeg_links *links);
+/* The calls that the graph takes for waits, though they are not meant as such.
+ */
+void eeg_devices_add_inferred(struct eeg_devices *devices,
+			      struct eeg_trace *trace,
+			      const struct eeg_selection *selection);
 void eeg_devices_finish(struct eeg_devices *devices);
 void eeg_devices_free(struct eeg_devices *devices);
 

@@ -505,16 +505,86 @@ static void tell_of_lock(struct inquiry *inquiry)
 			->ns = lock->wait_ns;
 }
 
+static struct eeg_finding *add_part(struct inquiry *inquiry,
+				    enum eeg_finding_kind kind,
+				    const struct eeg_part *part)
+{
+	struct eeg_finding *finding =
+		add(inquiry, kind, part->cause->longest,
+		    eeg_is_unseen(part->cause) ? 0 : part->stack,
+		    part->cause->state);
+
+	finding->part = part;
+	finding->evidence = part->cause->hop.evidence;
+	finding->ns = part->ns;
+	return finding;
+}
+
+static void tell_of_straggler(struct inquiry *inquiry,
+			      const struct eeg_straggler *straggler)
+{
+	const struct eeg_part *part = eeg_main_part(straggler);
+	struct eeg_finding *finding =
+		add(inquiry, EEG_FINDING_LATE_RANK, straggler->worst,
+		    part ? part->stack : 0,
+		    part ? part->cause->state : EEG_STATE_UNKNOWN);
+
+	finding->evidence = EEG_BY_ARRIVAL_ORDER;
+	finding->ns = straggler->total_ns;
+}
+
+/* A late rank says more than the part of the steps that made it so. */
 static void tell_of_steps(struct inquiry *inquiry)
 {
-	const struct eeg_straggler *worst =
-		inquiry->findings->steps.stragglers.items;
+	const struct eeg_steps *steps = &inquiry->findings->steps;
+	const struct eeg_division *steady = &inquiry->findings->pace.steady;
+	const struct eeg_straggler *late =
+		steps->stragglers.count ? steps->stragglers.items : NULL;
+	const struct eeg_part *why = late ? eeg_main_part(late) : NULL;
+	size_t told = 0;
 
-	if (inquiry->findings->steps.stragglers.count)
-		add(inquiry, EEG_FINDING_LATE_RANK, worst->worst,
-		    worst->cause ? worst->cause->stack : 0,
-		    worst->cause ? worst->cause->state : EEG_STATE_UNKNOWN)
-			->ns = worst->total_ns;
+	eeg_for_each(part, &steady->parts) {
+		bool is_why =
+			why &&
+			(part->key == why->key ||
+			 eeg_own_frame_key(inquiry->trace, part->stack, true) ==
+				 eeg_own_frame_key(inquiry->trace, why->stack,
+						   true)) &&
+			part->ns < 2 * steps->stragglers.items->total_ns;
+
+		if (late && (is_why || part->kind == EEG_PART_MODEL ||
+			     part->ns < late->total_ns)) {
+			tell_of_straggler(inquiry, late);
+			late = NULL;
+			told++;
+		}
+		if (!is_why && told < CAUSES_MAX &&
+		    (!told ||
+		     part->ns >= steady->path.path_ns / EEG_SHARE_DIVISOR)) {
+			add_part(inquiry, EEG_FINDING_STEPS, part);
+			told++;
+		}
+	}
+	if (late)
+		tell_of_straggler(inquiry, late);
+}
+
+static void tell_of_margin(struct inquiry *inquiry, enum eeg_finding_kind kind,
+			   const struct eeg_division *margin)
+{
+	const struct eeg_path *job = &inquiry->findings->path;
+
+	if (margin->parts.count &&
+	    margin->path.path_ns >=
+		    (job->end_ts - job->start_ts) / EEG_SHARE_DIVISOR)
+		add_part(inquiry, kind, margin->parts.items);
+}
+
+/* Whether the steps stopped well before the trace did. */
+static bool has_stalled(const struct eeg_findings *findings)
+{
+	return findings->pace.ending.path.path_ns >
+	       EEG_MAX(EEG_HUNG_NS, 2 * findings->steps.p99_ns);
 }
 
 static void add_blamed(struct inquiry *inquiry, const struct eeg_blame *blame,
@@ -562,11 +632,27 @@ void eeg_find_findings(struct eeg_findings *findings, struct eeg_trace *trace,
 	eeg_find_locks(&findings->locks, trace, selection);
 	eeg_find_steps(&findings->steps, trace, selection);
 	eeg_find_serving(&findings->serving, trace, selection, &findings->path);
+	if (!findings->serving.leads)
+		eeg_find_pace(&findings->pace, trace, &findings->steps,
+			      &findings->path);
 	may_hang = may_hang && !tell_of_absence(&inquiry) &&
 		   !tell_of_doom(&inquiry);
+	may_hang = may_hang && (!findings->pace.count || has_stalled(findings));
 	if (may_hang && !findings->serving.leads)
 		tell_of_awaited(&inquiry, EEG_ENDING_NONE);
+	if (may_hang && findings->pace.count)
+		tell_of_awaited(&inquiry, EEG_ENDING_STILL_RUNNING);
+	/* After a hang, how the steps went is beside the point. */
+	if (findings->pace.count && findings->all.count)
+		return;
 	tell_of_steps(&inquiry);
+	if (findings->pace.count) {
+		tell_of_margin(&inquiry, EEG_FINDING_START_UP,
+			       &findings->pace.start_up);
+		tell_of_margin(&inquiry, EEG_FINDING_ENDING,
+			       &findings->pace.ending);
+		return;
+	}
 	/* Whatever else a server does, or does not, kept no one waiting. */
 	if (findings->serving.leads) {
 		tell_of_requests(&inquiry);
@@ -584,6 +670,7 @@ void eeg_findings_free(struct eeg_findings *findings)
 	eeg_list_free(&findings->all);
 	eeg_path_free(&findings->path);
 	eeg_serving_free(&findings->serving);
+	eeg_pace_free(&findings->pace);
 	eeg_steps_free(&findings->steps);
 	eeg_stuck_free(&findings->stuck);
 	eeg_locks_free(&findings->locks);

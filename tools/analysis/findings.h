@@ -20,8 +20,12 @@ enum eeg_finding_kind {
 	EEG_FINDING_NO_WAKER,
 	EEG_FINDING_ABSENT_RANK,
 	EEG_FINDING_AWAITED, /* by others, when the trace ended */
-	/* The rest. */
+	/* Steps. */
 	EEG_FINDING_LATE_RANK,
+	EEG_FINDING_STEPS,
+	/* The rest. */
+	EEG_FINDING_START_UP,
+	EEG_FINDING_ENDING, /* after the last step */
 	EEG_FINDING_CAUSE,
 	EEG_FINDING_RECORDER,
 	EEG_FINDING_OPAQUE, /* the time is a process's, and no more is known */
@@ -52,6 +56,7 @@ struct eeg_finding {
 	const eeg_stuck_threads *cycle;
 	const struct eeg_absence *absence;
 	const struct eeg_cause *cause;
+	const struct eeg_part *part;
 	const struct eeg_blame *blame;
 	const struct eeg_blamed *blamed;
 	/* Of time that is scattered: how much the cause's own place has; and
@@ -65,6 +70,7 @@ struct eeg_findings {
 	struct eeg_path path;
 	struct eeg_serving serving;
 	struct eeg_steps steps;
+	struct eeg_pace pace;
 	struct eeg_stuck stuck;
 	struct eeg_locks locks;
 };

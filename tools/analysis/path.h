@@ -106,16 +106,6 @@ struct eeg_path {
 	jobs; /* its part of each that it goes through, latest first */
 };
 
-/* While a collective runs, what other threads do outside ops is put down to it.
- */
-struct eeg_label {
-	eeg_ref site;
-	struct eeg_episode when;
-	eeg_ref last_to_come; /* a thread */
-};
-
-typedef EEG_LIST(struct eeg_label) eeg_labels;
-
 /* What a window is to the request that it is a part of. */
 struct eeg_request_part {
 	uint32_t channel; /* on which the window's thread serves it, or 0 */
@@ -145,7 +135,6 @@ struct eeg_path_query {
 	const struct eeg_request_part *parts; /* NULL, or one for each */
 	uint64_t steps_max; /* not 0: no further request is begun after so many
 			     */
-	eeg_labels labels;
 };
 
 /* False, with the trace's error, if there is no such thread or event. Free it

@@ -30,8 +30,8 @@ uint64_t eeg_place_key(const struct eeg_trace *trace,
 	};
 
 	/* Whichever line sets a collection off, the same heap is collected. */
-	if (cause->reason == EEG_REASON_COLLECTOR)
-		words[3] = words[4] = 0;
+	if (eeg_is_chore(cause->reason))
+		words[2] = words[3] = words[4] = 0;
 	return eeg_checksum(words, sizeof(words));
 }
 
@@ -45,13 +45,12 @@ uint64_t eeg_program_key(const struct eeg_trace *trace,
 bool eeg_speaks_for(struct eeg_spokesman *choice, const struct eeg_trace *trace,
 		    const struct eeg_cause *cause)
 {
-	bool is_collectors = cause->reason == EEG_REASON_COLLECTOR;
+	bool is_chore = eeg_is_chore(cause->reason);
 	eeg_ref stack =
-		is_collectors && eeg_has_own_source(trace, cause->stack) ?
+		is_chore && eeg_has_own_source(trace, cause->stack) ?
 			cause->stack :
 			trace->sites
-				.rows[is_collectors ? cause->asker :
-						      cause->giver]
+				.rows[is_chore ? cause->asker : cause->giver]
 				.stack;
 	uint64_t line = stack ? eeg_own_frame_key(trace, stack, true) : 0;
 	int64_t ns =

@@ -3,14 +3,29 @@
 
 #include <string.h>
 
+static struct eeg_span_total *total_of(struct eeg_span_totals *totals,
+				       const struct eeg_trace *trace,
+				       eeg_ref site)
+{
+	const char *name = eeg_site_name(trace, site);
+
+	return eeg_list_entry(
+		&totals->all, &totals->indexes, (uintptr_t)name,
+		(struct eeg_span_total){ .name = name, .site = site });
+}
+
+void eeg_span_totals_fold(struct eeg_span_totals *totals,
+			  const struct eeg_trace *trace,
+			  const struct eeg_fold *fold)
+{
+	total_of(totals, trace, fold->site)->folded += fold->count;
+}
+
 void eeg_span_totals_add(struct eeg_span_totals *totals,
 			 const struct eeg_trace *trace,
 			 const struct eeg_event *event, int64_t within_ns)
 {
-	const char *name = eeg_site_name(trace, event->site);
-	struct eeg_span_total *total = eeg_list_entry(
-		&totals->all, &totals->indexes, (uintptr_t)name,
-		(struct eeg_span_total){ .name = name, .site = event->site });
+	struct eeg_span_total *total = total_of(totals, trace, event->site);
 
 	total->total_ns += event->dur;
 	total->within_ns += within_ns;

@@ -12,6 +12,7 @@ struct eeg_span_total {
 	int64_t total_ns;
 	int64_t within_ns; /* the part that lies in the window */
 	uint64_t unfinished;
+	uint64_t folded; /* and so not among the durations */
 	struct eeg_histogram durations;
 };
 
@@ -24,6 +25,9 @@ struct eeg_span_totals {
 void eeg_span_totals_add(struct eeg_span_totals *totals,
 			 const struct eeg_trace *trace,
 			 const struct eeg_event *event, int64_t within_ns);
+void eeg_span_totals_fold(struct eeg_span_totals *totals,
+			  const struct eeg_trace *trace,
+			  const struct eeg_fold *fold);
 void eeg_span_totals_finish(struct eeg_span_totals *totals);
 void eeg_span_totals_free(struct eeg_span_totals *totals);
 

@@ -263,3 +263,30 @@ uint64_t eeg_own_frame_key(const struct eeg_trace *trace, eeg_ref stack,
 	return eeg_checksum_more((uintptr_t)own.file + with_line * own.line,
 				 own.function, strlen(own.function));
 }
+
+eeg_ref eeg_own_part(const struct eeg_trace *trace, eeg_ref stack)
+{
+	struct eeg_frame_walk walk = { .trace = trace, .stack = stack };
+
+	for (; eeg_frame_next(&walk); stack = walk.stack)
+		if (*walk.file && eeg_is_own_frame(&walk) &&
+		    !strstr(walk.module, "libpython") &&
+		    !starts_with(eeg_leaf_name(walk.module), "python"))
+			return stack;
+	return 0;
+}
+
+eeg_ref eeg_own_callee(const struct eeg_trace *trace, eeg_ref stack,
+		       uint64_t line)
+{
+	eeg_ref inner = 0;
+
+	for (int i = 0;
+	     i < EEG_FRAMES_MAX && (stack = eeg_own_part(trace, stack)); i++) {
+		if (eeg_own_frame_key(trace, stack, true) == line)
+			return inner;
+		inner = stack;
+		stack = trace->stacks.rows[stack].caller;
+	}
+	return 0;
+}

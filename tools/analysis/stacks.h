@@ -29,4 +29,13 @@ bool eeg_has_own_source(const struct eeg_trace *trace, eeg_ref stack);
 uint64_t eeg_own_frame_key(const struct eeg_trace *trace, eeg_ref stack,
 			   bool with_line);
 
+/* The stack from the user's frame that this line of theirs, by its key, led to;
+ * 0 if it has no such line, or that is its innermost. */
+eeg_ref eeg_own_callee(const struct eeg_trace *trace, eeg_ref stack,
+		       uint64_t line);
+
+/* The stack from its innermost frame that is the user's, and has a line; or 0.
+ */
+eeg_ref eeg_own_part(const struct eeg_trace *trace, eeg_ref stack);
+
 #endif

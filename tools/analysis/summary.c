@@ -241,8 +241,14 @@ void eeg_summariser_add(struct eeg_summariser *s, const struct eeg_event *event,
 
 void eeg_summariser_fold(struct eeg_summariser *s, const struct eeg_fold *fold)
 {
-	size_t index = call_index(s, fold->process, fold->site);
+	size_t index;
 
+	if (eeg_kind_is_span(eeg_site_call(s->trace, fold->site)->kind)) {
+		eeg_span_totals_fold(&s->summary->spans, s->trace, fold);
+		s->summary->folded += fold->count;
+		return;
+	}
+	index = call_index(s, fold->process, fold->site);
 	s->summary->process_calls.items[index].count += fold->count;
 	s->summary->process_calls.items[index].folded += fold->count;
 }
@@ -454,6 +460,7 @@ void eeg_summarise(struct eeg_summary *summary, struct eeg_trace *trace,
 		read_events(s);
 	else
 		eeg_build_graph(trace, take_event, s);
+	eeg_devices_add_inferred(&summary->devices, trace, selection);
 	eeg_for_each_row(fold, &trace->folds)
 		if (!eeg_selection_has_window(selection) &&
 		    eeg_selects_process(selection, trace,

@@ -11,6 +11,7 @@ struct eeg_whatif {
 			    on other threads too */
 	uint64_t segments_max; /* not 0: it gives up after so many */
 
+	bool is_of_steps; /* and so of an average one */
 	int64_t before_ns;
 	int64_t after_ns;  /* negative if it gave up */
 	int64_t cut_ns;	   /* from all the threads that the end depends on */

@@ -39,9 +39,3 @@ FILE *eeg_open_text(char **text, size_t *size)
 {
 	return checked(open_memstream(text, size));
 }
-
-FILE *eeg_open_filter(void *context, cookie_write_function_t *put)
-{
-	return checked(fopencookie(context, "w",
-				   (cookie_io_functions_t){ .write = put }));
-}

@@ -28,8 +28,4 @@ char *eeg_format(const char *format, ...)
 /* As open_memstream(). */
 FILE *eeg_open_text(char **text, size_t *size) __attribute__((returns_nonnull));
 
-/* A stream whose bytes go to put(), with `context`. */
-FILE *eeg_open_filter(void *context, cookie_write_function_t *put)
-	__attribute__((returns_nonnull));
-
 #endif

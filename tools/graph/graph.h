@@ -25,7 +25,7 @@
 
 /* A stored graph of any other version is built again. Raise it with any change
  * to the rules or the enumerations. */
-#define EEG_GRAPH_VERSION 3
+#define EEG_GRAPH_VERSION 4
 
 /* A live job's threads wait for each other all the time. So a hang that is
  * inferred must have lasted this long. */
@@ -48,6 +48,8 @@ enum eeg_layer {
 	EEG_LAYER_MEETINGS,
 	EEG_LAYER_LINKS,
 	EEG_LAYER_INTERRUPTIONS, /* long waits that a job's end cut short */
+	/* Of a process: what might end a step. They overlap, in no order. */
+	EEG_LAYER_MARKS,
 	EEG_LAYERS,
 };
 
@@ -90,6 +92,9 @@ enum eeg_reason {
 	/* Only a path has these. */
 	EEG_REASON_SUSPENDED, /* its request's event loop was idle */
 	EEG_REASON_COLLECTOR, /* the runtime was collecting garbage */
+	EEG_REASON_COMPILER,  /* a framework was tracing or compiling a function
+			       */
+	EEG_REASON_CHECKPOINT,
 	EEG_REASONS,
 };
 
@@ -98,6 +103,12 @@ static inline bool eeg_is_backed_up(unsigned reason)
 {
 	return reason == EEG_REASON_FULL_WINDOW ||
 	       reason == EEG_REASON_FULL_PIPE;
+}
+
+/* Whether it is one cause, whatever threads and calls it takes. */
+static inline bool eeg_is_chore(unsigned reason)
+{
+	return reason >= EEG_REASON_COLLECTOR;
 }
 
 /* Of a switch that was polled: its amount is its limit times this, plus its
@@ -164,6 +175,7 @@ enum eeg_segment_flag {
  *   limit: how many CPUs it may use, or its quota in thousandths of one.
  * - Holds: ns for which others waited meanwhile.
  * - Meetings: the id of the arrival.
+ * - Marks: of a model's forward pass, a number for its class; else 0.
  * - Turns: ns since the task's last. Its site, state, channel and second edge
  *   are those of that await; running means that nothing is known of it, or that
  *   it was for the task's own child. Its first edge says when it was over. With
@@ -274,7 +286,8 @@ const struct eeg_chunk *eeg_link_chunks(struct eeg_graph *graph, bool end);
 void eeg_read_links(struct eeg_graph *graph, const struct eeg_chunk *chunk,
 		    eeg_links *links);
 
-/* One rank's part in a collective. */
+/* One rank's part in a collective. With NCCL it arrives as its kernel starts;
+ * or, if that was not timed, as it enqueues the kernel. */
 struct eeg_member {
 	struct eeg_moment arrival;
 	eeg_ref process;

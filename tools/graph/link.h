@@ -20,6 +20,7 @@
 	RULE(LATEST_EVENT, "latest-event")       \
 	RULE(OWN_POOL, "own-pool")               \
 	RULE(LAST_TICK, "last-tick")             \
+	RULE(LONG_CALL, "long-call")             \
 	RULE(LAST_USER, "last-user")             \
 	RULE(LAST_TAKER, "last-taker")           \
 	RULE(OPEN_REQUEST, "open-request")       \

@@ -116,7 +116,7 @@ static const char *root_words(struct telling *telling, eeg_ref told)
 			percent_of(blamed->cause_ns, blamed->whole_ns),
 			own_words(telling));
 	if (!cause->asker || cause->asker == cause->gate.site ||
-	    (cause->reason == EEG_REASON_COLLECTOR && !*where &&
+	    (eeg_is_chore(cause->reason) && !*where &&
 	     eeg_has_own_source(telling->phrases.trace, cause->stack)))
 		return SAY(telling, "%s%s", where, own_words(telling));
 	if (cause->via)

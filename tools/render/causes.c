@@ -40,6 +40,8 @@ const char *eeg_cause_state_words(const struct eeg_cause *cause)
 		[EEG_REASON_THROTTLED] = "throttled by its cgroup's CPU quota",
 		[EEG_REASON_UNSEEN] = "blocked",
 		[EEG_REASON_COLLECTOR] = "collecting garbage",
+		[EEG_REASON_COMPILER] = "tracing or compiling a function",
+		[EEG_REASON_CHECKPOINT] = "saving a checkpoint",
 		[EEG_REASON_PAGE_FAULTS] = "waiting for pages from the disk",
 		[EEG_REASON_RETRANSMISSION] =
 			"waiting for TCP to send a lost packet again",
@@ -113,7 +115,7 @@ static char *place_words(const struct eeg_trace *trace,
 		return eeg_format(
 			"suspended while the event loop was idle. EEG cannot "
 			"tell what was awaited; a timer would look so");
-	if (cause->reason == EEG_REASON_COLLECTOR)
+	if (eeg_is_chore(cause->reason))
 		return eeg_format(eeg_has_own_source(trace, cause->stack) ?
 					  "%s, set off in %s" :
 					  "%s",

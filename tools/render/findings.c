@@ -223,11 +223,11 @@ static const char *hop_words(struct eeg_phrases *phrases,
 	const struct eeg_hop *hop = &cause->hop;
 
 	if (cause->giver ||
-	    (cause->reason == EEG_REASON_COLLECTOR &&
+	    (eeg_is_chore(cause->reason) &&
 	     (!cause->asker ||
 	      eeg_has_own_source(phrases->trace, cause->stack))))
 		return "";
-	if (hop->resource && cause->reason != EEG_REASON_COLLECTOR)
+	if (hop->resource && !eeg_is_chore(cause->reason))
 		return eeg_keep(
 			phrases,
 			eeg_format(" It held the lock %s, which %s was waiting "
@@ -454,8 +454,12 @@ static char *compose(struct eeg_phrases *phrases,
 	case EEG_FINDING_ABSENT_RANK:
 		return eeg_absence_words(&findings->stuck, finding->absence);
 	case EEG_FINDING_LATE_RANK:
-		return eeg_straggler_words(&findings->steps,
+		return eeg_straggler_words(trace, &findings->steps,
 					   findings->steps.stragglers.items);
+	case EEG_FINDING_STEPS:
+	case EEG_FINDING_START_UP:
+	case EEG_FINDING_ENDING:
+		return eeg_pace_words(findings, finding);
 	case EEG_FINDING_CAUSE:
 		return cause_words(phrases, &findings->path, finding, percent);
 	case EEG_FINDING_RECORDER:
@@ -508,17 +512,17 @@ char *eeg_finding_words(const struct eeg_findings *findings,
 
 const char *eeg_finding_section(const struct eeg_finding *finding)
 {
-	return finding->kind <= EEG_FINDING_AWAITED   ? "stuck" :
-	       finding->kind == EEG_FINDING_LATE_RANK ? "steps" :
-	       finding->kind == EEG_FINDING_LOCK      ? "locks" :
-	       finding->kind >= EEG_FINDING_REQUESTS  ? "requests" :
-							"path";
+	return finding->kind <= EEG_FINDING_AWAITED  ? "stuck" :
+	       finding->kind <= EEG_FINDING_STEPS    ? "steps" :
+	       finding->kind == EEG_FINDING_LOCK     ? "locks" :
+	       finding->kind >= EEG_FINDING_REQUESTS ? "requests" :
+						       "path";
 }
 
 const char *eeg_finding_unit(const struct eeg_finding *finding)
 {
-	return finding->kind <= EEG_FINDING_AWAITED   ? "hang" :
-	       finding->kind == EEG_FINDING_LATE_RANK ? "step" :
-	       finding->kind >= EEG_FINDING_REQUESTS  ? "request" :
-							"job";
+	return finding->kind <= EEG_FINDING_AWAITED  ? "hang" :
+	       finding->kind <= EEG_FINDING_STEPS    ? "step" :
+	       finding->kind >= EEG_FINDING_REQUESTS ? "request" :
+						       "job";
 }

@@ -78,11 +78,24 @@ static struct eeg_diagnostic describe(const struct eeg_trace *trace,
 	return lack;
 }
 
+/* Without the totals, whether any process did. */
+static bool has_launched(const struct eeg_trace *trace,
+			 const struct eeg_devices *devices, eeg_ref process)
+{
+	if (devices)
+		return devices->uses[process].launches;
+	for (eeg_ref site = 1; site < trace->sites.count; site++)
+		if (eeg_site_call(trace, site)->kind == EEG_KIND_ENQUEUE)
+			return true;
+	return false;
+}
+
 /* A pattern is content with a match in any process, since children inherit it.
  */
 static void add_notices(eeg_diagnostics *diagnostics,
 			const struct eeg_trace *trace,
-			const struct eeg_selection *selection)
+			const struct eeg_selection *selection,
+			const struct eeg_devices *devices)
 {
 	struct eeg_map said = { 0 }, indexes = { 0 };
 	EEG_LIST(struct group) groups = { 0 };
@@ -99,6 +112,8 @@ static void add_notices(eeg_diagnostics *diagnostics,
 
 		if (notice->topic == EEG_NOTICE_PROBE_MATCHED ||
 		    notice->topic == EEG_NOTICE_HOOKED ||
+		    (notice->topic == EEG_NOTICE_NO_DEVICE_TIMES &&
+		     !has_launched(trace, devices, notice->process)) ||
 		    eeg_map_get(&said, key) ||
 		    !eeg_selects_process(
 			    selection, trace,
@@ -174,70 +189,79 @@ static void add_silent_frameworks(eeg_diagnostics *diagnostics,
 	}
 }
 
+enum untimed {
+	CUPTI_OFF,
+	NEVER_STARTED,
+	UNDELIVERED,
+	NEVER_RAN,
+	EXPLAINED, /* by a notice */
+};
+
+static enum untimed why_untimed(const struct eeg_trace *trace, eeg_ref row,
+				const struct eeg_device_use *use)
+{
+	const struct eeg_process *process = &trace->processes.rows[row];
+	bool has_cuda = false;
+
+	eeg_for_each_row(notice, &trace->notices)
+		if (notice->process == row &&
+		    notice->topic == EEG_NOTICE_NO_DEVICE_TIMES)
+			return EXPLAINED;
+	eeg_for_each_row(mapping, &trace->mappings)
+		has_cuda |=
+			mapping->process == row &&
+			!strncmp(eeg_leaf_name(eeg_string(
+					 trace,
+					 trace->modules.rows[mapping->module]
+						 .path)),
+				 "libcuda", strlen("libcuda"));
+	if (has_cuda && !(process->remarks & EEG_REMARK_CUPTI))
+		return CUPTI_OFF;
+	if (has_cuda && !use->numbered_launches)
+		return NEVER_STARTED;
+	return process->ending == EEG_ENDING_EXIT ? NEVER_RAN : UNDELIVERED;
+}
+
 static void add_untimed(eeg_diagnostics *diagnostics,
 			const struct eeg_trace *trace,
 			const struct eeg_devices *devices)
 {
-	bool *has_cuda = eeg_alloc(trace->processes.count, sizeof(bool));
-	uint64_t off = 0, silent = 0, untimed = 0;
+	static const char *const formats[EXPLAINED] = {
+		[CUPTI_OFF] = "%s no device time, because CUPTI was off (set "
+			      "EEG_ENABLE=cupti).",
+		[NEVER_STARTED] =
+			"%s no device time, because CUPTI was never started: "
+			"EEG did not see cuInit succeed in that process.",
+		[UNDELIVERED] = "%s no device time. The process had not "
+				"exited, so that work may not have ended, or "
+				"its records were still in a buffer.",
+		[NEVER_RAN] =
+			"%s no device time: captured into a graph, or not yet "
+			"run when the window or the process ended.",
+	};
+	uint64_t counts[EXPLAINED + 1] = { 0 };
 
-	eeg_for_each_row(mapping, &trace->mappings)
-		has_cuda[mapping->process] |= !strncmp(
-			eeg_leaf_name(eeg_string(
-				trace,
-				trace->modules.rows[mapping->module].path)),
-			"libcuda", strlen("libcuda"));
 	for (eeg_ref row = 1; row < trace->processes.count; row++) {
 		const struct eeg_device_use *use = &devices->uses[row];
 
-		if (!has_cuda[row] || !use->calls || use->timed_launches)
-			untimed += use->launches -
-				   EEG_MIN(use->timed_launches, use->launches);
-		else if (trace->processes.rows[row].remarks & EEG_REMARK_CUPTI)
-			silent++;
-		else
-			off++;
+		if (use->launches > use->timed_launches)
+			counts[why_untimed(trace, row, use)] +=
+				use->launches - use->timed_launches;
 	}
-	if (off)
-		eeg_list_add(
-			diagnostics,
-			(struct eeg_diagnostic){
-				"device_times",
-				eeg_format("CUPTI was off in %s that used "
-					   "CUDA, so only calls are timed, and "
-					   "no kernel or transfer (set "
-					   "EEG_ENABLE=cupti).",
-					   eeg_plural_words(off, "process",
-							    "processes")
-						   .text),
-				false });
-	if (silent)
-		eeg_list_add(
-			diagnostics,
-			(struct eeg_diagnostic){
-				"device_times",
-				eeg_format("CUPTI timed nothing in %s that "
-					   "used CUDA: it was refused, cuInit "
-					   "never succeeded, or nothing ran.",
-					   eeg_plural_words(silent, "process",
-							    "processes")
-						   .text),
-				false });
-	if (untimed)
-		eeg_list_add(
-			diagnostics,
-			(struct eeg_diagnostic){
-				"device_times",
-				eeg_format("%s no device time: captured into a "
-					   "graph, or not yet reported when "
-					   "the trace or window ended.",
-					   eeg_plural_words(
-						   untimed,
-						   "launch or copy has",
-						   "launches or copies have")
-						   .text),
-				false });
-	free(has_cuda);
+	for (int why = 0; why < EXPLAINED; why++)
+		if (counts[why])
+			eeg_list_add(
+				diagnostics,
+				(struct eeg_diagnostic){
+					"device_times",
+					eeg_format(formats[why],
+						   eeg_plural_words(
+							   counts[why],
+							   "launch or copy has",
+							   "launches or copies "
+							   "have")
+							   .text),
+					false });
 }
 
 void eeg_find_hook_diagnostics(eeg_diagnostics *diagnostics,
@@ -245,7 +269,7 @@ void eeg_find_hook_diagnostics(eeg_diagnostics *diagnostics,
 			       const struct eeg_selection *selection,
 			       const struct eeg_devices *devices)
 {
-	add_notices(diagnostics, trace, selection);
+	add_notices(diagnostics, trace, selection, devices);
 	add_silent_frameworks(diagnostics, trace, selection);
 	if (devices && devices->any)
 		add_untimed(diagnostics, trace, devices);

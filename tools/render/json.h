@@ -45,6 +45,7 @@ void eeg_put_locks_json(struct eeg_json *json, struct eeg_trace *trace,
 			const eeg_other_waits *others);
 void eeg_put_request_figures_json(struct eeg_json *json,
 				  const struct eeg_requests *requests);
+void eeg_put_phase_fields(struct eeg_json *json, const int64_t *phase_ns);
 void eeg_put_steps_json(struct eeg_json *json, const struct eeg_steps *steps);
 void eeg_put_stuck_json(struct eeg_json *json, struct eeg_trace *trace,
 			const struct eeg_stuck *stuck);

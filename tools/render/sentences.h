@@ -35,8 +35,18 @@ char *eeg_absence_words(const struct eeg_stuck *stuck,
 /* "rank 1, python3 (pid 12)"; and "rank 1", or else "pid 12". */
 char *eeg_rank_words(const struct eeg_trace *trace, eeg_ref process);
 char *eeg_short_rank_words(const struct eeg_trace *trace, eeg_ref process);
-char *eeg_straggler_words(const struct eeg_steps *steps,
+char *eeg_straggler_words(struct eeg_trace *trace,
+			  const struct eeg_steps *steps,
 			  const struct eeg_straggler *straggler);
+
+/* "Optimizer.step#SGD.step", or "forward pass". */
+const char *eeg_marker_words(const struct eeg_trace *trace,
+			     const struct eeg_rank *rank);
+/* What the collectives show if no rank is late; or NULL for a job of one. */
+const char *eeg_all_clear_words(const struct eeg_steps *steps);
+/* Of a finding about the steady steps, the start-up or the ending. */
+char *eeg_pace_words(const struct eeg_findings *findings,
+		     const struct eeg_finding *finding);
 
 /* Who is at the other end. */
 char *eeg_peer_words(const struct eeg_trace *trace,

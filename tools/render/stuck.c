@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "format/process_file.h"
+#include "tools/analysis/stacks.h"
 #include "tools/render/sentences.h"
 
 char *eeg_lock_words(struct eeg_trace *trace, eeg_ref resource)
@@ -75,6 +76,59 @@ char *eeg_stuck_words(const struct eeg_trace *trace,
 	return words;
 }
 
+/* "gloo:barrier, called from f (a.py:3)". A collective may be made by a thread
+ * of its own, for the rank's main one. */
+static char *collective_words(const struct eeg_stuck *stuck,
+			      const struct eeg_member *member)
+{
+	const struct eeg_trace *trace = stuck->trace;
+	eeg_ref stack = trace->sites.rows[member->arrival.site].stack;
+	char *place, *words;
+
+	if (!eeg_has_own_source(trace, stack))
+		stack = trace->sites
+				.rows[eeg_main_thread_of(stuck, member->process)
+					      ->site]
+				.stack;
+	place = eeg_has_own_source(trace, stack) ?
+			eeg_stack_words(trace, stack) :
+			NULL;
+	words = eeg_format(place ? "%s, called from %s" : "%s",
+			   eeg_site_name(trace, member->arrival.site), place);
+	free(place);
+	return words;
+}
+
+/* NULL unless a rank that is missing from it waits in another. */
+static char *mismatch_words(const struct eeg_stuck *stuck,
+			    const struct eeg_absence *absence)
+{
+	const struct eeg_member *own = absence->waiting.items;
+
+	eeg_for_each(other, &stuck->absences) {
+		eeg_for_each(member, &other->waiting) {
+			char *parts[4], *words;
+
+			if (member->process != *absence->missing.items)
+				continue;
+			parts[0] = eeg_rank_words(stuck->trace, own->process);
+			parts[1] = collective_words(stuck, own);
+			parts[2] =
+				eeg_rank_words(stuck->trace, member->process);
+			parts[3] = collective_words(stuck, member);
+			words = eeg_format("The ranks hang in different "
+					   "collectives: %s is in %s, but %s "
+					   "never entered that, and is in %s.",
+					   parts[0], parts[1], parts[2],
+					   parts[3]);
+			for (size_t i = 0; i < EEG_COUNT_OF(parts); i++)
+				free(parts[i]);
+			return words;
+		}
+	}
+	return NULL;
+}
+
 char *eeg_absence_words(const struct eeg_stuck *stuck,
 			const struct eeg_absence *absence)
 {
@@ -89,6 +143,8 @@ char *eeg_absence_words(const struct eeg_stuck *stuck,
 		return eeg_format("%s in %s at the end, and no traced rank had "
 				  "yet to enter it.",
 				  waiting.text, name);
+	if ((words = mismatch_words(stuck, absence)))
+		return words;
 	first = *absence->missing.items;
 	who = eeg_rank_words(stuck->trace, first);
 	where = trace->processes.rows[first].ending == EEG_ENDING_EXIT ?

@@ -25,14 +25,20 @@ static void put_shell_word(FILE *out, const char *word)
 }
 
 /* On the same part of the same trace. */
-static char *command_for(const struct eeg_report *report, const char *section)
+static char *command_for(const struct eeg_report *report,
+			 const struct eeg_findings *findings,
+			 const struct eeg_finding *finding)
 {
-	const struct eeg_selection *selection = report->selection;
+	struct eeg_selection part = *report->selection, *selection = &part;
 	char *text = NULL;
 	size_t size;
 	FILE *out = eeg_open_text(&text, &size);
 
-	fprintf(out, "eeg-report %s", section);
+	if (finding->kind == EEG_FINDING_START_UP)
+		part.to_ns = findings->pace.steady.path.start_ts;
+	if (finding->kind == EEG_FINDING_ENDING)
+		part.from_ns = findings->pace.steady.path.end_ts;
+	fprintf(out, "eeg-report %s", eeg_finding_section(finding));
 	if (selection->from_ns)
 		fprintf(out, " --from %" PRId64 "ns", selection->from_ns);
 	if (selection->to_ns)
@@ -58,8 +64,7 @@ void eeg_put_findings(const struct eeg_report *report,
 {
 	for (size_t i = 0; i < findings->all.count; i++) {
 		const struct eeg_finding *finding = &findings->all.items[i];
-		char *command =
-			     command_for(report, eeg_finding_section(finding)),
+		char *command = command_for(report, findings, finding),
 		     *text = eeg_finding_words(findings, finding);
 
 		eeg_put_paragraph(stdout, "", text);
@@ -67,6 +72,7 @@ void eeg_put_findings(const struct eeg_report *report,
 		/* Sentences of one section follow each other, and share their
 		 * command. */
 		if (i + 1 == findings->all.count ||
+		    finding->kind == EEG_FINDING_START_UP ||
 		    eeg_finding_section(finding + 1) !=
 			    eeg_finding_section(finding)) {
 			fputs("    ", stdout);

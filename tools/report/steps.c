@@ -21,14 +21,16 @@ static void put_overview(const struct eeg_report *report,
 {
 	eeg_put_line(
 		"",
-		eeg_format("%s: p50 %s, p99 %s. Each ends with %s. Start-up, "
-			   "which includes a first step, took %s.",
+		eeg_format(steps->ranks.items->earlier_marks ?
+				   "%s: p50 %s, p99 %s. Each ends with %s." :
+				   "%s: p50 %s, p99 %s. Each ends with %s. "
+				   "Start-up, which includes a first step, "
+				   "took %s.",
 			   eeg_plural_words(steps->steps.count, "step", "steps")
 				   .text,
 			   eeg_duration_words(steps->p50_ns).text,
 			   eeg_duration_words(steps->p99_ns).text,
-			   eeg_site_name(report->trace,
-					 steps->ranks.items->marker),
+			   eeg_marker_words(report->trace, steps->ranks.items),
 			   eeg_duration_words(steps->startup_ns).text));
 }
 
@@ -42,14 +44,19 @@ static void put_stragglers(const struct eeg_report *report,
 			&steps->stragglers.items[i];
 
 		putchar('\n');
-		eeg_put_line("", eeg_straggler_words(steps, straggler));
-		if (straggler->cause)
-			eeg_put_frames(report, straggler->cause->stack, FRAMES);
+		eeg_put_line("", eeg_straggler_words(report->trace, steps,
+						     straggler));
+		if (eeg_main_part(straggler))
+			eeg_put_frames(report,
+				       eeg_main_part(straggler)->cause->stack,
+				       FRAMES);
 	}
 	eeg_put_rest(0, steps->stragglers.count - shown, "more late rank",
 		     "more late ranks");
-	if (!shown && steps->ranks.count > 1)
-		puts("\nNo rank stands out as late.");
+	if (shown || !eeg_all_clear_words(steps))
+		return;
+	putchar('\n');
+	eeg_put_paragraph(stdout, "", eeg_all_clear_words(steps));
 }
 
 static struct eeg_words each_step(const struct eeg_rank *rank, int64_t ns)
@@ -164,9 +171,9 @@ static void put_text(const struct eeg_report *report,
 	if (!steps->steps.count) {
 		eeg_put_paragraph(
 			stdout, "",
-			"The trace has no steps: no optimizer step, TensorFlow "
-			"function, named range "
-			"or collective ends more than once in a process.");
+			"The trace has no steps: no optimizer step, compiled "
+			"function, forward pass, named range or collective "
+			"ends more than once in a process.");
 		return;
 	}
 	put_overview(report, steps);

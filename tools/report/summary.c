@@ -227,7 +227,8 @@ static void put_spans(const struct printer *printer)
 	puts("\nSpans, each with the time of those inside it\n");
 	eeg_grid_row(&grid, "span", "count", "total", "p50", "p99", "max");
 	for (size_t i = 0; i < shown; i++)
-		add_durations(&grid, spans[i].name, spans[i].durations.count,
+		add_durations(&grid, spans[i].name,
+			      spans[i].durations.count + spans[i].folded,
 			      spans[i].total_ns, &spans[i].durations);
 	eeg_grid_print(&grid, stdout, 2);
 	eeg_put_rest(2, count - shown, "more name", "more names");

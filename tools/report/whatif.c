@@ -11,10 +11,12 @@ static void put_text(const struct eeg_whatif *whatif,
 {
 	int64_t saved_ns = whatif->before_ns - whatif->after_ns;
 
-	eeg_put_line("", eeg_format("The %s took %s, and would take about %s.",
-				    eeg_extent_words(path),
-				    eeg_duration_words(whatif->before_ns).text,
-				    eeg_duration_words(whatif->after_ns).text));
+	eeg_put_line("",
+		     eeg_format("The %s took %s, and would take about %s.",
+				whatif->is_of_steps ? "average step" :
+						      eeg_extent_words(path),
+				eeg_duration_words(whatif->before_ns).text,
+				eeg_duration_words(whatif->after_ns).text));
 	if (!whatif->cut_ns)
 		puts(path->is_request ?
 			     "No request waited for any of that time." :
@@ -46,7 +48,9 @@ static void put_json(const struct eeg_report *report,
 {
 	eeg_begin_json(report);
 	eeg_json_text(report->json, "unit",
-		      path->is_request ? "request" : "job");
+		      whatif->is_of_steps ? "step" :
+		      path->is_request	  ? "request" :
+					    "job");
 	eeg_json_int(report->json, "before_ns", whatif->before_ns);
 	eeg_json_int(report->json, "after_ns", whatif->after_ns);
 	eeg_json_int(report->json, "cut_ns", whatif->cut_ns);
@@ -62,6 +66,30 @@ static bool refuse(struct eeg_trace *trace, const char *function)
 			       "there is %s" :
 			       "%s: no stack in the trace has that function",
 			function, like);
+}
+
+/* False if the job has no steady steps, or none of that time is in them. */
+static bool replay_steps(struct eeg_whatif *whatif,
+			 const struct eeg_report *report,
+			 const struct eeg_path *job)
+{
+	struct eeg_steps steps;
+	struct eeg_pace pace;
+
+	eeg_find_steps(&steps, report->trace, report->selection);
+	eeg_find_pace(&pace, report->trace, &steps, job);
+	if (pace.count)
+		eeg_replay(whatif, report->trace, &pace.steady.path);
+	whatif->is_of_steps = pace.count && whatif->cut_ns;
+	if (whatif->is_of_steps) {
+		whatif->before_ns /= (int64_t)pace.count;
+		whatif->after_ns /= (int64_t)pace.count;
+		whatif->cut_ns /= (int64_t)pace.count;
+		whatif->unseen_ns /= (int64_t)pace.count;
+	}
+	eeg_pace_free(&pace);
+	eeg_steps_free(&steps);
+	return whatif->is_of_steps;
 }
 
 bool eeg_report_whatif(const struct eeg_report *report)
@@ -80,7 +108,9 @@ bool eeg_report_whatif(const struct eeg_report *report)
 	done = done && eeg_find_unit_path(&path, report->trace,
 					  report->selection, report->path);
 	if (done) {
-		eeg_replay(&whatif, report->trace, &path);
+		if (path.is_request || report->path.tid || report->path.event ||
+		    !replay_steps(&whatif, report, &path))
+			eeg_replay(&whatif, report->trace, &path);
 		if (report->json)
 			put_json(report, &whatif, &path);
 		else

@@ -31,6 +31,13 @@ CUDA_ROLES = {
     "__cudaRegisterFunction": "REGISTER",
 }
 
+NCCL_ROLES = {
+    "ncclCommInitRank(Config)?": "JOIN",
+    "ncclCommInitRankScalable": "JOIN_BY_IDS",
+    "ncclCommSplit": "SPLIT",
+    "ncclComm(Abort|Destroy)": "LEAVE",
+}
+
 OPENCL_ROLES = {
     "clCreateCommandQueue": "CREATE_QUEUE",
     "clCreateCommandQueueWithProperties": "CREATE_QUEUE_FROM_LIST",
@@ -173,6 +180,7 @@ def describe_nccl(name: str, layout: Layout) -> Fields:
     queue = layout.argument("cudaStream_t")
     fields: Fields = {
         "call": "device_queue_call" if queue else "device_call",
+        "role": role_of(name, NCCL_ROLES),
         "queue": queue,
         "object": layout.argument("ncclComm_t"),
     }

@@ -288,9 +288,9 @@ static void put_spans(struct eeg_json *json,
 		eeg_json_open_object(json, NULL);
 		put_type_fields(json, snapshot, type_of_span(trace, span->site),
 				span->name);
-		eeg_put_rate(
-			json, snapshot, "calls",
-			(double)(span->durations.count - span->unfinished));
+		eeg_put_rate(json, snapshot, "calls",
+			     (double)(span->durations.count + span->folded -
+				      span->unfinished));
 		eeg_json_uint(json, "in_flight", span->unfinished);
 		put_time_share(json, snapshot, "threads_inside", true,
 			       span->within_ns);

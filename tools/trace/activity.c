@@ -4,7 +4,7 @@
 static const struct {
 	const char *name;
 	const char *words;
-} activities[EEG_ACTIVITY_LIMIT] = {
+} activities[EEG_ACTIVITIES_SHOWN] = {
 	[EEG_ACTIVITY_OUTSIDE] = { "outside", "outside recorded calls" },
 	[EEG_ACTIVITY_LOCKS] = { "locks", "on locks" },
 	[EEG_ACTIVITY_WAITING] = { "waiting", "waiting for others" },
@@ -19,6 +19,11 @@ static const struct {
 	[EEG_ACTIVITY_BLOCKED] = { "blocked", "blocked" },
 	[EEG_ACTIVITY_ON_CPU] = { "on_cpu", "running" },
 	[EEG_ACTIVITY_UNKNOWN] = { "unknown", "unknown" },
+	[EEG_ACTIVITY_FORWARD] = { "forward", "in a forward pass" },
+	[EEG_ACTIVITY_BACKWARD] = { "backward", "in a backward pass" },
+	[EEG_ACTIVITY_OPTIMIZER] = { "optimizer", "in the optimizer" },
+	[EEG_ACTIVITY_COLLECTIVE] = { "collective", "in a collective" },
+	[EEG_ACTIVITY_INPUT] = { "input", "getting input" },
 };
 
 enum eeg_activity eeg_activity_of(const struct eeg_trace *trace,

@@ -24,6 +24,13 @@ enum eeg_activity {
 	EEG_ACTIVITY_ON_CPU,
 	EEG_ACTIVITY_UNKNOWN,
 	EEG_ACTIVITY_LIMIT,
+	/* Never stored: eeg-view shows a training job's spans as these. */
+	EEG_ACTIVITY_FORWARD = EEG_ACTIVITY_LIMIT,
+	EEG_ACTIVITY_BACKWARD,
+	EEG_ACTIVITY_OPTIMIZER,
+	EEG_ACTIVITY_COLLECTIVE,
+	EEG_ACTIVITY_INPUT,
+	EEG_ACTIVITIES_SHOWN,
 };
 
 /* `call` is the id of its site's call. */

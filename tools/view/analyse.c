@@ -14,7 +14,9 @@
 #define CHAIN_STEPS (1 << 19)
 #define CAUSES_MAX 500
 #define STACKS_MAX 2000
-#define STEPS_MAX 10000
+#define STEPS_MAX 4000
+/* A thread with less of a step than this is not worth a row. */
+#define FOCUS_DIVISOR 20
 
 static const enum eeg_activity activities[EEG_STATES] = {
 	[EEG_STATE_RUNNING] = EEG_ACTIVITY_ON_CPU,
@@ -29,10 +31,20 @@ static const enum eeg_activity activities[EEG_STATES] = {
 	[EEG_STATE_UNKNOWN] = EEG_ACTIVITY_UNKNOWN,
 };
 
-static void put_episode(struct eeg_json *json,
+static enum eeg_activity activity_of(struct eeg_scene *scene,
+				     const struct eeg_cause *cause)
+{
+	return eeg_site_is(scene->trace, cause->site, EEG_IS_COLLECTIVE) &&
+			       cause->state == EEG_STATE_NETWORK ?
+		       EEG_ACTIVITY_COLLECTIVE :
+		       eeg_shown_activity(scene, cause->site,
+					  activities[cause->state]);
+}
+
+static void put_episode(struct eeg_json *json, const char *key,
 			const struct eeg_episode *episode)
 {
-	eeg_json_open_object(json, "example");
+	eeg_json_open_object(json, key);
 	eeg_json_uint(json, "thread", episode->thread);
 	eeg_json_int(json, "ts", episode->ts);
 	eeg_json_int(json, "dur", episode->dur);
@@ -48,15 +60,17 @@ static void put_findings(struct eeg_json *json,
 		eeg_json_text(json, "section", eeg_finding_section(finding));
 		eeg_json_words(json, "text",
 			       eeg_finding_words(findings, finding));
-		put_episode(json, &finding->example);
+		put_episode(json, "example", &finding->example);
 		eeg_json_close_object(json);
 	}
 	eeg_json_close_array(json);
 }
 
-static void put_path(struct eeg_json *json, const struct eeg_trace *trace,
+static void put_path(struct eeg_json *json, struct eeg_scene *scene,
 		     const struct eeg_path *path)
 {
+	const struct eeg_trace *trace = scene->trace;
+
 	eeg_json_int(json, "path_ns", path->path_ns);
 	eeg_json_bool(json, "is_request", path->is_request);
 	eeg_json_int(json, "grain_ns", path->chain_grain_ns);
@@ -68,32 +82,96 @@ static void put_path(struct eeg_json *json, const struct eeg_trace *trace,
 		eeg_json_open_object(json, NULL);
 		eeg_put_thread_fields(json, trace, cause->thread);
 		eeg_json_int(json, "ns", cause->ns);
-		eeg_json_int(json, "activity", activities[cause->state]);
+		eeg_json_int(json, "activity", activity_of(scene, cause));
 		eeg_json_words(
 			json, "who",
 			eeg_process_words(
 				trace, eeg_process_of(trace, cause->thread)));
 		eeg_put_cause_fields(json, trace, cause);
-		put_episode(json, &cause->longest);
+		put_episode(json, "example", &cause->longest);
 		eeg_json_close_object(json);
 	}
 	eeg_json_close_array(json);
 	eeg_put_doubts_field(json, path);
 }
 
-/* The slowest, if there are too many. */
+/* The slowest, and if there are too many an even sample of the rest. */
 static void put_steps(struct eeg_json *json, const struct eeg_steps *steps)
 {
+	size_t stride = steps->steps.count / STEPS_MAX + 1;
+
 	eeg_json_uint(json, "step_count", steps->steps.count);
 	eeg_json_int(json, "step_p50_ns", steps->p50_ns);
 	eeg_json_open_array(json, "steps");
-	for (size_t i = 0; i < EEG_MIN(steps->steps.count, STEPS_MAX); i++) {
+	eeg_for_each(step, &steps->steps) {
+		if (step - steps->steps.items >= STEPS_MAX / 10 &&
+		    step->number % stride)
+			continue;
 		eeg_json_open_object(json, NULL);
-		eeg_json_uint(json, "number", steps->steps.items[i].number);
-		put_episode(json, &steps->steps.items[i].when);
+		eeg_json_uint(json, "number", step->number);
+		put_episode(json, "example", &step->when);
+		eeg_json_open_array(json, "parts");
+		for (int phase = 0; phase < EEG_PHASES; phase++)
+			eeg_json_int(json, NULL, step->phase_ns[phase]);
+		eeg_json_close_array(json);
 		eeg_json_close_object(json);
 	}
 	eeg_json_close_array(json);
+}
+
+static bool works_in(struct eeg_trace *trace, eeg_ref thread,
+		     const struct eeg_episode *step)
+{
+	struct eeg_track calls =
+		eeg_track_of(eeg_graph_of(trace), EEG_LAYER_CALLS, thread);
+	const struct eeg_segment *segment;
+	int64_t ns = 0;
+
+	while ((segment = eeg_track_next_in(&calls, step->ts,
+					    step->ts + step->dur))) {
+		if (segment->state == EEG_STATE_DEVICE ||
+		    (segment->basis == EEG_BASIS_INSIDE &&
+		     eeg_site_is(trace, segment->site,
+				 EEG_IS_OP | EEG_IS_TASK) &&
+		     segment->state == EEG_STATE_RUNNING))
+			ns += segment->to - segment->from;
+	}
+	return ns > step->dur / FOCUS_DIVISOR;
+}
+
+/* The rows that matter in a typical step: the ranks' own, those with work in
+ * it, and those that the steps' path goes through. */
+static void put_focus(struct eeg_json *json, struct eeg_trace *trace,
+		      const struct eeg_findings *findings)
+{
+	const struct eeg_pace *pace = &findings->pace;
+	const struct eeg_path *path = &pace->steady.path;
+	struct eeg_track meetings =
+		eeg_track_of(eeg_graph_of(trace), EEG_LAYER_MEETINGS, 0);
+	int64_t *ns = eeg_alloc(trace->threads.count, sizeof(*ns));
+	eeg_members members = { 0 };
+
+	eeg_for_each(link, &path->chain)
+		ns[link->thread] += link->dur;
+	eeg_for_each(rank, &findings->steps.ranks)
+		ns[rank->marks.items->thread] = path->path_ns;
+	while (eeg_next_meeting(&meetings, pace->typical.ts,
+				pace->typical.ts + pace->typical.dur, &members))
+		eeg_for_each(member, &members)
+			ns[member->arrival.thread] = path->path_ns;
+	eeg_list_free(&members);
+	put_episode(json, "typical", &pace->typical);
+	eeg_json_open_object(json, "focus");
+	eeg_json_int(json, "from", path->start_ts);
+	eeg_json_int(json, "to", path->end_ts);
+	eeg_json_open_array(json, "threads");
+	for (eeg_ref row = 1; row < trace->threads.count; row++)
+		if (ns[row] >= path->path_ns / FOCUS_DIVISOR ||
+		    works_in(trace, row, &pace->typical))
+			eeg_json_uint(json, NULL, row);
+	eeg_json_close_array(json);
+	eeg_json_close_object(json);
+	free(ns);
 }
 
 static int compare_stacks(const void *left, const void *right)
@@ -173,11 +251,13 @@ static void put_summary(struct eeg_json *json, const struct eeg_trace *trace,
 	eeg_json_close_array(json);
 }
 
-static bool save_chain(struct eeg_study *study, struct eeg_path *path)
+static bool save_chain(struct eeg_study *study, struct eeg_scene *scene,
+		       struct eeg_path *path)
 {
 	eeg_for_each(step, &path->chain)
-		step->cause = step->cause << EEG_STEP_ACTIVITY_BITS |
-			      activities[path->causes.items[step->cause].state];
+		step->cause =
+			step->cause << EEG_STEP_ACTIVITY_BITS |
+			activity_of(scene, &path->causes.items[step->cause]);
 	study->progress->grain_ns = path->chain_grain_ns;
 	return eeg_write_all(study->chain_fd, path->chain.items,
 			     path->chain.count * sizeof(*path->chain.items));
@@ -213,9 +293,13 @@ bool eeg_analyse(struct eeg_study *study, struct eeg_scene *scene,
 	eeg_summarise(&summary, scene->trace, &selection, &study->progress->ts);
 	diagnostics = eeg_find_diagnostics(scene->trace, &selection, &summary);
 	put_steps(json, &findings.steps);
+	if (findings.pace.count)
+		put_focus(json, scene->trace, &findings);
 	/* A trace of clients alone has requests too. */
-	if (!findings.serving.requests.trace &&
-	    eeg_has_role(scene->trace, EEG_ROLE_CLIENT))
+	if (findings.pace.count) /* Traffic between ranks is not requests. */
+		findings.serving = (struct eeg_serving){ 0 };
+	else if (!findings.serving.requests.trace &&
+		 eeg_has_role(scene->trace, EEG_ROLE_CLIENT))
 		eeg_find_requests(&findings.serving.requests, scene->trace,
 				  &selection, (struct eeg_request_query){ 0 });
 	eeg_put_viewed_requests(json, &findings.serving);
@@ -225,10 +309,12 @@ bool eeg_analyse(struct eeg_study *study, struct eeg_scene *scene,
 	    findings.serving.blames.items->service->audience ==
 		    EEG_AUDIENCE_OUTSIDE)
 		findings.path = *eeg_leading_path(&findings.serving);
-	put_path(json, scene->trace, &findings.path);
+	if (findings.pace.count)
+		findings.path = findings.pace.steady.path;
+	put_path(json, scene, &findings.path);
 	put_summary(json, scene->trace, &summary);
 	put_flames(json, scene->trace, &summary);
 	eeg_put_diagnostics_json(json, "lacks", &diagnostics);
 	eeg_json_close_object(json);
-	return !fclose(out) && save_chain(study, &findings.path);
+	return !fclose(out) && save_chain(study, scene, &findings.path);
 }

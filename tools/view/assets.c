@@ -28,6 +28,7 @@
 	ASSET(rows, js)       \
 	ASSET(samples, js)    \
 	ASSET(served, js)     \
+	ASSET(steps, js)      \
 	ASSET(tiles, js)      \
 	ASSET(timeline, js)   \
 	ASSET(view, js)       \

@@ -146,7 +146,7 @@ static int compare_shapes(const void *left, const void *right)
 void eeg_lane_settle(struct eeg_lane *lane)
 {
 	eeg_list_sort(&lane->singles, compare_shapes);
-	for (int activity = 0; activity < EEG_ACTIVITY_LIMIT; activity++) {
+	for (int activity = 0; activity < EEG_ACTIVITIES_SHOWN; activity++) {
 		struct eeg_band *band = lane->bands[activity];
 		struct amount level = { 0 };
 
@@ -172,7 +172,7 @@ static int64_t thousandths(const struct eeg_band *band,
 static void put_cells(struct eeg_json *json, const struct eeg_lane *lane,
 		      size_t columns, const struct eeg_band *whole)
 {
-	for (int activity = 0; activity < EEG_ACTIVITY_LIMIT; activity++) {
+	for (int activity = 0; activity < EEG_ACTIVITIES_SHOWN; activity++) {
 		const struct eeg_band *band = lane->bands[activity];
 		size_t limit = band ? EEG_MIN(band->end, columns) : 0;
 
@@ -201,14 +201,22 @@ void eeg_put_lane(struct eeg_json *json, const struct eeg_lane *lane,
 		  const struct eeg_columns *columns,
 		  const struct eeg_lane *whole)
 {
+	static const struct eeg_shape origin;
+
 	eeg_json_open_array(json, "events");
 	eeg_for_each(shape, &lane->singles) {
-		eeg_json_int(json, NULL, shape->start_ns);
+		const struct eeg_shape *before =
+			columns->as_steps && shape > lane->singles.items ?
+				shape - 1 :
+				&origin;
+
+		eeg_json_int(json, NULL, shape->start_ns - before->start_ns);
 		eeg_json_int(json, NULL, shape->end_ns - shape->start_ns);
 		eeg_json_uint(json, NULL, shape->activity);
 		eeg_json_uint(json, NULL, shape->thread);
 		eeg_json_uint(json, NULL, shape->site);
-		eeg_json_uint(json, NULL, shape->index);
+		eeg_json_int(json, NULL,
+			     (int64_t)(shape->index - before->index));
 	}
 	eeg_json_close_array(json);
 	eeg_json_open_array(json, "cells");
@@ -220,6 +228,6 @@ void eeg_put_lane(struct eeg_json *json, const struct eeg_lane *lane,
 void eeg_lane_free(struct eeg_lane *lane)
 {
 	eeg_list_free(&lane->singles);
-	for (int activity = 0; activity < EEG_ACTIVITY_LIMIT; activity++)
+	for (int activity = 0; activity < EEG_ACTIVITIES_SHOWN; activity++)
 		free(lane->bands[activity]);
 }

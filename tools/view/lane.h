@@ -13,12 +13,14 @@ struct eeg_columns {
 	double per_ns;
 	size_t count;
 	size_t singles_max; /* past this many, only long ones are kept */
+	bool as_steps; /* an event's start and id count from those of the one
+			  before */
 };
 
 /* Zeroed is empty. */
 struct eeg_lane {
 	eeg_shapes singles;
-	struct eeg_band *bands[EEG_ACTIVITY_LIMIT];
+	struct eeg_band *bands[EEG_ACTIVITIES_SHOWN];
 	bool is_crowded;
 };
 

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <zlib.h>
 
 #include "tools/render/show.h"
 #include "tools/render/words.h"
@@ -16,6 +17,8 @@
 #define SAMPLES_MAX 200000
 #define COLUMNS_MIN 100
 #define BUDGET 20000000
+/* Less JSON than this stays as text, which can be searched. */
+#define PLAIN_MAX (1 << 20)
 
 static const char policy[] =
 	"<meta http-equiv=\"Content-Security-Policy\" content=\"default-src "
@@ -84,6 +87,7 @@ static void put_events(struct eeg_json *json, struct eeg_scene *scene,
 {
 	const struct eeg_trace *trace = scene->trace;
 	bool *sites = eeg_alloc(trace->sites.count, sizeof(bool));
+	struct eeg_event before = { 0 }, step;
 	size_t listed = 0;
 
 	eeg_list_sort(ids, compare_ids);
@@ -97,7 +101,12 @@ static void put_events(struct eeg_json *json, struct eeg_scene *scene,
 		if (kept->count)
 			eeg_json_break_line(json);
 		eeg_json_open_object(json, NULL);
-		eeg_put_viewed_event(json, trace, event);
+		/* Differences are short, and alike, and so pack well. */
+		step = *event;
+		step.id -= before.id;
+		step.ts -= before.ts;
+		before = *event;
+		eeg_put_viewed_event(json, trace, &step);
 		eeg_json_close_object(json);
 		sites[event->site] = true;
 		eeg_map_put(kept, *id, 1);
@@ -142,6 +151,7 @@ static void put_data(struct eeg_json *json, struct eeg_scene *scene,
 					.rows = all_rows(scene),
 					.budget = BUDGET,
 					.sample_limit = SAMPLES_MAX,
+					.as_steps = true,
 					.path = study,
 					.ids = &ids };
 	bool is_whole = holds_every_event(scene);
@@ -172,7 +182,7 @@ static void put_data(struct eeg_json *json, struct eeg_scene *scene,
 }
 
 /* A '<' can only be in a string, where its escape means the same to JSON. */
-static ssize_t put_escaped(void *out, const char *json, size_t size)
+static void put_escaped(FILE *out, const char *json, size_t size)
 {
 	for (size_t i = 0; i < size; i++) {
 		if (json[i] == '<')
@@ -180,18 +190,40 @@ static ssize_t put_escaped(void *out, const char *json, size_t size)
 		else
 			putc_unlocked(json[i], out);
 	}
-	return (ssize_t)size;
+}
+
+/* Deflated, and then in base 64. */
+static void put_packed(FILE *out, const char *json, size_t size)
+{
+	static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmno"
+				     "pqrstuvwxyz0123456789+/";
+	uLongf length = compressBound(size);
+	uint8_t *bytes = eeg_alloc(length + 1, 1);
+
+	compress(bytes, &length, (const Bytef *)json, size);
+	for (size_t bit = 0; bit < 8 * length; bit += 6)
+		putc_unlocked(
+			digits[(bytes[bit / 8] << 8 | bytes[bit / 8 + 1]) >>
+				       (10 - bit % 8) &
+			       63],
+			out);
+	free(bytes);
 }
 
 static void put_data_element(FILE *out, struct eeg_scene *scene,
 			     struct eeg_study *study)
 {
-	FILE *text = eeg_open_filter(out, put_escaped);
+	char *json = NULL;
+	size_t size;
+	FILE *text = eeg_open_text(&json, &size);
 
-	fputs("<script id=\"data\" type=\"application/json\">", out);
 	put_data(&(struct eeg_json){ .out = text }, scene, study);
 	fclose(text);
+	fprintf(out, "<script id=\"data\" type=\"application/%s\">",
+		size < PLAIN_MAX ? "json" : "zlib");
+	(size < PLAIN_MAX ? put_escaped : put_packed)(out, json, size);
 	fputs("</script>\n", out);
+	free(json);
 }
 
 /* A data: URL has no folder, so imports lose their "./" and go by the map. */

@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "tools/view/scene.h"
 
+#include <string.h>
+
 #include "tools/graph/kinship.h"
 #include "tools/render/json.h"
 #include "tools/render/show.h"
 #include "tools/trace/gaps.h"
+#include "tools/trace/stages.h"
 
 static void measure(void *context, const struct eeg_shape *shape)
 {
@@ -78,6 +81,7 @@ bool eeg_scene_open(struct eeg_scene *scene)
 	scene->threads =
 		eeg_alloc(trace->threads.count, sizeof(*scene->threads));
 	scene->cpus = eeg_alloc(trace->hosts.count, sizeof(*scene->cpus));
+	scene->kinds = eeg_alloc(trace->sites.count, 1);
 	scene->from_ts = scene->selection->from_ns;
 	scene->to_ts = overview->end_ns - overview->origin_ns + 1;
 	if (scene->selection->to_ns)
@@ -96,6 +100,44 @@ void eeg_scene_close(struct eeg_scene *scene)
 	free(scene->threads);
 	free(scene->charts);
 	free(scene->cpus);
+	free(scene->kinds);
+}
+
+static enum eeg_activity kind_at(const struct eeg_trace *trace, eeg_ref site)
+{
+	const char *name = eeg_site_name(trace, site);
+
+	if (eeg_site_is(trace, site, EEG_IS_COLLECTIVE) ||
+	    !strncmp(name, "c10d::", strlen("c10d::")) ||
+	    (eeg_site_is(trace, site, EEG_IS_KERNEL) && strstr(name, "nccl")))
+		return EEG_ACTIVITY_COLLECTIVE;
+	switch (eeg_site_is(trace, site,
+			    EEG_IS_OP | EEG_IS_RANGE | EEG_IS_CPU_SAMPLE) ?
+			eeg_stage_at(trace, site) :
+			EEG_STAGE_NONE) {
+	case EEG_STAGE_FORWARD:
+		return EEG_ACTIVITY_FORWARD;
+	case EEG_STAGE_BACKWARD:
+		return EEG_ACTIVITY_BACKWARD;
+	case EEG_STAGE_OPTIMIZER:
+		return EEG_ACTIVITY_OPTIMIZER;
+	case EEG_STAGE_INPUT:
+		return EEG_ACTIVITY_INPUT;
+	default:
+		return EEG_ACTIVITY_SPAN;
+	}
+}
+
+enum eeg_activity eeg_shown_activity(struct eeg_scene *scene, eeg_ref site,
+				     enum eeg_activity activity)
+{
+	if (activity != EEG_ACTIVITY_SPAN && activity != EEG_ACTIVITY_DEVICES &&
+	    activity != EEG_ACTIVITY_ON_CPU)
+		return activity;
+	if (!scene->kinds[site])
+		scene->kinds[site] = kind_at(scene->trace, site);
+	return scene->kinds[site] == EEG_ACTIVITY_SPAN ? activity :
+							 scene->kinds[site];
 }
 
 static void put_chart(struct eeg_json *json, const struct eeg_chart *chart)
@@ -202,7 +244,7 @@ void eeg_put_outline(struct eeg_json *json, const char *key,
 	eeg_json_int(json, "to", scene->to_ts);
 	eeg_json_uint(json, "events", scene->events);
 	eeg_json_open_array(json, "activities");
-	for (int activity = 0; activity < EEG_ACTIVITY_LIMIT; activity++)
+	for (int activity = 0; activity < EEG_ACTIVITIES_SHOWN; activity++)
 		eeg_json_text(json, NULL, eeg_activity_name(activity));
 	eeg_json_close_array(json);
 	eeg_json_open_array(json, "cpus");

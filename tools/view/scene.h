@@ -24,6 +24,7 @@ struct eeg_scene {
 	const char *title;
 	struct eeg_seeker seeker;
 	struct eeg_zoom *zoom;
+	uint8_t *kinds; /* by site; see eeg_shown_activity() */
 	struct eeg_extent_of_thread *threads;
 	struct eeg_chart *charts; /* by thread */
 	unsigned *cpus;		  /* by host: how many have rows */
@@ -40,5 +41,9 @@ void eeg_scene_close(struct eeg_scene *scene);
 /* Hosts, processes and threads, and what the trace lacks. */
 void eeg_put_outline(struct eeg_json *json, const char *key,
 		     const struct eeg_scene *scene);
+
+/* A span of a training job is shown by its kind. */
+enum eeg_activity eeg_shown_activity(struct eeg_scene *scene, eeg_ref site,
+				     enum eeg_activity activity);
 
 #endif

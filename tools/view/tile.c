@@ -97,6 +97,15 @@ static struct eeg_lane *lane_of(struct row *row, size_t number)
 	return row->lanes[number];
 }
 
+static void add_by_kind(struct painter *painter, struct eeg_lane *lane,
+			struct eeg_shape shape)
+{
+	if (!shape.is_crowd && shape.lane < EEG_CALL_LANES)
+		shape.activity = eeg_shown_activity(painter->scene, shape.site,
+						    shape.activity);
+	eeg_lane_add(lane, &painter->columns, &shape);
+}
+
 static void take_shape(void *context, const struct eeg_shape *shape)
 {
 	struct painter *painter = context;
@@ -116,8 +125,7 @@ static void take_shape(void *context, const struct eeg_shape *shape)
 		return;
 	}
 	if (route->own && shape->lane <= EEG_KERNEL_LANE)
-		eeg_lane_add(lane_of(route->own, shape->lane),
-			     &painter->columns, shape);
+		add_by_kind(painter, lane_of(route->own, shape->lane), *shape);
 	if (shape->lane >= EEG_CALL_LANES ||
 	    shape->activity == EEG_ACTIVITY_SPAN ||
 	    shape->activity == EEG_ACTIVITY_OUTSIDE)
@@ -144,6 +152,17 @@ size_t eeg_step_after(const struct eeg_study *study, int64_t ts)
 	return low;
 }
 
+/* A thread's own row shows only when it is on the path, and not why. */
+static void underline(struct eeg_lane *lane, const struct eeg_columns *columns,
+		      const struct eeg_shape *step)
+{
+	if (lane->singles.count &&
+	    eeg_list_last(&lane->singles)->end_ns == step->start_ns)
+		eeg_list_last(&lane->singles)->end_ns = step->end_ns;
+	else
+		eeg_lane_add(lane, columns, step);
+}
+
 static void take_path(struct painter *painter, const struct eeg_study *study)
 {
 	struct row *whole =
@@ -155,7 +174,7 @@ static void take_path(struct painter *painter, const struct eeg_study *study)
 	     i++) {
 		const struct eeg_path_step *step = &study->chain.items[i];
 		const struct route *route = &painter->routes[step->thread];
-		struct row *rows[] = { whole, route->own, route->groups[0],
+		struct row *rows[] = { route->own, route->groups[0],
 				       route->groups[1] };
 		struct eeg_shape shape = { .start_ns = step->ts,
 					   .end_ns = step->ts + step->dur,
@@ -164,10 +183,13 @@ static void take_path(struct painter *painter, const struct eeg_study *study)
 					   .thread = step->thread,
 					   .activity = (uint8_t)step->cause };
 
+		if (whole)
+			eeg_lane_add(lane_of(whole, PATH_LANE),
+				     &painter->columns, &shape);
 		for (size_t row = 0; row < EEG_COUNT_OF(rows); row++)
 			if (rows[row])
-				eeg_lane_add(lane_of(rows[row], PATH_LANE),
-					     &painter->columns, &shape);
+				underline(lane_of(rows[row], PATH_LANE),
+					  &painter->columns, &shape);
 	}
 }
 
@@ -235,7 +257,7 @@ void eeg_put_tile(struct eeg_json *json, struct eeg_scene *scene,
 		.query = query,
 		.columns = { query->from_ts, query->column_ns,
 			     1 / (double)query->column_ns, query->columns,
-			     query->lane_limit },
+			     query->lane_limit, query->as_steps },
 		.rows = eeg_alloc(query->rows.count, sizeof(*painter.rows)),
 		.routes = eeg_alloc(trace->threads.count,
 				    sizeof(*painter.routes)),

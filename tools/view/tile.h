@@ -35,6 +35,7 @@ struct eeg_tile_query {
 	size_t lane_limit;   /* in a lane with more events, the short ones are
 				merged */
 	size_t sample_limit; /* of all rows together */
+	bool as_steps;	     /* see lane.h */
 	const struct eeg_study *path;
 	eeg_ids *ids; /* may be NULL; takes those of the events that are shown
 			 singly */

@@ -32,6 +32,11 @@ extern struct eeg_python_api {
 	object (*tuple_item)(object tuple, long index);
 	long (*tuple_size)(object tuple);
 	long (*as_long)(object number, int *overflow);
+	object (*attribute)(object some, const char *name);
+	const char *(*text_of)(object string);
+	void (*clear_error)(void);
+	int (*error_is)(object type);
+	const object *stop_iteration;
 	void (*release)(object);
 	int (*is_attached)(void);
 	object coroutine_type, float_type, int_type, module_type, function_type,

@@ -315,7 +315,8 @@ static object throw_into(PARAMS)
 	if (!begin_turn(self))
 		return real.throw(ARGS);
 	result = real.throw(ARGS);
-	end_turn(result, true);
+	/* One that catches the exception, and returns, has ended by itself. */
+	end_turn(result, !result && !python.error_is(*python.stop_iteration));
 	return result;
 }
 

@@ -7,6 +7,7 @@
 #include "format/checksum.h"
 #include "tools/analysis/stacks.h"
 #include "tools/trace/runtimes.h"
+#include "tools/trace/stages.h"
 
 #define STINT_MAX 4096
 #define CHAIN_MAX (1 << 22)
@@ -57,11 +58,22 @@ static void coarsen_chain(struct eeg_path *path)
 		add_sampled_step(path, path->chain.items[i]);
 }
 
+/* Above these bits is the reason that the site gives. */
 enum site_trait {
 	IS_JUDGED = 1,
 	IS_USERS = 2,
-	IS_COLLECTORS = 4,
+	TRAIT_BITS = 2,
 };
+
+static enum eeg_reason chore_in(const struct eeg_trace *trace, eeg_ref stack)
+{
+	enum eeg_stage stage = eeg_stage_of(trace, stack).stage;
+
+	return eeg_is_collecting(trace, stack) ? EEG_REASON_COLLECTOR :
+	       stage == EEG_STAGE_COMPILE      ? EEG_REASON_COMPILER :
+	       stage == EEG_STAGE_CHECKPOINT   ? EEG_REASON_CHECKPOINT :
+						 EEG_REASON_NONE;
+}
 
 static unsigned traits_of(struct eeg_ledger *ledger, eeg_ref site)
 {
@@ -73,7 +85,7 @@ static unsigned traits_of(struct eeg_ledger *ledger, eeg_ref site)
 		ledger->sources[site] =
 			IS_JUDGED |
 			eeg_has_own_source(ledger->trace, stack) * IS_USERS |
-			eeg_is_collecting(ledger->trace, stack) * IS_COLLECTORS;
+			chore_in(ledger->trace, stack) << TRAIT_BITS;
 	return ledger->sources[site];
 }
 
@@ -82,15 +94,49 @@ bool eeg_ledger_is_users(struct eeg_ledger *ledger, eeg_ref site)
 	return traits_of(ledger, site) & IS_USERS;
 }
 
-/* A collector's threads spin, nap and wait for each other. It is all one pause.
- */
-static bool is_collectors(struct eeg_ledger *ledger,
-			  const struct eeg_piece *piece)
+static enum eeg_reason chore_at(struct eeg_ledger *ledger, eeg_ref site)
 {
-	return piece->state != EEG_STATE_RECORDER && !piece->reason &&
-	       ((traits_of(ledger, piece->site) & IS_COLLECTORS) ||
-		(piece->hop &&
-		 (traits_of(ledger, piece->hop->site) & IS_COLLECTORS)));
+	return traits_of(ledger, site) >> TRAIT_BITS;
+}
+
+bool eeg_ledger_says_more(struct eeg_ledger *ledger, eeg_ref sample, eeg_ref op)
+{
+	const struct eeg_site *sites = ledger->trace->sites.rows;
+	uint64_t key = sample << 32 | op;
+
+	if (chore_at(ledger, sample) && !chore_at(ledger, op))
+		return true;
+	if (!eeg_ledger_is_users(ledger, sample) ||
+	    !eeg_ledger_is_users(ledger, op))
+		return eeg_ledger_is_users(ledger, sample);
+	if (!eeg_map_get(&ledger->deeper, key))
+		eeg_map_put(
+			&ledger->deeper, key,
+			1 + !!eeg_own_callee(ledger->trace, sites[sample].stack,
+					     eeg_own_frame_key(ledger->trace,
+							       sites[op].stack,
+							       true)));
+	return eeg_map_get(&ledger->deeper, key) - 1;
+}
+
+/* A collector's threads spin, nap and wait for each other, and a compiler has
+ * threads and programs work for it. It is all one pause. */
+static enum eeg_reason chore_of(struct eeg_ledger *ledger,
+				const struct eeg_piece *piece, int64_t to)
+{
+	enum eeg_reason chore = chore_at(ledger, piece->site);
+
+	if (!chore && piece->hop)
+		chore = chore_at(ledger, piece->hop->site);
+	if (!chore && ledger->asker && to > ledger->asked_ts &&
+	    chore_at(ledger, ledger->asker) != EEG_REASON_COLLECTOR)
+		chore = chore_at(ledger, ledger->asker);
+	return piece->state == EEG_STATE_RECORDER ||
+			       (piece->reason &&
+				(chore == EEG_REASON_COLLECTOR ||
+				 piece->reason != EEG_REASON_UNSEEN)) ?
+		       EEG_REASON_NONE :
+		       chore;
 }
 
 static eeg_ref asker_of(struct eeg_ledger *ledger,
@@ -228,28 +274,28 @@ static void add_labelled(struct eeg_ledger *ledger,
 			 int64_t to)
 {
 	const struct eeg_trace *trace = ledger->trace;
-	const eeg_labels *labels = &ledger->query->labels;
+	const struct eeg_label *label;
 	bool keeps_its_name =
-		!labels->count ||
+		!ledger->labels.count || piece->state == EEG_STATE_DEVICE ||
 		eeg_site_is(trace, piece->site, EEG_IS_COMPUTES) ||
 		trace->threads.rows[piece->thread].tid ==
-			eeg_process_of(trace, piece->thread)->pid;
+			eeg_process_of(trace, piece->thread)->pid ||
+		eeg_ledger_is_users(ledger, piece->site);
 
-	for (size_t i = keeps_its_name ? 0 : labels->count; i--;) {
-		const struct eeg_episode *when = &labels->items[i].when;
-		int64_t start = EEG_MAX(from, when->ts),
-			end = EEG_MIN(to, when->ts + when->dur);
+	while (!keeps_its_name && from < to &&
+	       (label = eeg_label_before(&ledger->labels, trace, piece->thread,
+					 to)) &&
+	       label->when.ts + label->when.dur > from) {
+		int64_t end = EEG_MIN(to, label->when.ts + label->when.dur);
 
-		if (start >= end)
-			continue;
 		add_piece(ledger, piece, end, to);
+		to = EEG_MAX(from, label->when.ts);
 		add_piece(ledger,
-			  &(struct eeg_piece){ .thread = when->thread,
+			  &(struct eeg_piece){ .thread = label->when.thread,
 					       .state = EEG_STATE_NETWORK,
 					       .basis = EEG_BASIS_INSIDE,
-					       .site = labels->items[i].site },
-			  start, end);
-		to = start;
+					       .site = label->site },
+			  to, end);
 	}
 	add_piece(ledger, piece, from, to);
 }
@@ -258,12 +304,15 @@ void eeg_ledger_add(struct eeg_ledger *ledger, const struct eeg_piece *piece,
 		    int64_t from, int64_t to)
 {
 	const struct eeg_own_stretch *own;
+	enum eeg_reason chore = chore_of(ledger, piece, to);
 	struct eeg_piece pause;
 
-	if (is_collectors(ledger, piece)) {
+	if (chore) {
 		pause = *piece;
-		pause.state = EEG_STATE_RUNNING;
-		pause.reason = EEG_REASON_COLLECTOR;
+		pause.state = chore == EEG_REASON_CHECKPOINT ?
+				      pause.state :
+				      EEG_STATE_RUNNING;
+		pause.reason = chore;
 		pause.gate = NULL;
 		pause.preemptor = 0;
 		piece = &pause;
@@ -471,6 +520,8 @@ void eeg_ledger_close(struct eeg_ledger *ledger)
 	if (!ledger->query->parts)
 		check_cpu_times(ledger);
 	free(ledger->sources);
+	eeg_list_free(&ledger->labels);
+	eeg_map_free(&ledger->deeper);
 	eeg_list_free(&ledger->stint);
 	eeg_list_free(&ledger->entries);
 	eeg_map_free(&ledger->indexes);

@@ -4,7 +4,7 @@
 #define EEG_TOOLS_ANALYSIS_PATH_LEDGER_H
 
 #include "tools/analysis/overheads.h"
-#include "tools/analysis/path.h"
+#include "tools/analysis/path/labels.h"
 
 struct eeg_piece {
 	eeg_ref thread;
@@ -31,20 +31,21 @@ struct eeg_entry {
 	uint32_t merged; /* an index into the path's causes */
 };
 
-/* Set the first four, and zero the rest. */
+/* Set the first five, and zero the rest. */
 struct eeg_ledger {
 	const struct eeg_trace *trace;
 	struct eeg_path *path;
 	const struct eeg_path_query *query;
 	const eeg_own_stretches *overheads;
+	eeg_labels labels; /* it takes these over */
 	EEG_LIST(struct eeg_entry) entries;
 	struct eeg_map indexes;
 	eeg_ref asker; /* as a cause's, for time from then on */
 	eeg_ref asking_process;
 	int64_t asked_ts;
 	const struct eeg_request_part *part; /* or NULL */
-	uint8_t *sources; /* by site: 0 if not yet known, else 1 + whether it is
-			     the user's */
+	uint8_t *sources;      /* by site: what is known of its stack */
+	struct eeg_map deeper; /* by a sample and an op: 1 + whether it is */
 	struct eeg_map preemptor_ns;   /* by entry and preemptor */
 	struct eeg_map samples_before; /* by site: the last sample passed that
 					  led up to it */
@@ -54,6 +55,11 @@ struct eeg_ledger {
 
 /* Whether the site's stack has a frame in the user's own source. */
 bool eeg_ledger_is_users(struct eeg_ledger *ledger, eeg_ref site);
+
+/* Whether a sample that falls in an op says more than the op's name: it is in
+ * code of the user's that the op called, or in a chore. */
+bool eeg_ledger_says_more(struct eeg_ledger *ledger, eeg_ref sample,
+			  eeg_ref op);
 
 void eeg_ledger_add(struct eeg_ledger *ledger, const struct eeg_piece *piece,
 		    int64_t from, int64_t to);

@@ -14,6 +14,26 @@ static void name_by_sample(struct eeg_piece *piece, eeg_ref site)
 	piece->earlier_site = 0;
 }
 
+/* Mostly an op's name says more than its samples do. */
+static void apply_samples_in_op(struct eeg_ledger *ledger,
+				struct eeg_thread_cursor *cursor,
+				struct eeg_piece *piece, int64_t running_since,
+				int64_t *from, int64_t ts)
+{
+	const struct eeg_segment *sample =
+		eeg_track_before(&cursor->samples, ts);
+
+	if (!sample || sample->from < running_since)
+		return;
+	if (ts - sample->from > EEG_SAMPLE_REACH_NS) {
+		*from = EEG_MAX(*from, sample->from + EEG_SAMPLE_REACH_NS);
+		return;
+	}
+	*from = EEG_MAX(*from, sample->from);
+	if (eeg_ledger_says_more(ledger, sample->site, piece->site))
+		name_by_sample(piece, sample->site);
+}
+
 /*
  * Time is named by the nearest sample since the thread last waited. A run that
  * is too short to have one is named by a sample from another that led up to the
@@ -30,12 +50,15 @@ static void apply_samples(struct eeg_ledger *ledger,
 	const struct eeg_segment *sample;
 	eeg_ref alike = 0;
 
-	/* An op's name says more than its samples do. */
-	if ((cursor->samples.first_chunk == cursor->samples.end_chunk &&
-	     !ledger->samples_before.count) ||
-	    (piece->basis == EEG_BASIS_INSIDE &&
-	     eeg_site_is(ledger->trace, piece->site, EEG_IS_FRAMEWORK)))
+	if (cursor->samples.first_chunk == cursor->samples.end_chunk &&
+	    !ledger->samples_before.count)
 		return;
+	if (piece->basis == EEG_BASIS_INSIDE &&
+	    eeg_site_is(ledger->trace, piece->site, EEG_IS_FRAMEWORK)) {
+		apply_samples_in_op(ledger, cursor, piece, running_since, from,
+				    ts);
+		return;
+	}
 	sample = eeg_track_before(&cursor->samples, ts);
 	if (sample && sample->from >= running_since && !is_off &&
 	    ts - sample->from > EEG_SAMPLE_REACH_NS) {

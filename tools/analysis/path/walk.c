@@ -516,14 +516,19 @@ static void book_device(struct eeg_walker *walker, struct eeg_piece piece,
 	walker->ts = from;
 }
 
-/* Work waits for its launch, or else for the work before it in its queue. */
+/* Work waits for its launch, for the work before it in its queue, and for what
+ * that was told to wait for in another. A collective waits for every rank. */
 static void walk_device(struct eeg_walker *walker,
-			const struct eeg_segment *work, struct eeg_edge launch)
+			const struct eeg_segment *work, struct eeg_edge launch,
+			struct eeg_edge other)
 {
 	struct eeg_piece piece = piece_of(walker, EEG_STATE_DEVICE, work->site,
 					  EEG_BASIS_INSIDE);
+	const struct eeg_label *label =
+		eeg_label_before(&walker->ledger.labels, walker->trace,
+				 walker->thread, walker->ts - 1);
 	const struct eeg_segment *earlier;
-	bool was_queued;
+	struct eeg_edge last = launch;
 
 	piece.thread =
 		launch.track ?
@@ -532,17 +537,26 @@ static void walk_device(struct eeg_walker *walker,
 				.main_thread;
 	piece.stack_site = launch.site;
 	book_device(walker, piece, EEG_BASIS_AFTER, work->to);
+	if (label && label->when.ts > work->from && label->when.ts < work->to) {
+		/* It lands in the first nanosecond of the last rank's work. */
+		book_device(walker, piece, EEG_BASIS_INSIDE,
+			    label->when.ts + 1);
+		walker->thread = label->last_to_come;
+		return;
+	}
 	book_device(walker, piece, EEG_BASIS_INSIDE, work->from);
 	if (walker->ts > work->from)
 		return;
 	earlier = eeg_track_before(&cursor_of(walker, walker->thread)->calls,
 				   walker->ts);
-	was_queued = earlier && launch.track && earlier->to > launch.ts;
+	if (earlier && earlier->to > last.ts)
+		last = (struct eeg_edge){ earlier->to,
+					  .track = (uint32_t)walker->thread };
+	if (other.track && other.ts > last.ts)
+		last = other;
 	if (launch.track)
-		book_device(walker, piece, EEG_BASIS_BEFORE,
-			    was_queued ? earlier->to : launch.ts);
-	if (!was_queued)
-		walker->thread = piece.thread;
+		book_device(walker, piece, EEG_BASIS_BEFORE, last.ts);
+	walker->thread = launch.track ? last.track : piece.thread;
 }
 
 static void begin_job(struct eeg_walker *walker)
@@ -591,6 +605,9 @@ static void walk_past_birth(struct eeg_walker *walker)
 static bool skips_collective(struct eeg_walker *walker,
 			     const struct eeg_segment *segment)
 {
+	const struct eeg_label *label;
+	int64_t from;
+
 	if (segment->state == EEG_STATE_RUNNING ||
 	    segment->state == EEG_STATE_CPU ||
 	    segment->state == EEG_STATE_LOCK ||
@@ -598,21 +615,20 @@ static bool skips_collective(struct eeg_walker *walker,
 		    walker->kin[eeg_walked_process(walker, walker->thread)]
 			    .main_thread)
 		return false;
-	eeg_for_each(label, &walker->query->labels) {
-		int64_t from = EEG_MAX(label->when.ts, walker->ends.from);
-
-		if (walker->ts <= from ||
-		    walker->ts > label->when.ts + label->when.dur)
-			continue;
-		eeg_ledger_add(&walker->ledger,
-			       &(struct eeg_piece){ .thread = walker->thread },
-			       from, walker->ts);
-		walker->top = walker->detours;
-		walker->thread = label->last_to_come;
-		walker->ts = from;
-		return true;
-	}
-	return false;
+	label = eeg_label_before(&walker->ledger.labels, walker->trace,
+				 walker->thread, walker->ts);
+	if (!label || walker->ts > label->when.ts + label->when.dur ||
+	    eeg_ledger_is_users(&walker->ledger, segment->site))
+		return false;
+	from = EEG_MAX(label->when.ts, walker->ends.from);
+	eeg_ledger_add(&walker->ledger,
+		       &(struct eeg_piece){ .thread = walker->thread }, from,
+		       walker->ts);
+	walker->top = walker->detours;
+	walker->asker = walker->ledger.asker = 0;
+	walker->thread = label->last_to_come;
+	walker->ts = from;
+	return true;
 }
 
 /* No request waits for the next client. It awaits something that shows in no
@@ -655,14 +671,16 @@ static void step(struct eeg_walker *walker)
 			ready->kind == EEG_EDGE_READY &&
 			ready->track == walker->top->hop.waiter;
 	if (walker->trace->threads.rows[walker->thread].device)
-		walk_device(walker, &segment, edge);
+		walk_device(walker, &segment, edge,
+			    found->edge_count > 1 ? found->edges[1] :
+						    (struct eeg_edge){ 0 });
 	else if (segment.to < walker->ts &&
 		 !(segment.flags & (EEG_SEGMENT_OPEN | EEG_SEGMENT_GAP)))
 		walk_own(walker,
 			 &(struct eeg_segment){ segment.to, walker->ts,
 						.site = segment.site,
 						.basis = EEG_BASIS_AFTER });
-	else if (walker->query->labels.count &&
+	else if (walker->ledger.labels.count &&
 		 skips_collective(walker, &segment))
 		return;
 	else if (walker->ledger.part && eeg_awaits_clients(walker, &segment))
@@ -770,6 +788,11 @@ bool eeg_find_path(struct eeg_path *path, struct eeg_trace *trace,
 		.holds = eeg_alloc(trace->resources.count,
 				   sizeof(struct eeg_track))
 	};
+	if (!query.parts)
+		walker->ledger.labels = eeg_find_labels(
+			trace,
+			query.window_count ? query.windows->ts : ends.from,
+			ends.to);
 	path->last_thread = ends.thread;
 	path->end_ts = ends.to;
 	path->is_window = ends.is_window;

@@ -154,7 +154,7 @@ static bool is_nobodys(const struct eeg_trace *trace,
 		       const struct eeg_cause *cause)
 {
 	return !cause->gate.site && !cause->asker && !is_users(trace, cause) &&
-	       cause->reason != EEG_REASON_COLLECTOR;
+	       !eeg_is_chore(cause->reason);
 }
 
 static void group_parts(struct inquiry *inquiry)
@@ -182,7 +182,7 @@ static void group_parts(struct inquiry *inquiry)
 			cause->state == EEG_STATE_RECORDER &&
 					!cause->gate.site ?
 				UINT64_MAX :
-			cause->reason == EEG_REASON_COLLECTOR ?
+			eeg_is_chore(cause->reason) ?
 				part->place :
 			cause->gate.resource ?
 				eeg_checksum(&cause->gate.resource,

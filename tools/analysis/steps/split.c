@@ -10,6 +10,7 @@ struct sweep {
 	int64_t ts; /* all before this is counted */
 	int64_t until[EEG_PHASES];
 	int64_t idle_since;
+	struct eeg_step *step; /* of the first rank: the one that it is in */
 };
 
 struct open_op {
@@ -49,9 +50,15 @@ static enum eeg_phase phase_of(const struct eeg_trace *trace,
 	if (eeg_call_is(call, EEG_IS_COMMUNICATES))
 		return EEG_PHASE_COMMUNICATION;
 	if (event->kind == EEG_KIND_DEVICE_WORK)
-		return starts_with(eeg_site_name(trace, event->site), "nccl") ?
+		return strstr(eeg_site_name(trace, event->site), "nccl") ?
 			       EEG_PHASE_COMMUNICATION :
 			       EEG_PHASE_COMPUTE;
+	/* JAX shows no ops inside its functions. */
+	if (eeg_call_is(call, EEG_IS_GRAPH_RUN) &&
+	    !(trace->lives.rows[trace->threads.rows[event->thread].process]
+		      .traits &
+	      EEG_TRAIT_RUNS_OPS))
+		return EEG_PHASE_COMPUTE;
 	if (!eeg_call_is(call, EEG_IS_OP) && !eeg_call_is(call, EEG_IS_RANGE))
 		return EEG_PHASE_OTHER;
 	type = eeg_string(trace, type_of(trace, event));
@@ -67,6 +74,14 @@ static enum eeg_phase phase_of(const struct eeg_trace *trace,
 						    EEG_PHASE_OTHER;
 }
 
+static void count(struct sweep *sweep, struct eeg_rank *rank,
+		  enum eeg_phase phase, int64_t ns)
+{
+	rank->phase_ns[phase] += ns;
+	if (sweep->step)
+		sweep->step->phase_ns[phase] += ns;
+}
+
 static void advance(struct sweep *sweep, struct eeg_rank *rank, int64_t ts)
 {
 	for (ts = EEG_MIN(ts, sweep->to_ts); sweep->ts < ts;) {
@@ -79,7 +94,12 @@ static void advance(struct sweep *sweep, struct eeg_rank *rank, int64_t ts)
 		to = phase == EEG_PHASE_OTHER ?
 			     ts :
 			     EEG_MIN(ts, sweep->until[phase]);
-		rank->phase_ns[phase] += to - sweep->ts;
+		if (sweep->step) {
+			sweep->step +=
+				sweep->ts >= eeg_end_of(&sweep->step->when);
+			to = EEG_MIN(to, eeg_end_of(&sweep->step->when));
+		}
+		count(sweep, rank, phase, to - sweep->ts);
 		sweep->ts = to;
 		sweep->idle_since =
 			phase == EEG_PHASE_OTHER ? sweep->idle_since : to;
@@ -93,8 +113,10 @@ static void add_queueing(struct splitter *splitter, struct sweep *sweep,
 	int64_t ns = EEG_MIN(delay_ns, sweep->ts - sweep->idle_since);
 
 	eeg_histogram_add(&splitter->survey->steps->queueing, delay_ns);
-	rank->phase_ns[EEG_PHASE_OTHER] -= ns;
-	rank->phase_ns[EEG_PHASE_QUEUEING] += ns;
+	if (sweep->step)
+		ns = EEG_MIN(ns, sweep->step->phase_ns[EEG_PHASE_OTHER]);
+	count(sweep, rank, EEG_PHASE_OTHER, -ns);
+	count(sweep, rank, EEG_PHASE_QUEUEING, ns);
 	sweep->idle_since = sweep->ts;
 }
 
@@ -128,7 +150,7 @@ static void add_event(struct splitter *splitter,
 		      const struct eeg_reader *reader,
 		      const struct eeg_event *event, size_t index)
 {
-	const struct eeg_step_survey *survey = splitter->survey;
+	struct eeg_step_survey *survey = splitter->survey;
 	struct eeg_rank *rank = &survey->steps->ranks.items[index];
 	struct sweep *sweep = &splitter->sweeps[index];
 	uint64_t call = survey->trace->sites.rows[event->site].call;
@@ -136,23 +158,23 @@ static void add_event(struct splitter *splitter,
 	int64_t end = event->ts + event->dur;
 
 	advance(sweep, rank, event->ts);
+	if (phase == EEG_PHASE_INPUT && event->ts >= sweep->until[phase])
+		eeg_list_add(&rank->inputs,
+			     (struct eeg_episode){ event->thread, event->ts,
+						   event->dur });
 	sweep->until[phase] = EEG_MAX(sweep->until[phase], end);
 	if (phase == EEG_PHASE_COMMUNICATION)
 		sweep->until[EEG_PHASE_WAITING] = EEG_MAX(
 			sweep->until[EEG_PHASE_WAITING],
 			(int64_t)eeg_map_get(&survey->waited_until, event->id));
-	if (!event->unfinished &&
-	    eeg_marks_like(survey->trace, event->site, rank->marker) &&
-	    end <= sweep->to_ts &&
-	    end > eeg_end_of(eeg_list_last(&rank->marks)))
-		eeg_list_add(&rank->marks,
-			     (struct eeg_episode){ event->thread, event->ts,
-						   event->dur });
 	if (event->ts < sweep->from_ts || event->ts >= sweep->to_ts)
 		return;
 	if (eeg_call_is(call, EEG_IS_OP) && event->kind == EEG_KIND_SPAN &&
-	    !event->unfinished)
+	    !event->unfinished) {
 		add_op(splitter, event);
+		eeg_note_shapes(survey, rank, event);
+		rank->ops++;
+	}
 	eeg_for_each(link, eeg_reader_links(reader))
 		if (eeg_call_is(call, EEG_IS_TASK) && link->to == event->id)
 			add_queueing(splitter, sweep, rank, link->delay_ns);
@@ -166,14 +188,23 @@ static int compare_ops(const void *left, const void *right)
 					  EEG_ORDER(a->name, b->name);
 }
 
+static void count_as_compute(int64_t *phase_ns)
+{
+	phase_ns[EEG_PHASE_COMPUTE] += phase_ns[EEG_PHASE_OTHER];
+	phase_ns[EEG_PHASE_OTHER] = 0;
+}
+
 static void finish_rank(const struct eeg_steps *steps, struct sweep *sweep,
 			struct eeg_rank *rank)
 {
 	advance(sweep, rank, INT64_MAX);
-	if (steps->trace->lives.rows[rank->process].traits & EEG_TRAIT_RUNS_OPS)
+	if ((steps->trace->lives.rows[rank->process].traits &
+	     EEG_TRAIT_RUNS_OPS) ||
+	    rank->marker == EEG_MARKER_GRAPH)
 		return;
-	rank->phase_ns[EEG_PHASE_COMPUTE] += rank->phase_ns[EEG_PHASE_OTHER];
-	rank->phase_ns[EEG_PHASE_OTHER] = 0;
+	count_as_compute(rank->phase_ns);
+	for (size_t i = 0; sweep->step && i < steps->steps.count; i++)
+		count_as_compute(steps->steps.items[i].phase_ns);
 }
 
 void eeg_split_steps(struct eeg_step_survey *survey)
@@ -192,10 +223,10 @@ void eeg_split_steps(struct eeg_step_survey *survey)
 		eeg_episodes *marks = &steps->ranks.items[i].marks;
 		int64_t first = eeg_end_of(marks->items);
 
-		splitter.sweeps[i] = (struct sweep){
-			first, eeg_end_of(&marks->items[--marks->count]), first,
-			.idle_since = first
-		};
+		splitter.sweeps[i] =
+			(struct sweep){ first, eeg_end_of(eeg_list_last(marks)),
+					first, .idle_since = first,
+					.step = i ? NULL : steps->steps.items };
 	}
 	for (const struct eeg_event *event;
 	     (event = eeg_reader_next(reader));) {

@@ -2,10 +2,11 @@
 #include "tools/analysis/steps/passes.h"
 #include "tools/trace/timeline.h"
 
-bool eeg_may_have_steps(const struct eeg_trace *trace)
+static bool may_have_steps(const struct eeg_trace *trace)
 {
 	for (eeg_ref site = 1; site < trace->sites.count; site++)
-		if (eeg_marker_of(trace, site))
+		if (eeg_marker_of(trace, site) ||
+		    eeg_site_is(trace, site, EEG_IS_OP))
 			return true;
 	return false;
 }
@@ -55,11 +56,10 @@ static void list_steps(struct eeg_steps *steps, const struct eeg_trace *trace,
 			&steps->steps,
 			(struct eeg_step){ { mark->thread, eeg_end_of(mark - 1),
 					     times[i - 1] },
-					   i });
+					   .number = rank->earlier_marks + i });
 	}
 	steps->p50_ns = eeg_percentile_of(times, steps->steps.count, 50);
 	steps->p99_ns = eeg_percentile_of(times, steps->steps.count, 99);
-	eeg_list_sort(&steps->steps, compare_steps);
 	free(times);
 }
 
@@ -71,15 +71,30 @@ void eeg_find_steps(struct eeg_steps *steps, struct eeg_trace *trace,
 					  .selection = selection };
 
 	*steps = (struct eeg_steps){ .trace = trace };
-	if (eeg_may_have_steps(trace))
-		eeg_survey_ranks(&survey);
+	if (may_have_steps(trace))
+		eeg_choose_marks(&survey);
 	if (steps->ranks.count) {
-		eeg_split_steps(&survey);
 		list_steps(steps, trace, selection);
+		eeg_find_lateness(&survey);
+		eeg_split_steps(&survey);
 		eeg_find_stragglers(&survey);
+		eeg_list_sort(&steps->steps, compare_steps);
 	}
+	eeg_list_free(&survey.shaped);
+	eeg_map_free(&survey.shaped_indexes);
 	eeg_map_free(&survey.ranks);
 	eeg_map_free(&survey.waited_until);
+}
+
+bool eeg_find_step_path(struct eeg_path *path, struct eeg_trace *trace,
+			const struct eeg_step *step)
+{
+	static const struct eeg_selection everything;
+
+	return eeg_find_path(path, trace, &everything,
+			     (struct eeg_path_query){ .with_chain = true,
+						      .windows = &step->when,
+						      .window_count = 1 });
 }
 
 void eeg_steps_free(struct eeg_steps *steps)
@@ -87,9 +102,10 @@ void eeg_steps_free(struct eeg_steps *steps)
 	eeg_for_each(rank, &steps->ranks) {
 		eeg_list_free(&rank->marks);
 		eeg_list_free(&rank->lateness);
+		eeg_list_free(&rank->inputs);
 	}
 	eeg_for_each(straggler, &steps->stragglers)
-		eeg_path_free(&straggler->path);
+		eeg_division_free(&straggler->why);
 	eeg_list_free(&steps->steps);
 	eeg_list_free(&steps->ranks);
 	eeg_list_free(&steps->stragglers);

@@ -3,7 +3,6 @@
 #include "tools/graph/build.h"
 
 #include "tools/graph/build/builder.h"
-#include "tools/graph/build/devices.h"
 #include "tools/trace/event_stream.h"
 
 struct pass {
@@ -30,6 +29,7 @@ static void begin(struct pass *pass, struct eeg_trace *trace, bool in_memory)
 	builder->pipes = eeg_pipes_new(trace);
 	builder->lives = eeg_lives_new(builder);
 	builder->meetings = eeg_meetings_new();
+	builder->communicators = eeg_communicators_new();
 	builder->hand_offs = eeg_hand_offs_new();
 	builder->tcp = eeg_tcp_new(trace);
 	builder->queues = eeg_queues_new();
@@ -70,6 +70,8 @@ static void take_own_event(struct eeg_builder *builder,
 	eeg_lives_feed(builder, event);
 	if (eeg_site_is(builder->trace, event->site, EEG_IS_FRAMEWORK))
 		meeting = eeg_meetings_feed(builder, event);
+	if (eeg_kind_is_span(event->kind) || event->kind == EEG_KIND_MEETING)
+		eeg_marks_feed(builder, event);
 	if (!meeting && event->subject &&
 	    (eeg_kind_is_span(event->kind) ||
 	     event->kind == EEG_KIND_LIBRARY)) {
@@ -114,7 +116,9 @@ static void take_event(struct pass *pass, struct eeg_event *event)
 		eeg_waits_settle_own(builder, event->thread);
 	if (eeg_kind_calls_device(event->kind) ||
 	    event->kind == EEG_KIND_DEVICE_WORK) {
-		eeg_device_linker_feed(pass->devices, event, &builder->links);
+		builder->device = eeg_device_linker_feed(pass->devices, event,
+							 &builder->links);
+		eeg_communicators_feed(builder, event);
 		pass->waits_for_devices = true;
 	}
 	if (event->kind == EEG_KIND_DEVICE_WORK)
@@ -138,6 +142,7 @@ static bool finish(struct pass *pass, eeg_observer *observe, void *context)
 	settle(pass, INT64_MAX);
 	eeg_waits_finish(builder);
 	eeg_meetings_finish(builder);
+	eeg_communicators_finish(builder);
 	eeg_switches_finish(builder);
 	store_links(builder);
 	if (observe)
@@ -169,6 +174,7 @@ static bool finish(struct pass *pass, eeg_observer *observe, void *context)
 	eeg_queues_free(builder->queues);
 	eeg_tasks_free(builder->tasks);
 	eeg_map_free(&builder->timer_sites);
+	eeg_map_free(&builder->mark_sites);
 	eeg_gaps_free(builder->gaps, trace);
 	eeg_kinship_free(&builder->kinship);
 	eeg_list_free(&builder->pending);

@@ -18,6 +18,7 @@
 #define EEG_TOOLS_GRAPH_BUILD_BUILDER_H
 
 #include "tools/base/heap.h"
+#include "tools/graph/build/devices.h"
 #include "tools/graph/build/messages.h"
 #include "tools/graph/build/store.h"
 #include "tools/graph/tasks.h"
@@ -57,6 +58,7 @@ struct eeg_wait {
 	bool is_settled;
 	bool is_cut_short; /* it is explained as if it were open */
 	uint8_t notes;	   /* of the `owner` mark just before it */
+	bool is_doubtful;  /* only a device's work can show that it waited */
 	bool relocks;	   /* from its waker on, it is another wait */
 
 	/* What explains it. A moment's thread is 0 if there is none. */
@@ -94,6 +96,13 @@ struct eeg_hold {
 
 typedef EEG_LIST(struct eeg_hold) eeg_holds;
 
+struct eeg_forward_pass {
+	uint64_t caller; /* 0 if none is going on */
+	int64_t from;
+	int64_t to;
+	uint32_t site; /* its first op's */
+};
+
 struct eeg_thread_state {
 	struct eeg_moment last; /* its latest event */
 	struct eeg_moment created_by;
@@ -119,6 +128,7 @@ struct eeg_thread_state {
 				one */
 	int64_t first_tick_ts; /* of those at that site */
 	struct eeg_moment tick_end;
+	struct eeg_forward_pass forward;
 	struct eeg_track_state *track;
 	struct eeg_timers *timers;
 	struct eeg_segment
@@ -148,6 +158,9 @@ struct eeg_builder {
 	struct eeg_queues_state *queues;
 	struct eeg_tasks *tasks;
 	struct eeg_map timer_sites; /* see timers.c */
+	struct eeg_map mark_sites;  /* see marks.c */
+	struct eeg_communicators *communicators;
+	struct eeg_device_verdict device; /* on the present event */
 };
 
 static inline eeg_ref eeg_owner(const struct eeg_builder *builder,
@@ -366,6 +379,20 @@ bool eeg_explain_by_absence(struct eeg_builder *builder,
 			    const struct eeg_wait *wait);
 void eeg_meetings_finish(struct eeg_builder *builder);
 void eeg_meetings_free(struct eeg_meetings_state *meetings);
+
+/* Of a collective of ranks. The members are in order of arrival. */
+void eeg_store_meeting(struct eeg_builder *builder, const eeg_members *members);
+
+/* communicators.c: NCCL's collectives. It takes calls to devices, and their
+ * work. */
+struct eeg_communicators *eeg_communicators_new(void);
+void eeg_communicators_feed(struct eeg_builder *builder,
+			    const struct eeg_event *event);
+/* And frees them. */
+void eeg_communicators_finish(struct eeg_builder *builder);
+
+/* marks.c: what might end a step. It takes spans and collectives. */
+void eeg_marks_feed(struct eeg_builder *builder, const struct eeg_event *event);
 
 /* turns.c: an event loop's tasks. */
 eeg_task_observer eeg_turns_observe;

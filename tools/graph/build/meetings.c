@@ -116,6 +116,14 @@ static void learn_task(const struct eeg_trace *trace, struct eeg_life *life,
 			1ULL;
 }
 
+/* PyTorch's range for a device's collective ends before that has begun. */
+static bool only_enqueues(const struct eeg_builder *builder, eeg_ref site)
+{
+	const char *name = eeg_site_name(builder->trace, site);
+
+	return *name && !strncmp(name + 1, "ccl:", strlen("ccl:"));
+}
+
 uint32_t eeg_meetings_feed(struct eeg_builder *builder,
 			   const struct eeg_event *event)
 {
@@ -131,7 +139,8 @@ uint32_t eeg_meetings_feed(struct eeg_builder *builder,
 	if (call == EEG_CALL_collective_op && !life->task)
 		learn_task(builder->trace, life, event);
 	return event->kind == EEG_KIND_MEETING ||
-			       call == EEG_CALL_collective_op ?
+			       (call == EEG_CALL_collective_op &&
+				!only_enqueues(builder, event->site)) ?
 		       enter(builder, event) :
 		       0;
 }
@@ -199,32 +208,34 @@ bool eeg_explain_by_absence(struct eeg_builder *builder,
 	return !is_first;
 }
 
-static void report(struct eeg_builder *builder, struct meeting *meeting)
+void eeg_store_meeting(struct eeg_builder *builder, const eeg_members *members)
 {
-	eeg_for_each(member, &meeting->members) {
+	eeg_for_each(member, members) {
 		struct eeg_edge rank = { member->waited_until,
 					 member->arrival.thread, 0,
 					 EEG_EDGE_OWNER, EEG_BY_ARRIVAL_ORDER };
 		bool is_open = member->end == INT64_MAX;
 
-		if (meeting->is_of_ranks)
-			eeg_store_segment(
-				builder->store, EEG_LAYER_MEETINGS, 0,
-				&(struct eeg_segment){
-					member->arrival.ts,
-					is_open ? EEG_MAX(member->arrival.ts,
-							  EEG_TIME_LIMIT / 2) :
-						  member->end,
-					(int64_t)member->arrival.id, &rank, 1,
-					member->arrival.site,
-					.flags =
-						(is_open ? EEG_SEGMENT_OPEN :
-							   0) |
-						(member > meeting->members
-									 .items ?
-							 EEG_SEGMENT_CONTINUES :
-							 0) });
+		eeg_store_segment(
+			builder->store, EEG_LAYER_MEETINGS, 0,
+			&(struct eeg_segment){
+				member->arrival.ts,
+				is_open ? EEG_MAX(member->arrival.ts,
+						  EEG_TIME_LIMIT / 2) :
+					  member->end,
+				(int64_t)member->arrival.id, &rank, 1,
+				member->arrival.site,
+				.flags = (is_open ? EEG_SEGMENT_OPEN : 0) |
+					 (member > members->items ?
+						  EEG_SEGMENT_CONTINUES :
+						  0) });
 	}
+}
+
+static void report(struct eeg_builder *builder, struct meeting *meeting)
+{
+	if (meeting->is_of_ranks)
+		eeg_store_meeting(builder, &meeting->members);
 	meeting->members.count = 0;
 }
 

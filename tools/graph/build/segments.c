@@ -385,7 +385,7 @@ static enum eeg_state own_state(const struct eeg_builder *builder,
 	int64_t waited_ns = wait->end - wait->since;
 
 	if (eeg_kind_calls_device(wait->kind))
-		return EEG_STATE_DEVICE;
+		return wait->is_doubtful ? EEG_STATE_RUNNING : EEG_STATE_DEVICE;
 	if (eeg_site_is(builder->trace, wait->site, EEG_IS_SIGNAL_WAIT) &&
 	    builder->awaited.count)
 		return EEG_STATE_UNKNOWN;
@@ -628,17 +628,18 @@ static void add_device_work(struct eeg_builder *builder,
 			    const struct eeg_event *event)
 {
 	const struct eeg_link *launch = link_to(builder, event);
-	struct eeg_edge start = launch ?
-					edge_from(&launch->from, EEG_EDGE_START,
-						  launch->evidence) :
-					(struct eeg_edge){ 0 };
+	struct eeg_edge edges[2] = { [1] = builder->device.after };
 
+	if (launch)
+		*edges = edge_from(&launch->from, EEG_EDGE_START,
+				   launch->evidence);
 	eeg_store_segment(
 		builder->store, EEG_LAYER_CALLS, event->thread,
-		&(struct eeg_segment){ event->ts, event->ts + event->dur,
-				       .edges = &start, .edge_count = !!launch,
-				       .site = (uint32_t)event->site,
-				       .state = EEG_STATE_DEVICE });
+		&(struct eeg_segment){
+			event->ts, event->ts + event->dur, .edges = edges,
+			.edge_count = launch ? 1 + !!edges[1].track : 0,
+			.site = (uint32_t)event->site,
+			.state = EEG_STATE_DEVICE });
 }
 
 /* A pool's thread may spin, rather than block, until it is given a task. */

@@ -26,13 +26,13 @@ void eeg_add_wakeup(struct eeg_builder *builder, const struct eeg_moment *from,
 static bool is_linked(const struct eeg_builder *builder,
 		      const struct eeg_wait *wait)
 {
-	return wait->evidence == EEG_BY_OBSERVED &&
-	       (eeg_kind_calls_device(wait->kind) ||
-		((wait->kind == EEG_KIND_RECEIVE ||
-		  wait->kind == EEG_KIND_RELAY) &&
-		 wait->result > 0 &&
-		 eeg_site_call(builder->trace, wait->waker.site)->kind !=
-			 EEG_KIND_RECEIVE));
+	return eeg_kind_calls_device(wait->kind) ||
+	       (wait->evidence == EEG_BY_OBSERVED &&
+		(wait->kind == EEG_KIND_RECEIVE ||
+		 wait->kind == EEG_KIND_RELAY) &&
+		wait->result > 0 &&
+		eeg_site_call(builder->trace, wait->waker.site)->kind !=
+			EEG_KIND_RECEIVE);
 }
 
 /*
@@ -189,13 +189,16 @@ void eeg_waits_learn(struct eeg_builder *builder, const struct eeg_link *link)
 						thread->device_wait];
 
 	if (link->type != EEG_LINK_LAUNCH && wait->id == link->to &&
-	    !eeg_is_open(wait))
+	    !eeg_is_open(wait)) {
 		wait->waker = link->from;
-	else if (link->was_queued)
+		if (link->type == EEG_LINK_WAKEUP)
+			wait->evidence = link->evidence;
+	} else if (link->was_queued) {
 		eeg_track_ready(builder, &link->from,
 				(struct eeg_moment){
 					link->to, eeg_arrival_of(link),
 					link->to_thread, thread->last.site });
+	}
 }
 
 static bool is_file(const struct eeg_builder *builder,
@@ -207,7 +210,8 @@ static bool is_file(const struct eeg_builder *builder,
 	       (event->kind == EEG_KIND_OPEN && !event->extra);
 }
 
-static bool may_block(const struct eeg_event *event, uint64_t call)
+static bool may_block(const struct eeg_builder *builder,
+		      const struct eeg_event *event, uint64_t call)
 {
 	switch (event->kind) {
 	case EEG_KIND_LOCK:
@@ -238,7 +242,8 @@ static bool may_block(const struct eeg_event *event, uint64_t call)
 	case EEG_KIND_RING:
 		return true;
 	default:
-		return eeg_call_is(call, EEG_IS_DEVICE_WAIT) && !event->nested;
+		return eeg_kind_calls_device(event->kind) &&
+		       builder->device.may_wait;
 	}
 }
 
@@ -379,7 +384,7 @@ static bool take_call(struct eeg_builder *builder,
 		let_go(builder, thread->in_flight);
 		thread->in_flight = 0;
 	}
-	if (!may_block(event, call))
+	if (!may_block(builder, event, call))
 		return false;
 	timed_out = has_timed_out(event, call);
 	if (!is_file(builder, event))
@@ -397,6 +402,8 @@ static bool take_call(struct eeg_builder *builder,
 		wait->flags |= EEG_SEGMENT_RETRIES;
 	wait->meeting = meeting;
 	wait->notes = notes;
+	wait->is_doubtful = eeg_kind_calls_device(event->kind) &&
+			    builder->device.is_doubtful;
 	wait->nested = event->ts < thread->waits_until || thread->in_flight;
 	wait->since = streak.site ? streak.since : wait->ts;
 	wait->sleep = streak.sleep;

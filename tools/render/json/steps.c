@@ -10,6 +10,15 @@ void eeg_put_rank_fields(struct eeg_json *json, const struct eeg_trace *trace,
 	eeg_json_int_if(json, "rank", number >= 0, number);
 }
 
+void eeg_put_phase_fields(struct eeg_json *json, const int64_t *phase_ns)
+{
+	for (int phase = 0; phase < EEG_PHASES; phase++)
+		eeg_json_int(
+			json,
+			eeg_short_format("%s_ns", eeg_phase_name(phase)).text,
+			phase_ns[phase]);
+}
+
 static void put_ranks(struct eeg_json *json, const struct eeg_steps *steps)
 {
 	eeg_json_open_array(json, "ranks");
@@ -17,16 +26,15 @@ static void put_ranks(struct eeg_json *json, const struct eeg_steps *steps)
 		eeg_json_open_object(json, NULL);
 		eeg_put_rank_fields(json, steps->trace, rank->process);
 		eeg_json_text(json, "marker",
-			      eeg_site_name(steps->trace, rank->marker));
+			      eeg_marker_words(steps->trace, rank));
+		eeg_json_text(json, "arrivals",
+			      !rank->has_met	      ? "unknown" :
+			      rank->is_seen_enqueuing ? "enqueued" :
+							"observed");
 		eeg_json_uint(json, "steps", rank->marks.count - 1);
 		eeg_json_int(json, "total_ns", eeg_stepping_ns(rank));
 		eeg_json_int(json, "total_late_ns", rank->late_ns);
-		for (int phase = 0; phase < EEG_PHASES; phase++)
-			eeg_json_int(
-				json,
-				eeg_short_format("%s_ns", eeg_phase_name(phase))
-					.text,
-				rank->phase_ns[phase]);
+		eeg_put_phase_fields(json, rank->phase_ns);
 		eeg_json_close_object(json);
 	}
 	eeg_json_close_array(json);
@@ -40,13 +48,16 @@ static void put_stragglers(struct eeg_json *json, const struct eeg_steps *steps)
 	eeg_for_each(straggler, &steps->stragglers) {
 		eeg_json_open_object(json, NULL);
 		eeg_put_rank_fields(json, trace, straggler->rank->process);
-		eeg_json_int(json, "late_ns", straggler->late_ns);
+		eeg_json_int(json, "late_ns", straggler->rhythm.each_ns);
 		eeg_json_int(json, "total_late_ns", straggler->total_ns);
-		eeg_json_uint(json, "late_steps", straggler->late_steps);
-		if (straggler->cause)
-			eeg_put_cause_fields(json, trace, straggler->cause);
+		eeg_json_uint(json, "late_steps", straggler->rhythm.steps);
+		eeg_json_int_if(json, "period", straggler->rhythm.period,
+				(int64_t)straggler->rhythm.period);
+		if (eeg_main_part(straggler))
+			eeg_put_cause_fields(json, trace,
+					     eeg_main_part(straggler)->cause);
 		eeg_json_open_object(json, "path");
-		eeg_put_path_json(json, trace, &straggler->path);
+		eeg_put_path_json(json, trace, &straggler->why.path);
 		eeg_json_close_object(json);
 		eeg_json_close_object(json);
 	}
@@ -63,6 +74,7 @@ void eeg_put_steps_json(struct eeg_json *json, const struct eeg_steps *steps)
 		eeg_json_int(json, "ts", step->when.ts);
 		eeg_json_int(json, "dur", step->when.dur);
 		eeg_json_uint(json, "number", step->number);
+		eeg_put_phase_fields(json, step->phase_ns);
 		eeg_json_close_object(json);
 	}
 	eeg_json_close_array(json);

@@ -149,7 +149,9 @@ static void put_spans(struct eeg_json *json,
 	eeg_for_each(span, &spans->all) {
 		eeg_json_open_object(json, NULL);
 		eeg_json_text(json, "name", span->name);
-		eeg_json_uint(json, "count", span->durations.count);
+		eeg_json_uint(json, "count",
+			      span->durations.count + span->folded);
+		eeg_json_uint(json, "folded", span->folded);
 		eeg_json_uint(json, "unfinished", span->unfinished);
 		eeg_json_int(json, "total_ns", span->total_ns);
 		eeg_put_percentiles(json, "", &span->durations);

@@ -77,9 +77,17 @@ function drawDelayLabels(pen, delays) {
   }
 }
 
+/**
+ * A transport's own traffic would hide the step.
+ * @param {Arrow} arrow
+ */
+function isAmongWorkers({ from_thread, to_thread }) {
+  return !view.study || !view.study.focus || [from_thread, to_thread].map(rowShowing).every(row => row && row.type === "thread");
+}
+
 /** @param {CanvasRenderingContext2D} pen @param {Tile} tile */
 export function drawArrows(pen, tile) {
-  const links = (tile.arrows || []).flatMap(lineOf);
+  const links = (tile.arrows || []).filter(isAmongWorkers).flatMap(lineOf);
   const own = (view.event ? view.event.links : []).flatMap(lineOf);
   const delays = tile.delays.flatMap(lineOf);
   pen.globalAlpha = own.length || links.length > 60 ? 0.4 : 0.85;

@@ -11,6 +11,9 @@ export const MEANINGS = {
   copying: "copying", devices: "device", span: "span", blocked: "blocked", unknown: "unknown",
 };
 
+/** @type {Record<string, string>} Of a training job's ops. */
+export const KINDS = { forward: "forward", backward: "backward", optimizer: "optimizer", collective: "collective", input: "input" };
+
 /** @type {Map<string, string>} */
 const known = new Map();
 

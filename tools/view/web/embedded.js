@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: Apache-2.0
 // The trace as `eeg-view --html` saves it: one tile, its events and their links.
+import { EVENT_SIZE } from "./geometry.js";
 import { tame } from "./words.js";
 
 const ARROWS_MAX = 250;
@@ -9,11 +10,30 @@ const PARTIAL = {
     "Save a shorter window, with --from and --to, to keep them all.",
 };
 
+/** @param {Element} script It holds the JSON as it is, or deflated and in base 64. */
+export async function textOf(script) {
+  const text = script.textContent || "";
+  if (script.getAttribute("type") === "application/json") return text;
+  const bytes = Uint8Array.from(atob(text), letter => letter.charCodeAt(0));
+  const { DecompressionStream } = /** @type {any} */ (window);
+  return new Response(/** @type {any} */ (new Blob([bytes]).stream()).pipeThrough(new DecompressionStream("deflate"))).text();
+}
+
 /** @param {string} json @returns {Source} */
 export function embedded(json) {
   /** @type {{is_whole: boolean, outline: Outline, study: Study, tile: Tile,
    *   events: TraceEvent[], stacks: Record<number, Frame[]>, links: Arrow[]}} */
   const data = json.includes("\\u") ? JSON.parse(json, tame) : JSON.parse(json);
+  // Starts and ids are saved as differences.
+  data.events.forEach((event, index) => {
+    if (index) Object.assign(event, { id: event.id + data.events[index - 1].id, ts: event.ts + data.events[index - 1].ts });
+  });
+  for (const { events: numbers } of Object.values(data.tile.rows).flat()) {
+    for (let at = EVENT_SIZE; at < numbers.length; at += EVENT_SIZE) {
+      numbers[at] += numbers[at - EVENT_SIZE];
+      numbers[at + EVENT_SIZE - 1] += numbers[at - 1];
+    }
+  }
   const events = new Map(data.events.map(event => [event.id, event]));
   data.events.sort((one, other) => one.ts - other.ts || one.id - other.id);
   if (!data.is_whole) data.study.lacks.unshift(PARTIAL);

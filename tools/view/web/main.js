@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: Apache-2.0
 import { applyTheme, isDark } from "./colours.js";
 import { byId, showStatus } from "./dom.js";
-import { embedded } from "./embedded.js";
+import { embedded, textOf } from "./embedded.js";
 import { awaitStudy, showFindings, showWithoutFindings } from "./findings.js";
 import { measure } from "./geometry.js";
 import { listen } from "./input.js";
@@ -11,6 +11,7 @@ import { keepPanelFresh } from "./panels.js";
 import { after } from "./pending.js";
 import { buildRows, layOutRows } from "./rows.js";
 import { served } from "./served.js";
+import { drawStepChart, listenToStepChart, showStep } from "./steps.js";
 import { keepTileFresh, loadOverview } from "./tiles.js";
 import { drawLegend, drawTimeline } from "./timeline.js";
 import { changed, onChange, readUrl, view, writeUrl } from "./view.js";
@@ -51,17 +52,28 @@ function showHeading() {
     plural(processes.length, "process", "processes"), plural(hosts.length, "host", "hosts")].join(" · ");
 }
 
+/** @param {Study} study @param {boolean} hasOwnWindow The URL named one. */
+function focusOnSteps({ focus, typical }, hasOwnWindow) {
+  if (!focus || !typical) return;
+  drawStepChart();
+  buildRows(new Set(focus.threads));
+  layOutRows();
+  if (!hasOwnWindow && view.from <= view.outline.from && view.to >= view.outline.to) showStep(typical);
+}
+
 async function start() {
+  const hasOwnWindow = location.hash.includes("to=");
   const data = document.getElementById("data");
-  view.source = data ? embedded(data.textContent || "") : served;
+  view.source = data ? embedded(await textOf(data)) : served;
   view.outline = await view.source.outline();
   showHeading();
   buildRows();
   measure();
-  [keepPanelFresh, drawLatency, drawTimeline, keepTileFresh, keepUrlFresh].forEach(onChange);
+  [keepPanelFresh, drawLatency, drawStepChart, drawTimeline, keepTileFresh, keepUrlFresh].forEach(onChange);
   obeyUrl();
   listen();
   listenToLatency();
+  listenToStepChart();
   addEventListener("hashchange", obeyUrl);
   matchMedia("(prefers-color-scheme: dark)").addEventListener("change", restyle);
   byId("theme").addEventListener("click", () => {
@@ -71,6 +83,8 @@ async function start() {
   view.study = await awaitStudy(null, showWithoutFindings, () => true);
   if (!view.study) return;
   showFindings(view.study);
+  drawLegend();
+  focusOnSteps(view.study, hasOwnWindow);
   restoreTree();
   changed();
   // Its links may have been unknown when it was selected.

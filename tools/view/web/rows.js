@@ -19,6 +19,8 @@ const PLAIN_THREADS_MAX = 8;
 /** Flame charts start open for the busiest threads, while they take fewer rows than this together. */
 const OPEN_FRAMES_MAX = 48;
 const OPEN_SHARE_MIN = 0.05;
+/** In a training job, lanes past these are thin. */
+const TALL_OP_LANES = { main: 3, other: 2 };
 
 let laneHeight = LANE_HEIGHT.least;
 /** @type {Row[]} */
@@ -50,7 +52,7 @@ function addRow(type, key, parent, rest) {
 /** @param {Row} row */
 function rank(row) {
   if (row.type === "cpu") return -Infinity;
-  if (row.type === "others") return Infinity;
+  if (row.type === "others" || row.isIdle) return Infinity;
   return row.thread ? row.thread.tid || Infinity : row.life.from;
 }
 
@@ -83,9 +85,18 @@ function busiest(all) {
     time(thread) >= time(sampled[0]) * OPEN_SHARE_MIN && (rows += thread.depth || 0) <= OPEN_FRAMES_MAX));
 }
 
-export function buildRows() {
+/**
+ * In a training job, the ranks come first, and whatever has no part in a step is closed.
+ * @param {Set<number>} [focus] The threads that have.
+ */
+export function buildRows(focus) {
   const { outline } = view;
+  const working = new Set(outline.threads.filter(({ id }) => !focus || focus.has(id)).map(thread => thread.process));
   const shown = new Set(outline.threads.map(thread => thread.process));
+  const pids = new Set(outline.processes.map(({ pid }) => pid));
+  for (const thread of focus ? outline.threads : []) {
+    thread.tall_lanes = Math.min(thread.tall_lanes, pids.has(thread.tid || 0) ? TALL_OP_LANES.main : TALL_OP_LANES.other);
+  }
   const clocks = new Map(outline.hosts.map(host => [host.name, host]));
   /** @type {Map<Host, Row>} */
   const hostRows = new Map();
@@ -93,7 +104,9 @@ export function buildRows() {
   const processRows = new Map();
   /** @type {Map<number, Row>} */
   const otherRows = new Map();
-  const aside = setAside(outline.threads, outline.processes), charted = busiest(outline.threads);
+  const aside = focus ? new Set(outline.threads.filter(({ id, process }) => working.has(process) && !focus.has(id))) :
+    setAside(outline.threads, outline.processes);
+  const charted = busiest(focus ? [] : outline.threads);
   for (const process of outline.processes.filter(({ id }) => shown.has(id))) {
     const host = /** @type {Host} */ (clocks.get(process.host));
     const parent = hostRows.get(host) || addRow("host", `h${process.host_id}`, null,
@@ -103,7 +116,8 @@ export function buildRows() {
     }
     hostRows.set(host, parent);
     processRows.set(process.id, addRow("process", `p${process.id}`, parent,
-      { host, process, opensByDefault: outline.threads.length - aside.size <= OPEN_THREADS_MAX }));
+      { host, process, isIdle: !working.has(process.id),
+        opensByDefault: working.has(process.id) && (focus ? focus.size : outline.threads.length - aside.size) <= OPEN_THREADS_MAX }));
   }
   for (const thread of outline.threads) {
     let parent = /** @type {Row} */ (processRows.get(thread.process));
@@ -117,7 +131,7 @@ export function buildRows() {
   }
   hosts = outline.hosts.flatMap(host => hostRows.get(host) || []);
   hosts.forEach(sortBelow);
-  const lanes = [...outline.threads.map(thread => aside.has(thread) ? 0 : thread.tall_lanes), ...outline.cpus]
+  const lanes = [...outline.threads.map(thread => aside.has(thread) || !working.has(thread.process) ? 0 : thread.tall_lanes), ...outline.cpus]
     .reduce((one, other) => one + other);
   const frames = [...threads.values()].reduce((sum, row) => sum + chartRows(row), 0);
   const taken = (hosts.length + shown.size) * HEADING_HEIGHT + frames * FRAME_HEIGHT;
@@ -244,7 +258,7 @@ function processNotes(process) {
 
 /** @param {Row} row @returns {(Node | string)[]} */
 function labelParts({ type, key, host, process, thread, children }) {
-  if (type === "others") return [`${count(children.length)} other threads`];
+  if (type === "others") return [plural(children.length, "other thread", "other threads")];
   if (thread) {
     return [thread.name, make("span.faint", thread.tid === undefined ? `queue ${thread.queue}` : String(thread.tid))];
   }

@@ -2,7 +2,7 @@
 // Drawing the canvas: the overview, the ruler, the critical path and the rows.
 import { ARROW_TYPES, drawArrow, drawArrows } from "./arrows.js";
 import { drawChart, drawMixedMark } from "./chart.js";
-import { MEANINGS, colour, swatch } from "./colours.js";
+import { KINDS, MEANINGS, colour, swatch } from "./colours.js";
 import { byId, freshContext, make } from "./dom.js";
 import { LEFT, PATH_LANE, PATH_TOP, ROWS_TOP, RULER_TOP, SWITCH_LANE, laneBox, measure, size, topOf, xOf } from "./geometry.js";
 import { drawLane } from "./lanes.js";
@@ -183,7 +183,7 @@ export function drawTimeline() {
   byId("window").textContent = `${duration(view.to - view.from)} in view`;
   const study = view.rangeStudy || view.study;
   byId("path-label").textContent = study && study.is_request ? "Each request has its own path" :
-    view.rangeStudy ? "Critical path of the range" : "Critical path";
+    view.rangeStudy ? "Critical path of the range" : study && study.focus ? "Critical path of the steps" : "Critical path";
 }
 
 /** @param {string} words @param {(pen: Pen) => void} draw */
@@ -195,7 +195,7 @@ function sample(words, draw) {
 
 export function drawLegend() {
   byId("legend").replaceChildren(
-    ...Object.entries(MEANINGS).map(([name, words]) => make("span", swatch(name), words)),
+    ...Object.entries({ ...view.study && view.study.step_count ? KINDS : {}, ...MEANINGS }).map(([name, words]) => make("span", swatch(name), words)),
     sample("not recorded", pen => hatch(pen, [0, 0, 26, 10])),
     sample("on the critical path", pen => fill(pen, "ink", [0, 4, 26, 3])),
     ...view.outline.threads.some(thread => thread.samples) ?

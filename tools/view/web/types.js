@@ -106,7 +106,9 @@
  *
  * @typedef {object} Study
  * @property {{text: string, example: Episode}[]} findings
- * @property {{number: number, example: Episode}[]} steps Slowest first.
+ * @property {{number: number, example: Episode, parts: number[]}[]} steps Slowest first.
+ * @property {Episode} [typical] Of the steady steps, if the trace is about those.
+ * @property {Span & {threads: number[]}} [focus] Their time, and the threads that matter in them.
  * @property {number} step_count
  * @property {number} step_p50_ns
  * @property {Tree[]} trees Slowest first.
@@ -155,7 +157,8 @@
  * @property {Process} [process]
  * @property {Thread} [thread]
  * @property {Span} life
- * @property {boolean} opensByDefault Of a thread, its flame chart.
+ * @property {boolean} opensByDefault
+ * @property {boolean} [isIdle] A process with no part in the steps. Of a thread, its flame chart.
  * @property {number} top
  * @property {number} height
  */
