@@ -48,13 +48,15 @@ def test_a_call_that_blocks_waits_for_the_device(lab, scene, call, settings):
     assert finding["function"] == ("launch" if settings else scene)
     if settings:
         assert '"evidence":"long-call"' in lab.tool("dump", "--json", lab.trace).stdout
-        assert [wait["name"] for wait in lab.section("devices")["waits"]] == [call]
+        assert [wait["name"] for wait in lab.section("devices")["device_waits"]] == [
+            call
+        ]
 
 
 def test_a_long_call_in_which_the_device_fell_idle_is_running(lab):
     lab.run(toolkit().trainer, "load_module", **CUPTI)
     finding = lab.report()["findings"][0]
-    assert (finding["state"], finding["function"]) == ("running", "load_module")
+    assert finding["state"] == "running" and device_ns(lab) == {}
 
 
 @pytest.mark.parametrize("scene", ["streams", "streams-and-no-more"])

@@ -29,7 +29,7 @@ def job(lab, request):
 def test_ops_are_the_profilers_and_results_are_unchanged(lab, job):
     plain, results = (
         job.run("ddp", 2, traced=False, PROFILE=1),
-        job.run("ddp", 2, PROFILE=1),
+        job.run("ddp", 2, PROFILE=1, EEG_DETAIL="all"),
     )
     assert outcome(results) == outcome(plain)
     dump = dump_after_start_up(lab)
@@ -67,8 +67,14 @@ def test_with_no_straggler_none_is_named(lab, job):
         and steps["ranks"][0]["marker"] == "Optimizer.step#SGD.step"
     )
     assert {op["name"]: op["count"] for op in steps["ops"]}[
-        "aten::addmm"
+        "aten::linear"
     ] == 2 * 2 * 100
+    # Brief ops inside others are folded, and still counted. The first step is start-up.
+    spans = {span["name"]: span for span in lab.report()["spans"]}
+    assert (
+        spans["aten::addmm"]["count"] == 2 * 2 * 101
+        and spans["aten::as_strided"]["folded"]
+    )
     assert steps["startup_ns"] > 10 * steps["p50_ns"]
     assert "No rank stands out" in lab.tool("report", "steps", lab.trace).stdout
 

@@ -4,6 +4,7 @@
 import json
 import re
 import socket
+from itertools import accumulate
 
 import pytest
 from browser import Server, groups_of
@@ -204,7 +205,7 @@ def test_a_saved_page_holds_only_what_was_selected(lab):
     page = lab.tool("view", "--html=-", *window).stdout
     data = json.loads(re.search(r'application/json">(.*)</script>', page, re.S)[1])
     dump = lab.dump(*window)
-    assert [e["id"] for e in data["events"]] == sorted(
+    assert list(accumulate(e["id"] for e in data["events"])) == sorted(
         e["id"] for e in dump.events + dump.marks
     )
     assert not re.search(r'(src|href)="(?!data:)', page)

@@ -104,8 +104,12 @@ static void put_events(struct eeg_json *json, struct eeg_scene *scene,
 		/* Differences are short, and alike, and so pack well. */
 		step = *event;
 		step.id -= before.id;
+		before.id = event->id;
 		step.ts -= before.ts;
-		before = *event;
+		/* The tile has the times of a span. */
+		if (eeg_kind_is_span(event->kind) && !event->unfinished)
+			step.ts = step.dur = 0;
+		before.ts += step.ts;
 		eeg_put_viewed_event(json, trace, &step);
 		eeg_json_close_object(json);
 		sites[event->site] = true;
@@ -200,7 +204,8 @@ static void put_packed(FILE *out, const char *json, size_t size)
 	uLongf length = compressBound(size);
 	uint8_t *bytes = eeg_alloc(length + 1, 1);
 
-	compress(bytes, &length, (const Bytef *)json, size);
+	compress2(bytes, &length, (const Bytef *)json, size,
+		  Z_BEST_COMPRESSION);
 	for (size_t bit = 0; bit < 8 * length; bit += 6)
 		putc_unlocked(
 			digits[(bytes[bit / 8] << 8 | bytes[bit / 8 + 1]) >>

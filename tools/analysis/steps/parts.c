@@ -183,6 +183,15 @@ static bool is_computing(const struct eeg_cause *cause)
 				  cause->state == EEG_STATE_CPU);
 }
 
+/* An op, or whatever a pool's thread does. */
+static bool is_frameworks(const struct eeg_trace *trace,
+			  const struct eeg_cause *cause)
+{
+	return eeg_site_is(trace, cause->site, EEG_IS_FRAMEWORK) ||
+	       trace->threads.rows[cause->thread].tid !=
+		       eeg_process_of(trace, cause->thread)->pid;
+}
+
 static bool is_models(const struct divider *divider,
 		      const struct eeg_cause *cause, const struct entry *entry)
 {
@@ -192,6 +201,7 @@ static bool is_models(const struct divider *divider,
 	       eeg_site_is(divider->trace, cause->site, EEG_IS_GRAPH_RUN) ||
 	       (!entry->stage &&
 		!eeg_has_own_source(divider->trace, cause->stack) &&
+		is_frameworks(divider->trace, cause) &&
 		rank_of(divider,
 			divider->trace->threads.rows[cause->thread].process) &&
 		(divider->job->ops.count ||

@@ -8,20 +8,20 @@ void eeg_put_cause_fields(struct eeg_json *json, const struct eeg_trace *trace,
 {
 	static const char *const bases[] = { "inside", "before", "after",
 					     "sample", "none" };
-	static const char *const reasons[EEG_REASONS] = {
-		"",
-		"throttled",
-		"unseen_wait",
-		"page_faults",
-		"nagle",
-		"retransmission",
-		"lost_syn",
-		"accept_queue",
-		"full_window",
-		"full_pipe",
-		"suspended",
-		"garbage_collection"
-	};
+	static const char *const reasons[EEG_REASONS] = { "",
+							  "throttled",
+							  "unseen_wait",
+							  "page_faults",
+							  "nagle",
+							  "retransmission",
+							  "lost_syn",
+							  "accept_queue",
+							  "full_window",
+							  "full_pipe",
+							  "suspended",
+							  "garbage_collection",
+							  "compilation",
+							  "checkpoint" };
 
 	eeg_json_text(json, "state", eeg_state_name(cause->state));
 	eeg_json_text(json, "name",

@@ -24,7 +24,7 @@ export function embedded(json) {
   /** @type {{is_whole: boolean, outline: Outline, study: Study, tile: Tile,
    *   events: TraceEvent[], stacks: Record<number, Frame[]>, links: Arrow[]}} */
   const data = json.includes("\\u") ? JSON.parse(json, tame) : JSON.parse(json);
-  // Starts and ids are saved as differences.
+  // Starts and ids are saved as differences, and the times of spans only in the tile.
   data.events.forEach((event, index) => {
     if (index) Object.assign(event, { id: event.id + data.events[index - 1].id, ts: event.ts + data.events[index - 1].ts });
   });
@@ -35,6 +35,12 @@ export function embedded(json) {
     }
   }
   const events = new Map(data.events.map(event => [event.id, event]));
+  for (const { events: numbers } of Object.entries(data.tile.rows).flatMap(([key, lanes]) => key[0] === "t" ? lanes : [])) {
+    for (let at = 0; at < numbers.length; at += EVENT_SIZE) {
+      const event = events.get(numbers[at + EVENT_SIZE - 1]);
+      if (event && event.kind === "span" && !event.dur) Object.assign(event, { ts: numbers[at], dur: numbers[at + 1] });
+    }
+  }
   data.events.sort((one, other) => one.ts - other.ts || one.id - other.id);
   if (!data.is_whole) data.study.lacks.unshift(PARTIAL);
 
