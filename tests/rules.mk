@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 # Tests, linters and benchmarks; included by the top-level Makefile.
 
-.PHONY: test-programs unit check check-gpu check-all check-sanitized fuzz lint bench accuracy aarch64
+.PHONY: test-programs unit check gpu-kit check-gpu check-all check-sanitized fuzz lint bench accuracy aarch64
 
 PROGRAM_SOURCES := $(wildcard tests/programs/*.c tests/programs/*.cpp \
 	tests/bench/*.c tests/hazards/*.c tests/hazards/*.cpp)
@@ -44,10 +44,15 @@ unit: $(B)/tests/unit-tests
 	$(Q)$<
 
 check: all test-programs unit
-	$(Q)$(RUN_PYTEST) -m 'not slow and not gpu'
+	$(Q)$(RUN_PYTEST) -m 'not slow'
 
-check-gpu: all
-	$(Q)$(RUN_PYTEST) -m gpu
+gpu-kit: all
+	$(Q)sh tests/gpu/kit.sh $(B)
+
+# Where the kit has been carried, nothing is built.
+PYTHON ?= python3
+check-gpu: $(if $(wildcard $(B)/gpu-kit),$(if $(wildcard $(B)/obj),gpu-kit),gpu-kit)
+	$(Q)timeout 8m $(PYTHON) -B tests/gpu/check.py $(B)/gpu-kit
 
 # What `check` leaves out: the slow tests, the sanitizers and a short fuzz.
 check-all: all test-programs aarch64

@@ -25,11 +25,11 @@ from replays import whatif
 from sampling import samples, shares
 from serving import latencies, volume
 from shipping import fleet, requests
-from training import training
+from training import training, transformer
 
 BENCHMARKS = (
     *(mutex, copies, threads, start, pauses, memory, programs, calls, record, training),
-    *(samples, shares, catalogues, profilers, soak),
+    *(transformer, samples, shares, catalogues, profilers, soak),
     *(
         merge,
         redis,

@@ -46,7 +46,11 @@ def train_on(work, version, script, pair):
     profiled = {"profiled": {"traced": False, "PROFILE": 2}}
     step_ns, *ratios = race(job, "train", 1, ways | profiled, STEPS=50)
     steps = job.lab.section("steps")
-    ops = sum(op["count"] for op in steps["ops"]) / len(steps["steps"])
+    ops = sum(
+        span["count"]
+        for span in job.lab.report()["spans"]
+        if span["name"] in {op["name"] for op in steps["ops"]} or span["folded"]
+    ) / len(steps["steps"])
     ours, theirs = ((ratio - 1) * step_ns / ops for ratio in ratios)
     name = "Debian's PyTorch" if version == "debian" else version
     show(
@@ -75,6 +79,30 @@ def train_on(work, version, script, pair):
             "at most 1.03",
             ratio <= 1.03,
         )
+
+
+def transformer(work):
+    versions = [path.name for path in BUILD.glob("frameworks/torch-*")]
+    if not versions:
+        print("skipped the transformer (sh tests/frameworks/install.sh build torch)")
+        return
+    job = jobs.Job(harness.Lab(work), versions[-1], "torch_job.py")
+    step_ns, ratio = race(
+        job, "transformer", 1, {"plain": {"traced": False}, "ours": {}}, STEPS=5
+    )
+    show(
+        f"a GPT-2's step of {step_ns / 1e6:.1f} ms of CPU takes",
+        f"{ratio:.3f} times",
+        "at most 1.05",
+        ratio <= 1.05,
+    )
+    sizes = []
+    for steps in 100, 400:
+        shutil.rmtree(job.lab.trace)
+        job.run("transformer", STEPS=steps)
+        sizes.append(sum(file.stat().st_size for file in job.lab.files()))
+    kib = (sizes[1] - sizes[0]) / 300 / 1024
+    show("  and adds to the trace", f"{kib:.1f} KiB", "at most 20", kib <= 20)
 
 
 def training(work):

@@ -24,7 +24,7 @@ def load_batch(step, compute):
         compute()  # compute
 
 
-def repeat(take_step, compute):
+def repeat(take_step, compute, clock=time.perf_counter_ns):
     """Returns the losses. With BURSTS, it runs that often, each time when it is told to."""
     losses, bursts = [], int(os.environ.get("BURSTS", 0))
     for _ in range(bursts or 1):
@@ -32,10 +32,10 @@ def repeat(take_step, compute):
         if bursts and not RANK:
             sys.stdin.readline()
         for step in range(STEPS):
-            start = time.perf_counter_ns()
+            start = clock()
             load_batch(step, compute)
             losses.append(float(take_step()))
-            times.append(time.perf_counter_ns() - start)
+            times.append(clock() - start)
         if bursts and not RANK:
             print(sorted(times)[STEPS // 2], flush=True)
     return losses

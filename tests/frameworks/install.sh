@@ -1,9 +1,9 @@
 #!/bin/sh
 # SPDX-License-Identifier: Apache-2.0
 # Usage: install.sh BUILD_FOLDER [torch]
-# Fetches what the framework tests run on: two releases of TensorFlow from PyPI,
-# and other Pythons, Javas and Nodes from conda-forge.
-# `torch` adds PyTorch's wheel, of over 5 GB.
+# Fetches what the framework tests run on: JAX and two releases of TensorFlow from
+# PyPI; and from conda-forge other Pythons, Javas and Nodes, MPICH, LLVM's OpenMP
+# and NVIDIA's driver library. `torch` adds PyTorch's wheel, of over 5 GB.
 set -eu
 
 mkdir -p "$1/frameworks"
@@ -20,7 +20,8 @@ wheels() {
 
 wheels tensorflow-2.22 tensorflow-cpu==2.22.0
 wheels tensorflow-2.15 tensorflow-cpu==2.15.1
-[ "${2-}" != torch ] || wheels torch-2.16 torch==2.16.0 numpy
+wheels jax-0.10 jax==0.10.2
+[ "${2-}" != torch ] || wheels torch-2.16 torch==2.16.0 transformers==5.27.1 numpy
 
 if ! command -v micromamba >/dev/null; then
 	echo "Without micromamba, the tests of other runtimes' versions will skip."
@@ -30,7 +31,7 @@ fi
 conda() {
 	folder=$home/$1
 	shift
-	[ -d "$folder/bin" ] ||
+	[ -d "$folder/conda-meta" ] ||
 		micromamba create --quiet --yes --prefix "$folder" --channel conda-forge "$@" >/dev/null
 }
 
@@ -44,3 +45,5 @@ conda python-3.14t python-freethreading=3.14
 conda java-25 openjdk=25
 conda node-18 nodejs=18
 conda node-26 nodejs=26
+conda mpich "mpich>=4" llvm-openmp
+conda libcuda --no-deps cuda-compat-impl

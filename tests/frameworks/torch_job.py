@@ -17,7 +17,8 @@ torch.manual_seed(0)
 WIDTH = int(os.environ.get("WIDTH", 64))
 network = nn.Sequential(nn.Linear(WIDTH, WIDTH), nn.ReLU(), nn.Linear(WIDTH, 10))
 torch.manual_seed(1 + RANK)
-inputs, labels = torch.randn(32, WIDTH), torch.randint(0, 10, (32,))
+ROWS = 8192 if os.environ.get("LARGE_RANK") == str(RANK) else 32
+inputs, labels = torch.randn(ROWS, WIDTH), torch.randint(0, 10, (ROWS,))
 unsorted = torch.randn(20_000)
 
 
@@ -72,6 +73,33 @@ def loader():
     optimizer = torch.optim.SGD(network.parameters(), lr=0.1)
     batches = torch.utils.data.DataLoader(SlowRows(), batch_size=4, num_workers=2)
     tell(losses=[take_step(network, optimizer, batch) for batch in batches])
+
+
+@torch.no_grad()
+def infer():
+    tell(classes=[network(inputs).argmax().item() for _ in range(20)])
+
+
+def transformer():
+    from transformers import GPT2Config, GPT2LMHeadModel
+
+    sizes = {"n_layer": 4, "n_head": 4, "n_embd": 64, "vocab_size": 1000}
+    model = GPT2LMHeadModel(
+        GPT2Config(bos_token_id=0, eos_token_id=0, n_positions=64, **sizes)
+    )
+    optimizer, tokens = (
+        torch.optim.AdamW(model.parameters()),
+        torch.randint(0, 1000, (4, 32)),
+    )
+
+    def step():
+        optimizer.zero_grad()
+        loss = model(tokens, labels=tokens).loss
+        loss.backward()
+        optimizer.step()
+        return loss.item()
+
+    repeat(step, None, time.process_time_ns)
 
 
 def odd_ends():

@@ -2,7 +2,7 @@
 """Process files, written from a few lines that describe a trace. Nothing is run.
 
 Each line is `THREAD START[-[END]] CALL [ARGUMENT...] [in FUNCTION[/CALLER...]]`, with
-times in ms. A call with `START-` never returned. THREAD is `PROCESS` for a main thread,
+times in ms. `f@7` is line 7 of f. A call with `START-` never returned. THREAD is `PROCESS` for a main thread,
 or else `PROCESS.NAME`. A first argument names the lock, pipe or connection; an errno's
 name is the result; a number is bytes; `unread=MS` is how long they had lain. Beside libc's calls there are:
 
@@ -16,7 +16,9 @@ name is the result; a number is bytes; `unread=MS` is how long they had lain. Be
 
 A task's events name the task, which is also what others await; `await TASK FUTURE [MS]` and
 `timer_set MS` give a sleep. A wait with `for=LOCK:THREAD` is a park for a runtime's lock, which
-that thread holds. The function `gc` is the collector.
+that thread holds. The function `gc` is the collector, and those of FRAMEWORK are PyTorch's.
+
+A framework's spans, such as `op` and `range`, take their name, and then `shapes=8x4` if they like.
 
 The marks that the recorder adds by itself are added here too.
 """
@@ -42,7 +44,14 @@ SAMPLE_NS = 4 * 10**6
 PAGE, BLOCK = 4096, 32768
 FILE, PIPE, TCP = 1, 2, 4
 PAIRED, CONNECTED, ACCEPTED = 1, 2, 3
-UNREAD = 23
+UNREAD, SHAPES = 23, 33
+FRAMEWORK = {
+    "_call_impl": "nn/modules/module.py",
+    "_compile": "_dynamo/convert_frame.py",
+    "compile_wrapper": "_dynamo/eval_frame.py",
+    "save": "serialization.py",
+    "_worker_loop": "utils/data/_utils/worker.py",
+}
 FORKED, DELAYED = 1 << 7, 1 << 8
 
 XXHASH = ctypes.CDLL("libxxhash.so.0")
@@ -140,20 +149,31 @@ class Process:
 
     def frame(self, name):
         name = "(garbage collector)" if name == "gc" else name
+        file = (
+            f"/site-packages/torch/{FRAMEWORK[name]}" if name in FRAMEWORK else "job.py"
+        )
+        function, _, line = name.partition("@")
         return self.number(
             ("frame", name),
-            lambda n: control(16, n, self.string(name), self.string("job.py"), 1),
+            lambda n: control(
+                16, n, self.string(function), self.string(file), int(line or 1)
+            ),
         )
 
-    def site(self, call, functions):
-        bare = 2 * CALLS[call][0] + 1
+    def site(self, call, functions, name=None):
+        bare = plain = 2 * CALLS[call][0] + 1
+        if name:
+            bare = self.number(
+                ("named", call, name),
+                lambda n: control(11, n, plain, self.string(name)),
+            )
         if not functions:
             return bare
         frames = [self.frame(name) for name in functions]
         stack = self.number(
             ("stack", *frames), lambda n: control(17, n, 0, len(frames), *frames)
         )
-        return self.number((call, stack), lambda n: control(18, n, bare, stack))
+        return self.number((bare, stack), lambda n: control(18, n, bare, stack))
 
     def header(self, size):
         jiffies = self.start_jiffies or self.pid
@@ -226,15 +246,21 @@ class Described:
     def record(self, line, call, subject=0, result=0, extra=0, contended=False):
         """A mark, unless it is the line's own call."""
         is_own = call == line.call
-        site = self.process_of(line.thread).site(call, line.functions if is_own else [])
+        name = line.words[0] if CALLS[call][1] in ("SPAN", "ASYNC") else None
+        site = self.process_of(line.thread).site(
+            call, line.functions if is_own else [], name
+        )
         out = pack(site, line.start - self.clocks.get(line.thread, 0), 2 * subject)
         self.clocks[line.thread] = line.start
         if not is_own or line.end is not None:
             ns = line.end - line.start if is_own else 0
             unread = [w[7:] for w in line.words if is_own and w.startswith("unread=")]
-            bits = 7 | 8 * bool(unread) | 16 * contended
+            details = b"".join(pack(UNREAD, pack(nanoseconds(ms))) for ms in unread)
+            for sizes in (w[7:] for w in line.words if w.startswith("shapes=")):
+                details += pack(SHAPES, f"[{sizes.replace('x', ', ')}]")
+            bits = 7 | 8 * bool(details) | 16 * contended
             out += pack(ns << 5 | bits, abs(2 * result) - (result < 0), extra)
-            out += b"".join(pack(pack(UNREAD, pack(nanoseconds(ms)))) for ms in unread)
+            out += pack(details) if details else b""
         self.write_record(line.thread, out)
 
     def channel(self, line, name, kind, origin=0):
@@ -391,7 +417,7 @@ class Described:
             self.record(line, line.call, (things or [0])[0], sleep, extra)
         elif kind == "SAMPLE":
             self.record(line, line.call, SAMPLE_NS)
-        elif kind in ("SLEEP", "COPY"):
+        elif kind in ("SLEEP", "COPY", "SPAN", "ASYNC"):
             self.record(line, line.call, result=result)
         else:
             self.take_descriptor_call(line, name, result)

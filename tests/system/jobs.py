@@ -12,13 +12,15 @@ SOURCES = ROOT / "tests/frameworks"
 LATE_NS = 50e6
 
 
-def python_of(name):
-    if name == "debian":
-        return PYTHON
-    python = BUILD / "frameworks" / name / "bin/python"
+def installed(name):
+    folder = BUILD / "frameworks" / name
     return (
-        python if python.exists() else lacking(f"{name} (tests/frameworks/install.sh)")
+        folder if folder.exists() else lacking(f"{name} (tests/frameworks/install.sh)")
     )
+
+
+def python_of(name):
+    return PYTHON if name == "debian" else installed(name) / "bin/python"
 
 
 def line_of(fault):

@@ -1,12 +1,14 @@
 # SPDX-License-Identifier: Apache-2.0
 """CUDA without a GPU: NVIDIA's own libraries and headers, over doubles."""
 
+import shutil
 import sys
 from collections import Counter
 
 import pytest
 from cuda import has_gpu, same_traced, toolkit
-from harness import PYTHON, ROOT, encloses, functions
+from harness import NOBODY, PYTHON, ROOT, encloses, functions, need_root
+from jobs import installed
 
 sys.path.insert(0, str(ROOT))
 from tools.signatures.headers import Headers  # noqa: E402
@@ -206,6 +208,33 @@ def test_nvcc_programs_reach_the_driver_through_the_hooks(lab, runtime):
     assert report.counts["cuInit"] == 1
     assert "main" in functions(dump.named("cuInit")[0])
     assert not report.lack("unhooked")
+
+
+@pytest.mark.slow
+def test_nvidias_own_driver_answers_look_ups_as_it_does_untraced(lab, no_gpu):
+    """As root, it would make device files."""
+    need_root()
+    lab.share_library()
+    lab.trace.mkdir()
+    lab.trace.chmod(0o777)
+    program = shutil.copy(toolkit().kernels["static"], lab.folder)
+    driver = shutil.copy(next(installed("libcuda").rglob("libcuda.so.1")), lab.folder)
+    settings = {"user": NOBODY, "LD_LIBRARY_PATH": lab.folder}
+    assert "cudaErrorNoDevice" in same_traced(lab, program, **settings)
+    script = """if True:
+        import ctypes as c, sys
+        driver, found, version = c.CDLL(sys.argv[1]), c.c_void_p(), c.c_int()
+        print(driver.cuGetProcAddress_v2(b"cuDriverGetVersion", c.byref(found), 12000, c.c_uint64(0), None))
+        print(c.CFUNCTYPE(c.c_int, c.c_void_p)(found.value)(c.byref(version)), version.value > 12000)
+    """
+    assert same_traced(lab, PYTHON, "-Sc", script, driver, **settings) == "0\n0 True\n"
+    report = lab.report()
+    assert (
+        report.counts["cuGetProcAddress"] > 400
+        and report.counts["cuDriverGetVersion"] >= 2
+    )
+    assert [call["status"] for call in lab.dump().named("cuInit")] == [100]
+    assert not report.lack("unhooked") and not report.lack("device_times")
 
 
 def test_a_machine_without_cuda_still_has_none(lab, no_gpu):

@@ -120,6 +120,11 @@ def test_a_keras_fit_has_steps_and_waits_for_its_input(lab, job):
     steps = lab.section("steps")
     assert_split_adds_up(steps, 15)
     assert steps["ranks"][0]["input_ns"] > 15 * 5e6
+    text = lab.report()["findings"][0]["text"]
+    assert (
+        "input-bound" in text
+        and "Map stage, which runs load, was sleeping in slowly" in text
+    )
 
 
 def test_sends_xla_and_sessions(lab, job):

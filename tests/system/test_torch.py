@@ -85,6 +85,18 @@ def test_the_late_rank_is_named_with_its_line(lab, job, rank, fault):
     assert_names_late_rank(lab, job.run("ddp", 2, FAULT=f"{rank}:{fault}"), rank, fault)
 
 
+def test_a_rank_with_a_larger_batch_is_named_with_its_shapes(lab, job):
+    job.run("ddp", 2, STEPS=150, WIDTH=256, LARGE_RANK=1)
+    text = lab.report()["findings"][0]["text"]
+    assert "It has more work" in text and "[8192" in text.partition(" there, and ")[0]
+
+
+def test_inference_has_a_step_for_each_forward_pass(lab, job):
+    job.run("infer")
+    steps = lab.section("steps")
+    assert (len(steps["steps"]), steps["ranks"][0]["marker"]) == (19, "a forward pass")
+
+
 def test_after_a_hang_the_absent_rank_is_named(lab, job):
     process = job.start("ddp", 2, FAULT="1:hang")
     assert_names_absent_rank(lab, process, "gloo:all_reduce")
@@ -121,6 +133,13 @@ def test_a_torchrun_job_in_both_viewers(lab, job):
     try:
         page.open(server.url)
         assert "The others waited for rank 1" in page.text(".finding")
+        typical = server.study()["typical"]
+        page.wait_for_state(
+            lambda state: state["to"] - state["from"] < 2 * typical["dur"]
+        )
+        assert page.state()["from"] < typical["ts"] < page.state()["to"]
+        assert page.box("#steps")["height"] and "optimizer" in page.text("#legend")
+        assert "rank=0" in page.text(".label.process").splitlines()[0]
         page.click_on(".step")
         slowest = server.study()["steps"][0]["example"]
         assert (
@@ -129,6 +148,30 @@ def test_a_torchrun_job_in_both_viewers(lab, job):
         page.type("/")
         page.type("gloo:all_reduce\ue007")
         page.wait_for("#panel .links", "gloo:all_reduce")
+        assert page.errors() == []
+        lab.tool(
+            "view",
+            "--html",
+            "job.html",
+            f"--from={typical['ts']}ns",
+            f"--to={typical['ts'] + 10**9}ns",
+            lab.trace,
+        )
+        assert (lab.folder / "job.html").stat().st_size < 2e6
+        op = next(
+            e
+            for e in dump_after_start_up(lab).named("aten::linear")
+            if e["ts"] > typical["ts"]
+        )
+        page.open((lab.folder / "job.html").as_uri(), event=op["id"])
+        page.wait_for("#panel .stack", "take_step")
+        page.type("f")
+        page.wait_for_state(
+            lambda state: state["from"]
+            < op["ts"]
+            < state["to"]
+            < op["ts"] + 2 * op["dur"]
+        )
         assert page.errors() == []
     finally:
         page.driver.quit()
@@ -141,6 +184,7 @@ def test_a_loaders_workers_are_traced_and_its_waits_are_input(lab, job):
     assert_split_adds_up(steps, 11)
     (rank,) = steps["ranks"]
     assert rank["input_ns"] > rank["compute_ns"] and rank["input_ns"] > 20e6
+    assert "DataLoader worker" in lab.report()["findings"][0]["text"]
     assert "__getitem__ (torch_job.py" in str(
         [cause["text"] for cause in lab.section("path")["causes"]]
     )

@@ -160,15 +160,19 @@ static double percent_of(int64_t ns, const struct eeg_division *division)
 	return 100 * (double)ns / (double)EEG_MAX(division->path.path_ns, 1);
 }
 
-/* "running ops in forward (net.py:9), chiefly aten::mm" */
+static bool is_nearly_all(int64_t part_ns, int64_t ns)
+{
+	return part_ns >= ns - ns / 20;
+}
+
+/* "running ops for forward (net.py:9), of which aten::mm takes most" */
 static const char *doing_words(struct eeg_phrases *phrases,
 			       const struct eeg_part *part)
 {
 	struct eeg_cause spokesman = *part->cause, *cause = &spokesman;
 	const char *place = place_of(phrases, part->stack),
 		   *name = eeg_site_name(phrases->trace, cause->site);
-	bool is_mixed =
-		part->cause_ns < part->function_ns - part->function_ns / 4;
+	bool is_mixed = !is_nearly_all(part->cause_ns, part->function_ns);
 
 	if (cause->state == EEG_STATE_CPU && !cause->reason) {
 		cause->state = EEG_STATE_RUNNING;
@@ -259,7 +263,10 @@ static const char *part_words(struct eeg_phrases *phrases,
 	switch (part->kind) {
 	case EEG_PART_MODEL:
 		if (part->function_ns >= part->ns - part->ns / 4)
-			return SAY(phrases, "on the model's own work, %s",
+			return SAY(phrases, "on the model's own work, %s%s",
+				   is_nearly_all(part->function_ns, part->ns) ?
+					   "" :
+					   "mostly ",
 				   doing_words(phrases, part));
 		return SAY(phrases,
 			   "on the model's own work. The largest part, %.0f%%, "

@@ -103,19 +103,23 @@ bool eeg_ledger_says_more(struct eeg_ledger *ledger, eeg_ref sample, eeg_ref op)
 {
 	const struct eeg_site *sites = ledger->trace->sites.rows;
 	uint64_t key = sample << 32 | op;
+	bool is_chore = chore_at(ledger, sample) && !chore_at(ledger, op);
+	uint64_t line;
 
-	if (chore_at(ledger, sample) && !chore_at(ledger, op))
-		return true;
 	if (!eeg_ledger_is_users(ledger, sample) ||
 	    !eeg_ledger_is_users(ledger, op))
-		return eeg_ledger_is_users(ledger, sample);
-	if (!eeg_map_get(&ledger->deeper, key))
+		return is_chore || eeg_ledger_is_users(ledger, sample);
+	if (!eeg_map_get(&ledger->deeper, key)) {
+		/* One from before the op began has some other line. */
+		line = eeg_own_frame_key(ledger->trace, sites[op].stack, true);
 		eeg_map_put(
 			&ledger->deeper, key,
-			1 + !!eeg_own_callee(ledger->trace, sites[sample].stack,
-					     eeg_own_frame_key(ledger->trace,
-							       sites[op].stack,
-							       true)));
+			1 + (eeg_own_callee(ledger->trace, sites[sample].stack,
+					    line) ||
+			     (is_chore && eeg_own_frame_key(ledger->trace,
+							    sites[sample].stack,
+							    true) == line)));
+	}
 	return eeg_map_get(&ledger->deeper, key) - 1;
 }
 
