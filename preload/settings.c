@@ -79,7 +79,12 @@ static bool set_folder(const char *value)
 
 static bool set_detail(const char *value)
 {
-	return choose(value, "auto", "all", &eeg_settings.fold);
+	bool is_auto = true,
+	     is_known = choose(value, "auto", "ops", &is_auto) ||
+			choose(value, "auto", "all", &eeg_settings.fold);
+
+	eeg_settings.every_op = !is_auto || !eeg_settings.fold;
+	return is_known;
 }
 
 static bool set_keep(const char *value)
@@ -235,7 +240,8 @@ static struct {
 	{ "EEG_DIR", set_folder,
 	  "is too long, or names a home that is not $HOME; not recording",
 	  NULL },
-	{ "EEG_DETAIL", set_detail, "is not auto or all; using auto", NULL },
+	{ "EEG_DETAIL", set_detail, "is not auto, ops or all; using auto",
+	  NULL },
 	{ "EEG_KEEP", set_keep, "is not first or last; using last", NULL },
 	{ "EEG_CLOCK", set_clock, "is not auto or monotonic; using auto",
 	  NULL },

@@ -10,6 +10,7 @@
 struct eeg_settings {
 	uint32_t disabled; /* enum eeg_family */
 	bool fold;
+	bool every_op;
 	bool keep_last;
 	bool avoid_tsc;
 	bool cupti;

@@ -12,7 +12,7 @@
 #include "hooks/work/work.h"
 
 #define PREFIX "__inference_"
-#define FIELDS_MAX 12
+#define FIELDS_MAX 32
 #define TAG_BITS 7
 
 static bool can_read(uintptr_t address, size_t size)

@@ -216,7 +216,7 @@ EEG_INLINE struct observation *new_observation(struct eeg_writer *writer)
 EEG_INLINE struct observation *begin(const void *op, bool is_range)
 {
 	struct eeg_name name = eeg_name_of(torch.name_of(op), false);
-	bool is_inner = !is_range &&
+	bool is_inner = !is_range && !eeg_settings.every_op &&
 			(is_inside_op() || optimizer_step || is_engines(&name));
 	struct eeg_writer *writer = is_inner && fold_untimed(&name) ?
 					    NULL :

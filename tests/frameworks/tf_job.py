@@ -104,6 +104,10 @@ def keras():
     )
     model.compile("sgd", "mse")
     batches = tf.data.Dataset.from_tensors((inputs, targets)).repeat(8).map(load)
+    # The autotuner may hold up the end of an epoch, which would be a second cause.
+    options = tf.data.Options()
+    options.autotune.enabled = False
+    batches = batches.with_options(options)
     tell(losses=model.fit(batches, epochs=2, verbose=0).history["loss"])
 
 

@@ -51,7 +51,7 @@ def test_the_steady_steps_come_first_and_slow_first_steps_are_start_up(lab):
     assert write(lab, rank) == [
         "Steps took 10.0 ms (p50 of 10). 100% of their time, 10.0 ms a step, was spent on the "
         "model's own work, mostly running in aten::mm, called from forward (job.py:1).",
-        "Start-up took 194 ms, and the steady steps 100 ms. 52% of start-up was spent computing in set_up (job.py:1).",
+        "Start-up took 190 ms, and the steady steps 100 ms. 51% of start-up was spent computing in set_up (job.py:1).",
     ]
 
 

@@ -29,7 +29,7 @@ def job(lab, request):
 def test_ops_are_the_profilers_and_results_are_unchanged(lab, job):
     plain, results = (
         job.run("ddp", 2, traced=False, PROFILE=1),
-        job.run("ddp", 2, PROFILE=1, EEG_DETAIL="all"),
+        job.run("ddp", 2, PROFILE=1, EEG_DETAIL="ops"),
     )
     assert outcome(results) == outcome(plain)
     dump = dump_after_start_up(lab)

@@ -160,6 +160,16 @@ static double percent_of(int64_t ns, const struct eeg_division *division)
 	return 100 * (double)ns / (double)EEG_MAX(division->path.path_ns, 1);
 }
 
+static bool is_autotuners(const struct eeg_trace *trace, eeg_ref stack)
+{
+	struct eeg_frame_walk walk = { .trace = trace, .stack = stack };
+
+	while (eeg_frame_next(&walk))
+		if (strstr(walk.function, "tensorflow::data::model::Model::"))
+			return true;
+	return false;
+}
+
 static bool is_nearly_all(int64_t part_ns, int64_t ns)
 {
 	return part_ns >= ns - ns / 20;
@@ -174,6 +184,11 @@ static const char *doing_words(struct eeg_phrases *phrases,
 		   *name = eeg_site_name(phrases->trace, cause->site);
 	bool is_mixed = !is_nearly_all(part->cause_ns, part->function_ns);
 
+	if (cause->state == EEG_STATE_SLEEP &&
+	    is_autotuners(phrases->trace, cause->stack))
+		return SAY(phrases,
+			   "waiting for tf.data's autotuner to wake and stop%s",
+			   clause(phrases, ", in %s", place));
 	if (cause->state == EEG_STATE_CPU && !cause->reason) {
 		cause->state = EEG_STATE_RUNNING;
 		cause->preemptor = 0;
