@@ -98,7 +98,8 @@ def test_irregular_stalls_get_no_period(lab):
             rank.do(200, "usleep in upload/train@2")
         rank.step()
     assert (
-        "200 ms in 4 of 40 steps, was spent sleeping in upload" in write(lab, rank)[0]
+        "200 ms each in 4 of 40 steps, was spent sleeping in upload"
+        in write(lab, rank)[0]
     )
 
 
@@ -157,6 +158,42 @@ def test_a_rank_has_more_work_only_if_its_tensors_are_larger(lab, rows):
     assert two_ranks(lab, work).endswith(
         "called from forward (job.py:1)." + more * (rows > 8)
     )
+
+
+def test_ranks_that_take_turns_at_being_late_are_alike(lab):
+    def work(rank, number, step):
+        rank.do(50 + (30 - 10 * number) * (step % 2 == number), FORWARD)
+
+    assert "on the model's own work" in two_ranks(lab, work)
+    assert lab.section("steps")["stragglers"] == []
+
+
+def test_catching_up_with_queued_work_is_no_stall(lab):
+    job = Rank()
+    job.lines += ["job 0 pthread_create job.pool", "job.pool 0-100 sem_wait s"]
+    job.do(0, "sem_post s in train")
+    for step in range(41):
+        job.do(1, "graph_run descend in train")
+        if step % 10 == 9:
+            job.lines += [
+                f"job.pool {job.now - 10}-{job.now + 90} sample",
+                f"job.pool {job.now + 89.999} sem_post done",
+            ]
+            job.do(90, "sem_wait done in log/train@2")
+    assert write(lab, job)[0].startswith(
+        "Steps took 10.0 ms (the average of 40, which are queued ahead of their work). "
+        "100% of their time, 10.0 ms a step, was spent on the model's own work"
+    )
+
+
+def test_a_callbacks_function_is_not_the_step(lab):
+    rank = Rank()
+    for _ in range(11):
+        rank.do(2, "graph_run __inference_fit_1 in train")
+        for _ in range(4):
+            rank.do(5, "graph_run __inference_predict_2 in on_batch_end/train")
+    write(lab, rank)
+    assert lab.section("steps")["ranks"][0]["marker"] == "__inference_fit_1"
 
 
 def test_ranks_that_never_met_are_not_cleared(lab):

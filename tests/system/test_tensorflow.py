@@ -123,7 +123,7 @@ def test_a_keras_fit_has_steps_and_waits_for_its_input(lab, job):
     text = lab.report()["findings"][0]["text"]
     assert (
         "input-bound" in text
-        and "Map stage, which runs load, was sleeping in slowly" in text
+        and "Map stage, which runs load(), was sleeping in slowly" in text
     )
 
 

@@ -521,14 +521,15 @@ static struct eeg_finding *add_part(struct inquiry *inquiry,
 }
 
 static void tell_of_straggler(struct inquiry *inquiry,
-			      const struct eeg_straggler *straggler)
+			      const struct eeg_straggler *straggler,
+			      const struct eeg_part *part)
 {
-	const struct eeg_part *part = eeg_main_part(straggler);
 	struct eeg_finding *finding =
 		add(inquiry, EEG_FINDING_LATE_RANK, straggler->worst,
 		    part ? part->stack : 0,
 		    part ? part->cause->state : EEG_STATE_UNKNOWN);
 
+	finding->part = part;
 	finding->evidence = EEG_BY_ARRIVAL_ORDER;
 	finding->ns = straggler->total_ns;
 }
@@ -554,7 +555,12 @@ static void tell_of_steps(struct inquiry *inquiry)
 
 		if (late && (is_why || part->kind == EEG_PART_MODEL ||
 			     part->ns < late->total_ns)) {
-			tell_of_straggler(inquiry, late);
+			/* Only the steps together show what is occasional. */
+			tell_of_straggler(
+				inquiry, late,
+				is_why && part->kind == EEG_PART_OCCASIONAL ?
+					part :
+					why);
 			late = NULL;
 			told++;
 		}
@@ -566,7 +572,7 @@ static void tell_of_steps(struct inquiry *inquiry)
 		}
 	}
 	if (late)
-		tell_of_straggler(inquiry, late);
+		tell_of_straggler(inquiry, late, why);
 }
 
 static void tell_of_margin(struct inquiry *inquiry, enum eeg_finding_kind kind,
@@ -574,7 +580,11 @@ static void tell_of_margin(struct inquiry *inquiry, enum eeg_finding_kind kind,
 {
 	const struct eeg_path *job = &inquiry->findings->path;
 
+	/* An ending with nothing of the user's in it is the interpreter's own.
+	 */
 	if (margin->parts.count &&
+	    (kind == EEG_FINDING_START_UP ||
+	     eeg_has_own_source(inquiry->trace, margin->parts.items->stack)) &&
 	    margin->path.path_ns >=
 		    (job->end_ts - job->start_ts) / EEG_SHARE_DIVISOR)
 		add_part(inquiry, kind, margin->parts.items);

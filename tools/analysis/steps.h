@@ -102,6 +102,8 @@ struct eeg_part {
 
 struct eeg_division {
 	struct eeg_path path;
+	/* Most steps only queue their work, and a few wait for it all. */
+	bool runs_ahead;
 	EEG_LIST(struct eeg_part) parts; /* the most telling first */
 };
 
@@ -138,6 +140,10 @@ struct eeg_steps {
 	EEG_LIST(struct eeg_rank) ranks;
 	EEG_LIST(struct eeg_straggler) stragglers;
 	EEG_LIST(struct eeg_op_total) ops;
+	/* The user's function that calls so many brief ops that their number is
+	 * the cost, as a stack; or 0. And how many in a step. */
+	eeg_ref swarm;
+	uint64_t swarm_ops;
 	struct eeg_histogram
 		queueing; /* from a task's scheduling to its start */
 	const struct eeg_trace *trace;

@@ -95,6 +95,7 @@ enum eeg_reason {
 	EEG_REASON_COMPILER,  /* a framework was tracing or compiling a function
 			       */
 	EEG_REASON_CHECKPOINT,
+	EEG_REASON_ANOMALY_MODE,
 	EEG_REASONS,
 };
 

@@ -42,6 +42,8 @@ const char *eeg_cause_state_words(const struct eeg_cause *cause)
 		[EEG_REASON_COLLECTOR] = "collecting garbage",
 		[EEG_REASON_COMPILER] = "tracing or compiling a function",
 		[EEG_REASON_CHECKPOINT] = "saving a checkpoint",
+		[EEG_REASON_ANOMALY_MODE] =
+			"saving stacks for autograd's anomaly detection",
 		[EEG_REASON_PAGE_FAULTS] = "waiting for pages from the disk",
 		[EEG_REASON_RETRANSMISSION] =
 			"waiting for TCP to send a lost packet again",

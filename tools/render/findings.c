@@ -455,7 +455,8 @@ static char *compose(struct eeg_phrases *phrases,
 		return eeg_absence_words(&findings->stuck, finding->absence);
 	case EEG_FINDING_LATE_RANK:
 		return eeg_straggler_words(trace, &findings->steps,
-					   findings->steps.stragglers.items);
+					   findings->steps.stragglers.items,
+					   finding->part);
 	case EEG_FINDING_STEPS:
 	case EEG_FINDING_START_UP:
 	case EEG_FINDING_ENDING:

@@ -37,7 +37,8 @@ char *eeg_rank_words(const struct eeg_trace *trace, eeg_ref process);
 char *eeg_short_rank_words(const struct eeg_trace *trace, eeg_ref process);
 char *eeg_straggler_words(struct eeg_trace *trace,
 			  const struct eeg_steps *steps,
-			  const struct eeg_straggler *straggler);
+			  const struct eeg_straggler *straggler,
+			  const struct eeg_part *why);
 
 /* "Optimizer.step#SGD.step", or "forward pass". */
 const char *eeg_marker_words(const struct eeg_trace *trace,

@@ -148,7 +148,7 @@ static const char *dataset_words(struct eeg_phrases *phrases,
 			function =
 				strchr(function + strlen("Dataset_"), '_') + 1;
 		if (!strstr(functions, function))
-			functions = SAY(phrases, i ? "%s or %s" : "%s%s",
+			functions = SAY(phrases, i ? "%s or %s()" : "%s%s()",
 					functions, function);
 	}
 	return SAY(phrases, "tf.data's %.*s stage%s", length, name,
@@ -180,7 +180,10 @@ static const char *doing_words(struct eeg_phrases *phrases,
 			       const struct eeg_part *part)
 {
 	struct eeg_cause spokesman = *part->cause, *cause = &spokesman;
-	const char *place = place_of(phrases, part->stack),
+	/* The line that asks for a batch says nothing of why that is slow. */
+	const char *place = place_of(phrases, part->kind == EEG_PART_INPUT ?
+						      cause->stack :
+						      part->stack),
 		   *name = eeg_site_name(phrases->trace, cause->site);
 	bool is_mixed = !is_nearly_all(part->cause_ns, part->function_ns);
 
@@ -207,6 +210,10 @@ static const char *doing_words(struct eeg_phrases *phrases,
 	    eeg_site_is(phrases->trace, cause->site, EEG_IS_OP) && is_mixed)
 		return SAY(phrases, "running ops%s, of which %s takes most",
 			   clause(phrases, " for %s", place), name);
+	if (cause->state == EEG_STATE_RUNNING && !part->cause_ns &&
+	    !eeg_has_own_source(phrases->trace, cause->stack))
+		return SAY(phrases, "computing in the framework's own code%s",
+			   clause(phrases, ", for %s", place));
 	return SAY(phrases, "%s%s",
 		   eeg_keep(phrases, eeg_cause_words(phrases->trace, cause)),
 		   part->stack != cause->stack ?
@@ -284,8 +291,8 @@ static const char *part_words(struct eeg_phrases *phrases,
 					   "mostly ",
 				   doing_words(phrases, part));
 		return SAY(phrases,
-			   "on the model's own work. The largest part, %.0f%%, "
-			   "was %s",
+			   "on the model's own work. The largest part, %.0f%% "
+			   "of the whole, was %s",
 			   percent_of(part->function_ns, division),
 			   doing_words(phrases, part));
 	case EEG_PART_INPUT:
@@ -382,10 +389,10 @@ static const char *work_words(struct eeg_phrases *phrases,
 
 char *eeg_straggler_words(struct eeg_trace *trace,
 			  const struct eeg_steps *steps,
-			  const struct eeg_straggler *straggler)
+			  const struct eeg_straggler *straggler,
+			  const struct eeg_part *part)
 {
 	struct eeg_phrases phrases = { .trace = trace };
-	const struct eeg_part *part = eeg_main_part(straggler);
 	const struct eeg_rank *rank = straggler->rank;
 
 	return eeg_end_phrases(
@@ -415,56 +422,94 @@ char *eeg_straggler_words(struct eeg_trace *trace,
 				""));
 }
 
+static const char *lead_words(struct eeg_phrases *phrases,
+			      const struct eeg_pace *pace,
+			      const struct eeg_part *part)
+{
+	bool is_input_bound = part->kind == EEG_PART_INPUT &&
+			      part == pace->steady.parts.items &&
+			      (!part->rhythm.steps ||
+			       2 * part->rhythm.steps >= pace->count - 1);
+
+	return SAY(phrases,
+		   pace->steady.runs_ahead ?
+			   "Steps took %s (the average of %s, which are queued "
+			   "ahead of their work)%s. " :
+			   "Steps took %s (p50 of %s)%s. ",
+		   eeg_duration_words(pace->steady.runs_ahead ?
+					      pace->steady.path.path_ns /
+						      (int64_t)pace->count :
+					      pace->p50_ns)
+			   .text,
+		   eeg_count_words(pace->count).text,
+		   is_input_bound ? ", and the job is input-bound" : "");
+}
+
+static const char *amount_words(struct eeg_phrases *phrases,
+				const struct eeg_pace *pace,
+				const struct eeg_part *part, bool is_stall)
+{
+	const struct eeg_rhythm *rhythm = &part->rhythm;
+
+	if (!is_stall && !(rhythm->steps && part->kind == EEG_PART_CHORE))
+		return SAY(phrases, "%s a step",
+			   eeg_duration_words(part->ns / (int64_t)pace->count)
+				   .text);
+	return SAY(phrases,
+		   rhythm->period || rhythm->steps == 1 ? "%s %s" :
+							  "%s each %s",
+		   eeg_duration_words(rhythm->each_ns).text,
+		   when_words(rhythm, pace->count).text);
+}
+
+static const char *swarm_words(struct eeg_phrases *phrases,
+			       const struct eeg_steps *steps,
+			       const struct eeg_part *part)
+{
+	if (!steps->swarm ||
+	    (part->kind != EEG_PART_MODEL &&
+	     eeg_own_frame_key(phrases->trace, part->stack, false) !=
+		     eeg_own_frame_key(phrases->trace, steps->swarm, false)))
+		return "";
+	return SAY(phrases,
+		   " %s runs %s tiny ops a step: fewer, larger ones would be "
+		   "quicker.",
+		   place_of(phrases, steps->swarm),
+		   eeg_count_words(steps->swarm_ops).text);
+}
+
 static char *steady_words(struct eeg_phrases *phrases,
 			  const struct eeg_findings *findings,
 			  const struct eeg_finding *finding)
 {
+	const struct eeg_steps *steps = &findings->steps;
 	const struct eeg_pace *pace = &findings->pace;
 	const struct eeg_part *part = finding->part;
-	const struct eeg_rhythm *rhythm = &part->rhythm;
-	bool is_first = finding == findings->all.items ||
-			finding[-1].kind != EEG_FINDING_STEPS,
-	     is_stall = rhythm->steps && rhythm->steps <= pace->count / 2,
-	     is_counted = is_stall ||
-			  (rhythm->steps && part->kind == EEG_PART_CHORE);
 	eeg_ref process =
 		phrases->trace->threads.rows[part->cause->thread].process;
+	bool is_first = finding == findings->all.items ||
+			finding[-1].kind != EEG_FINDING_STEPS,
+	     is_stall = part->rhythm.steps &&
+			part->rhythm.steps <= pace->count / 2,
+	     is_one_ranks = is_stall && steps->ranks.count > 1 &&
+			    is_ranks(steps, process) &&
+			    part->cause->ns > part->ns / 2 &&
+			    part->kind != EEG_PART_CPU;
 
 	return eeg_format(
-		"%s%.0f%% of %s time, %s, was spent %s%s.%s",
-		is_first ?
-			SAY(phrases, "Steps took %s (p50 of %s)%s. ",
-			    eeg_duration_words(pace->p50_ns).text,
-			    eeg_count_words(pace->count).text,
-			    part->kind == EEG_PART_INPUT &&
-					    part == pace->steady.parts.items &&
-					    2 * rhythm->steps >=
-						    pace->count - 1 ?
-				    ", and the job is input-bound" :
-				    "") :
-			"",
+		"%s%.0f%% of %s time, %s, was spent %s%s.%s%s",
+		is_first ? lead_words(phrases, pace, part) : "",
 		percent_of(part->ns, &pace->steady),
 		is_first ? "their" : "the steps'",
-		is_counted ?
-			SAY(phrases, "%s %s",
-			    eeg_duration_words(rhythm->each_ns).text,
-			    when_words(rhythm, pace->count).text) :
-			SAY(phrases, "%s a step",
-			    eeg_duration_words(part->ns / (int64_t)pace->count)
-				    .text),
-		is_stall && findings->steps.ranks.count > 1 &&
-				is_ranks(&findings->steps, process) &&
-				part->cause_ns > part->ns / 2 &&
-				part->cause->ns > part->ns / 2 &&
-				part->kind != EEG_PART_CPU ?
-			SAY(phrases, "by %s ",
-			    eeg_keep(phrases,
-				     eeg_short_rank_words(phrases->trace,
-							  process))) :
-			"",
-		part_words(phrases, &findings->steps, &pace->steady, part,
-			   true),
-		crowding_words(phrases, part));
+		amount_words(phrases, pace, part, is_stall),
+		is_one_ranks ? SAY(phrases, "by %s ",
+				   eeg_keep(phrases,
+					    eeg_short_rank_words(phrases->trace,
+								 process))) :
+			       "",
+		part_words(phrases, steps, &pace->steady, part, true),
+		crowding_words(phrases, part),
+		is_first ? swarm_words(phrases, steps, part) : "");
 }
 
 char *eeg_pace_words(const struct eeg_findings *findings,

@@ -24,8 +24,8 @@ static void put_overview(const struct eeg_report *report,
 		eeg_format(steps->ranks.items->earlier_marks ?
 				   "%s: p50 %s, p99 %s. Each ends with %s." :
 				   "%s: p50 %s, p99 %s. Each ends with %s. "
-				   "Start-up, which includes a first step, "
-				   "took %s.",
+				   "The first rank's start-up, with its first "
+				   "step, took %s.",
 			   eeg_plural_words(steps->steps.count, "step", "steps")
 				   .text,
 			   eeg_duration_words(steps->p50_ns).text,
@@ -45,7 +45,8 @@ static void put_stragglers(const struct eeg_report *report,
 
 		putchar('\n');
 		eeg_put_line("", eeg_straggler_words(report->trace, steps,
-						     straggler));
+						     straggler,
+						     eeg_main_part(straggler)));
 		if (eeg_main_part(straggler))
 			eeg_put_frames(report,
 				       eeg_main_part(straggler)->cause->stack,

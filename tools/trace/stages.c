@@ -28,6 +28,7 @@ static const struct entry {
 	{ "/torch/utils/data/_utils/", "", EEG_STAGE_INPUT },
 	{ "/python/data/ops/iterator_ops.py", "__next__", EEG_STAGE_INPUT },
 	{ "/keras/src/trainers/data_adapters/", "", EEG_STAGE_INPUT },
+	{ "/torch/fx/traceback.py", "format_stack", EEG_STAGE_ANOMALY_MODE },
 	{ "/torch/serialization.py", "save", EEG_STAGE_CHECKPOINT },
 	{ "/torch/distributed/checkpoint/", "save", EEG_STAGE_CHECKPOINT },
 	{ "/safetensors/", "save", EEG_STAGE_CHECKPOINT },

@@ -14,6 +14,7 @@ enum eeg_stage {
 	EEG_STAGE_IMPORT,
 	/* These take in whatever they call, and the later the earlier. */
 	EEG_STAGE_INPUT,
+	EEG_STAGE_ANOMALY_MODE,
 	EEG_STAGE_CHECKPOINT,
 	EEG_STAGE_COMPILE,
 };

@@ -71,6 +71,7 @@ static enum eeg_reason chore_in(const struct eeg_trace *trace, eeg_ref stack)
 
 	return eeg_is_collecting(trace, stack) ? EEG_REASON_COLLECTOR :
 	       stage == EEG_STAGE_COMPILE      ? EEG_REASON_COMPILER :
+	       stage == EEG_STAGE_ANOMALY_MODE ? EEG_REASON_ANOMALY_MODE :
 	       stage == EEG_STAGE_CHECKPOINT   ? EEG_REASON_CHECKPOINT :
 						 EEG_REASON_NONE;
 }
@@ -130,8 +131,9 @@ static enum eeg_reason chore_of(struct eeg_ledger *ledger,
 {
 	enum eeg_reason chore = chore_at(ledger, piece->site);
 
-	if (!chore && piece->hop)
-		chore = chore_at(ledger, piece->hop->site);
+	if (!chore && piece->hop && piece->hop->waiter != piece->thread &&
+	    chore_at(ledger, piece->hop->site) == EEG_REASON_COLLECTOR)
+		chore = EEG_REASON_COLLECTOR;
 	if (!chore && ledger->asker && to > ledger->asked_ts &&
 	    chore_at(ledger, ledger->asker) != EEG_REASON_COLLECTOR)
 		chore = chore_at(ledger, ledger->asker);

@@ -127,6 +127,25 @@ static void come_back(struct eeg_walker *walker, struct eeg_detour *detour)
 	walker->landed_ts = walker->ts;
 }
 
+/* A thread that a pool's other thread has woken works on the same op. */
+static eeg_ref op_around(struct eeg_walker *walker,
+			 const struct eeg_segment *wait, eeg_ref waker)
+{
+	eeg_ref process = eeg_walked_process(walker, walker->thread);
+	struct eeg_track calls = cursor_of(walker, walker->thread)->calls;
+	const struct eeg_segment *before;
+
+	if (process != eeg_walked_process(walker, waker) ||
+	    !(walker->trace->lives.rows[process].traits & EEG_TRAIT_RUNS_OPS))
+		return 0;
+	before = eeg_track_before(&calls, wait->from);
+	return before && before->basis == EEG_BASIS_INSIDE &&
+			       eeg_site_is(walker->trace, before->site,
+					   EEG_IS_COMPUTES) ?
+		       before->site :
+		       walker->top->op;
+}
+
 static void take_detour(struct eeg_walker *walker, eeg_ref to,
 			const struct eeg_segment *wait,
 			struct eeg_detour detour)
@@ -147,6 +166,7 @@ static void take_detour(struct eeg_walker *walker, eeg_ref to,
 	detour.hop = hop_through(walker, wait, to);
 	detour.hop.evidence = evidence;
 	detour.since = wait->from;
+	detour.op = op_around(walker, wait, to);
 	detour.floor = EEG_MAX(detour.back_at, walker->top->floor);
 	detour.is_guess |= walker->top->is_guess;
 	/* One that need not come back can be forgotten, to leave room for those
@@ -220,6 +240,13 @@ static void walk_own(struct eeg_walker *walker,
 		piece.doubt = EEG_DOUBT_GAP;
 	piece.reason = segment->reason;
 	describe_wait(walker, &piece, segment);
+	if (walker->top->op && walker->top->since < walker->ts &&
+	    piece.state == EEG_STATE_RUNNING &&
+	    !eeg_site_is(walker->trace, piece.site, EEG_IS_OP) &&
+	    !eeg_ledger_is_users(&walker->ledger, piece.site)) {
+		piece.site = walker->top->op;
+		piece.basis = EEG_BASIS_INSIDE;
+	}
 	if (piece.basis == EEG_BASIS_BEFORE &&
 	    segment->to - segment->from >= SILENCE_NS) {
 		struct eeg_track calls =

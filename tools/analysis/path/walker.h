@@ -17,6 +17,8 @@ struct eeg_detour {
 	int64_t floor;	 /* the highest ->back_at, of this and the outer ones */
 	eeg_ref holder; /* not 0: it may have taken the lock before ->back_at */
 	eeg_ref sleep;	/* the site of the last that the walk went through */
+	eeg_ref op;	/* that the waiter was in, whose pieces a pool may be
+			   running */
 	bool was_asked; /* the waiter had sent the waker its work */
 	bool is_guess;	/* this or an outer one */
 	/* It walks an event loop as a whole, which a task was ready for. The

@@ -35,6 +35,7 @@ struct candidate {
 	int64_t total_ns, longest_ns;
 	uint64_t latest_series; /* of a family */
 	bool takes_turns;
+	bool is_timeless; /* its calls return before their work is done */
 };
 
 enum eeg_marker eeg_marker_of(const struct eeg_trace *trace, eeg_ref site)
@@ -138,18 +139,37 @@ static unsigned sureness_of(const struct candidate *candidate)
 							  candidate->marker);
 }
 
+/* As a callback's predict() is under the line that calls fit(). */
+static bool is_under(const struct eeg_trace *trace,
+		     const struct candidate *inner,
+		     const struct candidate *outer)
+{
+	return inner->marker == EEG_MARKER_GRAPH &&
+	       outer->marker == EEG_MARKER_GRAPH &&
+	       eeg_own_callee(
+		       trace, trace->sites.rows[inner->site].stack,
+		       eeg_own_frame_key(trace,
+					 trace->sites.rows[outer->site].stack,
+					 true));
+}
+
 /* The longest run of a function is its first, which also builds it. */
-static bool is_better(const struct candidate *a, const struct candidate *b)
+static bool is_better(const struct eeg_trace *trace, const struct candidate *a,
+		      const struct candidate *b)
 {
 	if (sureness_of(a) != sureness_of(b))
 		return sureness_of(a) > sureness_of(b);
+	if (is_under(trace, a, b) || is_under(trace, b, a))
+		return is_under(trace, b, a);
 	if (a->marker == EEG_MARKER_COLLECTIVE ||
-	    (a->marker == EEG_MARKER_OPTIMIZER && a->count != b->count))
+	    ((a->marker == EEG_MARKER_OPTIMIZER || a->is_timeless) &&
+	     a->count != b->count))
 		return a->count > b->count;
 	return a->total_ns - a->longest_ns > b->total_ns - b->longest_ns;
 }
 
-static struct candidate choose(const marks *all)
+static struct candidate choose(const struct eeg_trace *trace, eeg_ref process,
+			       const marks *all)
 {
 	EEG_LIST(struct candidate) candidates = { 0 };
 	struct eeg_map indexes = { 0 };
@@ -165,7 +185,13 @@ static struct candidate choose(const marks *all)
 				&candidates, &indexes, keys[i],
 				(struct candidate){
 					keys[i], mark->site,
-					.marker = mark->keys.marker });
+					.marker = mark->keys.marker,
+					.is_timeless =
+						mark->keys.marker ==
+							EEG_MARKER_GRAPH &&
+						!(trace->lives.rows[process]
+							  .traits &
+						  EEG_TRAIT_RUNS_OPS) });
 
 			candidate->takes_turns |=
 				is_known && candidate->latest_series != *keys;
@@ -177,7 +203,8 @@ static struct candidate choose(const marks *all)
 		}
 	}
 	eeg_for_each(candidate, &candidates)
-		if (!candidate->takes_turns && is_better(candidate, &best))
+		if (!candidate->takes_turns &&
+		    is_better(trace, candidate, &best))
 			best = *candidate;
 	eeg_list_free(&candidates);
 	eeg_map_free(&indexes);
@@ -233,7 +260,7 @@ void eeg_choose_marks(struct eeg_step_survey *survey)
 						&trace->processes.rows[row]) ?
 				    read_marks(trace, row) :
 				    (marks){ 0 };
-		struct candidate best = choose(&all);
+		struct candidate best = choose(trace, row, &all);
 		struct eeg_rank rank =
 			sureness_of(&best) >= surest ?
 				rank_of(&all, &best, survey->selection) :

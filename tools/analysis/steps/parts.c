@@ -78,11 +78,17 @@ static void visit_chain(struct divider *divider, visitor *visit, void *context)
 		}
 }
 
+static bool has_stalled(const struct divider *divider, size_t step)
+{
+	return divider->steps[step].when.dur >=
+	       STALL_FACTOR * divider->job->p50_ns;
+}
+
 static void add_stall(struct divider *divider, size_t cause, size_t step,
 		      int64_t ns, void *context)
 {
 	(void)context;
-	if (divider->steps[step].when.dur < STALL_FACTOR * divider->job->p50_ns)
+	if (!has_stalled(divider, step))
 		return;
 	divider->entries[cause].stall_ns += ns;
 	divider->stall_ns += ns;
@@ -100,7 +106,6 @@ static void find_occasional_code(struct divider *divider)
 	const struct eeg_path *path = &divider->division->path;
 	const struct eeg_trace *trace = divider->trace;
 
-	visit_chain(divider, add_stall, NULL);
 	for (size_t i = 0; divider->stall_ns && i < path->causes.count; i++)
 		for_each_own_frame(frame, trace, divider->entries[i].stack)
 		{
@@ -215,6 +220,52 @@ static bool is_waking(const struct eeg_trace *trace,
 	       !eeg_site_is(trace, cause->site, EEG_IS_OP);
 }
 
+/* The model's work, as a device or a framework's pool did it. */
+static bool is_delegated(const struct divider *divider, size_t index)
+{
+	const struct eeg_cause *cause =
+		&divider->division->path.causes.items[index];
+
+	return cause->state == EEG_STATE_DEVICE ||
+	       (is_computing(cause) &&
+		!eeg_has_own_source(divider->trace, cause->stack) &&
+		is_models(divider, cause, &divider->entries[index]));
+}
+
+/* A stall in which the program catches up with work that it had queued is no
+ * fault of the line that waits. JAX always queues it. */
+static bool runs_ahead(const struct divider *divider)
+{
+	const struct eeg_path *path = &divider->division->path;
+	struct eeg_track calls =
+		eeg_track_of(eeg_graph_of(divider->trace), EEG_LAYER_CALLS,
+			     divider->steps->when.thread);
+	int64_t delegated_ns = 0, waiting_ns = 0,
+		others_ns = path->path_ns - divider->stall_ns;
+	const struct eeg_segment *segment;
+	size_t step = 0;
+
+	for (size_t i = 0; i < path->causes.count; i++)
+		delegated_ns += is_delegated(divider, i) ?
+					divider->entries[i].stall_ns :
+					0;
+	if (divider->stall_ns <= others_ns ||
+	    (delegated_ns <= others_ns &&
+	     (divider->job->ranks.items->marker != EEG_MARKER_GRAPH ||
+	      divider->job->ops.count)))
+		return false;
+	while ((segment = eeg_track_next_in(&calls, path->start_ts,
+					    path->end_ts))) {
+		while (step + 1 < divider->step_count &&
+		       eeg_end_of(&divider->steps[step].when) <= segment->from)
+			step++;
+		if ((segment->flags & EEG_SEGMENT_WAITS) &&
+		    !has_stalled(divider, step))
+			waiting_ns += segment->to - segment->from;
+	}
+	return waiting_ns < others_ns / 2;
+}
+
 static enum eeg_part_kind kind_of(const struct divider *divider,
 				  const struct eeg_cause *cause,
 				  const struct entry *entry)
@@ -227,7 +278,11 @@ static enum eeg_part_kind kind_of(const struct divider *divider,
 		return EEG_PART_CPU;
 	if (entry->stage == EEG_STAGE_IMPORT && !divider->steps)
 		return EEG_PART_IMPORTS;
-	if (entry->under)
+	if (entry->under &&
+	    !(divider->division->runs_ahead &&
+	      eeg_site_call(divider->trace, cause->site)->kind !=
+		      EEG_KIND_DEVICE_WORK &&
+	      is_delegated(divider, (size_t)(entry - divider->entries))))
 		return EEG_PART_OCCASIONAL;
 	if (entry->stage == EEG_STAGE_INPUT || entry->input_ns > cause->ns / 2)
 		return EEG_PART_INPUT;
@@ -259,8 +314,13 @@ static uint64_t detail_of(const struct eeg_trace *trace,
 {
 	struct eeg_frame_walk walk = { .trace = trace, .stack = cause->stack };
 
-	if (is_in_work(trace, cause))
+	if (is_in_work(trace, cause) &&
+	    (cause->state == EEG_STATE_DEVICE ||
+	     !eeg_site_is(trace, cause->site, EEG_IS_TASK | EEG_IS_HANDS_OFF)))
 		return (uintptr_t)eeg_site_name(trace, cause->site);
+	if ((kind == EEG_PART_MODEL || kind == EEG_PART_INPUT) &&
+	    is_computing(cause) && !eeg_has_own_source(trace, cause->stack))
+		return 0;
 	while (kind == EEG_PART_MODEL && eeg_frame_next(&walk))
 		if (eeg_is_script_module(walk.module))
 			return eeg_is_own_frame(&walk) &&
@@ -417,7 +477,9 @@ static void find_rhythms(struct divider *divider)
 
 		if (by_step[i] && part->kind == EEG_PART_INPUT)
 			limit_input(divider, part, by_step[i]);
-		if (by_step[i])
+		if (by_step[i] &&
+		    !(division->runs_ahead && (part->kind == EEG_PART_MODEL ||
+					       part->kind == EEG_PART_CPU)))
 			part->rhythm = true_rhythm(divider, by_step[i]);
 		free(by_step[i]);
 	}
@@ -523,8 +585,11 @@ void eeg_divide(struct eeg_division *division, struct eeg_trace *trace,
 		if (!entry->stage && is_askers)
 			entry->stage = eeg_stage_at(trace, cause->asker);
 	}
-	if (steps)
+	if (steps) {
+		visit_chain(&divider, add_stall, NULL);
+		division->runs_ahead = runs_ahead(&divider);
 		find_occasional_code(&divider);
+	}
 	find_input_time(&divider);
 	for (size_t i = 0; i < path->causes.count; i++)
 		sort_out(&divider, &indexes, &path->causes.items[i],

@@ -1,8 +1,15 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include <string.h>
 
+#include "tools/analysis/stacks.h"
 #include "tools/analysis/steps/passes.h"
 #include "tools/trace/attributes.h"
+#include "tools/trace/stages.h"
+
+/* Such an op's time is mostly the framework's own, for any size of tensor. */
+#define BRIEF_NS 20000
+/* So many from one function come to several milliseconds. */
+#define SWARM_OPS 1000
 
 /* A sweep through one rank's steps. Events come in order of their start. */
 struct sweep {
@@ -25,6 +32,7 @@ struct splitter {
 	struct sweep *sweeps; /* as the ranks */
 	open_ops *open;	      /* by thread */
 	struct eeg_map totals;
+	uint64_t *brief_ops; /* by site, of the first rank */
 };
 
 static bool starts_with(const char *text, const char *prefix)
@@ -174,6 +182,8 @@ static void add_event(struct splitter *splitter,
 		add_op(splitter, event);
 		eeg_note_shapes(survey, rank, event);
 		rank->ops++;
+		splitter->brief_ops[event->site] +=
+			!index && event->dur < BRIEF_NS;
 	}
 	eeg_for_each(link, eeg_reader_links(reader))
 		if (eeg_call_is(call, EEG_IS_TASK) && link->to == event->id)
@@ -207,11 +217,40 @@ static void finish_rank(const struct eeg_steps *steps, struct sweep *sweep,
 		count_as_compute(steps->steps.items[i].phase_ns);
 }
 
+/* The backward pass and the optimizer only follow from the other ops. */
+static void find_swarm(const struct splitter *splitter)
+{
+	const struct eeg_trace *trace = splitter->survey->trace;
+	struct eeg_steps *steps = splitter->survey->steps;
+	struct eeg_map by_function = { 0 };
+	uint64_t most = SWARM_OPS * steps->steps.count;
+
+	for (eeg_ref site = 1; site < trace->sites.count; site++) {
+		eeg_ref stack = trace->sites.rows[site].stack;
+		uint64_t key, count = splitter->brief_ops[site];
+
+		if (!count || !eeg_has_own_source(trace, stack) ||
+		    eeg_stage_at(trace, site) > EEG_STAGE_FORWARD)
+			continue;
+		key = eeg_own_frame_key(trace, stack, false);
+		eeg_map_put(&by_function, key,
+			    count += eeg_map_get(&by_function, key));
+		if (count < most)
+			continue;
+		most = count;
+		steps->swarm = stack;
+		steps->swarm_ops = count / steps->steps.count;
+	}
+	eeg_map_free(&by_function);
+}
+
 void eeg_split_steps(struct eeg_step_survey *survey)
 {
 	struct eeg_steps *steps = survey->steps;
 	struct splitter splitter = {
 		.survey = survey,
+		.brief_ops =
+			eeg_alloc(survey->trace->sites.count, sizeof(uint64_t)),
 		.sweeps = eeg_alloc(steps->ranks.count, sizeof(struct sweep)),
 		.open = eeg_alloc(survey->trace->threads.count,
 				  sizeof(open_ops))
@@ -243,6 +282,8 @@ void eeg_split_steps(struct eeg_step_survey *survey)
 	eeg_list_sort(&steps->ops, compare_ops);
 	for (size_t row = 0; row < survey->trace->threads.count; row++)
 		eeg_list_free(&splitter.open[row]);
+	find_swarm(&splitter);
+	free(splitter.brief_ops);
 	free(splitter.open);
 	free(splitter.sweeps);
 	eeg_map_free(&splitter.totals);

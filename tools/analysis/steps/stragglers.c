@@ -56,11 +56,23 @@ static struct eeg_straggler measure(const struct eeg_steps *steps,
 	return straggler;
 }
 
-static bool stands_out(const struct eeg_straggler *straggler)
+static int64_t usual_lateness(const struct eeg_steps *steps)
+{
+	int64_t *all = eeg_alloc(steps->ranks.count, sizeof(*all)), ns;
+
+	for (size_t i = 0; i < steps->ranks.count; i++)
+		all[i] = steps->ranks.items[i].late_ns;
+	ns = eeg_percentile_of(all, steps->ranks.count, 50);
+	free(all);
+	return ns;
+}
+
+/* Ranks that are alike take turns at being late. */
+static bool stands_out(const struct eeg_straggler *straggler, int64_t usual_ns)
 {
 	const struct eeg_rank *rank = straggler->rank;
 
-	return straggler->rhythm.steps &&
+	return straggler->rhythm.steps && straggler->total_ns > 2 * usual_ns &&
 	       straggler->total_ns - rank->phase_ns[EEG_PHASE_WAITING] >=
 		       EEG_MAX(eeg_stepping_ns(rank) / SHARE_DIVISOR,
 			       JITTER_NS * (int64_t)(rank->marks.count - 1));
@@ -86,7 +98,8 @@ static void explain(struct eeg_step_survey *survey,
 					 .window_count = windows.count });
 	eeg_divide(&straggler->why, survey->trace, survey->steps, NULL, 0);
 	if (eeg_main_part(straggler) &&
-	    eeg_main_part(straggler)->kind == EEG_PART_MODEL)
+	    eeg_main_part(straggler)->kind == EEG_PART_MODEL &&
+	    straggler->rhythm.steps > straggler->rank->marks.count / 2)
 		eeg_compare_work(survey, straggler);
 	eeg_list_free(&windows);
 }
@@ -103,13 +116,15 @@ static int compare_stragglers(const void *left, const void *right)
 void eeg_find_stragglers(struct eeg_step_survey *survey)
 {
 	struct eeg_steps *steps = survey->steps;
+	int64_t usual_ns;
 
-	eeg_for_each(rank, &steps->ranks) {
-		struct eeg_straggler straggler;
-
+	eeg_for_each(rank, &steps->ranks)
 		keep_within_steps(rank);
-		straggler = measure(steps, rank);
-		if (stands_out(&straggler))
+	usual_ns = usual_lateness(steps);
+	eeg_for_each(rank, &steps->ranks) {
+		struct eeg_straggler straggler = measure(steps, rank);
+
+		if (stands_out(&straggler, usual_ns))
 			eeg_list_add(&steps->stragglers, straggler);
 	}
 	eeg_list_sort(&steps->stragglers, compare_stragglers);

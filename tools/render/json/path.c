@@ -21,7 +21,8 @@ void eeg_put_cause_fields(struct eeg_json *json, const struct eeg_trace *trace,
 							  "suspended",
 							  "garbage_collection",
 							  "compilation",
-							  "checkpoint" };
+							  "checkpoint",
+							  "anomaly_mode" };
 
 	eeg_json_text(json, "state", eeg_state_name(cause->state));
 	eeg_json_text(json, "name",
