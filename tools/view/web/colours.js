@@ -12,7 +12,8 @@ export const MEANINGS = {
 };
 
 /** @type {Record<string, string>} Of a training job's ops. */
-export const KINDS = { forward: "forward", backward: "backward", optimizer: "optimizer", collective: "collective", input: "input" };
+export const KINDS = { forward: "forward", backward: "backward", optimizer: "optimizer",
+  collective: "collective", input: "input" };
 
 /** @type {Map<string, string>} */
 const known = new Map();

@@ -104,7 +104,8 @@ export function showFindings(study) {
   byId("answers").replaceChildren(
     make("h2", "Findings"), ...findings.length ? findings : [make("p.faint", "Nothing stands out.")],
     ...stepList(study), ...treeList(study, TREES_SHOWN),
-    make("h2", `Top causes of ${study.is_request ? "the average request's " : study.focus ? "the steps' " : ""}${duration(study.path_ns)}`),
+    make("h2", `Top causes of ${study.is_request ? "the average request's " : study.focus ? "the steps' " : ""}` +
+      duration(study.path_ns)),
     ...causeList(study, CAUSES_SHOWN),
     button(".summary", () => selectRange(view.outline), "Summary and flame graph"),
     ...clockTable(), ...lackList(study.lacks), ...doubtList(study));

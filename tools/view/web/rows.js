@@ -117,7 +117,8 @@ export function buildRows(focus) {
     hostRows.set(host, parent);
     processRows.set(process.id, addRow("process", `p${process.id}`, parent,
       { host, process, isIdle: !working.has(process.id),
-        opensByDefault: working.has(process.id) && (focus ? focus.size : outline.threads.length - aside.size) <= OPEN_THREADS_MAX }));
+        opensByDefault: working.has(process.id) &&
+          (focus ? focus.size : outline.threads.length - aside.size) <= OPEN_THREADS_MAX }));
   }
   for (const thread of outline.threads) {
     let parent = /** @type {Row} */ (processRows.get(thread.process));
@@ -131,7 +132,8 @@ export function buildRows(focus) {
   }
   hosts = outline.hosts.flatMap(host => hostRows.get(host) || []);
   hosts.forEach(sortBelow);
-  const lanes = [...outline.threads.map(thread => aside.has(thread) || !working.has(thread.process) ? 0 : thread.tall_lanes), ...outline.cpus]
+  const lanes = [...outline.threads.map(thread => aside.has(thread) || !working.has(thread.process) ? 0 : thread.tall_lanes),
+    ...outline.cpus]
     .reduce((one, other) => one + other);
   const frames = [...threads.values()].reduce((sum, row) => sum + chartRows(row), 0);
   const taken = (hosts.length + shown.size) * HEADING_HEIGHT + frames * FRAME_HEIGHT;

@@ -12,7 +12,8 @@ const BAR_WIDTH_MAX = 28;
 /** Of a step, on each side of it. */
 const STEP_MARGIN = 0.04;
 /** In the order of enum eeg_phase: the words, the colour, and the place from the bottom. */
-const PARTS = /** @type {[string, string, number][]} */ ([["input", "input", 4], ["compute", "on_cpu", 0], ["waiting for a rank", "locks", 3],
+const PARTS = /** @type {[string, string, number][]} */ ([["input", "input", 4], ["compute", "on_cpu", 0],
+  ["waiting for a rank", "locks", 3],
   ["communication", "collective", 2], ["queueing", "ready", 1], ["other", "unknown", 5]]);
 const STACKING = PARTS.map((_, part) => part).sort((one, other) => PARTS[one][2] - PARTS[other][2]);
 
@@ -84,8 +85,12 @@ export function drawStepChart() {
   }
 }
 
-/** The longest of those under the pointer. @param {MouseEvent} event */
-function stepAt({ offsetX }) {
+/**
+ * The longest of those under the pointer.
+ * @param {MouseEvent} event
+ */
+function stepAt(event) {
+  const { offsetX } = event;
   const chart = chartOf();
   if (!chart) return null;
   const { first, pitch } = chart;
@@ -97,7 +102,8 @@ export function listenToStepChart() {
     const step = stepAt(event);
     canvas().style.cursor = step ? "pointer" : "";
     canvas().title = step ? [`Step ${step.number}: ${duration(step.example.dur)}`,
-      ...STACKING.filter(part => step.parts[part]).map(part => `${PARTS[part][0]} ${duration(step.parts[part])}`)].join("\n") : "";
+      ...STACKING.filter(part => step.parts[part])
+        .map(part => `${PARTS[part][0]} ${duration(step.parts[part])}`)].join("\n") : "";
   });
   canvas().addEventListener("click", event => {
     const step = stepAt(event);

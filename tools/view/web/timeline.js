@@ -195,7 +195,8 @@ function sample(words, draw) {
 
 export function drawLegend() {
   byId("legend").replaceChildren(
-    ...Object.entries({ ...view.study && view.study.step_count ? KINDS : {}, ...MEANINGS }).map(([name, words]) => make("span", swatch(name), words)),
+    ...Object.entries({ ...view.study && view.study.step_count ? KINDS : {}, ...MEANINGS })
+      .map(([name, words]) => make("span", swatch(name), words)),
     sample("not recorded", pen => hatch(pen, [0, 0, 26, 10])),
     sample("on the critical path", pen => fill(pen, "ink", [0, 4, 26, 3])),
     ...view.outline.threads.some(thread => thread.samples) ?
