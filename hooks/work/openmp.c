@@ -161,7 +161,7 @@ static uint64_t fork_call(const struct eeg_binding *binding,
 			  const uintptr_t *frame)
 {
 	enum {
-		FIXED = 3
+		NAMED = 3
 	};
 	size_t count = (uint32_t)arguments->words[1];
 	uint64_t *words = alloca((count + 1) * sizeof(*words));
@@ -174,9 +174,9 @@ static uint64_t fork_call(const struct eeg_binding *binding,
 	next_is_serial = false;
 	for (size_t i = 0; i < count; i++)
 		words[i] =
-			FIXED + i < EEG_ARCH_REGISTER_WORDS ?
-				arguments->words[FIXED + i] :
-				frame[2 + FIXED + i - EEG_ARCH_REGISTER_WORDS];
+			NAMED + i < EEG_ARCH_REGISTER_WORDS ?
+				arguments->words[NAMED + i] :
+				frame[2 + NAMED + i - EEG_ARCH_REGISTER_WORDS];
 	arguments->words[1] = 1;
 	arguments->words[2] = (uintptr_t)run_llvm_task;
 	arguments->words[3] = (uintptr_t)&region;

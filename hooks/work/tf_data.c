@@ -30,10 +30,10 @@ static const struct eeg_std_string *name_of(uintptr_t function)
 					  *(const uintptr_t *const *)function :
 					  NULL;
 
-	for (size_t i = 0;
-	     i < FIELDS_MAX &&
-	     can_read((uintptr_t)fields, FIELDS_MAX * sizeof(*fields));
-	     i++) {
+	if (!fields ||
+	    !can_read((uintptr_t)fields, FIELDS_MAX * sizeof(*fields)))
+		return NULL;
+	for (size_t i = 0; i < FIELDS_MAX; i++) {
 		const struct eeg_std_string *name =
 			(const void *)(fields[i] & ~(uintptr_t)TAG_BITS);
 

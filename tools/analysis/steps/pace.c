@@ -71,6 +71,8 @@ void eeg_find_pace(struct eeg_pace *pace, struct eeg_trace *trace,
 		return;
 	eeg_for_each(step, &steps->steps)
 		eeg_list_add(&all, *step);
+	if (!all.count)
+		return;
 	eeg_list_sort(&all, compare_numbers);
 	for (steady = all.items;
 	     !rank->earlier_marks &&
