@@ -267,11 +267,15 @@ def test_nginx_in_front_of_a_slow_upstream(lab):
         f"daemon off; worker_processes 2; pid nginx.pid; events {{}} http {{ access_log off; {paths}"
         f"server {{ listen 127.0.0.1:{front}; location / {{ proxy_pass http://127.0.0.1:{back}; }} }} }}"
     )
+    # The path changes hosts only as exactly as their clocks are known, so work
+    # keeps each nap away from its messages.
     slow = f"""if 1:
         import http.server as h, time
         class Slow(h.BaseHTTPRequestHandler):
             def do_GET(self):
+                sum(range(1000000))
                 time.sleep(0.1)
+                sum(range(1000000))
                 self.send_error(418)
         h.ThreadingHTTPServer(("127.0.0.1", {back}), Slow).serve_forever()
     """

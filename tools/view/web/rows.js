@@ -50,15 +50,17 @@ function addRow(type, key, parent, rest) {
 }
 
 /** @param {Row} row */
-function rank(row) {
+function order(row) {
   if (row.type === "cpu") return -Infinity;
   if (row.type === "others" || row.isIdle) return Infinity;
+  const rank = row.type === "process" && row.process ? Number(row.process.tags.rank) : NaN;
+  if (rank >= 0) return Number.MIN_SAFE_INTEGER + rank;
   return row.thread ? row.thread.tid || Infinity : row.life.from;
 }
 
 /** @param {Row} row */
 function sortBelow(row) {
-  row.children.sort((one, other) => rank(one) - rank(other) || 0).forEach(sortBelow);
+  row.children.sort((one, other) => order(one) - order(other) || 0).forEach(sortBelow);
 }
 
 /**
