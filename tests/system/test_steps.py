@@ -253,3 +253,26 @@ def test_a_what_if_is_of_the_average_step(lab):
         10e6,
     )
     assert lab.section("whatif", "--without", "set_up")["unit"] == "job"
+
+
+def test_the_absent_rank_is_the_first_culprit_however_many_threads_idle(lab):
+    lines = [
+        "first 0-1 collective_op gloo:all_reduce in train",
+        "second 0-1 collective_op gloo:all_reduce in train",
+        "first.gloo 2- collective_op gloo:all_reduce in run",
+        "first 2- sem_wait s in train",
+        "second 2- pause in load/train",
+        "first.poller 1 pthread_mutex_lock m",
+        "first.poller 2- pause in poll",
+        *(f"first.idle{n} 3- pthread_mutex_lock m in work" for n in range(3)),
+        "first 5000 killed",
+        "second 5000 killed",
+    ]
+    Described("\n".join(lines)).write(lab.trace)
+    stuck = lab.section("stuck")
+    (missing,) = stuck["collectives"][0]["missing"]
+    assert [(t["tid"], t["waiters"]) for t in stuck["culprits"]][0] == (
+        missing["pid"],
+        1,
+    )
+    assert stuck["culprits"][1]["waiters"] == 3

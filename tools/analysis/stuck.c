@@ -396,6 +396,9 @@ static int compare_threads(const void *left, const void *right)
 
 	if (a->is_in_cycle != b->is_in_cycle)
 		return EEG_ORDER(b->is_in_cycle, a->is_in_cycle);
+	/* A transport's idle threads can outnumber those in a collective. */
+	if (a->is_absent != b->is_absent)
+		return EEG_ORDER(b->is_absent, a->is_absent);
 	if (a->sure_waiters != b->sure_waiters)
 		return EEG_ORDER(b->sure_waiters, a->sure_waiters);
 	if (a->waiters != b->waiters)
@@ -435,6 +438,7 @@ static void add_absence(struct eeg_stuck *stuck, const eeg_members *members,
 		eeg_list_add(&absence.missing, row);
 		eeg_main_thread_of(stuck, row)->thread =
 			stuck->kinship->of[row].main_thread;
+		eeg_main_thread_of(stuck, row)->is_absent = true;
 	}
 	if (absence.waiting.count)
 		eeg_list_add(&stuck->absences, absence);

@@ -26,6 +26,7 @@ struct eeg_stuck_thread {
 	 */
 	bool is_stalled;
 	bool is_in_cycle;
+	bool is_absent; /* from a collective that other ranks are in */
 	/* Threads that wait for it, through any others; and of those, by no
 	 * guess. */
 	uint64_t waiters;
