@@ -193,7 +193,10 @@ void eeg_waits_learn(struct eeg_builder *builder, const struct eeg_link *link)
 		wait->waker = link->from;
 		if (link->type == EEG_LINK_WAKEUP)
 			wait->evidence = link->evidence;
-	} else if (link->was_queued) {
+	} else if (link->was_queued &&
+		   eeg_arrival_of(link) >= thread->waits_until) {
+		/* What a library reads inside its own wait, as MPI does, must
+		 * not make that wait seem to be work. */
 		eeg_track_ready(builder, &link->from,
 				(struct eeg_moment){
 					link->to, eeg_arrival_of(link),
