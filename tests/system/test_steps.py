@@ -276,3 +276,24 @@ def test_the_absent_rank_is_the_first_culprit_however_many_threads_idle(lab):
         1,
     )
     assert stuck["culprits"][1]["waiters"] == 3
+
+
+def test_messages_that_are_read_inside_a_collective_leave_it_a_wait(lab):
+    Described("""
+        job 1 connect c
+        job 2 write c 4
+        job 3-100 usleep in planted
+        job 100-101 mpi_collective MPI_Allreduce in train
+        job 101-106 read c 4 in train
+        early 0 start job
+        early 0-10 usleep in decoy
+        early 10-107 mpi_collective MPI_Allreduce in train
+        early 50 accept c in progress/train
+        early 102-103 write c 4 in progress/train
+        early 104 read c 4 in progress/train
+        early 105-106 write c 4 in progress/train
+        early 108 exit
+        job 110 exit
+    """).write(lab.trace)
+    top = lab.section("path")["causes"][0]
+    assert (top["state"], top["ns"]) == ("sleep", 97e6)
