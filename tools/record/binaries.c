@@ -59,6 +59,7 @@ open_binary(const struct eeg_mapping_facts *facts)
 	if (elf_kind(binary->elf) != ELF_K_ELF)
 		return binary;
 	binary->tables = dwarf_getcfi_elf(binary->elf);
+	eeg_go_table_find(&binary->go, binary->elf);
 	size = dwelf_elf_gnu_build_id(binary->elf, &id);
 	binary->build_id = eeg_cursor_over(id, size > 0 ? (size_t)size : 0);
 	return binary;

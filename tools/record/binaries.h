@@ -8,11 +8,13 @@
 #include "format/cursor.h"
 #include "tools/base/list.h"
 #include "tools/base/map.h"
+#include "tools/trace/symbols/go_table.h"
 
 struct eeg_mapped_binary {
 	char *path;
 	Elf *elf; /* NULL if it cannot be read */
 	Dwarf_CFI *tables;
+	struct eeg_go_table go;
 	struct eeg_cursor build_id;
 	struct eeg_map rules; /* by offset; see eeg_rule_at() */
 	void *copy;	      /* of the vdso */

@@ -141,6 +141,39 @@ static enum recovery step_out(struct machine *machine, Dwarf_Frame *rule)
 	return caller[EEG_DWARF_PC] ? RECOVERED : UNCHANGED;
 }
 
+/* Go's functions save no register for their callers. */
+static enum recovery step_out_of_go(struct machine *machine,
+				    const struct eeg_go_frame *frame)
+{
+	uint64_t slot = machine->registers[EEG_DWARF_SP] + frame->size;
+
+	if (frame->caller == EEG_GO_CALLER_NONE)
+		return UNCHANGED;
+	if (frame->caller == EEG_GO_CALLER_UNKNOWN ||
+	    !load(machine, slot, &machine->registers[EEG_DWARF_PC]))
+		return LOST;
+	machine->registers[EEG_DWARF_SP] = slot + sizeof(slot);
+	return RECOVERED;
+}
+
+static enum recovery step_out_of(struct machine *machine,
+				 const struct eeg_code *code, uint64_t address,
+				 bool *was_interrupted)
+{
+	struct eeg_go_frame frame;
+	Dwarf_Frame *rule;
+
+	if (eeg_go_frame_at(&code->binary->go, address - code->base, &frame)) {
+		*was_interrupted = frame.is_injected;
+		return step_out_of_go(machine, &frame);
+	}
+	rule = eeg_rule_at(code->binary, address - code->base);
+	if (!rule)
+		return LOST;
+	dwarf_frame_info(rule, NULL, NULL, was_interrupted);
+	return step_out(machine, rule);
+}
+
 static struct eeg_view_frame frame_in(struct eeg_view *view,
 				      struct eeg_code *code, uint64_t address)
 {
@@ -173,18 +206,15 @@ uint32_t eeg_unwind_sample(struct eeg_view *view, const eeg_code_map *map,
 		uint64_t address =
 			machine.registers[EEG_DWARF_PC] - !was_interrupted;
 		struct eeg_code *code = eeg_code_at(map, address);
-		Dwarf_Frame *rule =
-			code ? eeg_rule_at(code->binary, address - code->base) :
-			       NULL;
 
 		/* The library's frames count only where the time is spent in
 		 * them. */
 		if (!depth || !code ||
 		    !strstr(code->binary->path, "/libeegpre.so"))
 			frames[depth++] = frame_in(view, code, address);
-		if (rule)
-			dwarf_frame_info(rule, NULL, NULL, &was_interrupted);
-		recovery = rule ? step_out(&machine, rule) : LOST;
+		recovery = code ? step_out_of(&machine, code, address,
+					      &was_interrupted) :
+				  LOST;
 	}
 	return eeg_view_site(view, call,
 			     recovery == UNCHANGED ? EEG_STACK_WHOLE :

@@ -35,3 +35,13 @@ char *eeg_readable_name(const char *symbol)
 
 	return demangled;
 }
+
+/* A generic function's shapes are left out, as in Go's own tracebacks. */
+char *eeg_readable_go_name(const char *symbol)
+{
+	const char *open = strchr(symbol, '['), *close = strrchr(symbol, ']');
+
+	if (!open || !close || close < open)
+		return eeg_format("%s", symbol);
+	return eeg_format("%.*s[...%s", (int)(open - symbol), symbol, close);
+}

@@ -7,6 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "tools/trace/symbols/go_table.h"
+
 #define MAX_NESTING 64
 
 /* A function's or a compilation unit's addresses. libdw has no index of them.
@@ -26,6 +28,7 @@ struct namer {
 	spans symbols;
 	spans units;
 	Dwarf_Addr bias;
+	struct eeg_go_table go;
 };
 
 static int compare_spans(const void *left, const void *right)
@@ -205,6 +208,32 @@ static void add_source(struct eeg_trace *trace, Dwarf_Die *unit,
 	}
 }
 
+/* Go's table comes before DWARF, so that stripping changes no name. */
+static bool name_go_place(struct namer *namer, struct eeg_place *place)
+{
+	struct eeg_go_source sources[MAX_NESTING];
+	size_t count = eeg_go_sources_at(&namer->go, place->offset, sources,
+					 MAX_NESTING);
+	eeg_ref outer = 0;
+
+	for (size_t i = count; i--;) {
+		char *name = sources[i].function ?
+				     eeg_readable_go_name(sources[i].function) :
+				     NULL;
+		struct eeg_frame frame = {
+			.function = eeg_intern(namer->trace, name),
+			.file = eeg_intern(namer->trace, sources[i].file),
+			.line = sources[i].line,
+			.inlined_into = outer,
+		};
+
+		place->frame = outer =
+			eeg_table_intern(&namer->trace->frames.any, &frame);
+		free(name);
+	}
+	return count;
+}
+
 static void name_place(struct namer *namer, struct eeg_place *place)
 {
 	const struct span *symbol = span_at(&namer->symbols, place->offset);
@@ -272,13 +301,16 @@ static void grant(struct eeg_trace *trace, struct eeg_binary binary,
 	Dwfl *session = dwfl_begin(&callbacks);
 	Dwfl_Module *module =
 		dwfl_report_elf(session, "", binary.path, binary.fd, 0, true);
+	Dwarf_Addr bias;
 
 	if (module) {
 		dwfl_report_end(session, NULL, NULL);
 		index_symbols(&namer.symbols, module, STT_FUNC);
 		index_units(&namer, module);
+		eeg_go_table_find(&namer.go, dwfl_module_getelf(module, &bias));
 		eeg_for_each(place, &wishes->places)
-			name_place(&namer, &trace->places.rows[*place]);
+			if (!name_go_place(&namer, &trace->places.rows[*place]))
+				name_place(&namer, &trace->places.rows[*place]);
 		name_variables(trace, module, wishes);
 	} else {
 		close(binary.fd);

@@ -38,4 +38,7 @@ bool eeg_is_mangled(const char *symbol);
 /* A symbol as its author would write it. The caller frees it. */
 char *eeg_readable_name(const char *symbol);
 
+/* The same, for a name from Go's table. */
+char *eeg_readable_go_name(const char *symbol);
+
 #endif
