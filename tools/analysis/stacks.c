@@ -5,6 +5,7 @@
 
 #include "format/checksum.h"
 #include "format/records.h"
+#include "tools/analysis/go_frames.h"
 #include "tools/trace/frames.h"
 #include "tools/trace/runtimes.h"
 
@@ -200,10 +201,12 @@ static enum ownership ownership_of(const struct eeg_frame_walk *walk)
 {
 	if (walk->named && eeg_is_script_module(walk->module))
 		return ownership_of_script(walk);
-	if (eeg_is_system_module(walk->module) || is_standard_library(walk))
+	if (eeg_is_system_module(walk->module) || is_standard_library(walk) ||
+	    eeg_is_go_itself(walk))
 		return SYSTEM;
 	return is_installed_library(walk->module) ||
-			       eeg_runtime_in(walk->module) ?
+			       eeg_runtime_in(walk->module) ||
+			       eeg_is_go_dependency(walk) ?
 		       LIBRARY :
 		       NATIVE;
 }
@@ -212,6 +215,65 @@ bool eeg_is_own_frame(const struct eeg_frame_walk *frame)
 {
 	return frame->named && (ownership_of(frame) == NATIVE ||
 				ownership_of(frame) == OWN_SCRIPT);
+}
+
+static bool is_libc_entry(const char *function)
+{
+	return !strcmp(function, "__libc_start_main") ||
+	       !strcmp(function, "libc_start_main_stage2") ||
+	       !strcmp(function, "start_thread") ||
+	       !strcmp(function, "__clone");
+}
+
+/* C reserves names that start with an underscore, but Fortran's modules have
+ * them too. The rest are those of libc's in which samples often fall. */
+static bool is_libc_name(const char *function)
+{
+	static const char *const names[] = {
+		"calloc",	  "clock_gettime",
+		"fprintf",	  "fread",
+		"free",		  "fwrite",
+		"malloc",	  "malloc_consolidate",
+		"msort_with_tmp", "printf",
+		"qsort",	  "qsort_r",
+		"rand",		  "random",
+		"read",		  "realloc",
+		"snprintf",	  "sprintf",
+		"sysmalloc",	  "unlink_chunk",
+		"write"
+	};
+
+	for (size_t i = 0; i < EEG_COUNT_OF(names); i++)
+		if (!strcmp(function, names[i]))
+			return true;
+	return *function == '_' && !strstr(function, "_MOD_");
+}
+
+static void take_frame(struct eeg_frame_walk *own,
+		       const struct eeg_frame_walk *walk)
+{
+	*own = *walk;
+	own->function = walk->named ? walk->function : own->unnamed;
+}
+
+/*
+ * A program that holds libc's entry point is static, and holds the rest of libc
+ * as well, which comes without lines. So its own frame is the first that has a
+ * line; or, if it was built without any, that has none of libc's names.
+ */
+static void leave_static_libc(struct eeg_frame_walk *own)
+{
+	struct eeg_frame_walk walk = *own, best = *own;
+
+	while (eeg_frame_next(&walk) && walk.module == own->module) {
+		if (is_libc_entry(walk.function)) {
+			take_frame(own, &best);
+			return;
+		}
+		if (!*best.file && eeg_is_own_frame(&walk) &&
+		    (*walk.file || is_libc_name(best.function)))
+			best = walk;
+	}
 }
 
 bool eeg_find_own_frame(struct eeg_frame_walk *own,
@@ -231,14 +293,15 @@ bool eeg_find_own_frame(struct eeg_frame_walk *own,
 			    ownership <= best)
 			continue;
 		best = ownership;
-		*own = walk;
-		own->function = walk.named ? walk.function : own->unnamed;
+		take_frame(own, &walk);
 		/* Native code with its source is as much the user's as a script
 		 * is. */
 		if (best == NATIVE && *walk.file &&
 		    !strstr(eeg_leaf_name(walk.module), "python"))
 			break;
 	}
+	if (best == NATIVE && own->named && !*own->file)
+		leave_static_libc(own);
 	return best;
 }
 

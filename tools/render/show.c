@@ -20,6 +20,7 @@ void eeg_put_stack_json(struct eeg_json *json, const char *key,
 		eeg_json_text(json, "module", walk.module);
 		eeg_json_text(json, "file", walk.file);
 		eeg_json_uint(json, "line", walk.line);
+		eeg_json_text(json, "kind", eeg_frame_kind(&walk));
 		eeg_json_close_object(json);
 	}
 	eeg_json_close_array(json);

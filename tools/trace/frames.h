@@ -33,6 +33,11 @@ bool eeg_frame_next(struct eeg_frame_walk *walk);
 
 bool eeg_is_script_module(const char *module);
 
+bool eeg_is_go_frame(const struct eeg_frame_walk *frame);
+
+/* "native", "python", "java", "javascript" or "go". */
+const char *eeg_frame_kind(const struct eeg_frame_walk *frame);
+
 /* The part of a path after its last slash. */
 const char *eeg_leaf_name(const char *path);
 

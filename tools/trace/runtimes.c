@@ -95,6 +95,18 @@ bool eeg_is_collecting(const struct eeg_trace *trace, eeg_ref stack)
 		/* Ruby */
 		"gc_start",
 		"rb_gc_start",
+		/* Go. A stack is cut where it moves to the thread's own, so the
+		 * functions that run there are needed too. */
+		"runtime.GC",
+		"runtime.gcStart",
+		"runtime.gcBgMarkWorker",
+		"runtime.gcAssistAlloc",
+		"runtime.gcMark",
+		"runtime.bgsweep",
+		"runtime.bgscavenge",
+		"runtime.sweepone",
+		"runtime.(*sweepLocked).sweep",
+		"runtime.wbBufFlush",
 	};
 	struct eeg_frame_walk walk = { .trace = trace, .stack = stack };
 
@@ -105,7 +117,8 @@ bool eeg_is_collecting(const struct eeg_trace *trace, eeg_ref stack)
 				     strlen(collectors[i])) &&
 			    (eeg_is_script_module(walk.module) ?
 				     !i :
-				     eeg_runtime_in(walk.module)))
+				     eeg_runtime_in(walk.module) ||
+					     eeg_is_go_frame(&walk)))
 				return true;
 	}
 	return false;
