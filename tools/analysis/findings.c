@@ -270,7 +270,15 @@ static int compare_shares(const void *left, const void *right)
 static bool is_opaque(const struct inquiry *inquiry,
 		      const struct eeg_cause *cause)
 {
-	return eeg_is_opaque(eeg_process_of(inquiry->trace, cause->thread));
+	return eeg_is_opaque(eeg_process_of(inquiry->trace, cause->thread)) ||
+	       eeg_is_unexplained(inquiry->trace, cause);
+}
+
+static const struct eeg_workload *workload_behind(const struct inquiry *inquiry,
+						  const struct eeg_cause *cause)
+{
+	return eeg_workload_of(&inquiry->findings->workloads, inquiry->trace,
+			       cause->thread);
 }
 
 static shares share_out(const struct inquiry *inquiry,
@@ -281,18 +289,23 @@ static shares share_out(const struct inquiry *inquiry,
 	shares all = { 0 };
 
 	eeg_for_each(cause, &inquiry->findings->path.causes) {
-		/* The recorder is one cause, in however many processes. */
-		uint64_t key =
-			cause->state == EEG_STATE_RECORDER ?
-				UINT64_MAX :
-			is_opaque(inquiry, cause) ?
-				~eeg_process_of(inquiry->trace, cause->thread)
-						->name
-					<< 1 :
-				key_of(inquiry->trace, cause);
-		struct share *share = eeg_list_entry(
-			&all, &indexes, key, (struct share){ .first = cause });
+		const struct eeg_workload *workload =
+			workload_behind(inquiry, cause);
+		struct share *share;
+		uint64_t key;
 
+		if (workload && (workload->leads || workload->is_watched))
+			continue;
+		/* The recorder is one cause, in however many processes. */
+		key = cause->state == EEG_STATE_RECORDER ?
+			      UINT64_MAX :
+		      is_opaque(inquiry, cause) ?
+			      ~eeg_process_of(inquiry->trace, cause->thread)
+					      ->name
+				      << 1 :
+			      key_of(inquiry->trace, cause);
+		share = eeg_list_entry(&all, &indexes, key,
+				       (struct share){ .first = cause });
 		key ^= inquiry->trace->threads.rows[cause->thread].process *
 		       0x9e3779b97f4a7c15ULL;
 		share->processes += !eeg_map_get(&members, key);
@@ -367,10 +380,12 @@ static void replay_without(struct inquiry *inquiry, struct eeg_finding *finding)
 				     .segments_max = REPLAYED_MAX };
 	uint64_t place =
 		eeg_place_of(trace, cause->site, cause->stack, cause->state);
+	const struct eeg_workload *workload = workload_behind(inquiry, cause);
 
 	/* The replay knows nothing of CPUs or of what went unrecorded, and
 	 * keeps a lock's order. */
-	if (!cause->site || inquiry->findings->path.has_awaits ||
+	if (!cause->site || (workload && workload->threads > 1) ||
+	    inquiry->findings->path.has_awaits ||
 	    cause->state == EEG_STATE_CPU ||
 	    (cause->reason && cause->reason != EEG_REASON_FULL_PIPE) ||
 	    eeg_site_is(trace, cause->hop.site, EEG_IS_GIL) ||
@@ -438,9 +453,12 @@ static bool tell_of_scatter(struct inquiry *inquiry, const shares *places,
 		program++;
 	if (program < programs.items + programs.count &&
 	    !is_opaque(inquiry, program->first) &&
+	    (program->ns >= least_ns || !inquiry->findings->workloads.count ||
+	     !inquiry->findings->workloads.items->leads) &&
 	    (place->ns < least_ns ||
 	     place->ns < program->ns / EEG_SCATTER_DIVISOR)) {
 		while (place->first->state == EEG_STATE_RECORDER ||
+		       is_opaque(inquiry, place->first) ||
 		       eeg_program_key(inquiry->trace, place->first) !=
 			       eeg_program_key(inquiry->trace, program->first))
 			place++;
@@ -455,6 +473,66 @@ static bool tell_of_scatter(struct inquiry *inquiry, const shares *places,
 	}
 	eeg_list_free(&programs);
 	return finding;
+}
+
+static void add_workload(struct inquiry *inquiry,
+			 const struct eeg_workload *workload)
+{
+	const struct eeg_use *use = eeg_chief_use(workload);
+	struct eeg_finding *finding = add(
+		inquiry, EEG_FINDING_WORKLOAD,
+		(struct eeg_episode){ workload->thread, workload->start_ts,
+				      workload->end_ts - workload->start_ts },
+		0, EEG_STATE_UNKNOWN);
+
+	finding->workload = workload;
+	finding->ns = use ? use->ns : workload->life_ns - workload->cpu_ns;
+	if (!use)
+		return;
+	finding->example.thread = use->longest.thread;
+	finding->state = eeg_state_of_use(inquiry->trace, use);
+	if (finding->state != EEG_STATE_RUNNING)
+		finding->example = use->longest;
+	if (use->kind != EEG_USE_COLLECTOR)
+		finding->stack = inquiry->trace->sites.rows[use->site].stack;
+}
+
+/* Whether the path has led to its chief function already. */
+static bool was_told(const struct inquiry *inquiry,
+		     const struct eeg_workload *workload)
+{
+	const struct eeg_trace *trace = inquiry->trace;
+	const struct eeg_use *use = eeg_chief_use(workload);
+
+	eeg_for_each(finding, &inquiry->findings->all)
+		if (use && finding->cause &&
+		    workload_behind(inquiry, finding->cause) == workload &&
+		    (use->kind == EEG_USE_COLLECTOR ?
+			     finding->cause->reason == EEG_REASON_COLLECTOR :
+			     finding->stack &&
+				     eeg_own_frame_key(trace, finding->stack,
+						       false) ==
+					     eeg_own_frame_key(
+						     trace,
+						     trace->sites
+							     .rows[use->site]
+							     .stack,
+						     false)))
+			return true;
+	return false;
+}
+
+/* Of those that lead, or else of the others. */
+static void tell_of_workloads(struct inquiry *inquiry, bool leading)
+{
+	size_t told = 0;
+
+	eeg_for_each(workload, &inquiry->findings->workloads)
+		if (workload->leads == leading &&
+		    (leading ||
+		     (workload->is_notable && !was_told(inquiry, workload))) &&
+		    told++ < CAUSES_MAX)
+			add_workload(inquiry, workload);
 }
 
 static void tell_of_path(struct inquiry *inquiry)
@@ -634,7 +712,7 @@ void eeg_find_findings(struct eeg_findings *findings, struct eeg_trace *trace,
 {
 	struct inquiry inquiry = { findings, trace };
 	/* Waits that a window's end cuts through are no hang. */
-	bool may_hang = !selection->to_ns;
+	bool may_hang = !selection->to_ns, is_watch;
 
 	*findings = (struct eeg_findings){ 0 };
 	eeg_find_path(&findings->path, trace, selection, query);
@@ -645,16 +723,24 @@ void eeg_find_findings(struct eeg_findings *findings, struct eeg_trace *trace,
 	if (!findings->serving.leads)
 		eeg_find_pace(&findings->pace, trace, &findings->steps,
 			      &findings->path);
+	findings->workloads = eeg_find_workloads(
+		trace, selection,
+		findings->serving.leads || findings->pace.count ?
+			NULL :
+			&findings->path);
+	is_watch = findings->workloads.count &&
+		   findings->workloads.items->is_watched;
 	may_hang = may_hang && !tell_of_absence(&inquiry) &&
 		   !tell_of_doom(&inquiry);
 	may_hang = may_hang && (!findings->pace.count || has_stalled(findings));
-	if (may_hang && !findings->serving.leads)
+	if (may_hang && !findings->serving.leads && !is_watch)
 		tell_of_awaited(&inquiry, EEG_ENDING_NONE);
 	if (may_hang && findings->pace.count)
 		tell_of_awaited(&inquiry, EEG_ENDING_STILL_RUNNING);
 	/* After a hang, how the steps went is beside the point. */
 	if (findings->pace.count && findings->all.count)
 		return;
+	tell_of_workloads(&inquiry, true);
 	tell_of_steps(&inquiry);
 	if (findings->pace.count) {
 		tell_of_margin(&inquiry, EEG_FINDING_START_UP,
@@ -666,9 +752,11 @@ void eeg_find_findings(struct eeg_findings *findings, struct eeg_trace *trace,
 	/* Whatever else a server does, or does not, kept no one waiting. */
 	if (findings->serving.leads) {
 		tell_of_requests(&inquiry);
+		tell_of_workloads(&inquiry, false);
 		return;
 	}
 	tell_of_path(&inquiry);
+	tell_of_workloads(&inquiry, false);
 	tell_of_requests(&inquiry);
 	if (may_hang)
 		tell_of_awaited(&inquiry, EEG_ENDING_STILL_RUNNING);
@@ -684,4 +772,5 @@ void eeg_findings_free(struct eeg_findings *findings)
 	eeg_steps_free(&findings->steps);
 	eeg_stuck_free(&findings->stuck);
 	eeg_locks_free(&findings->locks);
+	eeg_workloads_free(&findings->workloads);
 }

@@ -10,6 +10,7 @@
 #include "tools/analysis/serving.h"
 #include "tools/analysis/steps.h"
 #include "tools/analysis/stuck.h"
+#include "tools/analysis/workload.h"
 
 enum eeg_finding_kind {
 	/* Hangs. */
@@ -30,6 +31,7 @@ enum eeg_finding_kind {
 	EEG_FINDING_RECORDER,
 	EEG_FINDING_OPAQUE, /* the time is a process's, and no more is known */
 	EEG_FINDING_SCATTERED, /* no one place has much of the time */
+	EEG_FINDING_WORKLOAD,  /* of all the threads of a program */
 	EEG_FINDING_LOCK,
 	/* Requests. */
 	EEG_FINDING_REQUESTS,
@@ -59,6 +61,7 @@ struct eeg_finding {
 	const struct eeg_part *part;
 	const struct eeg_blame *blame;
 	const struct eeg_blamed *blamed;
+	const struct eeg_workload *workload;
 	/* Of time that is scattered: how much the cause's own place has; and
 	 * the innermost function that most of it is under, if it has a name. */
 	int64_t most_ns;
@@ -73,6 +76,7 @@ struct eeg_findings {
 	struct eeg_pace pace;
 	struct eeg_stuck stuck;
 	struct eeg_locks locks;
+	eeg_workloads workloads;
 };
 
 /* Zeroed, the query asks for no more of the path than the findings need. */

@@ -381,6 +381,12 @@ static char *opaque_words(struct eeg_phrases *phrases,
 	const char *who =
 		eeg_keep(phrases, eeg_process_words(phrases->trace, process));
 
+	if (!eeg_is_opaque(process))
+		return eeg_format("%.0f%% of the %s (%s) waited on %s, and EEG "
+				  "cannot tell why: no sample or call shows "
+				  "what it was doing then.",
+				  percent, eeg_extent_words(path),
+				  eeg_duration_words(finding->ns).text, who);
 	return eeg_format(
 		"%s It is a Go program, whose locks, I/O and functions the "
 		"library cannot see. Try Go's pprof or execution tracer; "
@@ -471,6 +477,8 @@ static char *compose(struct eeg_phrases *phrases,
 				  overheads[finding->count]);
 	case EEG_FINDING_OPAQUE:
 		return opaque_words(phrases, &findings->path, finding, percent);
+	case EEG_FINDING_WORKLOAD:
+		return eeg_workload_words(trace, finding);
 	case EEG_FINDING_SCATTERED:
 		return scatter_words(phrases, &findings->path, finding,
 				     percent);
@@ -513,6 +521,8 @@ char *eeg_finding_words(const struct eeg_findings *findings,
 
 const char *eeg_finding_section(const struct eeg_finding *finding)
 {
+	if (finding->workload && finding->workload->leads)
+		return "functions";
 	return finding->kind <= EEG_FINDING_AWAITED  ? "stuck" :
 	       finding->kind <= EEG_FINDING_STEPS    ? "steps" :
 	       finding->kind == EEG_FINDING_LOCK     ? "locks" :

@@ -69,6 +69,9 @@ char *eeg_multiplexed_words(const struct eeg_requests *requests);
 /* Who can change it, and how; or "". */
 const char *eeg_remedy_words(const struct eeg_cause *cause);
 
+char *eeg_workload_words(struct eeg_trace *trace,
+			 const struct eeg_finding *finding);
+
 char *eeg_finding_words(const struct eeg_findings *findings,
 			const struct eeg_finding *finding);
 /* The section of eeg-report that shows more; and job, request, step or hang. */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "tools/analysis/functions.h"
+#include "tools/analysis/workload.h"
 #include "tools/render/grid.h"
 #include "tools/render/text.h"
 #include "tools/render/words.h"
@@ -82,18 +83,27 @@ static void put_remainder(const struct eeg_path *path, int64_t ns,
 
 static void put_text(const struct eeg_report *report,
 		     const struct eeg_path *path,
-		     const struct eeg_functions *functions)
+		     const struct eeg_functions *functions, bool is_cpu_time)
 {
 	if (!path->path_ns) {
-		puts("Nothing ran in this part of the trace, so it has no "
-		     "critical path.");
+		puts(is_cpu_time ?
+			     "No thread computed in this part of the trace." :
+			     "Nothing ran in this part of the trace, so it has "
+			     "no "
+			     "critical path.");
 		return;
 	}
-	eeg_put_line("",
-		     eeg_format("The critical path takes %s, running or "
-				"waiting. A function's own time includes the "
-				"libraries that it calls.",
-				eeg_duration_words(path->path_ns).text));
+	eeg_put_line(
+		"",
+		eeg_format(
+			is_cpu_time ?
+				"The critical path says little here, so this "
+				"is the CPU time of all threads: %s. %s" :
+				"The critical path takes %s, running or "
+				"waiting. %s",
+			eeg_duration_words(path->path_ns).text,
+			"A function's own time includes the libraries that it "
+			"calls."));
 	if (functions->all.count) {
 		putchar('\n');
 		put_table(report, path, functions);
@@ -135,18 +145,23 @@ bool eeg_report_functions(const struct eeg_report *report)
 {
 	struct eeg_functions functions;
 	struct eeg_path path;
+	bool is_cpu_time;
 
 	if (!eeg_find_unit_path(&path, report->trace, report->selection,
 				report->path)) {
 		eeg_path_free(&path);
 		return false;
 	}
+	is_cpu_time = !report->path.tid && !report->path.event &&
+		      eeg_swap_path_for_samples(&path, report->trace,
+						report->selection);
 	functions = eeg_find_functions(report->trace, &path);
 	if (report->json) {
 		eeg_begin_json(report);
+		eeg_json_bool(report->json, "is_cpu_time", is_cpu_time);
 		put_json(report->json, &path, &functions);
 	} else {
-		put_text(report, &path, &functions);
+		put_text(report, &path, &functions, is_cpu_time);
 		eeg_put_doubts(&path);
 	}
 	eeg_end_section(report);
