@@ -82,7 +82,8 @@ $(B)/eeg-ship: TOOL_LIBS += -lcurl
 $(B)/eeg-view: TOOL_LIBS += -lmicrohttpd -lz
 # It keeps to the library's settings, and shares its room on disk.
 RECORD_SHARES := budget clock dynamic elf_image folder memory settings spelling sweep sys text
-$(B)/eeg-record: $(call objects,$(RECORD_SHARES:%=preload/%.c))
+$(B)/eeg-record: $(call objects,$(RECORD_SHARES:%=preload/%.c) preload/seccomp.c \
+	hooks/runtimes/python/line_table.c $(wildcard tools/record/attach/*.c))
 $(B)/obj/tools/view/assets.o: $(wildcard tools/view/web/*)
 
 $(B)/eeg-%: $$(call objects,$$(wildcard tools/$$*/*.c)) $(B)/libeegtools.a

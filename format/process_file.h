@@ -9,6 +9,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "format/checksum.h"
 
@@ -56,6 +57,7 @@ enum eeg_stop_reason {
 	EEG_STOP_MOVED, /* only in a stub: the recording goes on elsewhere */
 	EEG_STOP_IO_ERROR,
 	EEG_STOP_NOT_PRELOADED,
+	EEG_STOP_DETACHED, /* the process went on without eeg-record */
 };
 
 enum eeg_ending {
@@ -93,6 +95,15 @@ enum eeg_remark {
 	 */
 	EEG_REMARK_SAMPLES = 1 << 20,
 	EEG_REMARK_SAMPLES_CUT = 1 << 21,
+	/* It is here only because a process that was watched waited for it. */
+	EEG_REMARK_PEER = 1 << 22,
+	/* Set by readers: it went on after eeg-record had let go. */
+	EEG_REMARK_DETACHED = 1 << 23,
+	/* eeg-record was not allowed to see what its threads waited in. */
+	EEG_REMARK_HIDDEN = 1 << 24,
+	/* It began while eeg-record watched an ancestor that was running
+	 * already. */
+	EEG_REMARK_FOLLOWED = 1 << 25,
 };
 
 /* Bits of the header's `disabled` field. */
@@ -155,6 +166,17 @@ static inline uint64_t eeg_identity_hash(const struct eeg_identity *self)
 static inline uint32_t eeg_name_hash(const struct eeg_identity *self)
 {
 	return (uint32_t)(eeg_identity_hash(self) >> 32) | 1U << 31;
+}
+
+/* Where eeg-record keeps binaries that their paths do not lead to. */
+#define EEG_COPIES_FOLDER ".binaries"
+
+/* A copy's name, in hexadecimal. Without a build id, it serves one run. */
+static inline uint64_t eeg_copy_key(const void *build_id, size_t size,
+				    const char *path, uint64_t run_id)
+{
+	return size ? eeg_checksum(build_id, size) :
+		      eeg_checksum_more(run_id, path, strlen(path));
 }
 
 /* A time for which the recorder kept a thread from its work. */

@@ -11,10 +11,12 @@
 #include <sys/un.h>
 
 #include "hooks/protocols/route.h"
+#include "preload/lease.h"
 #include "preload/settings.h"
 #include "preload/text.h"
 
 bool eeg_namespaces_changed;
+uint8_t eeg_listened_ports[EEG_PORT_BYTES];
 
 struct scratch {
 	union {
@@ -118,6 +120,37 @@ static void identify_unix(struct eeg_writer *writer, int fd,
 		eeg_writer_run_inside(writer, ask_unix_peer, facts);
 }
 
+static bool is_listened_on(const struct eeg_address *address)
+{
+	const uint8_t *end = address->bytes + address->size;
+	unsigned port = address->size ? end[-2] << 8 | end[-1] : 0;
+
+	return eeg_listened_ports[port / 8] >> port % 8 & 1;
+}
+
+/*
+ * Which end of a connection it is, if that was made before the library came. A
+ * Unix socket that was accepted has its listener's name.
+ */
+static uint8_t origin_of(struct eeg_writer *writer, int fd,
+			 const struct eeg_channel_facts *facts)
+{
+	struct sockaddr_storage *address = &scratch_of(writer)->address;
+	socklen_t own = sizeof(*address), peers = own;
+
+	if (facts->type == EEG_CHANNEL_TCP && facts->peer.size)
+		return is_listened_on(&facts->local) ? EEG_ORIGIN_ACCEPTED :
+		       is_listened_on(&facts->peer)  ? EEG_ORIGIN_CONNECTED :
+						       EEG_ORIGIN_FOUND;
+	if (facts->type != EEG_CHANNEL_UNIX_STREAM ||
+	    eeg_sys(SYS_getsockname, fd, address, &own) ||
+	    eeg_sys(SYS_getpeername, fd, address, &peers) ||
+	    (own > sizeof(sa_family_t)) == (peers > sizeof(sa_family_t)))
+		return EEG_ORIGIN_FOUND;
+	return own > sizeof(sa_family_t) ? EEG_ORIGIN_ACCEPTED :
+					   EEG_ORIGIN_CONNECTED;
+}
+
 static void identify_socket(struct eeg_writer *writer, int fd,
 			    struct eeg_channel_facts *facts)
 {
@@ -211,6 +244,8 @@ bool eeg_identify(struct eeg_writer *writer, int fd,
 		identify_eventfd(writer, fd, facts);
 	else if (S_ISREG(mode) || S_ISBLK(mode) || S_ISDIR(mode))
 		facts->type = EEG_CHANNEL_FILE;
+	if (eeg_is_attached && facts->origin == EEG_ORIGIN_FOUND)
+		facts->origin = origin_of(writer, fd, facts);
 	return true;
 }
 

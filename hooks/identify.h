@@ -3,6 +3,7 @@
 #ifndef EEG_HOOKS_IDENTIFY_H
 #define EEG_HOOKS_IDENTIFY_H
 
+#include "preload/attach_request.h"
 #include "preload/writer.h"
 
 /* An IPv4 or IPv6 address and then a port, in network order; or nothing. */
@@ -27,6 +28,9 @@ struct eeg_channel_facts {
 #define EEG_CHANNEL_RECORD_MAX (128 + EEG_CHANNEL_PATH_MAX)
 
 extern bool eeg_namespaces_changed EEG_HIDDEN;
+
+/* As eeg-record found them when it attached. */
+extern uint8_t eeg_listened_ports[EEG_PORT_BYTES] EEG_HIDDEN;
 
 void eeg_address_from(struct eeg_address *address, const void *socket_address,
 		      size_t size);

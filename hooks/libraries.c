@@ -11,6 +11,7 @@
 #include "hooks/runtimes/python/python.h"
 #include "hooks/work/frameworks.h"
 #include "preload/admission.h"
+#include "preload/lease.h"
 #include "preload/modules.h"
 #include "preload/process.h"
 #include "preload/redirect.h"
@@ -168,6 +169,13 @@ bool eeg_is_unwrapped(const struct eeg_elf_image *library, const char *symbol)
 }
 
 #if EEG_ARCH_PATCHES
+/* The others need to have seen their library start, or cannot be taken out. */
+static bool can_attach(uint32_t family)
+{
+	return family & (EEG_FAMILY_PYTHON | EEG_FAMILY_JAVA | EEG_FAMILY_NODE |
+			 EEG_FAMILY_FILE | EEG_FAMILY_SOCKET);
+}
+
 static void examine(const struct dl_phdr_info *info, const char *file)
 {
 	struct eeg_elf_image image;
@@ -178,7 +186,8 @@ static void examine(const struct dl_phdr_info *info, const char *file)
 		if (!(*file ? eeg_starts_with(file, examiner->file) :
 			      examiner->family &
 				      (EEG_FAMILY_PYTHON | EEG_FAMILY_NODE)) ||
-		    (eeg_settings.disabled & examiner->family))
+		    (eeg_settings.disabled & examiner->family) ||
+		    (eeg_is_attached && !can_attach(examiner->family)))
 			continue;
 		eeg_elf_describe(&image, info->dlpi_addr, info->dlpi_phdr,
 				 info->dlpi_phnum);
@@ -186,8 +195,9 @@ static void examine(const struct dl_phdr_info *info, const char *file)
 	}
 }
 
-#else
-static void decline(const struct dl_phdr_info *info, const char *file)
+#endif
+
+static void decline_libraries(const char *file, const char *reason)
 {
 	static const char *const subjects[][2] = {
 		{ "libcuda", "CUDA" },
@@ -196,17 +206,27 @@ static void decline(const struct dl_phdr_info *info, const char *file)
 		{ "libtorch_cpu.", EEG_SUBJECT_TORCH },
 		{ "libtensorflow_", EEG_SUBJECT_TENSORFLOW },
 		{ "libjax_common.", "JAX's functions" },
-		{ "libjvm.", "Java frames" },
-		{ "libnode.", "JavaScript frames" },
 		{ "libgomp", "OpenMP" },
 		{ "libmpi", "MPI" },
 	};
-	struct eeg_elf_image image;
 
 	for (size_t i = 0; i < EEG_COUNT_OF(subjects); i++)
 		if (eeg_starts_with(file, subjects[i][0]))
-			eeg_notice(EEG_NOTICE_UNHOOKED, subjects[i][1],
-				   EEG_NEEDS_X86_64);
+			eeg_notice(EEG_NOTICE_UNHOOKED, subjects[i][1], reason);
+}
+
+#if !EEG_ARCH_PATCHES
+static void decline(const struct dl_phdr_info *info, const char *file)
+{
+	struct eeg_elf_image image;
+
+	decline_libraries(file, EEG_NEEDS_X86_64);
+	if (eeg_starts_with(file, "libjvm."))
+		eeg_notice(EEG_NOTICE_UNHOOKED, "Java frames",
+			   EEG_NEEDS_X86_64);
+	if (eeg_starts_with(file, "libnode."))
+		eeg_notice(EEG_NOTICE_UNHOOKED, "JavaScript frames",
+			   EEG_NEEDS_X86_64);
 	eeg_elf_describe(&image, info->dlpi_addr, info->dlpi_phdr,
 			 info->dlpi_phnum);
 	if ((!*file || eeg_starts_with(file, "libpython")) &&
@@ -229,7 +249,12 @@ static int visit(struct dl_phdr_info *info, size_t size, void *context)
 		return 0;
 	file = eeg_leaf_of(info->dlpi_name);
 #if EEG_ARCH_PATCHES
-	eeg_examine_device_library(info, file, survey->all_relocated);
+	if (eeg_is_attached)
+		decline_libraries(
+			file,
+			"that needs the library from the program's start");
+	else
+		eeg_examine_device_library(info, file, survey->all_relocated);
 	if (survey->all_relocated)
 		examine(info, file);
 #else

@@ -10,9 +10,21 @@
 #include "hooks/runtimes/java/java.h"
 #include "hooks/runtimes/python/python.h"
 #include "hooks/work/frameworks.h"
+#include "preload/imports.h"
+#include "preload/lease.h"
 #include "preload/modules.h"
 #include "preload/overhead.h"
 #include "preload/probe/probe.h"
+
+static void hook_new_modules(void *unused)
+{
+	const struct eeg_elf_image *image;
+	const char *path;
+
+	(void)unused;
+	while ((image = eeg_next_new_module(&path)))
+		eeg_imports_hook(image);
+}
 
 /*
  * A library's _init calls this if anything defines it. dlopen() itself cannot
@@ -23,8 +35,12 @@ EEG_EXPORT void __gmon_start__(void)
 {
 	uint64_t began_ticks = eeg_overhead_begin();
 
+	if (eeg_is_attached && !eeg_process_is_running())
+		return;
 	if (eeg_modules_notice_load())
 		eeg_record_definitions();
+	if (eeg_is_attached)
+		eeg_run_inside(hook_new_modules, NULL, NULL);
 	eeg_survey_libraries(true);
 	if (EEG_ARCH_PATCHES)
 		eeg_torch_notice_init(EEG_CALLER());

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "hooks/hook.h"
+#include "preload/lease.h"
 
 #define KNOWN_MAX 1024
 /* A shell passes process substitutions on as 63 and below. */
@@ -87,10 +88,12 @@ void eeg_descriptors_were_closed(unsigned first, unsigned last, uint64_t ticks)
 	     (struct eeg_outcome){ .extra = last }, ticks);
 }
 
-__attribute__((constructor)) static void find_inherited_pipes(void)
+__attribute__((constructor)) void eeg_find_inherited_pipes(void)
 {
 	struct stat info = { 0 };
 
+	for (int fd = 0; fd < KNOWN_MAX && eeg_is_attached; fd++)
+		is_pipe[fd] = false;
 	for (int fd = 0; fd < INHERITED_MAX && eeg_process_is_running(); fd++) {
 		long flags = eeg_sys_optional(SYS_fcntl, fd, F_GETFL);
 

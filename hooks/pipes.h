@@ -19,4 +19,6 @@ void eeg_pipe_end_was_made(int fd, unsigned end);
 void eeg_descriptor_was_copied(int from, int to, uint64_t ticks);
 void eeg_descriptors_were_closed(unsigned first, unsigned last, uint64_t ticks);
 
+void eeg_find_inherited_pipes(void);
+
 #endif

@@ -77,7 +77,8 @@ static int change_action(action_call *real, int number,
 	struct sigaction new;
 	int ret;
 
-	if (!eeg_process_is_traced() || number <= 0 || number >= _NSIG)
+	if ((!eeg_process_is_traced() && !eeg_own_signals) || number <= 0 ||
+	    number >= _NSIG)
 		return real(number, action, old);
 	/* For a signal of ours, our handler sets that mask itself. */
 	if (action && !(eeg_own_signals & EEG_SIGNAL_BIT(number))) {
@@ -111,6 +112,28 @@ static int change_action(action_call *real, int number,
 
 ACTION(sigaction)
 ACTION(__sigaction)
+
+/* Setting a handler again, through the hook, gives its mask what it needs. */
+void eeg_adopt_handlers(void)
+{
+	action_call *real = EEG_REAL(sigaction);
+
+	for (int number = 1; number < _NSIG; number++) {
+		struct sigaction found, replaced;
+
+		if (change_action(real, number, NULL, &found) ||
+		    found.sa_handler == SIG_DFL ||
+		    found.sa_handler == SIG_IGN ||
+		    (found.sa_flags & SA_RESETHAND) ||
+		    !(eeg_sampler_mask_for(found.sa_flags) ||
+		      (*eeg_bits_of(&found.sa_mask) & eeg_own_signals)))
+			continue;
+		/* Another thread has just set its own. */
+		if (!change_action(real, number, &found, &replaced) &&
+		    replaced.sa_handler != found.sa_handler)
+			change_action(real, number, &replaced, NULL);
+	}
+}
 
 EEG_DECLARE_REAL(sigaltstack, "sigaltstack");
 EEG_EXPORT int sigaltstack(const stack_t *new, stack_t *old)

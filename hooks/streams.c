@@ -53,12 +53,13 @@ static void hook_tables(const struct eeg_elf_image *libc, void **first,
 	eeg_set_writable(libc, (uintptr_t)first, size, false);
 }
 
-__attribute__((constructor)) static void hook_streams(void)
+__attribute__((constructor)) void eeg_hook_streams(void)
 {
 	uint64_t began_ticks = eeg_overhead_begin();
 	struct eeg_elf_image libc;
 
-	if (!eeg_process_is_traced() || !eeg_describe_libc(&libc))
+	if (eeg_stdio.read || !eeg_process_is_traced() ||
+	    !eeg_describe_libc(&libc))
 		return;
 	eeg_stdio =
 		(struct eeg_stdio){ eeg_find_export(&libc, "_IO_file_read"),

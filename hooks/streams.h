@@ -21,4 +21,6 @@ extern struct eeg_stdio {
 ssize_t eeg_stream_read(FILE *stream, void *data, ssize_t size);
 ssize_t eeg_stream_write(FILE *stream, const void *data, ssize_t size);
 
+void eeg_hook_streams(void);
+
 #endif

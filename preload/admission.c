@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "preload/admission.h"
 
+#include "preload/detach.h"
 #include "preload/file.h"
+#include "preload/lease.h"
 #include "preload/modules.h"
 #include "preload/notices.h"
 #include "preload/overhead.h"
@@ -101,6 +103,10 @@ struct eeg_writer *eeg_writer_admit(uint32_t family)
 
 	if (unlikely(!eeg_thread.mask_is_known) && eeg_own_signals)
 		eeg_protect_thread();
+	if (unlikely(eeg_is_attached)) {
+		eeg_process_is_running();
+		eeg_detach_if_over();
+	}
 	if (eeg_thread.inside || !eeg_process_is_running())
 		return NULL;
 	epoch = eeg_load(&eeg_gate.epoch);
@@ -110,6 +116,7 @@ struct eeg_writer *eeg_writer_admit(uint32_t family)
 		eeg_run_inside(check_file, NULL, NULL);
 	if ((switches & 1) || (eeg_settings.disabled & family) ||
 	    stop_reason == EEG_STOP_DURATION ||
+	    stop_reason == EEG_STOP_DETACHED ||
 	    (!stop_reason && eeg_window_is_ahead()))
 		return NULL;
 	if (!stop_reason)

@@ -17,7 +17,8 @@
 
 static __attribute__((noinline)) bool give_up(struct eeg_writer *writer)
 {
-	if (eeg_load(&eeg_header.stop_reason) != EEG_STOP_DURATION)
+	if (eeg_load(&eeg_header.stop_reason) != EEG_STOP_DURATION &&
+	    eeg_load(&eeg_header.stop_reason) != EEG_STOP_DETACHED)
 		eeg_process_lose_call();
 	if (writer)
 		eeg_writer_put(writer);

@@ -48,6 +48,15 @@ static void take_tag(struct eeg_dynamic *dynamic, const ElfW(Dyn) * tag,
 	case DT_RELRSZ:
 		dynamic->packed_count = value / sizeof(*dynamic->packed);
 		break;
+	case DT_VERSYM:
+		dynamic->versions = table;
+		break;
+	case DT_VERDEF:
+		dynamic->versions_defined = table;
+		break;
+	case DT_VERNEED:
+		dynamic->versions_needed = table;
+		break;
 	case DT_RELACOUNT:
 		dynamic->relative_count = value;
 		break;
@@ -70,6 +79,43 @@ bool eeg_read_dynamic(const struct eeg_elf_image *image,
 			take_tag(dynamic, tag, image);
 	}
 	return dynamic->symbols && dynamic->strings;
+}
+
+static const void *after(const void *item, uint32_t distance)
+{
+	return distance ? (const char *)item + distance : NULL;
+}
+
+const char *eeg_version_of(const struct eeg_dynamic *dynamic, uint32_t index)
+{
+	/* The top bit says that it is not the default. */
+	unsigned wanted =
+		dynamic->versions ? dynamic->versions[index] & 0x7fff : 0;
+
+	if (wanted <= VER_NDX_GLOBAL)
+		return NULL;
+	for (const ElfW(Verdef) *own = (const void *)dynamic->versions_defined;
+	     own; own = after(own, own->vd_next))
+		if (own->vd_ndx == wanted && own->vd_aux)
+			return dynamic->strings +
+			       ((const ElfW(Verdaux) *)after(own, own->vd_aux))
+				       ->vda_name;
+	for (const ElfW(Verneed) *file = (const void *)dynamic->versions_needed;
+	     file; file = after(file, file->vn_next))
+		for (const ElfW(Vernaux) *need = after(file, file->vn_aux);
+		     need; need = after(need, need->vna_next))
+			if (need->vna_other == wanted)
+				return dynamic->strings + need->vna_name;
+	return NULL;
+}
+
+const struct link_map *eeg_own_link_map(void)
+{
+	const struct link_map *map = _r_debug.r_map;
+
+	while (map && map->l_ld != _DYNAMIC)
+		map = map->l_next;
+	return map;
 }
 
 const char *eeg_soname(const struct eeg_elf_image *image)

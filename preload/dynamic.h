@@ -20,11 +20,20 @@ struct eeg_dynamic {
 	size_t relative_count; /* at the start of the first list */
 	const uint64_t *packed;
 	size_t packed_count;
+	const ElfW(Versym) * versions;
+	const char *versions_defined;
+	const char *versions_needed;
 };
 
 bool eeg_read_dynamic(const struct eeg_elf_image *image,
 		      struct eeg_dynamic *dynamic);
 uint32_t eeg_count_symbols(const struct eeg_dynamic *dynamic);
+
+/* Of the symbol with that index; NULL if it has none. */
+const char *eeg_version_of(const struct eeg_dynamic *dynamic, uint32_t index);
+
+/* The loader's entry for this library. */
+const struct link_map *eeg_own_link_map(void);
 
 /* "" if it has none. */
 const char *eeg_soname(const struct eeg_elf_image *image);

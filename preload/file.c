@@ -9,6 +9,7 @@
 #include "preload/budget.h"
 #include "preload/clock.h"
 #include "preload/inside.h"
+#include "preload/lease.h"
 #include "preload/memory.h"
 #include "preload/settings.h"
 #include "preload/state.h"
@@ -53,6 +54,16 @@ static uint64_t mapped_bytes; /* with what was inherited */
 /* qemu-user cannot make one mapping from another, and needs a descriptor. */
 static bool needs_descriptor;
 
+/* Windows that this process has released. A late store must still land. */
+static uint32_t kept_count, kept_pid;
+
+static void *kept_window(void)
+{
+	return kept_pid == eeg_gate.pid && file.window_count < kept_count ?
+		       file.windows[file.window_count].start :
+		       NULL;
+}
+
 void eeg_file_disinherit(void)
 {
 	memset(&file, 0, offsetof(struct file, windows));
@@ -75,17 +86,21 @@ static struct eeg_shortage shortage_of(long error, enum eeg_stop_reason reason)
 
 static void add_window(long address, uint64_t offset, uint64_t size)
 {
+	bool is_new = !kept_window();
+
 	file.windows[file.window_count] =
 		(struct window){ (uint8_t *)address, offset, size };
 	eeg_store(&file.window_count, file.window_count + 1);
+	if (!is_new)
+		return;
 	mapped_bytes += size + EEG_BLOCK_MAX;
 	eeg_own_range((void *)address, size + EEG_BLOCK_MAX);
 }
 
 static long publish(long fd, struct eeg_process_header *draft)
 {
-	long address = eeg_map_unlocked(NULL, FIRST_WINDOW + EEG_BLOCK_MAX,
-					MAP_SHARED, fd, 0);
+	long address = eeg_map_unlocked(
+		kept_window(), FIRST_WINDOW + EEG_BLOCK_MAX, MAP_SHARED, fd, 0);
 	struct eeg_process_header *header = (void *)address;
 	uint64_t magic;
 
@@ -170,6 +185,14 @@ static void leave_stub(enum eeg_stop_reason reason)
 }
 
 /* Letting go also gives the disk back, if the file has been removed. */
+static void blank(void)
+{
+	eeg_blank_pages(&eeg_header, EEG_PAGE);
+	for (uint32_t i = 0; i < eeg_load(&file.window_count); i++)
+		eeg_blank_pages(file.windows[i].start,
+				file.windows[i].size + EEG_BLOCK_MAX);
+}
+
 static void abandon(enum eeg_stop_reason reason)
 {
 	bool has_header;
@@ -182,14 +205,20 @@ static void abandon(enum eeg_stop_reason reason)
 	if (has_header)
 		eeg_note_stop(reason, 0);
 	/* A page that is only partly in the file can still be written. */
-	if (!eeg_clock_forbidden &&
+	if (!eeg_clock_forbidden && eeg_lease_left_ns() &&
 	    (!has_header || reason == EEG_STOP_REMOVED ||
 	     reason == EEG_STOP_TRUNCATED))
 		leave_stub(reason);
-	eeg_blank_pages(&eeg_header, EEG_PAGE);
-	for (uint32_t i = 0; i < eeg_load(&file.window_count); i++)
-		eeg_blank_pages(file.windows[i].start,
-				file.windows[i].size + EEG_BLOCK_MAX);
+	blank();
+}
+
+void eeg_file_release(void)
+{
+	eeg_store(&file.is_abandoned, true);
+	blank();
+	kept_count = (uint32_t)eeg_larger(
+		kept_pid == eeg_gate.pid ? kept_count : 0, file.window_count);
+	kept_pid = eeg_gate.pid;
 }
 
 bool eeg_file_is_intact(void)
@@ -315,14 +344,20 @@ static bool map_next_window(long fd)
 	long address = -ENOMEM;
 
 	/* Address space that is limited belongs to the program. */
-	if (mapped_bytes < eeg_resource_limit(RLIMIT_AS) / 16 &&
+	if ((kept_window() ||
+	     mapped_bytes < eeg_resource_limit(RLIMIT_AS) / 16) &&
 	    file.window_count < WINDOWS_MAX)
 		address =
 			needs_descriptor ?
-				eeg_map_unlocked(NULL, size + EEG_BLOCK_MAX,
+				eeg_map_unlocked(kept_window(),
+						 size + EEG_BLOCK_MAX,
 						 MAP_SHARED, fd, mapped_end()) :
 				eeg_sys(SYS_mremap, last->start + last->size, 0,
-					size + EEG_BLOCK_MAX, MREMAP_MAYMOVE);
+					size + EEG_BLOCK_MAX,
+					MREMAP_MAYMOVE |
+						(kept_window() ? MREMAP_FIXED :
+								 0),
+					kept_window());
 	if (address < 0)
 		file.shortage = shortage_of(address, EEG_STOP_NO_MEMORY);
 	else

@@ -27,6 +27,9 @@ struct eeg_shortage eeg_file_create(const char *folder, const char *path,
 /* In a forked child, the mappings are the parent's. */
 void eeg_file_disinherit(void);
 
+/* Lets go of the file, and keeps its windows' addresses for the next one. */
+void eeg_file_release(void);
+
 /*
  * Returns the offset of `size` zeroed, writable bytes, or 0. Other processes'
  * files from before `worth_wall_ns` may make way for them.

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "preload/dynamic.h"
 #include "preload/inside.h"
 #include "preload/memory.h"
 #include "preload/state.h"
@@ -27,10 +28,8 @@ static char library[PATH_MAX];
 static void find_library(void)
 {
 	struct eeg_text text = eeg_text_in(library, sizeof(library));
-	const struct link_map *map = _r_debug.r_map;
+	const struct link_map *map = eeg_own_link_map();
 
-	while (map && map->l_ld != _DYNAMIC)
-		map = map->l_next;
 	if (!map)
 		return;
 	if (*map->l_name != '/' &&

@@ -8,6 +8,7 @@
 
 #include "format/checksum.h"
 #include "preload/arena.h"
+#include "preload/attach_request.h"
 #include "preload/clock.h"
 #include "preload/elf_image.h"
 #include "preload/symbols.h"
@@ -39,7 +40,7 @@ static struct entry {
 static uint32_t entry_count, loaded_count, scans;
 static bool started, unrecorded, process_recorded;
 static bool has_backlog;
-static char program_path[PATH_LIMIT];
+static char program_path[PATH_LIMIT], own_path[PATH_LIMIT];
 
 uint32_t eeg_module_era;
 
@@ -89,6 +90,8 @@ static const char *keep_path(const char *name)
 
 	if (!*name)
 		name = program();
+	if (eeg_starts_with(name, EEG_ATTACH_PATH))
+		name = own_path;
 	if (*name != '/' && strchr(name, '/') &&
 	    eeg_sys(SYS_getcwd, path, sizeof(path)) > 0) {
 		text.length = strlen(path);
@@ -305,6 +308,11 @@ static void scan_loader_list(void *unused)
 	for (uint32_t i = 0; i < count_entries(); i++)
 		if (entries[i].last_seen < scan.number)
 			mark_unloaded(&entries[i]);
+}
+
+void eeg_modules_name_self(const char *path)
+{
+	eeg_text_copy(own_path, sizeof(own_path), path);
 }
 
 void eeg_modules_start(void)

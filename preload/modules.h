@@ -52,7 +52,10 @@ struct eeg_news {
 bool eeg_may_be_news(struct eeg_news *news, struct eeg_news_mark *mark,
 		     const struct dl_phdr_info *info);
 
-/* From the constructor, inside. */
+/* First, in a library that was loaded from memory. */
+void eeg_modules_name_self(const char *path);
+
+/* From the constructor, or for each attachment; inside. */
 void eeg_modules_start(void);
 
 /*

@@ -18,8 +18,9 @@ static uint32_t name_count, bundle_count, site_count;
 
 void eeg_names_disinherit(void)
 {
-	numbers = named_sites = bundles =
-		(struct eeg_table){ .value_words = 1 };
+	eeg_table_forget(&numbers);
+	eeg_table_forget(&named_sites);
+	eeg_table_forget(&bundles);
 	name_count = bundle_count = site_count = 0;
 }
 

@@ -9,16 +9,24 @@
 
 static struct notice {
 	struct notice *next;
+	struct notice *older; /* among all that still hold */
 	enum eeg_notice_topic topic;
 	const struct eeg_name *subject;
 	const struct eeg_name *reason;
-} * unrecorded;
+} * unrecorded, *lasting;
 
 static struct eeg_table given = { .value_words = 1 };
 
 void eeg_notices_disinherit(void)
 {
 	unrecorded = NULL;
+}
+
+void eeg_notices_repeat(void)
+{
+	for (struct notice *notice = lasting; notice; notice = notice->older)
+		notice->next = notice->older;
+	unrecorded = lasting;
 }
 
 bool eeg_notices_add(enum eeg_notice_topic topic, const char *subject,
@@ -35,13 +43,16 @@ bool eeg_notices_add(enum eeg_notice_topic topic, const char *subject,
 	notice = eeg_arena_take(sizeof(*notice));
 	if (!notice)
 		return false;
-	*notice = (struct notice){ NULL, topic, eeg_name_keep(about),
+	*notice = (struct notice){ NULL, NULL, topic, eeg_name_keep(about),
 				   eeg_name_keep(why) };
 	if (!notice->subject || !notice->reason)
 		return false;
 	do
 		notice->next = eeg_load(&unrecorded);
 	while (!eeg_replace(&unrecorded, notice->next, notice));
+	do
+		notice->older = eeg_load(&lasting);
+	while (!eeg_replace(&lasting, notice->older, notice));
 	return true;
 }
 

@@ -12,4 +12,7 @@ bool eeg_notices_are_pending(void);
 void eeg_notices_record_with(struct eeg_writer *writer);
 void eeg_notices_disinherit(void);
 
+/* For the file of a later attachment. */
+void eeg_notices_repeat(void);
+
 #endif

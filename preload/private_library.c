@@ -23,6 +23,10 @@ struct elf_start {
 	ElfW(Phdr) segments[SEGMENTS_MAX];
 };
 
+/* Not 0: where it is in a file that eeg-record has handed over. */
+static long given_fd;
+static uint64_t given_offset;
+
 static struct eeg_elf_image libc;
 /* With its twin, for systems whose /lib is not /usr/lib. */
 static char libc_folders[2 * PATH_MAX];
@@ -162,7 +166,7 @@ static bool map_segment(long fd, uintptr_t base, const ElfW(Phdr) * segment)
 	if (eeg_sys(SYS_mmap, base + segment->p_vaddr - before,
 		    before + segment->p_filesz, protection,
 		    MAP_PRIVATE | MAP_FIXED, fd,
-		    segment->p_offset - before) < 0)
+		    given_offset + segment->p_offset - before) < 0)
 		return false;
 	if (segment->p_memsz > segment->p_filesz && (segment->p_flags & PF_W))
 		memset((void *)end, 0, eeg_whole_pages(end) - end);
@@ -228,22 +232,33 @@ static long open_in(const char *folders, const char *file,
 	return -ENOENT;
 }
 
+void eeg_private_library_is_at(long fd, uint64_t offset)
+{
+	given_fd = fd;
+	given_offset = offset;
+}
+
 bool eeg_load_private_library(struct eeg_elf_image *image, const char *file,
 			      const struct eeg_import *imports)
 {
 	static struct elf_start elf;
 	bool mapped;
-	long fd;
+	long fd = given_fd;
 
 	if (!libc.end && !dl_iterate_phdr(find_libc, NULL))
 		return false;
-	if ((fd = open_in(eeg_variable("LD_LIBRARY_PATH"), file, &elf)) < 0 &&
-	    (fd = open_in(libc_folders, file, &elf)) < 0 &&
-	    (fd = open_in(USUAL_FOLDERS, file, &elf)) < 0)
+	if (given_offset)
+		eeg_sys_optional(SYS_pread64, fd, &elf, sizeof(elf),
+				 given_offset);
+	else if ((fd = open_in(eeg_variable("LD_LIBRARY_PATH"), file, &elf)) <
+			 0 &&
+		 (fd = open_in(libc_folders, file, &elf)) < 0 &&
+		 (fd = open_in(USUAL_FOLDERS, file, &elf)) < 0)
 		return false;
 	mapped = !memcmp(elf.file.e_ident, ELFMAG, SELFMAG) &&
 		 elf.file.e_phoff == sizeof(elf.file) &&
 		 elf.file.e_phnum <= SEGMENTS_MAX && map_file(image, fd, &elf);
-	eeg_sys(SYS_close, fd);
+	if (!given_offset)
+		eeg_sys(SYS_close, fd);
 	return mapped && relocate(image, imports);
 }

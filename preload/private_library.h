@@ -27,4 +27,8 @@ struct eeg_import {
 bool eeg_load_private_library(struct eeg_elf_image *image, const char *file,
 			      const struct eeg_import *imports);
 
+/* With an offset, it is taken from there instead, since a container lacks it.
+ */
+void eeg_private_library_is_at(long fd, uint64_t offset);
+
 #endif

@@ -2,6 +2,7 @@
 #include "preload/ring.h"
 
 #include "preload/file.h"
+#include "preload/lease.h"
 #include "preload/memory.h"
 #include "preload/settings.h"
 #include "preload/state.h"
@@ -13,28 +14,36 @@
 
 static struct {
 	uint32_t *sealed; /* a queue, oldest first: each a page, and a length */
+	uint64_t room;	  /* of that, in bytes */
 	uint64_t given;
 	uint64_t taken;
 	uint64_t kept_bytes;
 	uint64_t reused_until_wall_ns;
 } ring;
 
-void eeg_ring_disinherit(void)
-{
-	ring = (__typeof__(ring)){ 0 };
-}
-
 static uint64_t queue_length(void)
 {
 	return eeg_settings.max_size / EEG_PAGE;
 }
 
+void eeg_ring_disinherit(void)
+{
+	bool is_kept = ring.sealed && eeg_is_attached && !eeg_sandboxed &&
+		       eeg_settings.keep_last &&
+		       ring.room >= queue_length() * sizeof(*ring.sealed);
+
+	if (is_kept)
+		eeg_release_pages(ring.sealed, (uint32_t)ring.room);
+	ring = (__typeof__(ring)){ .sealed = is_kept ? ring.sealed : NULL,
+				   .room = ring.room };
+}
+
 bool eeg_ring_prepare(void)
 {
-	if (eeg_settings.keep_last && !eeg_load(&ring.sealed))
-		eeg_replace(
-			&ring.sealed, NULL,
-			eeg_take_memory(queue_length() * sizeof(*ring.sealed)));
+	if (eeg_settings.keep_last && !eeg_load(&ring.sealed)) {
+		ring.room = queue_length() * sizeof(*ring.sealed);
+		eeg_replace(&ring.sealed, NULL, eeg_take_memory(ring.room));
+	}
 	return eeg_load(&ring.sealed);
 }
 

@@ -12,8 +12,9 @@ static struct numbers {
 
 void eeg_script_disinherit(void)
 {
-	known.frames = known.stacks = known.sites =
-		(struct eeg_table){ .value_words = 1 };
+	eeg_table_forget(&known.frames);
+	eeg_table_forget(&known.stacks);
+	eeg_table_forget(&known.sites);
 	known.frame_count = known.stack_count = 0;
 }
 

@@ -7,6 +7,7 @@
 #include <sys/utsname.h>
 #include <time.h>
 
+#include "preload/attach_request.h"
 #include "preload/elf_image.h"
 #include "preload/memory.h"
 #include "preload/notices.h"
@@ -42,6 +43,12 @@ static struct {
 	bool masks_are_widened;
 } sampling;
 
+static struct {
+	void (*join)(void);
+	uint32_t count;
+	int timers[EEG_ATTACH_THREADS_MAX];
+} invitations;
+
 static void drop_timer(struct eeg_sampler *sampler)
 {
 	int timer = eeg_swap(&sampler->timer, 0);
@@ -67,6 +74,9 @@ void eeg_sampler_stop(const char *reason)
 	for (struct eeg_sampler *each = eeg_load(&sampling.all); each;
 	     each = each->next)
 		drop_timer(each);
+	while (invitations.count)
+		eeg_sys_optional(SYS_timer_delete,
+				 invitations.timers[--invitations.count]);
 	if (reason)
 		tell(reason);
 }
@@ -107,6 +117,19 @@ static __attribute__((noinline)) void pass_on(int number, siginfo_t *info,
 	}
 }
 
+/* The return from the handler sets the alternate stack that is in its context.
+ */
+static __attribute__((noinline)) void accept_invitation(ucontext_t *context)
+{
+	int saved_errno = errno;
+
+	if (eeg_load(&sampling.take))
+		invitations.join();
+	if (context->uc_stack.ss_flags & SS_DISABLE)
+		eeg_sys(SYS_sigaltstack, NULL, &context->uc_stack);
+	errno = saved_errno;
+}
+
 /* It may be on a small stack of the program's. */
 static void handle(int number, siginfo_t *info, void *context)
 {
@@ -114,6 +137,8 @@ static void handle(int number, siginfo_t *info, void *context)
 
 	if (info->si_code != SI_TIMER)
 		pass_on(number, info, context);
+	else if (info->si_value.sival_ptr == &invitations)
+		accept_invitation(context);
 	else if (sampler && sampler == info->si_value.sival_ptr &&
 		 sampler->owner == &eeg_thread)
 		eeg_arch_call_on_stack(context, take_sample,
@@ -235,24 +260,48 @@ static struct eeg_sampler *sampler_of(struct eeg_writer *writer)
 	return writer->sampler = sampler;
 }
 
-static bool make_timer(struct eeg_sampler *sampler, uint32_t tid)
+static bool create_timer(void *mark, uint32_t tid, int *timer)
 {
-	struct sigevent event = { .sigev_value.sival_ptr = sampler,
+	struct sigevent event = { .sigev_value.sival_ptr = mark,
 				  .sigev_signo = EEG_SAMPLE_SIGNAL,
 				  .sigev_notify = SIGEV_THREAD_ID,
 				  ._sigev_un._tid = (pid_t)tid };
+	/* As pthread_getcpuclockid() makes it. */
+	clockid_t clock = (clockid_t)(~tid << 3 | 6);
+
+	return eeg_load(&sampling.timers) + invitations.count <
+		       sampling.timers_max &&
+	       !eeg_sys_optional(SYS_timer_create, clock, &event, timer);
+}
+
+void eeg_sampler_invite(const uint32_t *tids, uint32_t count,
+			void (*join)(void))
+{
+	const struct itimerspec once = { .it_value.tv_nsec =
+						 EEG_SAMPLE_PERIOD_NS };
+
+	invitations.join = join;
+	for (uint32_t i = 0; eeg_load(&sampling.take) && i < count; i++)
+		if (create_timer(&invitations, tids[i],
+				 &invitations.timers[invitations.count]))
+			eeg_sys_optional(
+				SYS_timer_settime,
+				invitations.timers[invitations.count++], 0,
+				&once, NULL);
+}
+
+static bool make_timer(struct eeg_sampler *sampler, uint32_t tid)
+{
 	int timer = 0;
 
-	if (eeg_load(&sampling.timers) >= sampling.timers_max ||
-	    eeg_sys_optional(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event,
-			     &timer))
+	if (!create_timer(sampler, tid, &timer))
 		return false;
 	eeg_add(&sampling.timers, 1);
 	eeg_announce(&sampler->timer, timer + 1);
 	return true;
 }
 
-void eeg_sampler_join_thread(struct eeg_writer *writer)
+void eeg_sampler_join_thread(struct eeg_writer *writer, bool is_long)
 {
 	struct eeg_sampler *sampler =
 		eeg_load(&sampling.take) ? sampler_of(writer) : NULL;
@@ -276,9 +325,7 @@ void eeg_sampler_join_thread(struct eeg_writer *writer)
 	eeg_sampler_retake_signal();
 	if (!eeg_load(&sampling.take))
 		drop_timer(sampler);
-	/* Short threads must have their chance; short processes need no block.
-	 */
-	arm(writer->tid == eeg_gate.pid ? EEG_SAMPLE_PERIOD_NS : 1);
+	arm(is_long ? EEG_SAMPLE_PERIOD_NS : 1);
 	eeg_process_remark(EEG_REMARK_SAMPLES);
 }
 
@@ -341,7 +388,7 @@ void eeg_sampler_start(eeg_sample_taker *take)
 	eeg_store(&sampling.take, take);
 	eeg_sampler_retake_signal();
 	if (eeg_thread.lanes[0] && eeg_thread.generation == eeg_gate.generation)
-		eeg_sampler_join_thread(eeg_thread.lanes[0]);
+		eeg_sampler_join_thread(eeg_thread.lanes[0], true);
 }
 
 void eeg_sampler_before_limit(uint64_t limit)
@@ -417,6 +464,6 @@ void eeg_sampler_after_raw_mask(void)
 void eeg_sampler_disinherit(void)
 {
 	sampling.all = NULL;
-	sampling.timers = 0;
+	sampling.timers = invitations.count = 0;
 	eeg_thread.sampler = NULL;
 }

@@ -33,8 +33,18 @@ void eeg_sampler_start(eeg_sample_taker *take);
 /* For good, in all threads. A reason is passed on to the report. */
 void eeg_sampler_stop(const char *reason);
 
-/* Inside, once the calling thread has this as its first writer. */
-void eeg_sampler_join_thread(struct eeg_writer *writer);
+/*
+ * Threads that were there before the library may never reach a hook. So each is
+ * interrupted once, when it has run for a period, to call `join`.
+ */
+void eeg_sampler_invite(const uint32_t *tids, uint32_t count,
+			void (*join)(void));
+
+/*
+ * Inside, once the calling thread has this as its first writer. One that may be
+ * short is sampled at the next tick, so that it has its chance.
+ */
+void eeg_sampler_join_thread(struct eeg_writer *writer, bool is_long);
 void eeg_sampler_leave_thread(void);
 
 /* glibc installs its own handler when it first starts a thread. */

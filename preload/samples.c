@@ -3,6 +3,7 @@
 
 #include "format/checksum.h"
 #include "preload/call.h"
+#include "preload/lease.h"
 #include "preload/modules.h"
 #include "preload/overhead.h"
 #include "preload/runtime.h"
@@ -29,7 +30,7 @@ static struct tree {
 	uint32_t count;
 	struct eeg_table nodes; /* by caller and frame */
 	struct eeg_table sites; /* by whole stack */
-} tree_of_process;
+} tree_of_process = { .nodes.value_words = 1, .sites.value_words = 1 };
 
 /* A forked child must define its own, though its first threads may race. */
 static struct tree *own_tree(void)
@@ -41,8 +42,8 @@ static struct tree *own_tree(void)
 	if (old != eeg_gate.generation &&
 	    eeg_replace(&claimed, old, eeg_gate.generation)) {
 		tree->count = 0;
-		tree->nodes = tree->sites =
-			(struct eeg_table){ .value_words = 1 };
+		eeg_table_forget(&tree->nodes);
+		eeg_table_forget(&tree->sites);
 		eeg_store(&tree->generation, eeg_gate.generation);
 	}
 	return eeg_load(&tree->generation) == eeg_gate.generation ? tree : NULL;
@@ -194,7 +195,7 @@ void eeg_record_sample(const ucontext_t *context)
 
 	if (eeg_thread.inside || eeg_load(&eeg_gate.phase) != EEG_PHASE_RUNNING)
 		return;
-	if (eeg_load(&eeg_header.stop_reason)) {
+	if (eeg_load(&eeg_header.stop_reason) || !eeg_lease_left_ns()) {
 		eeg_sampler_stop(NULL);
 		return;
 	}
@@ -202,10 +203,12 @@ void eeg_record_sample(const ucontext_t *context)
 	if (!eeg_window_is_open() || eeg_window_is_over() ||
 	    !(writer = eeg_writer_for_samples()))
 		return;
+	writer->busy = eeg_arch_stack_pointer();
 	weight = weight_of(eeg_account_for_silence(writer, ticks));
 	began_ticks = eeg_ticks();
 	find_stack(writer, context, &stack);
 	site = site_of(writer, &stack);
 	eeg_mark(writer, site, weight, ticks, &(struct eeg_outcome){ 0 });
 	eeg_overhead_add_up(began_ticks);
+	eeg_writer_put(writer);
 }

@@ -26,19 +26,27 @@ static const uint16_t optional[] = {
 
 /* And through eeg_sys(). */
 static const uint16_t needed[] = {
-	SYS_clock_gettime, SYS_close,	    SYS_fchmod,
-	SYS_fchownat,	   SYS_fstat,	    SYS_ftruncate,
-	SYS_futex,	   SYS_getcwd,	    SYS_getdents64,
-	SYS_geteuid,	   SYS_getpeername, SYS_getppid,
-	SYS_getsockname,   SYS_getsockopt,  SYS_ioctl,
-	SYS_madvise,	   SYS_mkdirat,	    SYS_mprotect,
-	SYS_mremap,	   SYS_munlock,	    SYS_munmap,
-	SYS_nanosleep,	   SYS_newfstatat,  SYS_openat,
-	SYS_prctl,	   SYS_prlimit64,   SYS_read,
-	SYS_readlinkat,	   SYS_recvfrom,    SYS_rt_sigtimedwait,
-	SYS_sendto,	   SYS_sigaltstack, SYS_socket,
-	SYS_statfs,	   SYS_tgkill,	    SYS_uname,
-	SYS_unlinkat,	   SYS_write,
+	SYS_clock_gettime,   SYS_close,	     SYS_fchmod,      SYS_fchownat,
+	SYS_fstat,	     SYS_ftruncate,  SYS_futex,	      SYS_getcwd,
+	SYS_getdents64,	     SYS_geteuid,    SYS_getpeername, SYS_getppid,
+	SYS_getsockname,     SYS_getsockopt, SYS_ioctl,	      SYS_madvise,
+	SYS_mkdirat,	     SYS_mprotect,   SYS_mremap,      SYS_munlock,
+	SYS_munmap,	     SYS_newfstatat, SYS_openat,      SYS_prctl,
+	SYS_prlimit64,	     SYS_read,	     SYS_readlinkat,  SYS_recvfrom,
+	SYS_rt_sigtimedwait, SYS_sendto,     SYS_sigaltstack, SYS_socket,
+	SYS_statfs,	     SYS_tgkill,     SYS_uname,	      SYS_unlinkat,
+	SYS_write,
+};
+
+/* What eeg-record's stub and dlopen() must have granted. */
+static const uint16_t for_loading[] = {
+	SYS_brk,	SYS_close,	     SYS_fstat,
+	SYS_futex,	SYS_getpid,	     SYS_getrandom,
+	SYS_gettid,	SYS_madvise,	     SYS_memfd_create,
+	SYS_mmap,	SYS_mprotect,	     SYS_munmap,
+	SYS_newfstatat, SYS_openat,	     SYS_pread64,
+	SYS_read,	SYS_restart_syscall, SYS_rt_sigprocmask,
+	SYS_tgkill,
 };
 
 /* One way through the filter. An argument of the call is an unknown value. */
@@ -138,5 +146,12 @@ bool eeg_filter_spares_options(const struct sock_filter *code, unsigned length)
 bool eeg_filter_spares_us(const struct sock_filter *code, unsigned length)
 {
 	return allows_all(code, length, needed, EEG_COUNT_OF(needed)) &&
+	       eeg_filter_spares_signals(code, length);
+}
+
+bool eeg_filter_spares_loading(const struct sock_filter *code, unsigned length)
+{
+	return allows_all(code, length, for_loading,
+			  EEG_COUNT_OF(for_loading)) &&
 	       eeg_filter_spares_signals(code, length);
 }

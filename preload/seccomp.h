@@ -14,4 +14,7 @@ bool eeg_filter_spares_us(const struct sock_filter *code, unsigned length);
 bool eeg_filter_spares_options(const struct sock_filter *code, unsigned length);
 bool eeg_filter_spares_signals(const struct sock_filter *code, unsigned length);
 
+/* Those by which it is loaded into a running process. */
+bool eeg_filter_spares_loading(const struct sock_filter *code, unsigned length);
+
 #endif

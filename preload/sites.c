@@ -20,7 +20,8 @@ static struct eeg_table admitted = { .value_words = 1 };
 
 void eeg_sites_disinherit(void)
 {
-	sites = admitted = (struct eeg_table){ .value_words = 1 };
+	eeg_table_forget(&sites);
+	eeg_table_forget(&admitted);
 }
 
 void eeg_script_admit_site(uint32_t site, unsigned call)

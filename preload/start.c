@@ -9,7 +9,10 @@
 
 #include "preload/budget.h"
 #include "preload/clock.h"
+#include "preload/dynamic.h"
+#include "preload/file.h"
 #include "preload/handover.h"
+#include "preload/lease.h"
 #include "preload/lineage.h"
 #include "preload/modules.h"
 #include "preload/notices.h"
@@ -37,6 +40,7 @@ static struct eeg_process_header draft;
 
 static struct eeg_outer_pids outer;
 static uint64_t forked_ns;
+static struct eeg_shortage failure;
 
 static void describe_machine(void)
 {
@@ -107,6 +111,9 @@ static void draft_header(void)
 			(eeg_settings.keep_last ? EEG_REMARK_KEEP_LAST : 0) |
 			(eeg_settings.fold ? 0 : EEG_REMARK_DETAIL_ALL) |
 			(was_delayed ? EEG_REMARK_DELAYED : 0) |
+			(eeg_is_attached && eeg_process_is_forked ?
+				 EEG_REMARK_FOLLOWED :
+				 0) |
 			(eeg_settings.cupti ? EEG_REMARK_CUPTI : 0);
 	eeg_clock_anchor(&eeg_self.anchors[1]);
 	/* One that was born paused has been so until now, and may be still. */
@@ -119,7 +126,7 @@ static void draft_header(void)
 
 static enum eeg_phase fail(struct eeg_shortage why, bool starts_run)
 {
-	eeg_lineage_report_failure(why, starts_run);
+	eeg_lineage_report_failure(failure = why, starts_run);
 	return EEG_PHASE_OFF;
 }
 
@@ -163,9 +170,11 @@ static bool is_tool(void)
 
 static enum eeg_phase start_first(void)
 {
+	const struct link_map *own = eeg_own_link_map();
 	bool received, starts_run;
 
-	if (!eeg_is_first_copy())
+	eeg_is_attached = own && eeg_starts_with(own->l_name, EEG_ATTACH_PATH);
+	if (eeg_is_attached || !eeg_is_first_copy())
 		return EEG_PHASE_OFF;
 	received = eeg_receive_run();
 	/* The environment of a setuid program is an attacker's. */
@@ -195,9 +204,8 @@ static enum eeg_phase start_first(void)
 	return open_file(starts_run, !starts_run);
 }
 
-static enum eeg_phase start_child(void)
+static void forget_file(void)
 {
-	eeg_threads_disinherit();
 	eeg_sites_disinherit();
 	eeg_names_disinherit();
 	eeg_script_disinherit();
@@ -206,6 +214,12 @@ static enum eeg_phase start_child(void)
 	eeg_modules_disinherit();
 	eeg_file_disinherit();
 	eeg_overhead_disinherit();
+}
+
+static enum eeg_phase start_child(void)
+{
+	eeg_threads_disinherit();
+	forget_file();
 	if (!eeg_process_is_wanted)
 		return EEG_PHASE_OFF;
 	eeg_signals_disinherit();
@@ -291,4 +305,63 @@ void eeg_process_stop_waiting(void)
 {
 	if (!eeg_process_is_running() && !eeg_clock_forbidden)
 		start_from(EEG_PHASE_WAITING, start_late);
+}
+
+static void join_request(const struct eeg_attach_request *request)
+{
+	note_birth();
+	memcpy(eeg_self.name, request->name, sizeof(eeg_self.name));
+	describe_machine();
+	describe_process();
+	outer = (struct eeg_outer_pids){ 0 };
+	forked_ns = 0;
+	eeg_run.image = eeg_run.pid == eeg_self.pid ? eeg_run.image : 0;
+	eeg_run.id = eeg_self.run_id = request->run_id;
+	eeg_run.start_ns = eeg_self.run_start_ns =
+		eeg_self.anchors[0].monotonic_ns;
+	eeg_run.paused_wall_ns = 0;
+	eeg_run.reserve = request->reserve;
+	eeg_text_copy(eeg_run.folder, sizeof(eeg_run.folder),
+		      eeg_settings.folder);
+	eeg_options_forbidden = request->options_forbidden;
+	eeg_early_remarks =
+		(eeg_early_remarks & LASTING_REMARKS) | EEG_REMARK_ATTACHED;
+	eeg_process_is_forked = eeg_header_is_own = false;
+}
+
+long eeg_process_attach(const struct eeg_attach_request *request)
+{
+	enum eeg_phase phase = EEG_PHASE_OFF;
+	bool is_fit;
+
+	eeg_settings = request->settings;
+	is_fit = getauxval(AT_PAGESZ) == EEG_PAGE && !eeg_sandboxed &&
+		 !eeg_clock_forbidden && eeg_clock_choose();
+	if (is_fit) {
+		/* In a forked child, these are still the parent's. */
+		eeg_file_release();
+		forget_file();
+		eeg_notices_repeat();
+		join_request(request);
+		eeg_take_signal(SIGBUS, eeg_file_claim_fault);
+		failure = (struct eeg_shortage){ 0 };
+		phase = open_file(false, false);
+	}
+	eeg_process_is_wanted =
+		phase == EEG_PHASE_RUNNING && request->with_children;
+	eeg_store(&eeg_gate.generation, ++generations);
+	enter(phase, eeg_self.anchors[0].ticks);
+	if (phase == EEG_PHASE_RUNNING)
+		return EEG_ATTACH_DONE;
+	return is_fit ? EEG_ATTACH_NO_FILE * (failure.error + 1L) +
+				failure.reason :
+			EEG_ATTACH_UNFIT;
+}
+
+void eeg_process_turn_off(void)
+{
+	eeg_process_is_wanted = eeg_header_is_own = false;
+	eeg_store(&eeg_gate.phase, EEG_PHASE_OFF);
+	eeg_store(&eeg_gate.generation, ++generations);
+	eeg_process_new_epoch();
 }

@@ -3,6 +3,7 @@
 #ifndef EEG_PRELOAD_START_H
 #define EEG_PRELOAD_START_H
 
+#include "preload/attach_request.h"
 #include "preload/state.h"
 
 /* False in one of EEG's own tools, in a second copy, and so on. */
@@ -17,5 +18,11 @@ bool eeg_process_is_traced(void);
 
 /* Makes the file now if it is waiting, since later it could not. */
 void eeg_process_stop_waiting(void);
+
+/* Inside, with the phase set to starting. Returns an enum eeg_attach_result. */
+long eeg_process_attach(const struct eeg_attach_request *request);
+
+/* Calls in flight then leave no more trace than those that follow. */
+void eeg_process_turn_off(void);
 
 #endif

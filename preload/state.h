@@ -45,6 +45,13 @@ extern struct eeg_identity eeg_self EEG_HIDDEN;
 /* The library's first constructor has run. */
 extern bool eeg_process_is_constructed EEG_HIDDEN;
 
+/* For a hook that cannot be taken out, and would else have work to do. */
+static inline bool eeg_process_is_off(void)
+{
+	return __atomic_load_n(&eeg_gate.phase, __ATOMIC_RELAXED) ==
+	       EEG_PHASE_OFF;
+}
+
 /* True in a vfork child, which runs in its parent's memory. A system call. */
 bool eeg_process_is_borrowed(void);
 

@@ -2,6 +2,7 @@
 #include "preload/sys.h"
 
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -122,6 +123,11 @@ uint64_t eeg_resource_limit(int resource)
 bool eeg_back_off(unsigned *steps)
 {
 	struct timespec pause = { .tv_nsec = *steps < 100 ? 10000 : 1000000 };
+	uint32_t never = 0;
 
-	return ++*steps <= 1000 && eeg_sys(SYS_nanosleep, &pause) != -EPERM;
+	/* nanosleep() would spoil the restart of a sleep that eeg-record has
+	 * borrowed the thread from. */
+	return ++*steps <= 1000 &&
+	       eeg_sys(SYS_futex, &never, FUTEX_WAIT_PRIVATE, 0, &pause) !=
+		       -EPERM;
 }

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "preload/lease.h"
 #include "preload/memory.h"
 
 #define PROBES 8
@@ -40,10 +41,27 @@ const void *eeg_table_find(const struct eeg_table *table, uint64_t key)
 	return NULL;
 }
 
+static size_t level_size(const struct eeg_table *table, unsigned level)
+{
+	return ((1UL << level_bits(level)) + PROBES) *
+	       (1 + table->value_words) * sizeof(uint64_t);
+}
+
+/* A forked child does this once, but a process may be attached to for ever. */
+void eeg_table_forget(struct eeg_table *table)
+{
+	for (unsigned level = 0; level < EEG_TABLE_LEVELS; level++) {
+		if (table->levels[level] && eeg_is_attached && !eeg_sandboxed)
+			eeg_release_pages(table->levels[level],
+					  (uint32_t)level_size(table, level));
+		else
+			table->levels[level] = NULL;
+	}
+}
+
 static uint64_t *map_level(struct eeg_table *table, unsigned level)
 {
-	size_t size = ((1UL << level_bits(level)) + PROBES) *
-		      (1 + table->value_words) * sizeof(uint64_t);
+	size_t size = level_size(table, level);
 	uint64_t *entries = eeg_load(&table->levels[level]);
 
 	if (entries)

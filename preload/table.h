@@ -23,6 +23,9 @@ const void *eeg_table_find(const struct eeg_table *table, uint64_t key);
 /* Does nothing if there is no room. */
 void eeg_table_add(struct eeg_table *table, uint64_t key, const void *value);
 
+/* Empties it, for a new file. No other thread is using it. */
+void eeg_table_forget(struct eeg_table *table);
+
 /* For tables of one word whose values do change. Getting gives 0 for none. */
 void eeg_table_put(struct eeg_table *table, uint64_t key, uint64_t value);
 uint64_t eeg_table_get(const struct eeg_table *table, uint64_t key);

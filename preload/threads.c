@@ -116,6 +116,42 @@ static struct eeg_writer *reuse_writer(uint64_t claimant)
 	return NULL;
 }
 
+bool eeg_writers_are_idle(void)
+{
+	for (uint32_t i = 0; i < eeg_smaller(slots_used, MAX_WRITERS); i++) {
+		if (!slots[i].owner)
+			continue;
+		if (eeg_sys(SYS_tgkill, eeg_gate.pid, (uint32_t)slots[i].owner,
+			    0) == -ESRCH)
+			slots[i].exiting = true;
+		else if (eeg_load(&slots[i].writer->busy))
+			return false;
+	}
+	return true;
+}
+
+static void enter_generation(struct eeg_writer *writer)
+{
+	writer->stream = writer->slot + 1;
+	writer->epoch = UINT64_MAX;
+	writer->generation = eeg_gate.generation;
+	writer->module_era = eeg_load(&eeg_module_era);
+	writer->folding = eeg_settings.fold;
+	writer->last_ticks = eeg_self.anchors[0].ticks;
+}
+
+/* One from an earlier attachment forgets all that it knew of that file. */
+static void renew(struct eeg_writer *writer)
+{
+	memset(writer, 0, offsetof(struct eeg_writer, tid));
+	memset(writer->readable_pages, 0,
+	       offsetof(struct eeg_writer, details) -
+		       offsetof(struct eeg_writer, readable_pages));
+	memset(writer->memo, 0, sizeof(writer->memo));
+	memset(writer->folds, 0, sizeof(writer->folds));
+	enter_generation(writer);
+}
+
 static struct eeg_writer *new_writer(uint64_t owner)
 {
 	struct eeg_writer *writer;
@@ -128,12 +164,7 @@ static struct eeg_writer *new_writer(uint64_t owner)
 	if (index >= MAX_WRITERS)
 		return NULL;
 	writer->slot = index;
-	writer->stream = index + 1;
-	writer->epoch = UINT64_MAX;
-	writer->generation = eeg_gate.generation;
-	writer->module_era = eeg_load(&eeg_module_era);
-	writer->folding = eeg_settings.fold;
-	writer->last_ticks = eeg_self.anchors[0].ticks;
+	enter_generation(writer);
 	slots[index].writer = writer;
 	eeg_store(&slots[index].owner, owner);
 	return writer;
@@ -153,6 +184,8 @@ static struct eeg_writer *claim_writer(void)
 		writer = new_writer(owner);
 	if (!writer)
 		return NULL;
+	if (writer->generation != eeg_gate.generation)
+		renew(writer);
 	if (writer->busy)
 		eeg_writer_recover(writer);
 	writer->busy = 0;
@@ -175,7 +208,7 @@ static void add_lane(void *result)
 		return;
 	*(struct eeg_writer **)result = eeg_thread.lanes[lane] = writer;
 	if (!lane)
-		eeg_sampler_join_thread(writer);
+		eeg_sampler_join_thread(writer, writer->tid == eeg_gate.pid);
 }
 
 static void add_sample_writer(void *unused)
@@ -193,12 +226,42 @@ struct eeg_writer *eeg_writer_for_samples(void)
 	return eeg_thread.sample_writer;
 }
 
+/* In a forked child, they are the parent's. */
+static bool can_keep_lanes(void)
+{
+	const struct eeg_writer *first = eeg_thread.lanes[0];
+
+	for (int i = 0; i < EEG_LANES && eeg_thread.lanes[i]; i++)
+		if (eeg_thread.lanes[i]->busy)
+			return false;
+	return first && slots[first->slot].writer == first &&
+	       !eeg_process_is_borrowed();
+}
+
+static void renew_lanes(void *unused)
+{
+	(void)unused;
+	/* A signal handler may have got here first. */
+	if (eeg_thread.generation == eeg_gate.generation)
+		return;
+	for (int i = 0; i < EEG_LANES && eeg_thread.lanes[i]; i++)
+		renew(eeg_thread.lanes[i]);
+	if (eeg_thread.sample_writer)
+		renew(eeg_thread.sample_writer);
+	eeg_thread.overhead_count = eeg_thread.short_ticks = 0;
+	eeg_thread.generation = eeg_gate.generation;
+	eeg_sampler_join_thread(eeg_thread.lanes[0], true);
+}
+
 struct eeg_writer *eeg_writer_attach(void)
 {
 	struct eeg_writer *writer = NULL;
 	uint64_t began_ticks;
 
-	if (eeg_thread.generation != eeg_gate.generation) {
+	if (eeg_thread.generation != eeg_gate.generation && can_keep_lanes()) {
+		eeg_run_inside(renew_lanes, NULL, NULL);
+		eeg_thread.writer = eeg_thread.lanes[0];
+	} else if (eeg_thread.generation != eeg_gate.generation) {
 		forget_lanes();
 		eeg_thread_adopt_serial(eeg_thread_new_serial());
 	}

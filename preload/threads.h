@@ -16,8 +16,7 @@ struct eeg_writer *eeg_writer_attach(void);
 
 /*
  * One that only the handler of samples uses, so that a sample never comes
- * between the halves of a call. It needs no marking as busy. NULL if there is
- * none.
+ * between the halves of a call. NULL if there is none.
  */
 struct eeg_writer *eeg_writer_for_samples(void);
 
@@ -56,9 +55,10 @@ EEG_INLINE struct eeg_writer *eeg_writer_take(struct eeg_writer *writer)
 	writer->busy = here;
 	eeg_signal_fence();
 	/* A signal handler may have forked since eeg_writer_for(). */
-	if (unlikely(writer->generation != eeg_gate.generation))
-		return NULL;
-	return writer;
+	if (likely(writer->generation == eeg_gate.generation))
+		return writer;
+	writer->busy = 0;
+	return NULL;
 }
 
 /* Numbers threads in the order of their creation, from 1. */
@@ -71,5 +71,8 @@ void eeg_thread_adopt_serial(uint32_t serial);
 void eeg_thread_is_exiting(void);
 
 void eeg_threads_disinherit(void);
+
+/* Between two attachments. It also notes whose threads have ended. */
+bool eeg_writers_are_idle(void);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include "preload/budget.h"
 #include "preload/clock.h"
+#include "preload/lease.h"
 #include "preload/run.h"
 #include "preload/state.h"
 
@@ -31,8 +32,9 @@ bool eeg_window_is_ahead(void)
 
 bool eeg_window_is_over(void)
 {
-	return eeg_settings.duration_ns &&
-	       eeg_monotonic_ns() >= start_ns() + eeg_settings.duration_ns;
+	return !eeg_lease_left_ns() ||
+	       (eeg_settings.duration_ns &&
+		eeg_monotonic_ns() >= start_ns() + eeg_settings.duration_ns);
 }
 
 bool eeg_window_is_paused(void)
@@ -87,6 +89,10 @@ void eeg_window_schedule(const struct eeg_anchor *now)
 	/* Readers then never extrapolate further than the span they know. */
 	uint64_t wait_ns = eeg_smaller(age_ns, ANCHOR_INTERVAL_NS);
 
+	wait_ns = eeg_smaller(wait_ns, eeg_lease_left_ns());
+	/* Each thread's next hook then looks, and one of them lets go. */
+	if (!wait_ns)
+		eeg_process_new_epoch();
 	if (eeg_settings.duration_ns && now->monotonic_ns >= end_ns)
 		stop_at(now->ticks -
 			ticks_in(

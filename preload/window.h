@@ -8,7 +8,8 @@
 
 #include "preload/sys.h"
 
-/* Whether EEG_DELAY has yet to pass, and whether EEG_DURATION has. */
+/* Whether EEG_DELAY has yet to pass, and whether EEG_DURATION or the lease has.
+ */
 bool eeg_window_is_ahead(void);
 bool eeg_window_is_over(void);
 

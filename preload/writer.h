@@ -98,8 +98,6 @@ struct eeg_writer {
 
 	uint32_t stream;
 	uint32_t sequence;
-	uint32_t tid;
-	uint32_t slot;
 	uint64_t calls_before_block;
 	uint32_t module_era;
 	uint32_t checks_used;
@@ -107,6 +105,9 @@ struct eeg_writer {
 				definitions block */
 	struct eeg_appender definitions;
 	struct eeg_appender counters;
+	/* These five outlast a file. */
+	uint32_t tid;
+	uint32_t slot;
 	struct eeg_spans *spans[EEG_SPAN_LISTS];
 	void *spare_observations; /* a list that a hook keeps for the thread */
 	struct eeg_sampler *sampler; /* it passes to the next thread too */

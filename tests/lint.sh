@@ -33,8 +33,9 @@ may_include tools/analysis 'format|tools/(base|trace|graph|analysis)'
 may_include tools/render 'format|tools/(base|trace|graph|analysis|render)'
 may_include tools/common 'format|tools/(base|trace|import|merge|graph|analysis|render|common)'
 for folder in tools/*/; do
-	# eeg-record writes into the library's folder, by the library's rules.
-	may_include "$folder" "format|tools$([[ $folder != tools/record/ ]] || echo '|preload')"
+	# eeg-record writes into the library's folder, by the library's rules, and
+	# reads Python's objects as the library does.
+	may_include "$folder" "format|tools$([[ $folder != tools/record/ ]] || echo '|preload|hooks/runtimes/python')"
 done
 
 # The recorder's files call each other one way. arch/ holds its entry points.

@@ -21,6 +21,7 @@
 #define EEG_ARCH_MACHINE EM_AARCH64
 #define EEG_ARCH_VDSO_CLOCK "__kernel_clock_gettime"
 #define EEG_ARCH_RELOCATION_RELATIVE R_AARCH64_RELATIVE
+#define EEG_ARCH_RELOCATION_SLOT R_AARCH64_JUMP_SLOT
 #define EEG_ARCH_RELOCATION_IS_ADDRESS(type)                              \
 	((type) == R_AARCH64_JUMP_SLOT || (type) == R_AARCH64_GLOB_DAT || \
 	 (type) == R_AARCH64_ABS64)

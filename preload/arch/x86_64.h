@@ -19,6 +19,7 @@
 #define EEG_ARCH_MACHINE EM_X86_64
 #define EEG_ARCH_VDSO_CLOCK "__vdso_clock_gettime"
 #define EEG_ARCH_RELOCATION_RELATIVE R_X86_64_RELATIVE
+#define EEG_ARCH_RELOCATION_SLOT R_X86_64_JUMP_SLOT
 #define EEG_ARCH_RELOCATION_IS_ADDRESS(type)                            \
 	((type) == R_X86_64_JUMP_SLOT || (type) == R_X86_64_GLOB_DAT || \
 	 (type) == R_X86_64_64)

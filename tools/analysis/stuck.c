@@ -83,7 +83,8 @@ static void locate(struct eeg_stuck *stuck, eeg_ref row, int64_t to_ns)
 		thread->site = at->site;
 	/* The kernel's word is all that there is of a process without the
 	 * library. */
-	if ((eeg_process_of(stuck->trace, row)->remarks &
+	if (!thread->is_in_call &&
+	    (eeg_process_of(stuck->trace, row)->remarks &
 	     EEG_REMARK_KERNEL_ONLY) &&
 	    (at = eeg_track_before(&switches, ts)) &&
 	    at->state != EEG_STATE_CPU &&

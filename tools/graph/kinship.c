@@ -60,9 +60,11 @@ static void relate(struct eeg_kinship *kinship, eeg_ref row)
 	eeg_ref before = kin->earlier_with_pid =
 		eeg_map_get(&kinship->latest_with_pid, key);
 
-	if (before && (rows[before].ending == EEG_ENDING_EXEC ||
-		       (process->start_jiffies &&
-			rows[before].start_jiffies == process->start_jiffies)))
+	/* What it did between two attachments is not known. */
+	if (before && !(rows[before].remarks & EEG_REMARK_DETACHED) &&
+	    (rows[before].ending == EEG_ENDING_EXEC ||
+	     (process->start_jiffies &&
+	      rows[before].start_jiffies == process->start_jiffies)))
 		kin->previous_image = before;
 	else
 		kin->parent =

@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The records of a process file that become rows of the trace. */
+#include <inttypes.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "tools/base/parallel.h"
 #include "tools/import/address.h"
 #include "tools/import/process_input.h"
+#include "tools/trace/frames.h"
 #include "tools/trace/symbols/symbols.h"
 
 #define BUILD_ID_MAX 64
@@ -28,9 +31,8 @@ void eeg_define_process(struct eeg_process_input *input,
 	process->tags = take_string(input->trace, fields);
 }
 
-static eeg_ref take_build_id(struct eeg_trace *trace, struct eeg_cursor *fields)
+static eeg_ref name_build_id(struct eeg_trace *trace, struct eeg_cursor id)
 {
-	struct eeg_cursor id = eeg_cursor_bytes(fields);
 	char text[2 * BUILD_ID_MAX + 1] = "";
 
 	for (size_t i = 0; i < id.left && i < BUILD_ID_MAX; i++) {
@@ -40,6 +42,30 @@ static eeg_ref take_build_id(struct eeg_trace *trace, struct eeg_cursor *fields)
 	return eeg_intern(trace, text);
 }
 
+/* A user's files are in a folder below the trace's. */
+static void find_copy(struct eeg_process_input *input, eeg_ref module,
+		      struct eeg_cursor id)
+{
+	struct eeg_trace *trace = input->trace;
+	uint64_t key = eeg_copy_key(
+		id.next, id.left,
+		eeg_string(trace, trace->modules.rows[module].path),
+		trace->processes.rows[input->process].tree_id);
+	const char *name = input->file.name;
+	int length = (int)(eeg_leaf_name(name) - name);
+
+	for (int up = 0; up < 2 && !eeg_map_get(&trace->copies, module); up++) {
+		char *path =
+			eeg_format("%.*s%s" EEG_COPIES_FOLDER "/%016" PRIx64,
+				   length, name, up ? "../" : "", key);
+
+		if (!access(path, R_OK))
+			eeg_map_put(&trace->copies, module,
+				    eeg_intern(trace, path));
+		free(path);
+	}
+}
+
 void eeg_define_module(struct eeg_process_input *input,
 		       struct eeg_cursor *fields)
 {
@@ -47,12 +73,14 @@ void eeg_define_module(struct eeg_process_input *input,
 	struct eeg_mapping mapping = { .process = input->process };
 	uint64_t number = eeg_cursor_varint(fields);
 	struct eeg_module module = { 0 };
+	struct eeg_cursor id;
 
 	mapping.loaded_ns = (int64_t)eeg_cursor_varint(fields);
 	mapping.base = eeg_cursor_varint(fields);
 	mapping.start = eeg_cursor_varint(fields);
 	mapping.end = eeg_cursor_varint(fields);
-	module.build_id = take_build_id(trace, fields);
+	id = eeg_cursor_bytes(fields);
+	module.build_id = name_build_id(trace, id);
 	module.path = take_string(trace, fields);
 	if (fields->failed)
 		return;
@@ -60,6 +88,8 @@ void eeg_define_module(struct eeg_process_input *input,
 		module.loaded_wall_ns =
 			(int64_t)input->scale.anchors.items[0].wall_ns;
 	mapping.module = eeg_table_intern(&trace->modules.any, &module);
+	if (input->was_running)
+		find_copy(input, mapping.module, id);
 	eeg_map_put(&input->modules, number,
 		    eeg_table_append(&trace->mappings.any, &mapping));
 }

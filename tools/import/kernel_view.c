@@ -7,7 +7,7 @@
 
 #define KERNEL_REMARKS                                                     \
 	(EEG_REMARK_SWITCHES | EEG_REMARK_WAKEUPS | EEG_REMARK_SCHEDSTAT | \
-	 EEG_REMARK_KERNEL_LOST)
+	 EEG_REMARK_KERNEL_LOST | EEG_REMARK_HIDDEN)
 
 static void catch_up(struct eeg_kernel_joiner *joiner,
 		     const struct eeg_trace *trace)
@@ -44,6 +44,11 @@ static bool is_seen_in(const struct eeg_trace *trace,
 	    host->time_namespace != self->time_namespace ||
 	    strncmp(eeg_string(trace, host->boot_id), self->boot_id,
 		    sizeof(self->boot_id)) != 0)
+		return false;
+	/* Of an earlier attachment. */
+	if ((process->remarks & EEG_REMARK_DETACHED) &&
+	    process->end_ns < from_ns &&
+	    !(process->remarks & EEG_REMARK_KERNEL_ONLY))
 		return false;
 	if (view->remarks & (EEG_REMARK_ATTACHED | EEG_REMARK_SCHEDSTAT))
 		return process->start_jiffies == self->start_jiffies &&

@@ -176,6 +176,13 @@ void eeg_account_for_process(struct eeg_process_input *input,
 	process->own_pause_max_ns =
 		eeg_ticks_length(scale, header->own_pause_max_ticks);
 	process->cpu_ns = header->cpu_ns;
+	/* Nothing is missing of the time that was asked for. */
+	if (header->stop_reason == EEG_STOP_DETACHED) {
+		process->end_ns = process->stop_ns;
+		process->stop_reason = process->stop_ns = process->cpu_ns = 0;
+		process->ending = EEG_ENDING_STILL_RUNNING;
+		process->remarks |= EEG_REMARK_DETACHED;
+	}
 	add_pauses(input, header);
 	eeg_for_each(former, &input->former_names) {
 		former->until_ns =
@@ -232,8 +239,13 @@ static bool take_in(struct eeg_process_input *input, eeg_sources *sources)
 		return false;
 	if (!input->process && !eeg_add_process(input, &header))
 		return false;
-	if (header.ending == EEG_ENDING_NONE &&
-	    eeg_is_running(&header.identity))
+	input->net_namespace = header.identity.net_namespace;
+	input->was_running =
+		header.remarks & (EEG_REMARK_ATTACHED | EEG_REMARK_FOLLOWED);
+	if (header.stop_reason == EEG_STOP_DETACHED)
+		input->detached_ticks = header.stop_ticks;
+	else if (header.ending == EEG_ENDING_NONE &&
+		 eeg_is_running(&header.identity))
 		input->running_ticks = eeg_ticks_now(&header);
 	eeg_ticks_add(&input->scale, &header.identity.anchors[0]);
 	eeg_ticks_add(&input->scale, &header.identity.anchors[1]);

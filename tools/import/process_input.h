@@ -69,7 +69,10 @@ struct eeg_process_input {
 		*joiner;     /* while a kernel view is being added */
 	bool is_overwriting; /* it has begun to reuse its oldest blocks */
 	bool drops_samples;  /* of a kernel view: the library has better ones */
-	bool is_joined;	     /* another input made ->process */
+	bool was_running; /* it, or an ancestor, when eeg-record began to watch
+			   */
+	uint64_t detached_ticks; /* not 0: what came later is left out */
+	bool is_joined;		 /* another input made ->process */
 	struct eeg_tick_scale scale;
 
 	/* From the file's numbers to the trace's rows. */

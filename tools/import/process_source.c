@@ -134,6 +134,30 @@ static bool is_dropped(const struct stream *stream,
 	       event->subject;
 }
 
+/* An attached library learns only at its next anchor that it has been let go.
+ */
+static bool outlasts_attachment(const struct stream *stream,
+				const struct eeg_record *record)
+{
+	return stream->input->detached_ticks &&
+	       record->start_ticks + record->outcome.ticks >
+		       stream->input->detached_ticks;
+}
+
+/* It was still in flight then, unless it began later or is no call. */
+static bool make_last_event(struct stream *stream, struct eeg_record *record)
+{
+	uint64_t site = eeg_known_site(stream->input, record->site);
+	enum eeg_kind kind = site & ((1 << EEG_KIND_BITS) - 1);
+
+	if (record->start_ticks > stream->input->detached_ticks ||
+	    kind == EEG_KIND_SCHEDULE)
+		return false;
+	record->outcome = (struct eeg_outcome){ 0 };
+	eeg_make_event(&stream->maker, record, true, &stream->source.event);
+	return true;
+}
+
 static bool next_event(struct eeg_source *source)
 {
 	struct stream *stream = (struct stream *)source;
@@ -146,6 +170,11 @@ static bool next_event(struct eeg_source *source)
 			if (record.type == EEG_RECORD_CALL) {
 				if (!record.outcome.returned)
 					find_return(stream, &record, start);
+				if (outlasts_attachment(stream, &record)) {
+					if (make_last_event(stream, &record))
+						return true;
+					continue;
+				}
 				eeg_make_event(&stream->maker, &record, false,
 					       &source->event);
 				if (!is_dropped(stream, &source->event))
@@ -162,10 +191,13 @@ static bool next_event(struct eeg_source *source)
 		if (stream->in_flight) {
 			record = *stream->in_flight;
 			find_return(stream, &record, NULL);
-			eeg_make_event(&stream->maker, &record,
-				       stream->block == stream->end,
-				       &source->event);
 			stream->in_flight = NULL;
+			if (!outlasts_attachment(stream, &record))
+				eeg_make_event(&stream->maker, &record,
+					       stream->block == stream->end,
+					       &source->event);
+			else if (!make_last_event(stream, &record))
+				continue;
 			return true;
 		}
 		if (stream->block == stream->end)

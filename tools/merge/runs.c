@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "tools/merge/runs.h"
 
+#include "format/process_file.h"
 #include "tools/trace/timeline.h"
 
 struct tree {
@@ -36,7 +37,8 @@ void eeg_number_runs(struct eeg_trace *trace)
 		uint64_t index = eeg_map_get(&by_id, own.id);
 		struct tree *tree = index ? &trees.items[index - 1] : NULL;
 
-		if (process->ending == EEG_ENDING_STILL_RUNNING)
+		if (process->ending == EEG_ENDING_STILL_RUNNING &&
+		    !(process->remarks & EEG_REMARK_DETACHED))
 			own.end_ns = INT64_MAX;
 		if (!tree) {
 			eeg_list_add(&trees, own);

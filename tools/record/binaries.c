@@ -3,14 +3,20 @@
 
 #include <elfutils/libdwelf.h>
 #include <gelf.h>
+#include <inttypes.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "format/checksum.h"
+#include "preload/attach_request.h"
+#include "preload/text.h"
 #include "tools/base/files.h"
 
 #define VDSO "[vdso]"
+#define DELETED " (deleted)"
+#define ATTACHED "/memfd:" EEG_LIBRARY
 #define NO_RULE 1
 
 /* Every 64-bit process has the same one as ours. */
@@ -27,15 +33,42 @@ static Elf *open_vdso(struct eeg_mapped_binary *binary)
 	return elf_memory(binary->copy, size);
 }
 
-static Elf *open_file(const struct eeg_mapping_facts *facts)
+/* It frees the path. With an inode, no other file will do. */
+static int open_as(char *path, uint64_t inode)
 {
-	char *path = eeg_format("/proc/%u/root%s", facts->pid, facts->path);
 	int fd = eeg_open_regular(path);
-	Elf *elf;
+	struct stat info;
 
 	free(path);
-	/* The process may be gone already. */
-	fd = fd < 0 ? eeg_open_regular(facts->path) : fd;
+	if (fd < 0 || !inode || (!fstat(fd, &info) && info.st_ino == inode))
+		return fd;
+	close(fd);
+	return -1;
+}
+
+static Elf *open_file(struct eeg_mapped_binary *binary,
+		      const struct eeg_mapping_facts *facts)
+{
+	int fd = open_as(eeg_format("%s", binary->path), facts->inode);
+	Elf *elf;
+
+	binary->is_elsewhere = fd < 0;
+	if (fd < 0)
+		fd = open_as(eeg_format("/proc/%u/map_files/%" PRIx64
+					"-%" PRIx64,
+					facts->pid, facts->start, facts->end),
+			     0);
+	if (fd < 0)
+		fd = open_as(eeg_format("/proc/%u/exe", facts->pid),
+			     facts->inode);
+	if (fd < 0)
+		fd = open_as(
+			eeg_format("/proc/%u/root%s", facts->pid, facts->path),
+			0);
+	/* The process may be gone already, and an overlay has inodes of its
+	 * own. */
+	if (fd < 0 && !strstr(facts->path, DELETED))
+		fd = open_as(eeg_format("%s", facts->path), 0);
 	if (fd < 0)
 		return NULL;
 	elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
@@ -55,7 +88,9 @@ open_binary(const struct eeg_mapping_facts *facts)
 	elf_version(EV_CURRENT);
 	binary->path =
 		eeg_format("%s", is_vdso ? "linux-vdso.so.1" : facts->path);
-	binary->elf = is_vdso ? open_vdso(binary) : open_file(facts);
+	if (strstr(binary->path, DELETED))
+		*strstr(binary->path, DELETED) = '\0';
+	binary->elf = is_vdso ? open_vdso(binary) : open_file(binary, facts);
 	if (elf_kind(binary->elf) != ELF_K_ELF)
 		return binary;
 	binary->tables = dwarf_getcfi_elf(binary->elf);
@@ -86,15 +121,23 @@ static bool find_base(Elf *elf, const struct eeg_mapping_facts *facts,
 void eeg_add_code(struct eeg_binaries *binaries, eeg_code_map *map,
 		  const struct eeg_mapping_facts *facts)
 {
-	uint64_t key = eeg_checksum_more(facts->inode, facts->path,
-					 strlen(facts->path));
-	struct eeg_code code = { .start = facts->start, .end = facts->end };
+	/* Each process has a copy of its own, which only this file can name. */
+	bool is_copy = eeg_starts_with(facts->path, ATTACHED);
+	struct eeg_mapping_facts file = *facts;
+	uint64_t key;
+	struct eeg_code code = { .start = facts->start,
+				 .end = facts->end,
+				 .is_copy = is_copy };
 	size_t kept = 0;
 
+	if (is_copy && binaries->library)
+		file = (struct eeg_mapping_facts){ .path = binaries->library };
+	key = eeg_checksum_more(file.inode, file.path, strlen(file.path));
 	if (facts->inode || !strcmp(facts->path, VDSO)) {
 		code.binary =
 			*eeg_list_entry(&binaries->all, &binaries->indexes, key,
-					open_binary(facts));
+					open_binary(&file));
+		/* libunwind lies further on in the same file. */
 		if (!find_base(code.binary->elf, facts, &code.base))
 			code.binary = NULL;
 	}
@@ -129,6 +172,85 @@ Dwarf_Frame *eeg_rule_at(struct eeg_mapped_binary *binary, uint64_t offset)
 	return rule;
 }
 
+static void read_exports(struct eeg_mapped_binary *binary)
+{
+	GElf_Shdr header;
+	GElf_Sym symbol;
+
+	if (binary->exports.items)
+		return;
+	eeg_list_reserve(&binary->exports, 1);
+	for (Elf_Scn *section = NULL;
+	     (section = elf_nextscn(binary->elf, section));) {
+		Elf_Data *data = gelf_getshdr(section, &header) &&
+						 header.sh_type == SHT_DYNSYM ?
+					 elf_getdata(section, NULL) :
+					 NULL;
+
+		for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+			const char *name = elf_strptr(
+				binary->elf, header.sh_link, symbol.st_name);
+
+			if (name && symbol.st_shndx != SHN_UNDEF)
+				eeg_list_add(&binary->exports,
+					     (struct eeg_export){
+						     name, symbol.st_value,
+						     symbol.st_size });
+		}
+	}
+}
+
+const struct eeg_export *eeg_export_named(struct eeg_mapped_binary *binary,
+					  const char *name)
+{
+	read_exports(binary);
+	eeg_for_each(each, &binary->exports)
+		if (!strcmp(each->name, name))
+			return each;
+	return NULL;
+}
+
+bool eeg_export_has(struct eeg_mapped_binary *binary, uint64_t offset,
+		    const char *part)
+{
+	read_exports(binary);
+	eeg_for_each(each, &binary->exports)
+		if (offset - each->start < each->size &&
+		    strstr(each->name, part))
+			return true;
+	return false;
+}
+
+const uint8_t *eeg_bytes_at(const struct eeg_mapped_binary *binary,
+			    uint64_t offset, size_t size)
+{
+	size_t length = 0;
+	const char *file = elf_rawfile(binary->elf, &length);
+	GElf_Phdr segment;
+
+	for (int i = 0; file && gelf_getphdr(binary->elf, i, &segment); i++) {
+		uint64_t into = offset - segment.p_vaddr,
+			 at = segment.p_offset + into;
+
+		if (segment.p_type == PT_LOAD && into < segment.p_filesz &&
+		    at < length && size <= length - at)
+			return (const uint8_t *)file + at;
+	}
+	return NULL;
+}
+
+bool eeg_binary_is(const struct eeg_mapped_binary *binary, const char *name)
+{
+	return eeg_starts_with(eeg_leaf_of(binary->path), name);
+}
+
+bool eeg_is_libc(const struct eeg_code *code)
+{
+	return code && (eeg_binary_is(code->binary, "libc.so") ||
+			eeg_binary_is(code->binary, "libc-2.") ||
+			eeg_binary_is(code->binary, "libpthread"));
+}
+
 void eeg_binaries_free(struct eeg_binaries *binaries)
 {
 	eeg_for_each(each, &binaries->all) {
@@ -139,6 +261,7 @@ void eeg_binaries_free(struct eeg_binaries *binaries)
 			if (binary->rules.entries[i].value != NO_RULE)
 				free((void *)binary->rules.entries[i].value);
 		eeg_map_free(&binary->rules);
+		eeg_list_free(&binary->exports);
 		dwarf_cfi_end(binary->tables);
 		elf_end(binary->elf);
 		free(binary->copy);

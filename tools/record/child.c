@@ -12,10 +12,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "preload/attach_request.h"
 #include "tools/base/files.h"
 #include "tools/common/command.h"
-
-#define LIBRARY "libeegpre.so"
 
 /* As shells have them. */
 enum {
@@ -24,26 +23,34 @@ enum {
 	KILLED = 128,
 };
 
-/* Beside this command, or installed with it. The loader splits paths at spaces
- * and colons. */
+char *eeg_library_path(void)
+{
+	static const char *const places[] = { EEG_LIBRARY,
+					      "../lib/" EEG_LIBRARY };
+	char *real = NULL;
+
+	for (size_t i = 0; !real && i < EEG_COUNT_OF(places); i++) {
+		char *path = eeg_beside_program(places[i]);
+
+		real = realpath(path, NULL);
+		free(path);
+	}
+	return real;
+}
+
+/* The loader splits paths at spaces and colons. */
 static char *find_library(void)
 {
-	static const char *const places[] = { LIBRARY, "../lib/" LIBRARY };
+	char *path = eeg_library_path();
 
-	for (size_t i = 0; i < EEG_COUNT_OF(places); i++) {
-		char *path = eeg_beside_program(places[i]),
-		     *real = realpath(path, NULL);
-
-		free(path);
-		if (real && !strpbrk(real, " :"))
-			return real;
-		if (real)
-			eeg_warn("%s: LD_PRELOAD cannot hold a space or a "
-				 "colon; trying " LIBRARY " by name",
-				 real);
-		free(real);
-	}
-	return eeg_format(LIBRARY);
+	if (path && !strpbrk(path, " :"))
+		return path;
+	if (path)
+		eeg_warn("%s: LD_PRELOAD cannot hold a space or a colon; "
+			 "trying " EEG_LIBRARY " by name",
+			 path);
+	free(path);
+	return eeg_format(EEG_LIBRARY);
 }
 
 static __attribute__((noreturn)) void become(char **words, const char *folder,
@@ -52,7 +59,7 @@ static __attribute__((noreturn)) void become(char **words, const char *folder,
 	const char *others = getenv("LD_PRELOAD");
 	char byte;
 
-	if (!others || !strstr(others, LIBRARY))
+	if (!others || !strstr(others, EEG_LIBRARY))
 		setenv("LD_PRELOAD",
 		       eeg_format(others && *others ? "%s:%s" : "%s",
 				  find_library(), others),

@@ -15,6 +15,9 @@ struct eeg_child {
 	bool has_ended;
 };
 
+/* Beside this command, or installed with it; or NULL. The caller frees it. */
+char *eeg_library_path(void);
+
 /* `words` may be NULL, for no child. Prints the error, if any. */
 bool eeg_child_prepare(struct eeg_child *child, char **words,
 		       const char *folder);

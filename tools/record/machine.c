@@ -9,20 +9,25 @@
 
 #include "preload/settings.h"
 
-eeg_numbers eeg_list_tasks(uint32_t pid)
+eeg_numbers eeg_list_numbers(char *path)
 {
-	char *path = eeg_format(pid ? "/proc/%u/task" : "/proc", pid);
 	DIR *folder = opendir(path);
 	eeg_numbers tasks = { 0 };
 
 	for (const struct dirent *entry; folder && (entry = readdir(folder));)
-		if (*entry->d_name > '0' && *entry->d_name <= '9')
+		if (*entry->d_name >= '0' && *entry->d_name <= '9')
 			eeg_list_add(&tasks, (uint32_t)strtoul(entry->d_name,
 							       NULL, 10));
 	if (folder)
 		closedir(folder);
 	free(path);
 	return tasks;
+}
+
+eeg_numbers eeg_list_tasks(uint32_t pid)
+{
+	return eeg_list_numbers(
+		eeg_format(pid ? "/proc/%u/task" : "/proc", pid));
 }
 
 eeg_numbers eeg_list_cpus(void)

@@ -9,6 +9,9 @@
 
 typedef EEG_LIST(uint32_t) eeg_numbers;
 
+/* The entries of a folder that are numbers. It frees the path. */
+eeg_numbers eeg_list_numbers(char *path);
+
 /* With pid 0, the machine's processes; else that one's threads. The caller
  * frees it. */
 eeg_numbers eeg_list_tasks(uint32_t pid);

@@ -63,18 +63,24 @@ static bool watch_all(struct eeg_perf *perf,
 		      const struct eeg_perf_options *options,
 		      const eeg_numbers *cpus)
 {
-	eeg_numbers threads = eeg_list_tasks(options->pid);
-	int error = threads.count ? 0 : ESRCH;
+	int error = 0;
 
 	perf->points = eeg_tracepoints_open(&perf->rings, cpus);
 	if (!perf->points)
 		eeg_rings_close(&perf->rings);
-	eeg_for_each(tid, &threads)
-		eeg_for_each(cpu, cpus)
-			if (!error && !watch_on(perf, options, *tid, *cpu) &&
-			    errno != ESRCH)
-				error = errno;
-	eeg_list_free(&threads);
+	for (size_t i = 0; i < options->pids.count; i++) {
+		eeg_numbers threads = eeg_list_tasks(options->pids.items[i]);
+
+		/* A child may be another user's. */
+		eeg_for_each(tid, &threads)
+			eeg_for_each(cpu, cpus)
+				if (!error &&
+				    !watch_on(perf, options, *tid, *cpu) &&
+				    errno != ESRCH &&
+				    !(i && (errno == EACCES || errno == EPERM)))
+					error = errno;
+		eeg_list_free(&threads);
+	}
 	errno = error;
 	return !error;
 }
@@ -124,6 +130,7 @@ static void switch_in(struct eeg_perf *perf, struct eeg_watched_thread *thread,
 	struct eeg_view *view = thread->process->view;
 	const char *preemptor = NULL;
 
+	eeg_thread_woke(thread, stamp->ns);
 	if (!thread->events.is_open)
 		return;
 	if (!thread->was_preempted &&
@@ -180,7 +187,9 @@ static void take_sample(struct eeg_watched_thread *thread,
 	struct eeg_watched_process *process = thread->process;
 	uint32_t site;
 
-	if (words[1] != PERF_SAMPLE_REGS_ABI_64)
+	/* Looks have sampled that one, with its script's frames. */
+	if (words[1] != PERF_SAMPLE_REGS_ABI_64 ||
+	    (words[0] != 1 && thread->python.state && !process->library_ns))
 		return;
 	site = eeg_unwind_sample(
 		process->view, &process->code,

@@ -8,7 +8,7 @@
 struct eeg_perf;
 
 struct eeg_perf_options {
-	uint32_t pid;
+	eeg_numbers pids;
 	bool is_attached;   /* else it starts at the process's next exec */
 	uint64_t frequency; /* of samples; 0 for none */
 	uint64_t stack_bytes;

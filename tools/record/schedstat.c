@@ -2,8 +2,22 @@
 #include "tools/record/schedstat.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "format/calls.h"
+
+static void add_child(struct eeg_tasks *tasks, uint32_t pid,
+		      const struct eeg_watched_process *parent)
+{
+	struct eeg_watched_process *child =
+		eeg_watch_process(tasks, pid, eeg_now_ns(), false);
+
+	if (!child)
+		return;
+	child->lease = parent->lease;
+	child->view->header.remarks |=
+		parent->view->header.remarks & EEG_REMARK_PEER;
+}
 
 static void find_children(struct eeg_poller *poller, struct eeg_tasks *tasks)
 {
@@ -12,14 +26,16 @@ static void find_children(struct eeg_poller *poller, struct eeg_tasks *tasks)
 	struct eeg_task_status status;
 
 	eeg_for_each(pid, &pids) {
-		if (eeg_watched(tasks, *pid))
+		if (eeg_watched(tasks, *pid) || *pid == (uint32_t)getpid())
 			continue;
 		if (eeg_map_get(&poller->strangers, *pid) ||
 		    !eeg_read_status(*pid, &status) || status.state == 'Z' ||
 		    !eeg_watched_process(tasks, status.parent_pid))
 			eeg_map_put(&strangers, *pid, true);
 		else if (!eeg_watched_process(tasks, *pid))
-			eeg_watch_process(tasks, *pid, eeg_now_ns(), false);
+			add_child(
+				tasks, *pid,
+				eeg_watched_process(tasks, status.parent_pid));
 	}
 	eeg_map_free(&poller->strangers);
 	poller->strangers = strangers;
@@ -34,8 +50,7 @@ static void poll_thread(const struct eeg_poller *poller,
 	uint64_t running_ns, ready_ns, ns = eeg_now_ns();
 	struct eeg_task_status status;
 
-	if (!eeg_read_schedstat(process->view->header.identity.pid, tid,
-				&running_ns, &ready_ns))
+	if (!eeg_read_schedstat(process->pid, tid, &running_ns, &ready_ns))
 		return;
 	if (!thread)
 		thread = eeg_watch_thread(
@@ -65,17 +80,17 @@ static void poll_process(const struct eeg_poller *poller,
 			 struct eeg_watched_process *process)
 {
 	struct eeg_identity *identity = &process->view->header.identity;
-	eeg_numbers tids = eeg_list_tasks(identity->pid);
+	eeg_numbers tids = eeg_list_tasks(process->pid);
 	struct eeg_task_status status;
 
 	/* It changes with exec. */
-	if (eeg_read_status(identity->pid, &status))
+	if (eeg_read_status(process->pid, &status))
 		memcpy(identity->name, status.name, sizeof(identity->name));
 	eeg_for_each(tid, &tids)
 		poll_thread(poller, tasks, process, *tid);
 	eeg_list_free(&tids);
 	if (!process->threads.count)
-		eeg_watch_thread(tasks, process, identity->pid, identity->name);
+		eeg_watch_thread(tasks, process, process->pid, identity->name);
 	/* The last to go takes the process with it. */
 	for (size_t i = process->threads.count; i--;)
 		if (process->threads.items[i]->poll != poller->polls)

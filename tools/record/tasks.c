@@ -1,9 +1,13 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "tools/record/tasks.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+
+#include "format/calls.h"
+#include "tools/record/inspect.h"
 
 #define GONE 1
 /* A child that calls exec this soon gets one view for both its images. */
@@ -28,30 +32,69 @@ struct eeg_watched_process *eeg_watched_process(const struct eeg_tasks *tasks,
 	if (leader)
 		return leader->process;
 	eeg_for_each(process, &tasks->processes)
-		if ((*process)->view->header.identity.pid == pid)
+		if ((*process)->pid == pid)
 			return *process;
 	return NULL;
 }
 
+static uint32_t inner_tid(const struct eeg_tasks *tasks, uint32_t tid)
+{
+	struct eeg_task_facts facts = { .inner_tid = tid };
+
+	if (tasks->were_running)
+		eeg_read_task_facts(tid, &facts);
+	return facts.inner_tid;
+}
+
+/* As the library would give it. Of one that has gone, only our number is known.
+ */
+static void identify(const struct eeg_tasks *tasks,
+		     struct eeg_identity *identity, uint32_t pid,
+		     uint32_t parent_pid)
+{
+	uint64_t namespace =
+		tasks->were_running ? eeg_namespace_of(pid, "pid") : 0;
+
+	identity->pid = namespace ? inner_tid(tasks, pid) : pid;
+	identity->pid_namespace =
+		namespace ? namespace : tasks->machine.pid_namespace;
+	identity->parent_pid =
+		!namespace ? parent_pid :
+		eeg_namespace_of(parent_pid, "pid") == namespace ?
+			     inner_tid(tasks, parent_pid) :
+			     0;
+	if (namespace)
+		identity->net_namespace = eeg_namespace_of(pid, "net");
+}
+
 static struct eeg_watched_process *
-add_process(struct eeg_tasks *tasks, const struct eeg_identity *identity,
-	    uint64_t ns, uint32_t remarks)
+add_process(struct eeg_tasks *tasks, uint32_t pid,
+	    const struct eeg_identity *identity, uint64_t ns, uint32_t remarks)
 {
 	struct eeg_watched_process *process = eeg_alloc(1, sizeof(*process));
 
-	process->view = eeg_view_open(&tasks->views, identity, ns,
-				      tasks->remarks | remarks);
+	process->pid = pid;
+	process->view = eeg_view_open(
+		&tasks->views, identity, ns,
+		tasks->remarks | remarks |
+			(tasks->were_running &&
+					 !(remarks & EEG_REMARK_ATTACHED) ?
+				 EEG_REMARK_FOLLOWED :
+				 0));
 	eeg_list_add(&tasks->processes, process);
 	return process;
 }
 
-static void read_mappings(struct eeg_tasks *tasks,
-			  struct eeg_watched_process *process, uint32_t pid)
+void eeg_read_mappings(struct eeg_tasks *tasks,
+		       struct eeg_watched_process *process)
 {
+	uint32_t pid = process->pid;
 	char *path = eeg_format("/proc/%u/maps", pid), *line = NULL;
 	FILE *file = fopen(path, "re");
+	eeg_code_map old = process->code;
 	size_t room = 0;
 
+	process->code = (eeg_code_map){ 0 };
 	while (file && getline(&line, &room, file) > 0) {
 		struct eeg_mapping_facts facts = { .pid = pid };
 		char *at;
@@ -66,6 +109,14 @@ static void read_mappings(struct eeg_tasks *tasks,
 		facts.path = at + strspn(at, " ");
 		eeg_task_mapped(tasks, process, &facts);
 	}
+	eeg_for_each(code, &process->code) {
+		const struct eeg_code *known = eeg_code_at(&old, code->start);
+
+		if (known && known->binary == code->binary &&
+		    known->base == code->base)
+			code->module = known->module;
+	}
+	eeg_list_free(&old);
 	if (file)
 		fclose(file);
 	free(line);
@@ -82,16 +133,15 @@ struct eeg_watched_process *eeg_watch_process(struct eeg_tasks *tasks,
 
 	if (!eeg_read_status(pid, &status))
 		return NULL;
-	identity.pid = pid;
-	identity.parent_pid = status.parent_pid;
+	identify(tasks, &identity, pid, status.parent_pid);
 	identity.start_jiffies = status.start_jiffies;
 	identity.exec_count = FIRST_IMAGE;
 	memcpy(identity.name, status.name, sizeof(identity.name));
-	process = add_process(tasks, &identity, ns,
+	process = add_process(tasks, pid, &identity, ns,
 			      is_attached ? EEG_REMARK_ATTACHED : 0);
 	process->was_forked = !is_attached;
-	if (is_attached)
-		read_mappings(tasks, process, pid);
+	if (tasks->were_running)
+		eeg_read_mappings(tasks, process);
 	return process;
 }
 
@@ -102,13 +152,62 @@ struct eeg_watched_thread *eeg_watch_thread(struct eeg_tasks *tasks,
 	struct eeg_watched_thread *thread = eeg_alloc(1, sizeof(*thread));
 
 	thread->process = process;
-	thread->events.tid = tid;
+	thread->tid = thread->python.tid = tid;
+	thread->events.tid = tid == process->pid ?
+				     process->view->header.identity.pid :
+				     inner_tid(tasks, tid);
+	if (tasks->were_running)
+		thread->events.handle = thread->python.handle =
+			eeg_handle_of(tid);
 	snprintf(thread->events.name, sizeof(thread->events.name), "%.15s",
 		 name);
-	thread->interrupts = thread->events;
+	thread->interrupts = thread->calls = thread->events;
 	eeg_list_add(&process->threads, thread);
 	eeg_map_put(&tasks->threads, tid, (uintptr_t)thread);
 	return thread;
+}
+
+void eeg_thread_sleeps_on(struct eeg_watched_thread *thread)
+{
+	const struct eeg_seen_wait *wait = &thread->wait;
+	struct eeg_view *view = thread->process->view;
+	uint64_t ns = EEG_MAX(thread->events.is_open ? thread->events.last_ns :
+						       wait->seen_ns,
+			      thread->process->library_ns);
+
+	if (!wait->site || thread->calls.is_open)
+		return;
+	if ((wait->owner || wait->notes) &&
+	    eeg_view_begin(view, &thread->calls, eeg_bare_site(EEG_CALL_owner),
+			   ns, wait->subject))
+		eeg_view_end(&thread->calls, ns,
+			     (struct eeg_outcome){ .result = wait->notes,
+						   .extra = wait->owner });
+	eeg_view_begin(
+		view, &thread->calls, wait->site, ns,
+		wait->has_channel ?
+			eeg_view_channel(view, &thread->calls, &wait->channel) :
+			wait->subject);
+}
+
+void eeg_thread_woke(struct eeg_watched_thread *thread, uint64_t ns)
+{
+	enum eeg_kind kind = eeg_call_info(thread->wait.call)->kind;
+
+	/* An earlier wait has ended, and not the one that was seen. */
+	if (!thread->wait.site || ns < thread->wait.seen_ns)
+		return;
+	eeg_thread_sleeps_on(thread);
+	/* What the call returned is not known. */
+	eeg_view_end(&thread->calls, ns,
+		     (struct eeg_outcome){
+			     .result = kind == EEG_KIND_JOIN ||
+						       kind == EEG_KIND_SLEEP ?
+					       0 :
+					       -ENODATA,
+			     .contended = kind == EEG_KIND_LOCK ||
+					  kind == EEG_KIND_WAIT });
+	thread->wait.site = 0;
 }
 
 static void drop_thread(struct eeg_tasks *tasks,
@@ -118,8 +217,9 @@ static void drop_thread(struct eeg_tasks *tasks,
 
 	eeg_view_close_stream(process->view, &thread->events);
 	eeg_view_close_stream(process->view, &thread->interrupts);
-	if (eeg_watched(tasks, thread->events.tid) == thread)
-		eeg_map_put(&tasks->threads, thread->events.tid, GONE);
+	eeg_view_close_stream(process->view, &thread->calls);
+	if (eeg_watched(tasks, thread->tid) == thread)
+		eeg_map_put(&tasks->threads, thread->tid, GONE);
 	eeg_for_each(each, &process->threads)
 		if (*each == thread)
 			*each = process->threads
@@ -151,17 +251,20 @@ void eeg_task_forked(struct eeg_tasks *tasks, struct eeg_watched_thread *parent,
 
 	if (eeg_watched(tasks, tid))
 		return;
-	if (pid != identity.pid) {
-		identity.parent_pid = identity.pid;
-		identity.pid = pid;
+	if (pid != process->pid) {
+		identify(tasks, &identity, pid, process->pid);
 		identity.start_jiffies = UNREAD_JIFFIES | ns;
-		process = add_process(tasks, &identity, ns, EEG_REMARK_FORKED);
+		process = add_process(tasks, pid, &identity, ns,
+				      EEG_REMARK_FORKED |
+					      (process->view->header.remarks &
+					       EEG_REMARK_PEER));
+		process->lease = parent->process->lease;
 		process->was_forked = true;
 		eeg_for_each(code, &parent->process->code)
 			eeg_list_add(&process->code,
-				     (struct eeg_code){ code->start, code->end,
-							code->base,
-							code->binary, 0 });
+				     (struct eeg_code){
+					     code->start, code->end, code->base,
+					     code->binary, code->is_copy, 0 });
 	}
 	eeg_watch_thread(tasks, process, tid, parent->events.name);
 }
@@ -171,7 +274,9 @@ void eeg_task_executed(struct eeg_tasks *tasks,
 		       uint64_t ns)
 {
 	struct eeg_identity identity = process->view->header.identity;
-	struct eeg_watched_thread *leader = eeg_watched(tasks, identity.pid);
+	struct eeg_watched_thread *leader = eeg_watched(tasks, process->pid);
+	uint32_t pid = process->pid,
+		 peer = process->view->header.remarks & EEG_REMARK_PEER;
 	bool is_first = !(process->view->header.remarks & EEG_REMARK_FORKED);
 
 	snprintf(identity.name, sizeof(identity.name), "%.15s", name);
@@ -179,14 +284,17 @@ void eeg_task_executed(struct eeg_tasks *tasks,
 	    (is_first || ns - identity.anchors[0].ticks < SPAWN_NS)) {
 		process->view->header.identity = identity;
 		process->was_forked = process->has_program = false;
-		process->code.count = 0;
+		process->code.count = process->library_ns = 0;
+		leader->python.handle = 0;
+		process->python = (struct eeg_interpreter){ 0 };
+		process->attempts = (struct eeg_attempts){ 0 };
 		eeg_view_rename(process->view, &leader->events, ns, name);
 		return;
 	}
 	identity.exec_count++;
 	drop_process(tasks, process, ns - 1, EEG_ENDING_EXEC);
-	eeg_watch_thread(tasks, add_process(tasks, &identity, ns, 0),
-			 identity.pid, name);
+	eeg_watch_thread(tasks, add_process(tasks, pid, &identity, ns, peer),
+			 pid, name);
 }
 
 void eeg_task_mapped(struct eeg_tasks *tasks,
@@ -225,16 +333,26 @@ void eeg_tasks_flush(struct eeg_tasks *tasks, uint64_t ns)
 					      &(*thread)->events);
 			eeg_view_flush_stream((*process)->view,
 					      &(*thread)->interrupts);
+			eeg_view_flush_stream((*process)->view,
+					      &(*thread)->calls);
 		}
 	}
 }
 
 void eeg_tasks_close(struct eeg_tasks *tasks, uint64_t ns)
 {
+	eeg_for_each(process, &tasks->processes) {
+		eeg_for_each(thread, &(*process)->threads)
+			eeg_thread_sleeps_on(*thread);
+		if (tasks->were_running) {
+			(*process)->view->header.stop_reason =
+				EEG_STOP_DETACHED;
+			(*process)->view->header.stop_ticks = ns;
+		}
+	}
 	for (size_t i = tasks->processes.count; i--;)
 		drop_process(tasks, tasks->processes.items[i], ns,
 			     EEG_ENDING_NONE);
 	eeg_list_free(&tasks->processes);
 	eeg_map_free(&tasks->threads);
-	eeg_binaries_free(&tasks->binaries);
 }

@@ -192,6 +192,18 @@ void eeg_view_program(struct eeg_view *view, const char *path)
 			0));
 }
 
+void eeg_view_notice(struct eeg_view *view, enum eeg_notice_topic topic,
+		     const char *subject, const char *reason)
+{
+	size_t length = strnlen(reason, TEXT_MAX);
+	uint8_t *out = begin_definition(view, EEG_RECORD_NOTICE,
+					strlen(subject) + length);
+
+	out = eeg_put_bytes(eeg_put_varint(out, topic), subject,
+			    strlen(subject));
+	end_definition(view, eeg_put_bytes(out, reason, length));
+}
+
 uint32_t eeg_view_module(struct eeg_view *view, const char *path,
 			 struct eeg_cursor build_id, uint64_t base,
 			 uint64_t start, uint64_t end)
@@ -288,11 +300,36 @@ uint32_t eeg_view_named_site(struct eeg_view *view, unsigned call,
 	return site;
 }
 
-static bool make_room(struct eeg_view *view, struct eeg_view_stream *stream)
+uint32_t eeg_view_known(const struct eeg_view *view, uint64_t key)
+{
+	return (uint32_t)eeg_map_get(&view->numbers, key);
+}
+
+uint32_t eeg_view_script_frame(struct eeg_view *view, uint64_t key,
+			       const char *function, const char *file,
+			       uint32_t line)
+{
+	uint64_t fields[] = { eeg_view_string(view, function),
+			      eeg_view_string(view, file), line,
+			      EEG_LANGUAGE_PYTHON };
+	uint32_t number;
+	uint8_t *out;
+
+	is_new(view, key, &number);
+	out = eeg_put_varint(begin_definition(view, EEG_RECORD_SCRIPT_FRAME, 0),
+			     number);
+	for (size_t i = 0; i < EEG_COUNT_OF(fields); i++)
+		out = eeg_put_varint(out, fields[i]);
+	end_definition(view, out);
+	return number;
+}
+
+static bool make_room(struct eeg_view *view, struct eeg_view_stream *stream,
+		      size_t more)
 {
 	uint8_t *out;
 
-	if (has_room(&stream->page, EVENT_MAX))
+	if (has_room(&stream->page, EVENT_MAX + more))
 		return true;
 	close_page(view, &stream->page);
 	if (!eeg_view_file_create(&view->file))
@@ -314,10 +351,39 @@ static bool make_room(struct eeg_view *view, struct eeg_view_stream *stream)
 	stream->sequence++;
 	out = eeg_put_varint(begin_control(&stream->page, EEG_RECORD_THREAD),
 			     EEG_KERNEL_SERIALS + stream->tid);
-	out = eeg_put_varint(eeg_put_varint(out, stream->tid), 0);
+	out = eeg_put_varint(eeg_put_varint(out, stream->tid), stream->handle);
 	end_control(&stream->page,
 		    eeg_put_bytes(out, stream->name, strlen(stream->name)));
 	return true;
+}
+
+uint32_t eeg_view_channel(struct eeg_view *view, struct eeg_view_stream *stream,
+			  const struct eeg_view_channel *channel)
+{
+	size_t length = strnlen(channel->path, sizeof(channel->path));
+	uint64_t fields[] = { channel->type,	   EEG_ORIGIN_FOUND,
+			      channel->device,	   channel->inode,
+			      channel->peer_inode, 0 };
+	uint32_t number;
+	uint8_t *out;
+
+	if (stream->is_open ||
+	    !make_room(view, stream, EVENT_MAX + sizeof(*channel)))
+		return 0;
+	is_new(view,
+	       eeg_checksum_more(eeg_checksum(fields, sizeof(fields)),
+				 channel->path, length),
+	       &number);
+	out = eeg_put_varint(begin_control(&stream->page, EEG_RECORD_CHANNEL),
+			     number);
+	for (size_t i = 0; i < EEG_COUNT_OF(fields); i++)
+		out = eeg_put_varint(out, fields[i]);
+	out = eeg_put_bytes(out, channel->local.bytes, channel->local.size);
+	out = eeg_put_bytes(out, channel->peer.bytes, channel->peer.size);
+	end_control(
+		&stream->page,
+		eeg_put_varint(eeg_put_bytes(out, channel->path, length), 0));
+	return number;
 }
 
 bool eeg_view_begin(struct eeg_view *view, struct eeg_view_stream *stream,
@@ -326,7 +392,7 @@ bool eeg_view_begin(struct eeg_view *view, struct eeg_view_stream *stream,
 	uint8_t *out;
 
 	if (stream->is_open || !eeg_views_take(view->file.views, ns) ||
-	    !make_room(view, stream))
+	    !make_room(view, stream, 0))
 		return false;
 	ns = EEG_MAX(ns, stream->last_ns);
 	out = eeg_put_varint(eeg_put_varint(next_in(&stream->page), site),
@@ -354,7 +420,7 @@ void eeg_view_rename(struct eeg_view *view, struct eeg_view_stream *stream,
 {
 	snprintf(stream->name, sizeof(stream->name), "%s", name);
 	if (!stream->is_open && eeg_views_take(view->file.views, ns) &&
-	    make_room(view, stream))
+	    make_room(view, stream, 0))
 		end_control(
 			&stream->page,
 			eeg_put_bytes(

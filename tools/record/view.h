@@ -26,6 +26,7 @@ struct eeg_view_stream {
 	uint32_t number;
 	uint32_t sequence;
 	uint32_t tid;
+	uint64_t handle;
 	char name[16];
 	uint64_t last_ns;
 	uint64_t last_address;
@@ -48,12 +49,30 @@ struct eeg_view_frame {
 	uint64_t offset;
 };
 
+/* An address and then a port, in network order; or nothing. */
+struct eeg_view_address {
+	uint8_t size;
+	uint8_t bytes[18];
+};
+
+struct eeg_view_channel {
+	enum eeg_channel_type type;
+	uint64_t device;
+	uint64_t inode;
+	uint64_t peer_inode;
+	struct eeg_view_address local;
+	struct eeg_view_address peer;
+	char path[256];
+};
+
 struct eeg_view *eeg_view_open(struct eeg_views *views,
 			       const struct eeg_identity *identity,
 			       uint64_t start_ns, uint32_t remarks);
 
 /* Definitions. Those with a result return their number. */
 void eeg_view_program(struct eeg_view *view, const char *path);
+void eeg_view_notice(struct eeg_view *view, enum eeg_notice_topic topic,
+		     const char *subject, const char *reason);
 uint32_t eeg_view_module(struct eeg_view *view, const char *path,
 			 struct eeg_cursor build_id, uint64_t base,
 			 uint64_t start, uint64_t end);
@@ -63,6 +82,16 @@ uint32_t eeg_view_site(struct eeg_view *view, unsigned call,
 uint32_t eeg_view_named_site(struct eeg_view *view, unsigned call,
 			     const char *name);
 uint32_t eeg_view_string(struct eeg_view *view, const char *text);
+
+/* Python's, under a key by which it is then known. */
+uint32_t eeg_view_script_frame(struct eeg_view *view, uint64_t key,
+			       const char *function, const char *file,
+			       uint32_t line);
+uint32_t eeg_view_known(const struct eeg_view *view, uint64_t key);
+
+/* It goes among the events of a stream that is not open. */
+uint32_t eeg_view_channel(struct eeg_view *view, struct eeg_view_stream *stream,
+			  const struct eeg_view_channel *channel);
 
 /* Set the stream's ->tid and ->name, and zero the rest. Nothing begins while it
  * is open. */

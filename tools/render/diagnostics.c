@@ -276,6 +276,8 @@ static char *still_running(const struct finder *finder,
 			   const struct eeg_process *process)
 {
 	(void)finder;
+	if (process->remarks & EEG_REMARK_DETACHED)
+		return eeg_format("went on after eeg-record had let go of it");
 	return process->ending == EEG_ENDING_STILL_RUNNING ?
 		       eeg_format("was still running when its file was read") :
 		       NULL;
@@ -309,6 +311,12 @@ static const struct process_check {
 	{ "kernel_only", false, .remark = EEG_REMARK_KERNEL_ONLY,
 	  .text = "ran without the library, so only the kernel's view of it is "
 		  "here" },
+	{ "attached", false, .remark = EEG_REMARK_ATTACHED,
+	  .text = "was running before it was recorded, so a wait may be older "
+		  "than it seems" },
+	{ "hidden", true, .remark = EEG_REMARK_HIDDEN,
+	  .text = "could not be looked into without ptrace, so the calls that "
+		  "its threads waited in are missing" },
 	{ "kernel_lost", true, .remark = EEG_REMARK_KERNEL_LOST,
 	  .text = "lacks some switches or samples, which came faster than "
 		  "eeg-record could read them, or did not fit" },

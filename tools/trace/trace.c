@@ -68,6 +68,7 @@ void eeg_trace_free(struct eeg_trace *trace)
 	eeg_list_free(&trace->strings);
 	eeg_map_free(&trace->strings_by_hash);
 	eeg_list_free(&trace->recorded_symbols);
+	eeg_map_free(&trace->copies);
 	eeg_list_free(&trace->blocks);
 	eeg_list_free(&trace->summaries);
 	if (trace->fd >= 0)

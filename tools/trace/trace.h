@@ -66,6 +66,8 @@ struct eeg_trace {
 		eeg_ref name;
 	})
 	recorded_symbols;
+	/* Likewise, by module: the path of a copy that eeg-record kept. */
+	struct eeg_map copies;
 
 	eeg_blocks blocks;    /* each host's are in order */
 	eeg_blocks summaries; /* of the blocks, for zooming */

@@ -99,7 +99,7 @@ static int read_clock(clockid_t clock, struct timespec *time)
 {
 	const uintptr_t *frame = EEG_FRAME();
 
-	for (size_t i = 1; i < CALLER_WORDS; i++) {
+	for (size_t i = 1; i < CALLER_WORDS && !eeg_process_is_off(); i++) {
 		if (frame[i] - update_time.start < update_time.size) {
 			note_timer(frame);
 			break;

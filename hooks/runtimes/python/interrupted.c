@@ -35,11 +35,11 @@ static bool is_whole(struct eeg_pages *pages, uintptr_t object, uintptr_t type)
 					eeg_larger(length, sizeof(length)));
 	return is_there(pages, object, eeg_python.layout.ascii) &&
 	       is_there(pages, object,
-			state_of(object) & STRING_IS_ASCII ?
+			state_of(object) & EEG_PYTHON_STRING_IS_ASCII ?
 				eeg_python.layout.ascii + length :
 				eeg_python.layout.wide +
 					length * (state_of(object) &
-						  STRING_WIDTH));
+						  EEG_PYTHON_STRING_WIDTH));
 }
 
 uintptr_t eeg_python_copy_of(uintptr_t frame, uintptr_t code)
@@ -106,8 +106,10 @@ static bool runs_code(struct eeg_pages *pages, uintptr_t frame, uintptr_t code,
 	    is_being_freed(code))
 		return false;
 	if (layout->instructions != EEG_PYTHON_NONE &&
-	    (uint32_t)(position_in(frame, code) + INSTRUCTION_BYTES) >
-		    word_at(code + SHIFTED(SIZE)) * INSTRUCTION_BYTES)
+	    (uint32_t)(position_in(frame, code) +
+		       EEG_PYTHON_INSTRUCTION_BYTES) >
+		    word_at(code + SHIFTED(SIZE)) *
+			    EEG_PYTHON_INSTRUCTION_BYTES)
 		return false;
 	return !is_innermost ||
 	       (is_whole(pages, word_at(code + layout->file),

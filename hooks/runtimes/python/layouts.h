@@ -73,6 +73,11 @@ enum {
 enum {
 	EEG_PYTHON_INTERPRETER = 16, /* of a thread */
 	EEG_PYTHON_ASYNC_SEND = 24,
+	EEG_PYTHON_INSTRUCTION_BYTES = 2,
+	/* A string's state has three bits of width, and these. */
+	EEG_PYTHON_STRING_WIDTH = 7,
+	EEG_PYTHON_STRING_IS_COMPACT = 8,
+	EEG_PYTHON_STRING_IS_ASCII = 16,
 	/* From this owner up, a frame only marks a call from C. */
 	EEG_PYTHON_OWNED_BY_C = 3,
 	/* From 3.14 a frame's references have flags in these bits. */

@@ -12,10 +12,13 @@
 
 static object take(method *real, PARAMS)
 {
-	uint64_t key = eeg_mix(SALT, self), holder = eeg_cache_get(key);
+	uint64_t key = eeg_mix(SALT, self), holder;
 	uint32_t tid = eeg_thread.writer ? eeg_thread.writer->tid : 0;
 	object result;
 
+	if (eeg_process_is_off())
+		return real(ARGS);
+	holder = eeg_cache_get(key);
 	eeg_thread.awaited_lock = holder && holder != tid ? self : 0;
 	eeg_thread.awaited_holder = (uint32_t)holder;
 	result = real(ARGS);

@@ -8,12 +8,7 @@
 #include "preload/table.h"
 
 #define PAGE_BITS 12
-#define INSTRUCTION_BYTES 2
 #define SHIFTED(field) (EEG_PYTHON_##field + eeg_python.layout.shift)
-/* A string's state has three bits of width, and these. */
-#define STRING_WIDTH 7
-#define STRING_IS_COMPACT 8
-#define STRING_IS_ASCII 16
 
 extern struct eeg_python {
 	struct eeg_runtime interpreter;
@@ -55,7 +50,7 @@ EEG_INLINE uint64_t trait_of(uintptr_t string)
 {
 	uint64_t length = word_at(string + SHIFTED(SIZE)), tail = 0;
 
-	if (state_of(string) & STRING_IS_COMPACT)
+	if (state_of(string) & EEG_PYTHON_STRING_IS_COMPACT)
 		__builtin_memcpy(&tail,
 				 (const void *)(string +
 						eeg_python.layout.ascii +
@@ -108,7 +103,7 @@ EEG_INLINE int32_t position_in(uintptr_t frame, uintptr_t code)
 
 	if (layout->instructions == EEG_PYTHON_NONE)
 		return *(const int32_t *)(frame + layout->position) *
-		       INSTRUCTION_BYTES;
+		       EEG_PYTHON_INSTRUCTION_BYTES;
 	if (unlikely(layout->copy != EEG_PYTHON_NONE) && code &&
 	    *(const int32_t *)(frame + layout->copy))
 		return (int32_t)(word_at(frame + layout->position) -
@@ -122,9 +117,6 @@ uintptr_t eeg_python_innermost_frame(void);
 
 /* Whether this is code, and laid out as expected. Do so before reading any. */
 bool eeg_python_confirm(uintptr_t code);
-
-/* 0 if the instruction at that position has no line. */
-uint32_t eeg_python_line_at(uintptr_t code, int32_t position);
 
 /* See struct eeg_runtime. A frame with no code stands for the collector. */
 unsigned eeg_python_walk_interrupted(struct eeg_script_frame *frames,

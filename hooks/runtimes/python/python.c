@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "hooks/runtimes/python/line_table.h"
 #include "hooks/runtimes/python/methods.h"
 #include "hooks/runtimes/python/tasks.h"
 #include "preload/admission.h"
@@ -179,12 +180,14 @@ static struct eeg_name name_of(uintptr_t string, char *buffer, size_t size)
 	if (!has_type(string, eeg_python.layout.ascii, eeg_python.string_type))
 		return eeg_name_of("?", false);
 	state = state_of(string);
-	width = state & STRING_WIDTH;
-	characters = (const uint8_t *)string +
-		     (state & STRING_IS_ASCII ? eeg_python.layout.ascii :
-						eeg_python.layout.wide);
-	length =
-		state & STRING_IS_COMPACT ? word_at(string + SHIFTED(SIZE)) : 0;
+	width = state & EEG_PYTHON_STRING_WIDTH;
+	characters =
+		(const uint8_t *)string + (state & EEG_PYTHON_STRING_IS_ASCII ?
+						   eeg_python.layout.ascii :
+						   eeg_python.layout.wide);
+	length = state & EEG_PYTHON_STRING_IS_COMPACT ?
+			 word_at(string + SHIFTED(SIZE)) :
+			 0;
 	/* The end of a long path says more than its start. */
 	for (size_t i = length > size / 2 ? length - size / 2 : 0;
 	     i < length && !text.cut; i++) {
@@ -202,7 +205,7 @@ static struct eeg_name name_of(uintptr_t string, char *buffer, size_t size)
 static void describe(const struct eeg_script_frame *frame, char *text,
 		     struct eeg_script_line *line)
 {
-	uintptr_t code = (uintptr_t)frame->code;
+	uintptr_t code = (uintptr_t)frame->code, table;
 
 	if (!code) {
 		*line = (struct eeg_script_line){
@@ -216,7 +219,13 @@ static void describe(const struct eeg_script_frame *frame, char *text,
 	line->file =
 		name_of(word_at(code + eeg_python.layout.file),
 			text + EEG_SCRIPT_TEXT / 4, EEG_SCRIPT_TEXT / 4 * 3);
-	line->line = eeg_python_line_at(code, (int32_t)frame->position);
+	table = word_at(code + eeg_python.layout.line_table);
+	line->line = eeg_python_line_in(
+		eeg_python.layout.minor,
+		(const uint8_t *)(table + SHIFTED(BYTES)),
+		word_at(table + SHIFTED(SIZE)),
+		*(const uint32_t *)(code + eeg_python.layout.first_line),
+		(int32_t)frame->position);
 }
 
 uint64_t eeg_python_position(void)

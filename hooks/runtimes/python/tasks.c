@@ -283,8 +283,8 @@ static bool begin_turn(object coroutine)
 {
 	uintptr_t frame;
 
-	if (current.task || !eeg_load(&eeg_interpreter) ||
-	    eeg_python.is_finalizing())
+	if (eeg_process_is_off() || current.task ||
+	    !eeg_load(&eeg_interpreter) || eeg_python.is_finalizing())
 		return false;
 	frame = eeg_python_innermost_frame();
 	if (!frame || !eeg_python_confirm(code_of(frame)) ||

@@ -203,6 +203,8 @@ void eeg_channels_feed(struct eeg_builder *builder,
 		if (event->extra)
 			note_server(builder, eeg_owner(builder, event->thread),
 				    event->ts + event->dur);
+	} else if (call == EEG_CALL_socket_found) {
+		all->ends[event->subject].receiver = now->thread;
 	} else if (call == EEG_CALL_close || call == EEG_CALL_shutdown) {
 		all->ends[event->subject].closed = *now;
 	}

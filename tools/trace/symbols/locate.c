@@ -93,8 +93,13 @@ struct eeg_binary eeg_locate_binary(const struct eeg_trace *trace,
 	const char *build_id = eeg_string(trace, module->build_id);
 	const char *path = eeg_string(trace, module->path);
 	size_t digits = strspn(build_id, "0123456789abcdef");
+	eeg_ref copy = eeg_map_get(&trace->copies,
+				   (uint64_t)(module - trace->modules.rows));
 
 	elf_version(EV_CURRENT);
+	if (copy && try_file(&binary, eeg_format("%s", eeg_string(trace, copy)),
+			     build_id, INT64_MAX))
+		return binary;
 	if (sysroot && *path == '/' &&
 	    try_file(&binary, eeg_format("%s%s", sysroot, path), build_id,
 		     INT64_MAX))

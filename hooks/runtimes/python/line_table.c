@@ -4,7 +4,11 @@
  * sample must not. Objects/lnotab_notes.txt and InternalDocs/code_objects.md in
  * CPython's source have the two encodings.
  */
-#include "hooks/runtimes/python/objects.h"
+#include "hooks/runtimes/python/line_table.h"
+
+#include <stdbool.h>
+
+#include "hooks/runtimes/python/layouts.h"
 
 enum form {
 	ONE_LINE = 10, /* and the next two: the line's step is above this */
@@ -39,7 +43,7 @@ static uint32_t by_locations(const uint8_t *at, const uint8_t *end,
 			line += (uint32_t)signed_at(at + 1, end);
 		else if (form > ONE_LINE && form < NO_COLUMNS)
 			line += form - ONE_LINE;
-		position -= ((*at & 7) + 1) * INSTRUCTION_BYTES;
+		position -= ((*at & 7) + 1) * EEG_PYTHON_INSTRUCTION_BYTES;
 		if (position < 0)
 			return form == NO_LINE ? 0 : line;
 	}
@@ -61,15 +65,9 @@ static uint32_t by_pairs(const uint8_t *at, const uint8_t *end, uint32_t line,
 	return 0;
 }
 
-uint32_t eeg_python_line_at(uintptr_t code, int32_t position)
+uint32_t eeg_python_line_in(unsigned minor, const uint8_t *table, size_t size, uint32_t first_line, int32_t position)
 {
-	uintptr_t table = word_at(code + eeg_python.layout.line_table);
-	const uint8_t *start = (const uint8_t *)(table + SHIFTED(BYTES));
-	uint32_t first =
-		*(const uint32_t *)(code + eeg_python.layout.first_line);
-
 	if (position < 0)
-		return first;
-	return (eeg_python.layout.minor == 10 ? by_pairs : by_locations)(
-		start, start + word_at(table + SHIFTED(SIZE)), first, position);
+		return first_line;
+	return (minor == 10 ? by_pairs : by_locations)(table, table + size, first_line, position);
 }
