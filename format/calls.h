@@ -169,6 +169,7 @@ enum eeg_pipe_end {
 	EEG_PIPE_READS = 1,
 	EEG_PIPE_WRITES = 2,
 	EEG_PIPE_IS_NEW = 4,
+	EEG_PIPE_IS_SURVEYED = 8, /* all of its holders have such marks */
 };
 
 /* The result of a span that an exception, a jump or its thread's exit ended. */

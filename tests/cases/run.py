@@ -18,6 +18,8 @@ COMMANDS = {
     "ask": 'exec "$BUILD/eeg-report" --json "$@" "$TRACE" >"$TRACE.json"',
 }
 RECORDED = {"traced": 'exec "$BUILD/eeg-record" -o "$TRACE" -- "$@"'}
+# lib/server.sh attaches to these once they are under load.
+ATTACHED = {"traced": 'echo $$ >>"$TRACE.pids"; exec "$@"'}
 # The pid namespace ends whatever a case leaves running.
 CONFINED = "unshare", "--net", "--pid", "--mount-proc", "--kill-child", "bash", "-c"
 SCRIPT = (
@@ -31,7 +33,8 @@ def header(case, key):
 
 def first_finding(case, options, work):
     (work / "bin").mkdir()
-    for name, body in (COMMANDS | (RECORDED if options.record else {})).items():
+    mode = RECORDED if options.record else ATTACHED if options.attach else {}
+    for name, body in (COMMANDS | mode).items():
         (work / "bin" / name).write_text(f"#!/bin/sh\n{body}\n")
         (work / "bin" / name).chmod(0o755)
     settings = {
@@ -91,6 +94,7 @@ def main():
     parser.add_argument("build", type=lambda text: Path(text).resolve())
     parser.add_argument("names", nargs="*", help="cases, or kinds; all by default")
     parser.add_argument("--record", action="store_true", help="use eeg-record")
+    parser.add_argument("--attach", action="store_true", help="attach to servers")
     parser.add_argument("--fixed", action="store_true", help="run without the fault")
     parser.add_argument("--keep", action="store_true", help="keep traces and logs")
     options = parser.parse_intermixed_args()
@@ -102,6 +106,7 @@ def main():
         if not options.names
         or {script.parent.name, *header(script.parent, "kind")} & set(options.names)
         if not options.fixed or header(script.parent, "fixed")
+        if not options.attach or re.search("^load ", script.read_text(), re.M)
     ]
     if not cases:
         parser.error("no such case")

@@ -6,6 +6,7 @@
 #include "tools/analysis/stacks.h"
 #include "tools/analysis/whatif.h"
 #include "tools/trace/runtimes.h"
+#include "tools/trace/services.h"
 
 #define CAUSES_MAX 3
 /* The findings should come at once; `eeg-report whatif` has no such limit. */
@@ -246,6 +247,45 @@ static void tell_of_awaited(struct inquiry *inquiry, uint64_t ending)
 	    (ending == EEG_ENDING_NONE ||
 	     culprit->longest_wait_ns >= EEG_HUNG_NS))
 		add_thread(inquiry, EEG_FINDING_AWAITED, culprit);
+}
+
+/* A server's wait for a client is idleness, unless nothing at all goes on. */
+static bool is_held_up(const struct inquiry *inquiry,
+		       const struct eeg_stuck_thread *thread,
+		       const struct eeg_workload *workload)
+{
+	if (!thread->awaited || thread->ns < workload->life_ns / 2)
+		return false;
+	return thread->wait.resource ||
+	       (thread->wait.channel && !eeg_workload_is_busy(workload) &&
+		(!workload->cpu_ns ||
+		 eeg_role_of(inquiry->trace, thread->wait.channel, 0) !=
+			 EEG_ROLE_SERVER));
+}
+
+/* Whoever kept a thread of a watched program waiting for most of the watch. */
+static void tell_of_holder(struct inquiry *inquiry)
+{
+	const struct eeg_findings *findings = inquiry->findings;
+
+	eeg_for_each(each, &findings->stuck.threads) {
+		const struct eeg_stuck_thread *culprit = *each;
+		const struct eeg_workload *workload = eeg_workload_of(
+			&findings->workloads, inquiry->trace, culprit->thread);
+
+		if (!workload ||
+		    (eeg_process_of(inquiry->trace, culprit->thread)->remarks &
+		     EEG_REMARK_PEER) ||
+		    !is_held_up(inquiry, culprit, workload))
+			continue;
+		for (size_t i = 0;
+		     culprit->awaited && i < findings->stuck.threads.count; i++)
+			culprit = culprit->awaited;
+		if (culprit->sure_waiters && !culprit->awaited) {
+			add_thread(inquiry, EEG_FINDING_AWAITED, culprit);
+			return;
+		}
+	}
 }
 
 /* The causes that one sentence would tell of. */
@@ -737,9 +777,11 @@ void eeg_find_findings(struct eeg_findings *findings, struct eeg_trace *trace,
 		tell_of_awaited(&inquiry, EEG_ENDING_NONE);
 	if (may_hang && findings->pace.count)
 		tell_of_awaited(&inquiry, EEG_ENDING_STILL_RUNNING);
-	/* After a hang, how the steps went is beside the point. */
-	if (findings->pace.count && findings->all.count)
+	/* After a hang, how the steps or the watch went is beside the point. */
+	if ((findings->pace.count || is_watch) && findings->all.count)
 		return;
+	if (may_hang && is_watch)
+		tell_of_holder(&inquiry);
 	tell_of_workloads(&inquiry, true);
 	tell_of_steps(&inquiry);
 	if (findings->pace.count) {

@@ -102,22 +102,6 @@ static enum eeg_use_kind kind_at(struct eeg_use_tally *tally, eeg_ref site)
 	return eeg_map_get(&tally->kinds, site) - 1;
 }
 
-/* The graph does not keep how long a sample stands for. */
-static int64_t period_at(struct eeg_trace *trace, eeg_ref thread, int64_t ts)
-{
-	struct eeg_selection moment = { .from_ns = ts, .to_ns = ts + 1 };
-	struct eeg_event_stream *stream = eeg_event_stream_new(trace, &moment);
-	const struct eeg_event *event;
-	int64_t period_ns = 0;
-
-	while (!period_ns && (event = eeg_event_stream_next(stream)))
-		if (event->thread == thread &&
-		    eeg_site_is(trace, event->site, EEG_IS_CPU_SAMPLE))
-			period_ns = (int64_t)event->subject;
-	eeg_event_stream_free(stream);
-	return EEG_MAX(period_ns, 1);
-}
-
 static void add_samples(struct eeg_use_tally *tally,
 			const struct window *window)
 {
@@ -127,17 +111,14 @@ static void add_samples(struct eeg_use_tally *tally,
 
 	while ((sample = eeg_track_next_in(&track, window->from,
 					   window->to + 1))) {
-		if (!tally->period_ns)
-			tally->period_ns = period_at(
-				tally->trace, window->thread, sample->from);
 		add(tally, kind_at(tally, sample->site), sample->site,
 		    (struct eeg_episode){ window->thread, sample->from,
-					  tally->period_ns });
-		tally->sampled_ns += tally->period_ns;
+					  sample->amount });
+		tally->sampled_ns += sample->amount;
 	}
 }
 
-/* The kernel's view may have no mark for a thread's end. The main one is then
+/* Older views have no mark for a thread's end. The main one is then
  * taken to last as long as its process, and another until its last sample. */
 static int64_t end_of(struct eeg_trace *trace, eeg_ref thread)
 {

@@ -44,7 +44,6 @@ struct eeg_use_tally {
 	eeg_uses all; /* by site and kind */
 	struct eeg_map indexes;
 	struct eeg_map kinds; /* by site, plus one */
-	int64_t period_ns;    /* of the samples */
 	int64_t sampled_ns;
 	int64_t cpu_ns; /* by the switches */
 };

@@ -18,6 +18,7 @@ struct census {
 	const struct eeg_kinship *kinship;
 	EEG_LIST(struct draft) drafts;
 	struct eeg_map indexes;
+	bool has_calls; /* the library was attached to one that is selected */
 };
 
 static bool has_only_switches(const struct eeg_process *process)
@@ -47,9 +48,9 @@ static bool is_watched(const struct census *census, eeg_ref process)
 {
 	const struct eeg_kin *of = census->kinship->of;
 
-	for (; process; process = of[process].previous_image ?
-					  of[process].previous_image :
-					  of[process].parent)
+	for (; process && !census->has_calls;
+	     process = of[process].previous_image ? of[process].previous_image :
+						    of[process].parent)
 		if (census->trace->processes.rows[process].remarks &
 		    EEG_REMARK_ATTACHED)
 			return true;
@@ -76,7 +77,8 @@ static void add_process(struct census *census, eeg_ref row, int64_t from,
 	workload->end_ts = EEG_MAX(workload->end_ts, to);
 	workload->is_go |= !!(process->remarks & EEG_REMARK_GO);
 	workload->is_watched |= is_watched(census, row);
-	workload->is_notable |= !!(process->remarks & EEG_REMARK_ATTACHED);
+	workload->is_notable |=
+		(process->remarks & EEG_REMARK_ATTACHED) && !census->has_calls;
 	for (size_t i = 0; i < kin->thread_count; i++)
 		eeg_tally_thread(
 			&draft->tally,
@@ -90,6 +92,12 @@ static int64_t add_processes(struct census *census,
 {
 	int64_t whole_ns = 0, until = INT64_MIN;
 
+	eeg_for_each_row(process, &census->trace->processes)
+		census->has_calls |=
+			(process->remarks &
+			 (EEG_REMARK_ATTACHED | EEG_REMARK_KERNEL_ONLY)) ==
+				EEG_REMARK_ATTACHED &&
+			eeg_selects_process(selection, census->trace, process);
 	eeg_for_each(row, &census->kinship->by_start) {
 		const struct eeg_process *process =
 			&census->trace->processes.rows[*row];
@@ -104,7 +112,8 @@ static int64_t add_processes(struct census *census,
 			continue;
 		whole_ns += EEG_MAX(to - EEG_MAX(from, until), 0);
 		until = EEG_MAX(until, to);
-		if (has_only_switches(process))
+		if (has_only_switches(process) &&
+		    !(process->remarks & EEG_REMARK_PEER))
 			add_process(census, *row, from, to);
 	}
 	return whole_ns;

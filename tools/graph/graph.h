@@ -39,8 +39,8 @@ enum eeg_layer {
 	/* Of a track. */
 	EEG_LAYER_CALLS,
 	EEG_LAYER_SWITCHES, /* when the kernel had it off its CPU */
-	EEG_LAYER_SAMPLES,
-	EEG_LAYER_TURNS, /* of the tasks that it ran; see below */
+	EEG_LAYER_SAMPLES,  /* ->amount: the CPU time that it stands for */
+	EEG_LAYER_TURNS,    /* of the tasks that it ran; see below */
 	/* Of a row of ->resources. */
 	EEG_LAYER_HOLDS, /* those that kept another thread waiting */
 	EEG_LAYER_WAITS, /* in order of their ends; they overlap */

@@ -126,10 +126,15 @@ static void find_return(struct stream *stream, struct eeg_record *record,
 		record->outcome = input->returns.items[index - 1];
 }
 
-/* Page faults are of that kind too, but stand for no CPU time. */
 static bool is_dropped(const struct stream *stream,
 		       const struct eeg_event *event)
 {
+	/* The library has its own mark for a thread's end. */
+	if (event->kind == EEG_KIND_LIFE)
+		return stream->input->is_joined &&
+		       !(process_of(stream)->remarks &
+			 (EEG_REMARK_ATTACHED | EEG_REMARK_KERNEL_ONLY));
+	/* Page faults are of that kind too, but stand for no CPU time. */
 	return stream->input->drops_samples && event->kind == EEG_KIND_SAMPLE &&
 	       event->subject;
 }

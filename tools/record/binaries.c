@@ -54,6 +54,8 @@ static Elf *open_file(struct eeg_mapped_binary *binary,
 
 	binary->is_elsewhere = fd < 0;
 	if (fd < 0)
+		fd = open_as(eeg_format("%s", facts->path), facts->inode);
+	if (fd < 0)
 		fd = open_as(eeg_format("/proc/%u/map_files/%" PRIx64
 					"-%" PRIx64,
 					facts->pid, facts->start, facts->end),
@@ -77,22 +79,40 @@ static Elf *open_file(struct eeg_mapped_binary *binary,
 	return elf;
 }
 
+/* Under chroot(), the kernel gives us a longer path than the process knows. */
+static const char *own_path_of(const struct eeg_mapping_facts *facts)
+{
+	char *link = eeg_format("/proc/%u/root", facts->pid), root[PATH_MAX];
+	ssize_t length =
+		facts->was_running ? readlink(link, root, sizeof(root)) : 0;
+
+	free(link);
+	return length > 1 && !strncmp(facts->path, root, (size_t)length) &&
+			       facts->path[length] == '/' ?
+		       facts->path + length :
+		       facts->path;
+}
+
 static struct eeg_mapped_binary *
 open_binary(const struct eeg_mapping_facts *facts)
 {
 	struct eeg_mapped_binary *binary = eeg_alloc(1, sizeof(*binary));
 	bool is_vdso = !strcmp(facts->path, VDSO);
 	const void *id = NULL;
+	GElf_Phdr segment;
 	ssize_t size;
 
 	elf_version(EV_CURRENT);
-	binary->path =
-		eeg_format("%s", is_vdso ? "linux-vdso.so.1" : facts->path);
+	binary->path = eeg_format("%s", is_vdso ? "linux-vdso.so.1" :
+						  own_path_of(facts));
 	if (strstr(binary->path, DELETED))
 		*strstr(binary->path, DELETED) = '\0';
 	binary->elf = is_vdso ? open_vdso(binary) : open_file(binary, facts);
 	if (elf_kind(binary->elf) != ELF_K_ELF)
 		return binary;
+	for (int i = 0; gelf_getphdr(binary->elf, i, &segment); i++)
+		if (segment.p_type == PT_LOAD)
+			binary->end = segment.p_vaddr + segment.p_memsz;
 	binary->tables = dwarf_getcfi_elf(binary->elf);
 	eeg_go_table_find(&binary->go, binary->elf);
 	size = dwelf_elf_gnu_build_id(binary->elf, &id);

@@ -22,7 +22,8 @@ struct eeg_mapped_binary {
 	Dwarf_CFI *tables;
 	struct eeg_go_table go;
 	struct eeg_cursor build_id;
-	struct eeg_map rules;		     /* by offset; see eeg_rule_at() */
+	uint64_t end;	      /* of its data, where its locks may be */
+	struct eeg_map rules; /* by offset; see eeg_rule_at() */
 	EEG_LIST(struct eeg_export) exports; /* once they are asked for */
 	/* Its path does not lead the tools to it: it has been replaced, or is
 	 * in a container. */
@@ -58,6 +59,7 @@ struct eeg_mapping_facts {
 	uint64_t offset;
 	uint64_t inode;
 	const char *path;
+	bool was_running; /* so its binaries are copied, if need be */
 };
 
 void eeg_add_code(struct eeg_binaries *binaries, eeg_code_map *map,

@@ -130,8 +130,8 @@ static eeg_numbers find_next(struct eeg_holders *holders,
 		need->inode = eeg_channel_is_connection(need->channel.type) ?
 				      eeg_peer_of(need->pid, &need->channel) :
 				      need->channel.inode;
-		if (eeg_channel_is_connection(need->channel.type))
-			eeg_map_put(&holders->sockets, need->inode, true);
+		if (eeg_channel_is_stream(need->channel.type))
+			eeg_map_put(&holders->inodes, need->inode, true);
 	}
 	eeg_for_each(pid, &pids) {
 		if (holders->pids.count == HOLDERS_MAX ||
@@ -179,7 +179,7 @@ static void record_holding(const struct eeg_holders *holders,
 	eeg_name_descriptor(process->pid, fd, name, sizeof(name));
 	if (strncmp(name, "socket:[", strlen("socket:[")) != 0)
 		use = eeg_use_of_descriptor(process->pid, fd);
-	else if (!eeg_map_get(&holders->sockets,
+	else if (!eeg_map_get(&holders->inodes,
 			      strtoull(name + strlen("socket:["), NULL, 10)))
 		return;
 	if (!eeg_describe_descriptor(process->pid, fd, &channel) ||
@@ -195,13 +195,19 @@ static void record_holding(const struct eeg_holders *holders,
 		    (struct eeg_outcome){ 0 });
 	else
 		put(thread, EEG_CALL_pipe_held, ns, fd,
-		    (struct eeg_outcome){ .result = (use.access != O_WRONLY ?
-							     EEG_PIPE_READS :
-							     0) |
-						    (use.access != O_RDONLY ?
-							     EEG_PIPE_WRITES :
-							     0),
-					  .extra = channel.inode });
+		    (struct eeg_outcome){
+			    .result =
+				    (use.access != O_WRONLY ? EEG_PIPE_READS :
+							      0) |
+				    (use.access != O_RDONLY ? EEG_PIPE_WRITES :
+							      0) |
+				    (holders->pids.count < HOLDERS_MAX &&
+						     eeg_map_get(
+							     &holders->inodes,
+							     channel.inode) ?
+					     EEG_PIPE_IS_SURVEYED :
+					     0),
+			    .extra = channel.inode });
 }
 
 void eeg_record_holdings(const struct eeg_holders *holders,
@@ -219,5 +225,5 @@ void eeg_record_holdings(const struct eeg_holders *holders,
 void eeg_holders_free(struct eeg_holders *holders)
 {
 	eeg_list_free(&holders->pids);
-	eeg_map_free(&holders->sockets);
+	eeg_map_free(&holders->inodes);
 }

@@ -8,7 +8,8 @@
 /* Zeroed is empty. */
 struct eeg_holders {
 	eeg_numbers pids;
-	struct eeg_map sockets; /* the inodes at those ends */
+	struct eeg_map
+		inodes; /* of those pipes, and of the sockets at those ends */
 };
 
 /*

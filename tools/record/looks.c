@@ -28,6 +28,18 @@ static bool is_recorded(const struct eeg_watched_thread *thread,
 	       call->sp != thread->borrowed_sp;
 }
 
+/* Such a thread has no goroutine to run. */
+static bool is_parked_by_go(const struct eeg_unwound *stack, unsigned call)
+{
+	enum eeg_kind kind = eeg_call_info(call)->kind;
+	const struct eeg_code *code =
+		stack->depth ? stack->frames[0].code : NULL;
+
+	return code && code->binary->go.layout &&
+	       (kind == EEG_KIND_WAIT || kind == EEG_KIND_POLL ||
+		kind == EEG_KIND_SLEEP);
+}
+
 static void see_wait(struct eeg_watched_thread *thread,
 		     const struct eeg_system_call *call)
 {
@@ -38,7 +50,8 @@ static void see_wait(struct eeg_watched_thread *thread,
 
 	eeg_unwind_sleeper(&stack, &process->code, thread->tid, call);
 	if (is_recorded(thread, call, &stack) ||
-	    !eeg_name_wait(wait, thread, *call, &stack))
+	    !eeg_name_wait(wait, thread, *call, &stack) ||
+	    is_parked_by_go(&stack, wait->call))
 		return;
 	wait->site = eeg_site_of_call(process->view, wait->call, &stack,
 				      process->python.binary, script,

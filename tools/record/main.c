@@ -202,8 +202,11 @@ static size_t list_processes(struct recorder *recorder)
 	else
 		eeg_list_add(pids, recorder->pid);
 	family = pids->count;
-	if (recorder->target.is_attached && !recorder->attaches)
+	if (recorder->target.is_attached)
 		eeg_find_holders(&recorder->holders, pids);
+	/* A client that is only watched would pass for a job of its own. */
+	if (recorder->attaches && recorder->holders.pids.count)
+		eeg_holders_free(&recorder->holders);
 	eeg_for_each(pid, &recorder->holders.pids)
 		eeg_list_add(pids, *pid);
 	return family;

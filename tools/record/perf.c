@@ -221,7 +221,7 @@ static void take_mapping(struct eeg_tasks *tasks,
 			&(struct eeg_mapping_facts){
 				fields->pid, fields->start,
 				fields->start + fields->size, fields->offset,
-				fields->inode, fields->path });
+				fields->inode, fields->path, false });
 }
 
 static void take_name(struct eeg_tasks *tasks,

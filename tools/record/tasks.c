@@ -266,7 +266,8 @@ void eeg_task_forked(struct eeg_tasks *tasks, struct eeg_watched_thread *parent,
 					     code->start, code->end, code->base,
 					     code->binary, code->is_copy, 0 });
 	}
-	eeg_watch_thread(tasks, process, tid, parent->events.name);
+	eeg_watch_thread(tasks, process, tid, parent->events.name)
+		->is_librarys = process->library_ns && ns > process->library_ns;
 }
 
 void eeg_task_executed(struct eeg_tasks *tasks,
@@ -301,17 +302,26 @@ void eeg_task_mapped(struct eeg_tasks *tasks,
 		     struct eeg_watched_process *process,
 		     const struct eeg_mapping_facts *facts)
 {
+	struct eeg_mapping_facts all = *facts;
+
 	if (!process->has_program && !process->was_forked && facts->inode) {
 		eeg_view_program(process->view, facts->path);
 		process->has_program = true;
 	}
-	eeg_add_code(&tasks->binaries, &process->code, facts);
+	all.was_running = tasks->were_running;
+	eeg_add_code(&tasks->binaries, &process->code, &all);
 }
 
 void eeg_task_exited(struct eeg_tasks *tasks, struct eeg_watched_thread *thread,
 		     uint64_t ns)
 {
 	eeg_view_end(&thread->events, ns, (struct eeg_outcome){ 0 });
+	eeg_thread_woke(thread, ns);
+	/* The library marks the ends of the threads that it saw start. */
+	if (thread->process->threads.count > 1 && !thread->is_librarys &&
+	    eeg_view_begin(thread->process->view, &thread->calls,
+			   eeg_bare_site(EEG_CALL_thread_end), ns, 0))
+		eeg_view_end(&thread->calls, ns, (struct eeg_outcome){ 0 });
 	if (thread->process->threads.count == 1)
 		drop_process(tasks, thread->process, ns, EEG_ENDING_EXIT);
 	else

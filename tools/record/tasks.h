@@ -29,6 +29,7 @@ struct eeg_watched_thread {
 	uint32_t tid; /* its streams have the one that it knows itself by */
 	struct eeg_seen_wait wait;
 	struct eeg_python_thread python;
+	bool is_librarys;
 	uint64_t borrowed_sp; /* of the wait that attaching interrupted */
 	uint32_t global_tid;  /* as tracepoints number it; 0 until it has
 				 switched */

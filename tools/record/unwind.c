@@ -212,9 +212,10 @@ static struct eeg_view_frame frame_in(struct eeg_view *view,
 	if (!code)
 		return (struct eeg_view_frame){ 0, address };
 	if (!code->module)
-		code->module = eeg_view_module(
-			view, code->binary->path, code->binary->build_id,
-			code->base, code->start, code->end);
+		code->module = eeg_view_module(view, code->binary->path,
+					       code->binary->build_id,
+					       code->base, code->start,
+					       code->base + code->binary->end);
 	return (struct eeg_view_frame){ code->module, address - code->base };
 }
 
@@ -223,7 +224,7 @@ static void unwind(struct eeg_unwound *stack, struct machine *machine)
 	enum recovery recovery = RECOVERED;
 	bool was_interrupted = true;
 
-	stack->depth = stack->is_in_handler = stack->is_in_hook = false;
+	stack->depth = stack->is_in_hook = false;
 	machine->stack_start = machine->registers[EEG_DWARF_SP];
 	for (int i = 0; recovery == RECOVERED && i < EEG_STACK_MAX; i++) {
 		/* A return address may already belong to the next line or
@@ -242,13 +243,13 @@ static void unwind(struct eeg_unwound *stack, struct machine *machine)
 		 * them. */
 		if (!stack->depth || !is_ours) {
 			stack->frames[stack->depth].address = address;
+			stack->frames[stack->depth].was_interrupted =
+				was_interrupted;
 			stack->frames[stack->depth++].code = code;
 		}
 		recovery = code ? step_out_of(machine, code, address,
 					      &was_interrupted) :
 				  LOST;
-		stack->is_in_handler |=
-			recovery == RECOVERED && was_interrupted;
 	}
 	stack->is_whole = recovery == UNCHANGED;
 }
@@ -297,7 +298,13 @@ void eeg_unwind_sleeper(struct eeg_unwound *stack, const eeg_code_map *map,
 
 bool eeg_is_in_libc(const struct eeg_unwound *stack, const char *part)
 {
-	for (size_t i = 0;
+	return eeg_was_in_libc(stack, 0, part);
+}
+
+bool eeg_was_in_libc(const struct eeg_unwound *stack, size_t from,
+		     const char *part)
+{
+	for (size_t i = from;
 	     i < stack->depth && eeg_is_libc(stack->frames[i].code); i++)
 		if (!*part ||
 		    eeg_export_has(stack->frames[i].code->binary,

@@ -31,10 +31,10 @@ struct eeg_unwound {
 	struct {
 		uint64_t address;
 		struct eeg_code *code; /* NULL if it was generated */
+		bool was_interrupted;
 	} frames[EEG_STACK_MAX];
 	size_t depth;
 	bool is_whole;
-	bool is_in_handler;
 	bool is_in_hook;
 };
 
@@ -46,6 +46,10 @@ void eeg_unwind_sleeper(struct eeg_unwound *stack, const eeg_code_map *map,
 
 /* Whether it ends in frames of libc's, one of which has this in its name. */
 bool eeg_is_in_libc(const struct eeg_unwound *stack, const char *part);
+
+/* The same from that frame outwards. */
+bool eeg_was_in_libc(const struct eeg_unwound *stack, size_t from,
+		     const char *part);
 
 /*
  * As a hook would have it: from the caller of libc on, and with the script's

@@ -82,3 +82,18 @@ void eeg_put_findings(const struct eeg_report *report,
 		free(command);
 	}
 }
+
+bool eeg_report_findings(const struct eeg_report *report)
+{
+	struct eeg_findings findings;
+
+	if (report->json)
+		return eeg_report_summary(report);
+	eeg_find_findings(&findings, report->trace, report->selection,
+			  (struct eeg_path_query){ 0 });
+	eeg_put_findings(report, &findings);
+	if (!findings.all.count)
+		puts("There is no finding: too little was recorded.");
+	eeg_findings_free(&findings);
+	return true;
+}

@@ -32,6 +32,7 @@ static struct eeg_command command = {
 		"Say why a run was slow, and what the trace lacks.\n"
 		"\n"
 		"  summary   findings, and where the time went (the default)\n"
+		"  findings  only the findings\n"
 		"  path      the critical path, by cause and step by step\n"
 		"  functions the time on that path, by function\n"
 		"  whatif    how long it would take with a function made "
@@ -68,6 +69,7 @@ static const struct section {
 	bool (*print)(const struct eeg_report *report);
 } sections[] = {
 	{ "summary", eeg_report_summary },
+	{ "findings", eeg_report_findings },
 	{ "devices", eeg_report_devices },
 	{ "locks", eeg_report_locks },
 	{ "path", eeg_report_path },
@@ -209,7 +211,8 @@ int main(int argc, char **argv)
 	done = done && (section->print(&report) || eeg_warn_of_error(traces));
 	for (int i = 0; i < count; i++) {
 		/* On a terminal, the report has just said the same. */
-		if (done && (report.json || !isatty(STDOUT_FILENO)))
+		if (done && (report.json || !isatty(STDOUT_FILENO) ||
+			     section->print == eeg_report_findings))
 			eeg_warn_of_diagnostics(&command, &traces[i]);
 		eeg_trace_free(&traces[i]);
 	}

@@ -28,6 +28,7 @@ struct eeg_report {
 };
 
 bool eeg_report_summary(const struct eeg_report *report);
+bool eeg_report_findings(const struct eeg_report *report);
 bool eeg_report_devices(const struct eeg_report *report);
 bool eeg_report_path(const struct eeg_report *report);
 bool eeg_report_functions(const struct eeg_report *report);

@@ -6,6 +6,7 @@
 #include "hooks/runtimes/python/objects.h"
 
 #include "hooks/runtimes/python/python.h"
+#include "preload/lease.h"
 #include "preload/pages.h"
 
 #define UNSURE_FRAMES 2
@@ -126,8 +127,10 @@ unsigned eeg_python_walk_interrupted(struct eeg_script_frame *frames,
 				     uintptr_t *hosts, unsigned room)
 {
 	const struct eeg_python_layout *layout = &eeg_python.layout;
-	uintptr_t state = eeg_load(&eeg_python.code_type) &&
-					  !eeg_python.is_finalizing() ?
+	uintptr_t state = !eeg_python.is_finalizing() &&
+					  (eeg_load(&eeg_python.code_type) ||
+					   (eeg_is_attached &&
+					    eeg_python_confirm_interrupted())) ?
 				  eeg_python.own_state() :
 				  0,
 		  frame, outer, marker = 0;

@@ -118,6 +118,10 @@ uintptr_t eeg_python_innermost_frame(void);
 /* Whether this is code, and laid out as expected. Do so before reading any. */
 bool eeg_python_confirm(uintptr_t code);
 
+/* The same by the thread's innermost frame, which may be half built. A process
+ * that was attached to may never make a call. */
+bool eeg_python_confirm_interrupted(void);
+
 /* See struct eeg_runtime. A frame with no code stands for the collector. */
 unsigned eeg_python_walk_interrupted(struct eeg_script_frame *frames,
 				     uintptr_t *hosts, unsigned room);

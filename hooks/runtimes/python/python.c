@@ -106,7 +106,7 @@ uintptr_t eeg_python_innermost_frame(void)
 	return innermost_frame();
 }
 
-static bool confirm(uintptr_t code)
+static bool recognise(uintptr_t code)
 {
 	const struct eeg_python_layout *layout = &eeg_python.layout;
 	uintptr_t type = type_named(code, "code");
@@ -121,9 +121,15 @@ static bool confirm(uintptr_t code)
 			type_named(word_at(code + layout->name), "str");
 	if (eeg_python.string_type)
 		eeg_store(&eeg_python.code_type, type);
-	else
-		give_up();
 	return eeg_python.string_type;
+}
+
+static bool confirm(uintptr_t code)
+{
+	if (recognise(code))
+		return true;
+	give_up();
+	return false;
 }
 
 bool eeg_python_confirm(uintptr_t code)
@@ -136,6 +142,19 @@ EEG_INLINE bool frame_is_sound(uintptr_t frame)
 {
 	return frame &&
 	       is_sound(frame, eeg_python.layout.position + 3 * sizeof(frame));
+}
+
+bool eeg_python_confirm_interrupted(void)
+{
+	const struct eeg_python_layout *layout = &eeg_python.layout;
+	uintptr_t at = eeg_python.own_state();
+
+	if (!at || follow(at, layout->thread_id) != (uintptr_t)pthread_self())
+		return false;
+	if (layout->c_frame != EEG_PYTHON_NONE)
+		at = follow(at, layout->c_frame);
+	at = follow(at, layout->frame);
+	return frame_is_sound(at) && recognise(code_of(at));
 }
 
 static unsigned walk(struct eeg_script_frame *frames, unsigned room)

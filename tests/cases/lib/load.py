@@ -7,8 +7,6 @@ import itertools
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-SECONDS = 3
-
 
 def fetch(connection, path):
     connection.request("GET", path)
@@ -25,7 +23,7 @@ def think(milliseconds):
 def run_client(path, options):
     connection = http.client.HTTPConnection("127.0.0.1", 8000, timeout=20)
     latencies = []
-    end = time.monotonic() + SECONDS
+    end = time.monotonic() + options.seconds
     while (start := time.monotonic()) < end:
         fetch(connection, path)
         latencies.append(time.monotonic() - start)
@@ -38,6 +36,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("paths", nargs="+", help="dealt out to the clients in turn")
     parser.add_argument("--clients", type=int, default=1)
+    parser.add_argument("--seconds", type=float, default=3)
     parser.add_argument(
         "--think",
         type=float,

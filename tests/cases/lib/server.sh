@@ -51,7 +51,24 @@ start_postgres() {
 
 # Untraced, as real users are.
 load() {
-    "$PYTHON" "$CASE/../lib/load.py" "$@"
+    if [ -e "$TRACE.pids" ]; then
+        attach_during "$PYTHON" "$CASE/../lib/load.py" --seconds 8 "$@"
+    else
+        "$PYTHON" "$CASE/../lib/load.py" "$@"
+    fi
+}
+
+# For five seconds, to each server that `traced` has started.
+attach_during() {
+    local pid waited=()
+    "$@" &
+    waited+=($!)
+    sleep 1.5
+    while read -r pid; do
+        "$BUILD/eeg-record" -o "$TRACE" --attach "$pid" --duration 5s &
+        waited+=($!)
+    done <"$TRACE.pids"
+    wait "${waited[@]}"
 }
 
 # Reads one latency a line, in seconds, as curl's %{time_total} gives it.

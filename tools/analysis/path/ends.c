@@ -235,7 +235,10 @@ static eeg_ref choose_job(struct chooser *chooser, struct eeg_path_ends *ends)
 	for (eeg_ref row = 1; row < chooser->trace->processes.count; row++) {
 		eeg_ref *best;
 
-		if (chooser->roots[row] != row)
+		if (chooser->roots[row] != row ||
+		    (chooser->trace->processes.rows[row].remarks &
+			     EEG_REMARK_PEER &&
+		     !chooser->selection->pids.count))
 			continue;
 		best = is_server(chooser, row) ? &last_server : &last;
 		if (best == &last && !chooser->selection->pids.count)

@@ -20,6 +20,7 @@ struct descriptor {
 typedef EEG_LIST(struct descriptor) descriptors;
 
 struct pipe {
+	bool is_surveyed;
 	eeg_ref maker; /* 0 if it was made outside the trace */
 	eeg_ref maker_thread;
 	struct eeg_moment closed; /* the latest of its write ends */
@@ -98,6 +99,8 @@ void eeg_pipes_feed(struct eeg_builder *builder, const struct eeg_event *mark)
 					.boot_id,
 				mark->extra));
 		made.ends = (uint8_t)mark->result;
+		builder->pipes->pipes[made.channel].is_surveyed |=
+			mark->result & EEG_PIPE_IS_SURVEYED;
 		if (mark->result & EEG_PIPE_IS_NEW) {
 			builder->pipes->pipes[made.channel].maker = process;
 			builder->pipes->pipes[made.channel].maker_thread =
@@ -222,7 +225,8 @@ static bool await_holders(struct eeg_builder *builder, struct eeg_wait *wait,
 				       pipe->maker_thread :
 				       builder->kinship.of[last].main_thread,
 			  EEG_EDGE_AWAIT_PROCESS,
-			  pipe->maker ? EEG_BY_OBSERVED : EEG_BY_LAST_USER);
+			  pipe->maker || pipe->is_surveyed ? EEG_BY_OBSERVED :
+							     EEG_BY_LAST_USER);
 		if (is_partner && builder->awaited.count) {
 			struct eeg_edge first = *builder->awaited.items;
 

@@ -111,6 +111,7 @@ void eeg_switches_feed(struct eeg_builder *builder,
 			last->reason = EEG_REASON_NONE;
 		}
 	} else if (event->kind == EEG_KIND_SAMPLE) {
+		segment.amount = (int64_t)event->subject;
 		eeg_store_segment(builder->store, EEG_LAYER_SAMPLES,
 				  event->thread, &segment);
 	} else if (event->kind == EEG_KIND_INTERRUPT) {

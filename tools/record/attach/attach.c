@@ -171,14 +171,19 @@ static char *try_target(struct attempt *attempt, bool is_last)
 	struct eeg_attacher *attacher = attempt->attacher;
 	struct eeg_watched_process *process = attempt->process;
 	struct eeg_target *target = &attempt->target;
+	struct eeg_task_status status;
 	const char *folder;
 
+	if (eeg_read_status(process->pid, &status) && status.state == 'T')
+		return is_last ? eeg_format("it is stopped; continue it with "
+					    "SIGCONT") :
+				 NULL;
 	if (target->library &&
 	    !eeg_is_payload(&attacher->payload, process->pid, target->library))
 		return eeg_format(
 			"another build of the library was attached to it, and "
 			"stays loaded; use that build's eeg-record");
-	if (!eeg_loader_is_idle(target))
+	if (!eeg_loader_admits(target, 0))
 		return is_last ? eeg_format("one of its threads stays inside "
 					    "the loader; `eeg-report stuck` "
 					    "shows where") :
@@ -196,18 +201,6 @@ static char *try_target(struct attempt *attempt, bool is_last)
 	target->imports.entry = target->library + attacher->payload.entry;
 	target->imports.dlopen = target->library ? 0 : target->imports.dlopen;
 	return try_threads(attempt);
-}
-
-static char *explain_patience(uint32_t pid)
-{
-	struct eeg_task_status status;
-
-	return eeg_format(eeg_read_status(pid, &status) && status.state == 'T' ?
-				  "it is stopped; continue it with SIGCONT" :
-				  "no thread could be borrowed safely: they "
-				  "stay inside malloc, the loader or a signal "
-				  "handler, or in calls that cannot be "
-				  "resumed; `eeg-report stuck` shows where");
 }
 
 /* Returns why it will never succeed, or NULL. */
@@ -237,7 +230,10 @@ static char *try_process(struct eeg_attacher *attacher,
 	close(memory);
 	return refusal || !is_last || process->attempts.are_over ?
 		       refusal :
-		       explain_patience(process->pid);
+		       eeg_format("no thread could be borrowed safely: they "
+				  "stay inside malloc, the loader or a signal "
+				  "handler, or in calls that cannot be "
+				  "resumed; `eeg-report stuck` shows where");
 }
 #else
 static char *try_process(struct eeg_attacher *attacher,

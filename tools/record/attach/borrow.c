@@ -38,29 +38,38 @@ static long control(const struct borrowing *borrowing, int request,
 	return ptrace(request, borrowing->stop.tid, address, data);
 }
 
-/* The status of its next stop; 0 if none comes in time, -1 if it has ended. */
+/*
+ * The code of its next stop; 0 if none comes in time, -1 if it has ended. The
+ * stop is not consumed, or its signal would be lost were we to die.
+ */
 static int await_stop(const struct borrowing *borrowing, uint64_t until_ns)
 {
+	siginfo_t info = { 0 };
 	sigset_t child;
-	int status;
-	pid_t got;
 
 	sigemptyset(&child);
 	sigaddset(&child, SIGCHLD);
-	for (uint64_t ns; !(got = waitpid((pid_t)borrowing->stop.tid, &status,
-					  __WALL | WNOHANG));) {
+	for (uint64_t ns;
+	     !waitid(P_PID, borrowing->stop.tid, &info,
+		     WSTOPPED | WEXITED | WNOHANG | WNOWAIT | __WALL) &&
+	     !info.si_pid;) {
 		if ((ns = eeg_now_ns()) >= until_ns)
 			return 0;
 		sigtimedwait(&child, NULL,
 			     &(struct timespec){ 0, (long)EEG_MIN(until_ns - ns,
 								  PROBE_NS) });
 	}
-	return got > 0 && WIFSTOPPED(status) ? status : -1;
+	if (info.si_pid && info.si_code == CLD_TRAPPED)
+		return info.si_status;
+	/* Its parent hears of its end only after we have. */
+	waitpid((pid_t)borrowing->stop.tid, NULL, __WALL | WNOHANG);
+	return -1;
 }
 
+/* An event's number is above it. */
 static int signal_of(int status)
 {
-	return status >> 16 ? 0 : WSTOPSIG(status);
+	return status >> 8 ? 0 : status;
 }
 
 static bool put(const struct borrowing *borrowing, uint64_t address,
@@ -110,7 +119,7 @@ static bool is_safe(struct borrowing *borrowing)
 				 eeg_interrupted_call(&borrowing->stop, &call) ?
 					 &call :
 					 NULL) &&
-	       eeg_loader_is_idle(target);
+	       eeg_loader_admits(target, borrowing->stop.tid);
 }
 
 /* From when its registers are set, the thread needs us no more. */
@@ -258,13 +267,9 @@ static enum eeg_loan_result use(struct borrowing *borrowing, int status)
 {
 	struct eeg_loan *loan = borrowing->loan;
 	struct eeg_interruption *stop = &borrowing->stop;
-	struct eeg_task_facts facts;
 	uint8_t found;
 
-	/* The stop is one switch. With more, this is another wait. */
-	eeg_read_task_facts(stop->tid, &facts);
-	if (facts.sleeps != stop->sleeps + 1 || !stop->asleep_since_ns)
-		stop->asleep_since_ns = eeg_now_ns();
+	eeg_complete_interruption(stop);
 	stop->is_in_libc = eeg_is_libc(
 		eeg_code_at(&loan->target->process->code, stop->registers.rip));
 	loan->sp = stop->registers.rsp;
@@ -278,8 +283,7 @@ static enum eeg_loan_result use(struct borrowing *borrowing, int status)
 		 (size_t)(eeg_stub_end - eeg_stub)))
 		return fail(loan, "its code cannot be written to", errno);
 	stop->stub = loan->target->stub;
-	if (WSTOPSIG(status) != SIGTRAP || borrowing->signal ||
-	    !is_safe(borrowing))
+	if (status != (PTRACE_EVENT_STOP << 8 | SIGTRAP) || !is_safe(borrowing))
 		return EEG_LOAN_UNFIT;
 	loan->verdict = eeg_judge_filters(stop->tid);
 	if (loan->verdict >= EEG_FILTERS_FORBID)

@@ -190,6 +190,22 @@ bool eeg_prepare_interruption(struct eeg_interruption *stop)
 	       date_sleep(stop);
 }
 
+void eeg_complete_interruption(struct eeg_interruption *stop)
+{
+	const struct row *row = row_of((long)stop->registers.orig_rax);
+	struct eeg_task_facts facts;
+
+	/* The stop is one switch. With more, this is another wait. */
+	eeg_read_task_facts(stop->tid, &facts);
+	if (facts.sleeps != stop->sleeps + 1 || !stop->asleep_since_ns)
+		stop->asleep_since_ns = eeg_now_ns();
+	if (!row || row->limit != TIMESPEC ||
+	    eeg_read_memory(
+		    stop->tid, *argument_in(&stop->registers, row->argument),
+		    &stop->limit, sizeof(stop->limit)) < sizeof(stop->limit))
+		stop->limit.tv_nsec = -1;
+}
+
 bool eeg_interrupted_call(const struct eeg_interruption *stop,
 			  struct eeg_system_call *call)
 {
@@ -253,17 +269,12 @@ static void shorten(const struct eeg_interruption *stop, const struct row *row,
 		    struct user_regs_struct *registers)
 {
 	unsigned long long *limit = argument_in(registers, row->argument);
-	int64_t spent_ns =
-		stop->asleep_since_ns ?
-			(int64_t)(eeg_now_ns() - stop->asleep_since_ns) :
-			0;
-	struct timespec left;
+	int64_t spent_ns = (int64_t)(eeg_now_ns() - stop->asleep_since_ns);
+	struct timespec left = stop->limit;
 
 	if (row->limit == MILLISECONDS && (int)*limit > 0)
 		*limit = (uint64_t)EEG_MAX((int)*limit - spent_ns / MS, 0);
-	if (row->limit != TIMESPEC ||
-	    eeg_read_memory(stop->tid, *limit, &left, sizeof(left)) <
-		    sizeof(left))
+	if (left.tv_nsec < 0)
 		return;
 	left.tv_sec -= spent_ns / SECOND + (left.tv_nsec < spent_ns % SECOND);
 	left.tv_nsec = (left.tv_nsec - spent_ns % SECOND + SECOND) % SECOND;

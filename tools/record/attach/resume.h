@@ -10,6 +10,7 @@
 #define EEG_TOOLS_RECORD_ATTACH_RESUME_H
 
 #include <sys/user.h>
+#include <time.h>
 
 #include "tools/record/attach/stub.h"
 #include "tools/record/inspect.h"
@@ -22,6 +23,7 @@ struct eeg_interruption {
 	uint64_t stub; /* 0 unless it has been written */
 	bool is_in_libc;
 	struct user_regs_struct registers;
+	struct timespec limit; /* of its call, if that is in memory */
 };
 
 bool eeg_is_resumable(long number);
@@ -29,6 +31,10 @@ bool eeg_is_resumable(long number);
 /* Just before the stop, with the first two fields set. False if that would
  * harm the call that it sleeps in. */
 bool eeg_prepare_interruption(struct eeg_interruption *stop);
+
+/* Once it has stopped and its registers are read, before any block is written.
+ */
+void eeg_complete_interruption(struct eeg_interruption *stop);
 
 /* False unless the stop came in a system call. */
 bool eeg_interrupted_call(const struct eeg_interruption *stop,

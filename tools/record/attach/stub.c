@@ -15,7 +15,7 @@ AT(registers.rax, 272);
 /* clang-format off */
 __asm__(".pushsection .rodata\n"
 	".equ .Lerrno_location, 0; .equ .Lmalloc, 8; .equ .Lfree, 16\n"
-	".equ .Ltrylock, 24; .equ .Lunlock, 32; .equ .Ldlopen, 40\n"
+	".equ .Ltake, 24; .equ .Lunlock, 32; .equ .Ldlopen, 40\n"
 	".equ .Ldlerror, 48; .equ .Llock, 56; .equ .Lentry, 64; .equ .Lrequest, 72\n"
 	".equ .Lstack, 80; .equ .Lstage, 88; .equ .Lfd, 96; .equ .Lresult, 104\n"
 	".equ .Lerror, 112; .equ .Lmask, 120; .equ .Lerrno, 128; .equ .Lname, 136\n"
@@ -51,11 +51,9 @@ __asm__(".pushsection .rodata\n"
 	"	call *.Lmalloc(%rbx)\n"
 	"	mov %rax, %rdi\n"
 	"	call *.Lfree(%rbx)\n"
-	"	incb .Lstage(%rbx)\n"
 	"	mov .Llock(%rbx), %rdi\n"
-	"	call *.Ltrylock(%rbx)\n"
-	"	test %eax, %eax\n"
-	"	jnz eeg_stub_give_up\n"
+	"	call *.Ltake(%rbx)\n"
+	"	incb .Lstage(%rbx)\n"
 	"	lea .Lname(%rbx), %rdi\n"
 	"	mov $1, %esi\n"		/* MFD_CLOEXEC */
 	"	mov $319, %eax\n"	/* memfd_create */

@@ -18,9 +18,10 @@
 
 enum eeg_stub_stage {
 	EEG_STUB_STARTING,
-	EEG_STUB_PROBING, /* whether malloc() would block; it may be left there
-			   */
-	EEG_STUB_LOCKING,
+	/* It tries malloc(), and takes the loader's lock. A wait for either may
+	 * be left. */
+	EEG_STUB_PROBING,
+	EEG_STUB_LOCKED,
 	EEG_STUB_FILLING,
 	EEG_STUB_FILLED, /* set by eeg-record */
 };
@@ -30,7 +31,7 @@ struct eeg_stub_imports {
 	uint64_t errno_location;
 	uint64_t malloc;
 	uint64_t free;
-	uint64_t trylock;
+	uint64_t lock;
 	uint64_t unlock;
 	uint64_t dlopen; /* 0 if the library is there already */
 	uint64_t dlerror;

@@ -63,14 +63,23 @@ static uint64_t find_loader_lock(uint32_t pid, const struct eeg_code *loader)
 	return 0;
 }
 
-bool eeg_loader_is_idle(const struct eeg_target *target)
+bool eeg_loader_admits(const struct eeg_target *target, uint32_t tid)
 {
+	struct eeg_task_status status;
 	pthread_mutex_t locks[2];
 
-	return eeg_read_memory(target->process->pid,
-			       target->imports.loader_lock, locks,
-			       sizeof(locks)) == sizeof(locks) &&
-	       !locks[0].__data.__lock && !locks[1].__data.__lock;
+	if (eeg_read_memory(target->process->pid, target->imports.loader_lock,
+			    locks, sizeof(locks)) < sizeof(locks) ||
+	    locks[1].__data.__lock)
+		return false;
+	if (!locks[0].__data.__lock)
+		return true;
+	eeg_for_each(thread, &target->process->threads)
+		if ((*thread)->events.tid == (uint32_t)locks[0].__data.__owner)
+			return (*thread)->tid != tid &&
+			       eeg_read_status((*thread)->tid, &status) &&
+			       status.state == 'R';
+	return false;
 }
 
 /* Past the end of the code, in its last page: zeros, or the stub of last time.
@@ -180,7 +189,8 @@ static char *refuse_kind(const struct eeg_watched_process *process,
 					  "calls that the library could see; "
 					  "-p gives all that there is");
 	}
-	if (code_named(&process->code, "ld-musl"))
+	if (code_named(&process->code, "ld-musl") ||
+	    (!loader && code_named(&process->code, "libc.so")))
 		return eeg_format("it uses musl, and the library needs glibc; "
 				  "run a build of it for glibc");
 	if (!loader)
@@ -212,11 +222,10 @@ char *eeg_examine_target(struct eeg_target *target,
 	if (!libc)
 		return eeg_format("its libc is not glibc's, or has been "
 				  "replaced on disk; run eeg-record as root");
-	*may_change = false;
 	*target = (struct eeg_target){
 		process,
 		{ .errno_location = address_in(libc, "__errno_location"),
-		  .trylock = address_in(libc, "pthread_mutex_trylock"),
+		  .lock = address_in(libc, "pthread_mutex_lock"),
 		  .unlock = address_in(libc, "pthread_mutex_unlock"),
 		  .dlopen = address_in(libc, "dlopen"),
 		  .dlerror = address_in(libc, "dlerror"),
@@ -234,7 +243,6 @@ char *eeg_examine_target(struct eeg_target *target,
 	if (!target->stub)
 		return eeg_format("its code has no spare bytes to load the "
 				  "library from; " REMEDY);
-	*may_change = true;
 	find_allocator(target, libc);
 	return target->imports.loader_lock && target->imports.malloc &&
 			       target->imports.free ?
@@ -259,6 +267,23 @@ static bool is_harmless(const struct eeg_target *target,
 		 eeg_is_in_libc(stack, "syscall")));
 }
 
+/* PostgreSQL, for one, forks its workers from a signal handler, where they
+ * stay. */
+static bool was_waiting(const struct eeg_target *target,
+			const struct eeg_unwound *stack, size_t frame)
+{
+	static const char *const waits[] = { "sig", "select", "poll", "pause",
+					     "sleep" };
+
+	if (!eeg_was_in_libc(stack, frame, ""))
+		return !target->has_own_allocator;
+	for (size_t i = 0; i < EEG_COUNT_OF(waits); i++)
+		if (eeg_was_in_libc(stack, frame, waits[i]))
+			return !eeg_was_in_libc(stack, frame, "alloc") &&
+			       !eeg_was_in_libc(stack, frame, "memalign");
+	return false;
+}
+
 /* glibc's allocator calls nothing outside libc, so only the innermost frames
  * can be its own, unless a signal has interrupted it. */
 bool eeg_is_safe_point(const struct eeg_target *target,
@@ -267,13 +292,15 @@ bool eeg_is_safe_point(const struct eeg_target *target,
 {
 	const struct eeg_code *innermost = stack->frames[0].code;
 
-	if (stack->is_in_handler ||
-	    (innermost && eeg_binary_is(innermost->binary, EEG_LIBRARY)) ||
+	if ((innermost && eeg_binary_is(innermost->binary, EEG_LIBRARY)) ||
 	    eeg_is_in_libc(stack, "alloc") || eeg_is_in_libc(stack, "fork"))
 		return false;
 	for (size_t i = 0; i < stack->depth; i++) {
 		const struct eeg_code *code = stack->frames[i].code;
 
+		if (i && stack->frames[i].was_interrupted &&
+		    !was_waiting(target, stack, i))
+			return false;
 		if (code && (code->binary == target->loader ||
 			     (code->binary == target->allocator &&
 			      !target->has_own_allocator)))

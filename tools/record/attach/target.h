@@ -27,7 +27,9 @@ char *eeg_examine_target(struct eeg_target *target,
 			 const struct eeg_watched_process *process,
 			 bool *may_change);
 
-bool eeg_loader_is_idle(const struct eeg_target *target);
+/* Whether no thread is in the loader, or only another that is on its way
+ * through. */
+bool eeg_loader_admits(const struct eeg_target *target, uint32_t tid);
 
 /* Whether a thread that stands there can call malloc() and dlopen(). `call` is
  * NULL unless it is in one. */
