@@ -20,6 +20,11 @@ static struct hook {
 	bool lasts;
 } hooks[PLACES];
 
+static struct span {
+	uintptr_t first;
+	uintptr_t last;
+} ours = { UINTPTR_MAX, 0 }, glibcs = { UINTPTR_MAX, 0 };
+
 struct walk {
 	const struct eeg_elf_image *user;
 	struct eeg_dynamic dynamic;
@@ -50,6 +55,12 @@ static void *look_up(void *where, const struct hook *hook)
 			       dlsym(where, hook->name);
 }
 
+static void widen(struct span *span, uintptr_t address)
+{
+	span->first = eeg_smaller(span->first, address);
+	span->last = eeg_larger(span->last, address);
+}
+
 static void add_hook(struct hook hook)
 {
 	/* These serve a program's start, and libraries that are left out. */
@@ -72,6 +83,8 @@ static void add_hook(struct hook hook)
 	while (hooks[place].name)
 		place = (place + 1) % PLACES;
 	hooks[place] = hook;
+	widen(&ours, hook.ours);
+	widen(&glibcs, hook.glibcs);
 }
 
 static bool describe(struct eeg_elf_image *image, const struct link_map *map)
@@ -118,8 +131,7 @@ static bool will_be(const struct walk *walk, const ElfW(Rela) * entry,
 	uint32_t index = ELF64_R_SYM(entry->r_info);
 	const char *version;
 
-	if (ELF64_R_TYPE(entry->r_info) != EEG_ARCH_RELOCATION_SLOT ||
-	    value < walk->user->start || value >= walk->user->end ||
+	if (value < walk->user->start || value >= walk->user->end ||
 	    walk->dynamic.symbols[index].st_shndx != SHN_UNDEF ||
 	    !hook->is_first)
 		return false;
@@ -148,6 +160,24 @@ static uintptr_t choose(const struct walk *walk, const ElfW(Rela) * entry,
 	return value;
 }
 
+/* A large library has a million entries, and a name costs a miss in the cache.
+ */
+static bool may_change(const struct walk *walk, const ElfW(Rela) * entry,
+		       uintptr_t value)
+{
+	const struct span *from = walk->hooks ? &glibcs : &ours;
+
+	if (value >= from->first && value <= from->last)
+		return true;
+	/* All that is asked of glibc has a version. */
+	return walk->hooks &&
+	       ELF64_R_TYPE(entry->r_info) == EEG_ARCH_RELOCATION_SLOT &&
+	       value >= walk->user->start && value < walk->user->end &&
+	       walk->dynamic.versions &&
+	       walk->dynamic.versions[ELF64_R_SYM(entry->r_info)] >
+		       VER_NDX_GLOBAL;
+}
+
 static void close_page(struct walk *walk)
 {
 	if (walk->open_page)
@@ -163,10 +193,8 @@ static void visit(struct walk *walk, const ElfW(Rela) * entry)
 	if (!EEG_ARCH_RELOCATION_IS_ADDRESS(ELF64_R_TYPE(entry->r_info)) ||
 	    (uintptr_t)slot % sizeof(*slot))
 		return;
-	/* Looking at a name costs a page fault, and most are of other files. */
 	old = eeg_load(slot);
-	if (ELF64_R_TYPE(entry->r_info) != EEG_ARCH_RELOCATION_SLOT &&
-	    old >= walk->user->start && old < walk->user->end)
+	if (!may_change(walk, entry, old))
 		return;
 	new = choose(walk, entry, old);
 	if (new == old)

@@ -6,6 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from attaching import attach
 from harness import BUILD
 from languages import catalogues, profilers, soak
 from measuring import missed
@@ -29,7 +30,7 @@ from training import training, transformer
 
 BENCHMARKS = (
     *(mutex, copies, threads, start, pauses, memory, programs, calls, record, training),
-    *(transformer, samples, shares, catalogues, profilers, soak),
+    *(attach, transformer, samples, shares, catalogues, profilers, soak),
     *(
         merge,
         redis,

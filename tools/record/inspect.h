@@ -31,7 +31,7 @@ size_t eeg_read_memory(uint32_t tid, uint64_t address, void *out, size_t size);
 /* A little-endian number of that size; 0 if it cannot be read. */
 uint64_t eeg_peek_at(uint32_t tid, uint64_t address, size_t size);
 
-/* It stays the same for as long as the thread sleeps. */
+/* It has grown by the time that the thread sleeps again. */
 uint64_t eeg_time_run_by(uint32_t tid);
 
 struct eeg_system_call {

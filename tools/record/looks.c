@@ -104,7 +104,9 @@ static bool look_at_thread(const struct eeg_tasks *tasks,
 		see_wait(thread, &call);
 	thread->borrowed_sp = doing == EEG_DOING_RUNS ? thread->borrowed_sp : 0;
 	/* What was read is of one wait only if the thread has not run since. */
-	if (wait->site && eeg_time_run_by(thread->tid) != running_ns)
+	if (wait->site &&
+	    (eeg_read_system_call(thread->tid, &call) != EEG_DOING_SLEEPS ||
+	     eeg_time_run_by(thread->tid) != running_ns))
 		wait->site = 0;
 	wait->running_ns = running_ns;
 	wait->seen_ns = ns;
