@@ -161,8 +161,7 @@ def test_a_running_process_can_be_watched(lab, traced):
     report, dump = lab.report(), lab.dump()
     assert len(report["processes"]) == 1 and bool(report.lack("kernel_only")) != traced
     assert not report.lack("input")
-    innermost = "spin" if traced else "_PyEval_EvalFrameDefault"
-    assert sum(innermost in functions(e) for e in dump.named("sample")) > 10
+    assert sum("spin" in functions(e) for e in dump.named("sample")) > 10
     assert any(event["tid"] == job.pid for event in dump.named("blocked"))
 
 

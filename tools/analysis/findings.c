@@ -777,9 +777,15 @@ void eeg_find_findings(struct eeg_findings *findings, struct eeg_trace *trace,
 		tell_of_awaited(&inquiry, EEG_ENDING_NONE);
 	if (may_hang && findings->pace.count)
 		tell_of_awaited(&inquiry, EEG_ENDING_STILL_RUNNING);
-	/* After a hang, how the steps or the watch went is beside the point. */
-	if ((findings->pace.count || is_watch) && findings->all.count)
+	/* After a hang, how the steps went is beside the point, and so is that
+	 * the watched threads were blocked. */
+	if (findings->pace.count && findings->all.count)
 		return;
+	if (is_watch && findings->all.count) {
+		if (eeg_workload_is_busy(findings->workloads.items))
+			add_workload(&inquiry, findings->workloads.items);
+		return;
+	}
 	if (may_hang && is_watch)
 		tell_of_holder(&inquiry);
 	tell_of_workloads(&inquiry, true);
