@@ -217,6 +217,14 @@ def test_findings_go_to_a_terminal_only(lab, is_command):
     if is_command:
         how = need("sleep"), "0.2"
     words = [str(word) for word in (BUILD / "eeg-record", "-o", lab.trace, *how)]
+    lab.run(
+        *words[:3],
+        need("dd"),
+        "if=/dev/zero",
+        "of=/dev/null",
+        "count=999999",
+        traced=False,
+    )
     ours, theirs = pty.openpty()
     result = subprocess.run(
         words, stdout=subprocess.PIPE, stderr=theirs, env=lab.environment(False)
@@ -227,4 +235,7 @@ def test_findings_go_to_a_terminal_only(lab, is_command):
     assert (result.returncode, result.stdout) == (0, b"")
     assert ("sleeping" if is_command else "deadlocked") in shown
     assert "Where the time went" not in shown
+    assert (
+        "--run 2" in shown and "dd (pid" not in shown and "separate runs" not in shown
+    )
     assert not lab.run(*words, traced=False).stderr

@@ -77,7 +77,8 @@ static const char trace_help[] =
 	"      --to TIME       only events that start before TIME\n"
 	"      --host NAME,... only these hosts\n"
 	"      --pid PID,...   only these processes\n"
-	"      --run N         only the Nth of the runs that share a folder\n"
+	"      --run N         only the Nth of the runs in a folder, or the "
+	"last\n"
 	"      --sysroot DIR   look for binaries and debug files under DIR "
 	"first\n"
 	"      --ssh COMMAND   reach other machines with this in place of "
@@ -201,7 +202,10 @@ static void take_selection(struct eeg_selection *selection, int option,
 	if (option == RUN && strchr(value, ','))
 		eeg_usage_error("--run %s: one run at a time", value);
 	if (option == RUN)
-		selection->run = eeg_take_number("--run", value, 1, UINT32_MAX);
+		selection->run =
+			strcasecmp(value, "last") ?
+				eeg_take_number("--run", value, 1, UINT32_MAX) :
+				EEG_LAST_RUN;
 	if (option == PID)
 		take_pids(selection, value);
 }

@@ -155,7 +155,7 @@ static bool run(const struct format *format, const struct eeg_export *job,
 		eeg_inputs *inputs)
 {
 	return (eeg_trace_open(job->trace, inputs, &command.merge) &&
-		eeg_selection_check(job->selection, job->trace) &&
+		eeg_selection_check(&command.selection, job->trace) &&
 		format->write(job)) ||
 	       eeg_warn_of_error(job->trace);
 }

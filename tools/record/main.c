@@ -356,7 +356,8 @@ static void tell_findings(const char *folder)
 		dup2(STDERR_FILENO, STDOUT_FILENO);
 		putchar('\n');
 		fflush(stdout);
-		execl(report, "eeg-report", "findings", "--", folder, NULL);
+		execl(report, "eeg-report", "findings", "--run=last", "--",
+		      folder, NULL);
 		eeg_warn("%s: %s", report, strerror(errno));
 		_exit(EXIT_FAILURE);
 	}

@@ -39,11 +39,13 @@ static bool picks_any(const struct eeg_selection *selection,
 	return false;
 }
 
-bool eeg_selection_check(const struct eeg_selection *selection,
+bool eeg_selection_check(struct eeg_selection *selection,
 			 struct eeg_trace *trace)
 {
 	const struct eeg_overview *overview = eeg_overview(trace);
 
+	if (selection->run == EEG_LAST_RUN)
+		selection->run = overview->runs > 1 ? overview->runs : 0;
 	eeg_for_each(name, &selection->hosts)
 		if (!picks_any(
 			    &(struct eeg_selection){ .hosts = { name, 1, 1 } },

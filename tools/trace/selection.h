@@ -5,6 +5,8 @@
 
 #include "tools/trace/event.h"
 
+#define EEG_LAST_RUN UINT64_MAX
+
 /* Zeroed picks everything. An event is in if any moment of it is. */
 struct eeg_selection {
 	int64_t from_ns;
@@ -28,8 +30,9 @@ static inline bool eeg_selects_time(const struct eeg_selection *selection,
 	       (!selection->to_ns || ts < selection->to_ns);
 }
 
-/* Fails if it names a host, pid or run that the trace does not have. */
-bool eeg_selection_check(const struct eeg_selection *selection,
+/* Fails if it names a host, pid or run that the trace does not have. It puts
+ * the number in place of EEG_LAST_RUN. */
+bool eeg_selection_check(struct eeg_selection *selection,
 			 struct eeg_trace *trace);
 
 void eeg_selection_free(struct eeg_selection *selection);
