@@ -65,9 +65,11 @@ static uint32_t by_pairs(const uint8_t *at, const uint8_t *end, uint32_t line,
 	return 0;
 }
 
-uint32_t eeg_python_line_in(unsigned minor, const uint8_t *table, size_t size, uint32_t first_line, int32_t position)
+uint32_t eeg_python_line_in(unsigned minor, const uint8_t *table, size_t size,
+			    uint32_t first_line, int32_t position)
 {
 	if (position < 0)
 		return first_line;
-	return (minor == 10 ? by_pairs : by_locations)(table, table + size, first_line, position);
+	return (minor == 10 ? by_pairs : by_locations)(table, table + size,
+						       first_line, position);
 }
