@@ -380,3 +380,12 @@ def test_a_static_programs_libc_is_not_its_own_code(lab, user, lines, arguments)
     program = lab.compile(STATIC_JOB, "-static", "-pthread", lines)
     lab.record(program, *arguments, user=user)
     assert named(lab)["function"] == "copy_all"
+
+
+def test_a_static_programs_long_waits_have_their_stacks(lab):
+    need_perf(lab)
+    source = """
+        __attribute__((noinline)) static void back_off(void) { CHECK(!usleep(200000)); }
+        int main(void) { for (int i = 0; i < 4; i++) back_off(); }"""
+    lab.record(lab.compile(source, "-static"))
+    assert first(lab)["function"] == "back_off"

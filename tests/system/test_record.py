@@ -174,10 +174,11 @@ def test_children_and_their_programs_are_joined_to_their_files(lab):
     )
     report, dump = lab.report(), lab.dump()
     assert len(report.processes("sleep")) == 4 and not report.lack("input")
+    # The one without the library is seen from outside, from when it blocked.
     for sleep in dump.named("nanosleep", "clock_nanosleep"):
         assert any(
             e["tid"] == sleep["tid"]
-            and sleep["ts"] < e["ts"] < sleep["ts"] + sleep["dur"]
+            and sleep["ts"] <= e["ts"] < sleep["ts"] + sleep["dur"]
             for e in dump.named("blocked")
         )
 

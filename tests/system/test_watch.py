@@ -171,6 +171,7 @@ def test_a_stranger_at_the_other_end_is_named(lab, kind):
     assert "need (app.py:19)" in text and "hold (app.py:16)" in text
     finding = first_finding(lab)["text"]
     assert f"pid {holder.pid}" in finding and "hold (app.py:16)" in finding
+    assert "need (app.py:19)" in finding and len(lab.report()["findings"]) == 1
 
 
 def test_a_parent_that_waits_for_a_child_with_a_full_pipe(lab):
@@ -193,6 +194,48 @@ def test_a_parent_that_waits_for_a_child_with_a_full_pipe(lab):
     finding = first_finding(lab)
     assert finding["unit"] == "hang"
     assert "export (app.py:4)" in finding["text"] and "pipe" in finding["text"]
+
+
+@pytest.mark.parametrize("wait", ["child.stdout.read()", "child.wait()"])
+def test_the_thread_that_deals_with_a_child_is_taken_for_its_reader(lab, wait):
+    job = start_python(
+        lab,
+        f"""
+        import subprocess, threading, time
+        def convert():
+            child = subprocess.Popen("seq 1000000 >&2; true", shell=True, stdout=-1, stderr=-1)
+            child.stderr.read(1); print(); {wait}
+        threading.Thread(target=convert).start()
+        while True: time.sleep(0.3)
+        """,
+    )
+    all_asleep(job.pid, 2)
+    watch(lab, job.pid, "1500ms")
+    text = first_finding(lab)["text"]
+    assert "deadlocked" in text and "convert (app.py:4)" in text
+
+
+def test_a_join_that_never_ends_comes_before_idle_threads(lab):
+    job = start_c(
+        lab,
+        """
+        static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+        static pthread_cond_t more = PTHREAD_COND_INITIALIZER;
+        static void *serve(void *_) { pthread_mutex_lock(&lock); for (;;) pthread_cond_wait(&more, &lock); }
+        static void *beat(void *_) { for (;;) usleep(50000); }
+        int main(void) {
+            pthread_t worker, heart;
+            pthread_create(&heart, NULL, beat, NULL);
+            pthread_create(&worker, NULL, serve, NULL);
+            READY();
+            return !pthread_join(worker, NULL);
+        }
+        """,
+    )
+    all_asleep(job.pid, 3)
+    watch(lab, job.pid)
+    finding = first_finding(lab)
+    assert finding["function"] == "serve" and "waits in main" in finding["text"]
 
 
 def test_a_program_that_was_replaced_on_disk_keeps_its_names(lab):

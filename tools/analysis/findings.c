@@ -256,6 +256,10 @@ static bool is_held_up(const struct inquiry *inquiry,
 {
 	if (!thread->awaited || thread->ns < workload->life_ns / 2)
 		return false;
+	if (eeg_site_call(inquiry->trace, thread->site)->kind == EEG_KIND_JOIN)
+		return !eeg_workload_is_busy(workload) &&
+		       !workload->hindrances.count &&
+		       thread->awaited->ns >= workload->life_ns / 2;
 	return thread->wait.resource ||
 	       (thread->wait.channel && !eeg_workload_is_busy(workload) &&
 		(!workload->cpu_ns ||
@@ -777,6 +781,8 @@ void eeg_find_findings(struct eeg_findings *findings, struct eeg_trace *trace,
 		tell_of_awaited(&inquiry, EEG_ENDING_NONE);
 	if (may_hang && findings->pace.count)
 		tell_of_awaited(&inquiry, EEG_ENDING_STILL_RUNNING);
+	if (may_hang && is_watch && !findings->all.count)
+		tell_of_holder(&inquiry);
 	/* After a hang, how the steps went is beside the point, and so is that
 	 * the watched threads were blocked. */
 	if (findings->pace.count && findings->all.count)
@@ -786,8 +792,6 @@ void eeg_find_findings(struct eeg_findings *findings, struct eeg_trace *trace,
 			add_workload(&inquiry, findings->workloads.items);
 		return;
 	}
-	if (may_hang && is_watch)
-		tell_of_holder(&inquiry);
 	tell_of_workloads(&inquiry, true);
 	tell_of_steps(&inquiry);
 	if (findings->pace.count) {

@@ -129,3 +129,21 @@ bool eeg_look_at(struct eeg_tasks *tasks, struct eeg_watched_process *process)
 	process->looked_ns = ns;
 	return true;
 }
+
+bool eeg_runs_without_library(const struct eeg_watched_process *process)
+{
+	bool has_loader = false, has_libc = false;
+
+	eeg_for_each(code, &process->code) {
+		if (!code->binary)
+			continue;
+		if (eeg_binary_is(code->binary, "libeegpre"))
+			return false;
+		has_loader |= eeg_binary_is(code->binary, "ld-linux");
+		has_libc |= eeg_is_libc(code);
+	}
+	/* The kernel maps the loader with the program, and the loader maps what
+	 * is preloaded before libc. */
+	return process->has_program && process->code.count > 1 &&
+	       has_loader == has_libc;
+}

@@ -154,19 +154,22 @@ static bool is_process(const char *option, uint32_t pid)
 
 static void warn_of_fallback(int error)
 {
+	bool is_forbidden = error == EACCES || error == EPERM;
 	char paranoia[16];
 
 	eeg_read_text(paranoia, sizeof(paranoia),
 		      "/proc/sys/kernel/perf_event_paranoid");
 	eeg_warn("perf events are %s (%s; kernel.perf_event_paranoid is %.*s), "
 		 "so there are no switches or samples; polling schedstat "
-		 "instead",
-		 error == EACCES || error == EPERM ? "forbidden" :
-						     "unavailable",
+		 "instead%s",
+		 is_forbidden ? "forbidden" : "unavailable",
 		 error == ENOMEM ? "too little locked memory; see ulimit -l" :
 				   strerror(error),
 		 (int)strcspn(*paranoia ? paranoia : "absent", "\n"),
-		 *paranoia ? paranoia : "absent");
+		 *paranoia ? paranoia : "absent",
+		 is_forbidden ? ". They need root; or that setting at 2 or "
+				"less, and a process of your own" :
+				"");
 }
 
 static void add_threads(struct recorder *recorder,
@@ -254,10 +257,13 @@ static void look(struct recorder *recorder)
 		char *reason;
 
 		if ((*remarks & EEG_REMARK_HIDDEN) ||
+		    (!recorder->target.is_attached &&
+		     !eeg_runs_without_library(*each)) ||
 		    eeg_look_at(&recorder->tasks, *each))
 			continue;
 		*remarks |= EEG_REMARK_HIDDEN;
-		if ((*each)->pid != recorder->pid || recorder->attaches)
+		if ((*each)->pid != recorder->pid || recorder->attaches ||
+		    !recorder->target.is_attached)
 			continue;
 		reason = eeg_explain_refusal(recorder->pid);
 		eeg_warn("cannot see what process %u waits in: %s",
@@ -285,8 +291,7 @@ static int poll_once(struct recorder *recorder)
 	before = clock();
 	if (!recorder->perf)
 		eeg_poll_schedstat(&recorder->poller, &recorder->tasks);
-	if (recorder->target.is_attached)
-		look(recorder);
+	look(recorder);
 	return (int)EEG_MAX(READ_EVERY_MS,
 			    EEG_MIN((clock() - before) * POLLING_DIVISOR /
 					    (CLOCKS_PER_SEC / 1000),

@@ -145,6 +145,36 @@ static char *deadlock_words(struct eeg_phrases *phrases,
 		words, eeg_duration_words(eeg_cycle_ns(finding->cycle)).text);
 }
 
+/* Of the threads that wait for it directly, the one with most behind it. */
+static const struct eeg_stuck_thread *
+chief_waiter(const struct eeg_stuck *stuck,
+	     const struct eeg_stuck_thread *thread)
+{
+	eeg_for_each(each, &stuck->threads)
+		if ((*each)->awaited == thread &&
+		    (!(*each)->is_guess || (*each)->wait.channel))
+			return *each;
+	return NULL;
+}
+
+static const char *held_up_words(struct eeg_phrases *phrases,
+				 const struct eeg_stuck *stuck,
+				 const struct eeg_stuck_thread *thread)
+{
+	const char *words = "";
+
+	for (int leg = 0; leg < 2 && (thread = chief_waiter(stuck, thread));
+	     leg++)
+		words = eeg_keep(
+			phrases,
+			eeg_format(leg ? "%s Behind that, %s %s." : "%s %s %s.",
+				   words,
+				   leg ? who(phrases, thread) :
+					 who_at_start(phrases, thread),
+				   need_of(phrases, thread)));
+	return words;
+}
+
 static char *hang_words(struct eeg_phrases *phrases,
 			const struct eeg_stuck *stuck,
 			const struct eeg_finding *finding)
@@ -208,11 +238,13 @@ static char *hang_words(struct eeg_phrases *phrases,
 					       " The main thread was %s.",
 					       where(phrases, first))));
 	default:
-		return eeg_format("At the end, %s waiting on %s, which was %s.",
-				  eeg_plural_words(thread->sure_waiters,
-						   "thread was", "threads were")
-					  .text,
-				  who(phrases, thread), where(phrases, thread));
+		return eeg_format(
+			"At the end, %s waiting on %s, which was %s.%s",
+			eeg_plural_words(thread->sure_waiters, "thread was",
+					 "threads were")
+				.text,
+			who(phrases, thread), where(phrases, thread),
+			held_up_words(phrases, stuck, thread));
 	}
 }
 

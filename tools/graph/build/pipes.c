@@ -196,6 +196,45 @@ static bool only_inherited(const struct eeg_builder *builder,
 	       of[of[holder].first_image].parent != reader;
 }
 
+static bool holds(const struct eeg_pipes_state *all, eeg_ref channel,
+		  eeg_ref process)
+{
+	for (const struct descriptor *held = first_holder(all, channel);
+	     held->channel == channel; held++)
+		if (held->process == process)
+			return true;
+	return false;
+}
+
+/* Which thread of a holder has to do with the waiter. If none is known to have
+ * made the pipe, one that waits for a child, or on another pipe of the waiter's
+ * or its parent's, is likelier than the main one. */
+static eeg_ref thread_in_charge(const struct eeg_builder *builder,
+				const struct pipe *pipe, eeg_ref holder,
+				eeg_ref waiter)
+{
+	const struct eeg_kin *of = builder->kinship.of, *kin = &of[holder];
+	eeg_ref found = kin->main_thread;
+
+	if (holder == pipe->maker &&
+	    !builder->threads[pipe->maker_thread].has_ended)
+		return pipe->maker_thread;
+	for (size_t i = 0; i < kin->thread_count; i++) {
+		eeg_ref row = builder->kinship.threads[kin->first_thread + i];
+		const struct eeg_wait *wait =
+			&builder->pending
+				 .items[builder->threads[row].in_flight];
+
+		for (eeg_ref up = waiter; wait->channel && up && up != holder;
+		     up = of[of[up].first_image].parent)
+			if (holds(builder->pipes, wait->channel, up))
+				return row;
+		if (wait->thread && wait->kind == EEG_KIND_CHILD)
+			found = row;
+	}
+	return found;
+}
+
 static bool await_holders(struct eeg_builder *builder, struct eeg_wait *wait,
 			  eeg_ref partner)
 {
@@ -218,12 +257,9 @@ static bool await_holders(struct eeg_builder *builder, struct eeg_wait *wait,
 		if (last == own && !is_partner)
 			continue;
 		eeg_await(builder,
-			  is_partner ? partner :
-			  last == pipe->maker &&
-					  !builder->threads[pipe->maker_thread]
-						   .has_ended ?
-				       pipe->maker_thread :
-				       builder->kinship.of[last].main_thread,
+			  is_partner ?
+				  partner :
+				  thread_in_charge(builder, pipe, last, own),
 			  EEG_EDGE_AWAIT_PROCESS,
 			  pipe->maker || pipe->is_surveyed ? EEG_BY_OBSERVED :
 							     EEG_BY_LAST_USER);
