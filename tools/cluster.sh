@@ -5,8 +5,10 @@
 # Usage: cluster.sh start|stop FOLDER [SHARD...]
 #
 # `start` prints the URL of the first shard. FOLDER keeps the data, and gets
-# credentials (USER:PASSWORD), certificate.pem, and for each shard N the files
-# N/url, N/tls-url and N/pid.
+# credentials (USER:PASSWORD), and for each shard N the files N/url and N/pid.
+#
+# Debian has no current ClickHouse. Its makers' Python package holds
+# clickhouse-local, which serves HTTP and its native protocol as a server does.
 set -euo pipefail
 
 if [[ $# -lt 2 || ! $1 =~ ^(start|stop)$ ]]; then
@@ -20,21 +22,21 @@ folder=$(realpath "$2")
 shift 2
 shards=("$@")
 [[ $# -gt 0 ]] || shards=(1 2)
-unpacked=$(realpath "$(dirname "$0")/..")/build/clickhouse
+engine=$(realpath "$(dirname "$0")/..")/build/chdb
 
-# Installing Debian's package would start a server that lets anyone in.
-find_server() {
-	PATH=$PATH:/usr/sbin:$unpacked/usr/sbin command -v clickhouse-server && return
-	local work
-	mkdir -p "$(dirname "$unpacked")"
-	work=$(mktemp -d "$unpacked.XXXXXX")
-	(cd "$work" && apt-get download -qq clickhouse-server 2>/dev/null && dpkg -x ./*.deb .) >&2 || {
-		echo "$0: cannot fetch clickhouse-server; run sh tools/deps.sh all" >&2
-		rm -rf "$work"
-		return 1
-	}
-	mv -T "$work" "$unpacked" || rm -rf "$work"
-	echo "$unpacked/usr/sbin/clickhouse-server"
+install_engine() {
+	mkdir -p "$engine"
+	(
+		flock 9
+		[[ -e $engine/complete ]] && exit
+		umask 022
+		/usr/bin/python3 -m venv "$engine" || {
+			echo "$0: it needs Debian's python3-venv" >&2
+			exit 1
+		}
+		"$engine/bin/pip" install --quiet --no-deps chdb-core==26.12.0 >&2
+		touch "$engine/complete"
+	) 9<"$engine"
 }
 
 # Below the kernel's own range, so that no client takes one while a shard is down.
@@ -49,50 +51,37 @@ free_port() {
 
 configure() {
 	local ports=() password replicas=
-	for _ in 1 2 3 4 5 6; do free_port; done
+	for _ in 1 2 3 4; do free_port; done
 	password=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
-	openssl req -x509 -newkey rsa:2048 -nodes -days 3650 -subj /CN=localhost \
-		-addext subjectAltName=IP:127.0.0.1,DNS:localhost \
-		-keyout "$folder/key.pem" -out "$folder/certificate.pem" 2>/dev/null
 	for shard in 1 2; do
-		replicas+="<shard><replica><host>127.0.0.1</host><port>${ports[shard + 3]}</port>
+		replicas+="<shard><replica><host>127.0.0.1</host><port>${ports[shard + 1]}</port>
 			<user>eeg</user><password>$password</password></replica></shard>"
 	done
-	cat >"$folder/users.xml" <<-END
-		<yandex>
-		<profiles><default/><reader><readonly>1</readonly></reader></profiles>
-		<quotas><default/></quotas>
-		<users>$(for user in default:default eeg:default reader:reader; do
-			echo "<${user%:*}><password>$password</password><profile>${user#*:}</profile>
-			<quota>default</quota><networks><ip>127.0.0.1</ip></networks></${user%:*}>"
-		done)</users>
-		</yandex>
-	END
 	for shard in 1 2; do
 		mkdir -p "$folder/$shard"
 		echo "http://127.0.0.1:${ports[shard - 1]}" >"$folder/$shard/url"
-		echo "https://127.0.0.1:${ports[shard + 1]}" >"$folder/$shard/tls-url"
+		cat >"$folder/$shard/users.xml" <<-END
+			<clickhouse>
+			<profiles><default/><reader><readonly>1</readonly></reader>
+			<starter><max_sessions_for_user>1</max_sessions_for_user></starter></profiles>
+			<users>
+			<default><no_password/><profile>starter</profile>
+			<grants><query>GRANT SYSTEM LISTEN ON *.*</query></grants></default>
+			<eeg><password>$password</password><profile>default</profile></eeg>
+			<reader><password>$password</password><profile>reader</profile></reader>
+			</users>
+			</clickhouse>
+		END
 		cat >"$folder/$shard/config.xml" <<-END
-			<yandex>
-			<logger><level>warning</level><log>log</log></logger>
+			<clickhouse>
 			<listen_host>127.0.0.1</listen_host>
 			<http_port>${ports[shard - 1]}</http_port>
-			<https_port>${ports[shard + 1]}</https_port>
-			<tcp_port>${ports[shard + 3]}</tcp_port>
-			<openSSL><server>
-			<certificateFile>../certificate.pem</certificateFile>
-			<privateKeyFile>../key.pem</privateKeyFile>
-			<verificationMode>none</verificationMode>
-			</server></openSSL>
-			<path>./</path>
-			<users_config>../users.xml</users_config>
-			<default_profile>default</default_profile>
-			<mark_cache_size>268435456</mark_cache_size>
-			<timezone>UTC</timezone>
+			<tcp_port>${ports[shard + 1]}</tcp_port>
+			<send_crash_reports><enabled>false</enabled></send_crash_reports>
+			<users_config>users.xml</users_config>
 			<remote_servers><eeg>$replicas</eeg></remote_servers>
-			<macros><eeg_url>http://127.0.0.1:${ports[shard - 1]}</eeg_url>
-			<eeg_tls_url>https://127.0.0.1:${ports[shard + 1]}</eeg_tls_url></macros>
-			</yandex>
+			<macros><eeg_url>http://127.0.0.1:${ports[shard - 1]}</eeg_url></macros>
+			</clickhouse>
 		END
 	done
 	echo "eeg:$password" >"$folder/credentials"
@@ -110,21 +99,30 @@ is_ready() {
 		grep -q '^Ok' <&3) 2>/dev/null
 }
 
+# It logs in as `default`, with no password. So that user may only start
+# listeners, and has no second session.
+launch() {
+	cd "$folder/$1"
+	"$engine/bin/python" -c 'import sys; from chdb import _chdb
+sys.exit(_chdb.query(sys.argv[1], path="data").error_message())' \
+		'SYSTEM START LISTEN QUERIES ALL;
+		SELECT sleep(1) FROM numbers() SETTINGS max_block_size = 1 FORMAT Null' \
+		</dev/null >output 2>&1 &
+	echo $! >pid
+}
+
 start() {
-	local server
-	server=$(find_server)
+	install_engine
 	[[ -f $folder/credentials ]] || configure
 	for shard in "${shards[@]}"; do
-		is_running "$shard" && continue
-		cd "$folder/$shard"
-		"$server" --config-file="$PWD/config.xml" </dev/null >output 2>&1 &
-		echo $! >pid
+		is_running "$shard" || launch "$shard"
 	done
+	SECONDS=0
 	for shard in "${shards[@]}"; do
 		until is_ready "$shard"; do
 			if ! is_running "$shard" || ((SECONDS > 120)); then
 				echo "$0: shard $shard did not start:" >&2
-				tail -n 5 "$folder/$shard/output" "$folder/$shard/log" >&2
+				tail -n 5 "$folder/$shard/output" >&2
 				exit 1
 			fi
 			sleep 0.05

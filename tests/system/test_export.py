@@ -3,18 +3,16 @@
 
 import base64
 import csv
-import http.server
 import json
 import os
 import re
 import sqlite3
-import threading
-from collections import Counter, defaultdict
+from collections import Counter
 
 import pytest
+from collector import Collector
 from harness import BUILD, PROGRAMS, ROOT, functions, lacking, need
 from services import flatten, run_shop
-from test_opencl import POCL
 
 pytestmark = pytest.mark.tools
 
@@ -42,105 +40,11 @@ def decode(lab, form, file):
     return json.loads(lab.run(python, script, form, file, traced=False).stdout)
 
 
-def shapes(events):
-    return Counter((event["name"], event["ts"], event["dur"]) for event in events)
-
-
-def replay_perfetto(packets):
-    """As a viewer does: an end closes its track's latest slice."""
-    tables, tracks, open_slices = defaultdict(dict), {}, defaultdict(list)
-    slices, flows = [], defaultdict(dict)
-    assert packets[0]["sequence_flags"] == 1
-    for packet in packets:
-        for table, rows in packet.get("interned_data", {}).items():
-            tables[table] |= {row["iid"]: row for row in rows}
-        if track := packet.get("track_descriptor"):
-            assert track["uuid"] not in tracks and track.get("parent_uuid", "") in (
-                "",
-                *tracks,
-            )
-            tracks[track["uuid"]] = track
-            continue
-        event, ts = packet["track_event"], int(packet["timestamp"])
-        assert event["track_uuid"] in tracks
-        if event["type"] == "TYPE_SLICE_END":
-            made = open_slices[event["track_uuid"]].pop()
-            made["dur"] = ts - made["ts"]
-        else:
-            stack = (
-                tables["callstacks"][event["callstack_iid"]]
-                if "callstack_iid" in event
-                else {}
-            )
-            names = (
-                tables["function_names"][tables["frames"][frame]["function_name_id"]]
-                for frame in stack.get("frame_ids", [])
-            )
-            made = {
-                "name": tables["event_names"][event["name_iid"]]["name"],
-                "ts": ts,
-                "dur": 0,
-                "stack": [base64.b64decode(name["str"]).decode() for name in names][
-                    ::-1
-                ],
-                "is_event": "category_iids" in event,
-            }
-            slices.append(made)
-        if event["type"] == "TYPE_SLICE_BEGIN":
-            open_slices[event["track_uuid"]].append(made)
-        for end in "flow_ids", "terminating_flow_ids":
-            for flow in event.get(end, []):
-                flows[flow][end] = made
-    assert not any(open_slices.values())
-    return slices, [
-        (flow["flow_ids"], flow["terminating_flow_ids"]) for flow in flows.values()
-    ]
-
-
-@pytest.mark.slow
-def test_perfetto_has_every_event_with_its_stack_and_links(lab, dump):
-    lab.run(PROGRAMS / "opencl", EEG_DISABLE="pthread,memcpy,file", **POCL)
-    lab.record(PROGRAMS / "annotated")
-    dump = lab.dump()
-    slices, flows = replay_perfetto(
-        decode(lab, "perfetto", export(lab, "perfetto"))["packet"]
-    )
-    assert shapes(slices) == shapes(dump.events + dump.marks)
-    stacks = Counter((each["ts"], *each["stack"]) for each in slices)
-    assert stacks == Counter(
-        (each["ts"], *functions(each)) for each in dump.events + dump.marks
-    )
-    assert {kind for kind, *_ in dump.all_links} == {"message", "wakeup", "launch"}
-    assert Counter((one["ts"], other["ts"]) for one, other in flows) == Counter(
-        (one["ts"], other["ts"]) for _, one, other in dump.all_links
-    )
-
-
-@pytest.mark.slow
-def test_a_flow_that_outlasts_perfettos_look_ahead_is_kept(lab):
-    script = """
-        import os
-        out, into = os.pipe()
-        os.write(into, b"x")
-        for _ in range(70000):
-            os.write(into, b"")
-        os.read(out, 1)
-    """
-    lab.python(script, EEG_DISABLE="pthread,memcpy,python")
-    ((send, receive),) = lab.dump().links
-    _, ((start, end),) = replay_perfetto(
-        decode(lab, "perfetto", export(lab, "perfetto"))["packet"]
-    )
-    assert (start["name"], start["ts"], end["ts"]) == (
-        "message",
-        send["ts"],
-        receive["ts"],
-    )
-
-
 def test_chrome_json_has_every_event_and_flows_inside_their_slices(lab, dump):
     trace = json.loads(export(lab, "chrome").read_text())
-    slices = {e["args"]["id"]: e for e in trace["traceEvents"] if e["ph"] == "X"}
+    slices = {
+        e["args"]["id"]: e for e in trace["traceEvents"] if "id" in e.get("args", {})
+    }
     for event in dump.events:
         made, stack = slices[event["id"]], []
         assert (made["name"], round(made["ts"] * 1000), round(made["dur"] * 1000)) == (
@@ -178,25 +82,6 @@ def spans_of(message):
                     for each in span["attributes"]
                 }
             )
-
-
-class Collector(http.server.HTTPServer):
-    def __init__(self, *replies):
-        self.posts, collector = [], self
-
-        class Handler(http.server.BaseHTTPRequestHandler):
-            def do_POST(self):
-                body = self.rfile.read(int(self.headers["Content-Length"]))
-                status, reply = replies[min(len(collector.posts), len(replies) - 1)]
-                collector.posts.append((self.path, self.headers, body))
-                self.send_response(status)
-                self.send_header("Content-Length", len(reply))
-                self.end_headers()
-                self.wfile.write(reply)
-
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
-        threading.Thread(target=self.serve_forever, daemon=True).start()
 
 
 @pytest.mark.slow
@@ -276,16 +161,6 @@ def test_otlp_has_a_programs_own_spans_or_else_its_events(lab, dump):
     assert {
         names[span["parent_span_id"]] for span in spans if span["name"] == "header"
     } == {"render"}
-
-
-@pytest.mark.parametrize(
-    "reply, complaint",
-    [((400, b"no"), "status 400"), ((200, b"\x0a\x02\x08\x03"), "rejected 3")],
-)
-def test_spans_that_an_endpoint_refuses_are_a_failure(lab, reply, complaint):
-    lab.run(PROGRAMS / "annotated")
-    words = "export", "-f", "otlp", "-o", Collector(reply).url, lab.trace
-    assert complaint in lab.tool(*words, status=1).stderr
 
 
 def folded(lab, *options):
@@ -373,6 +248,42 @@ def test_sqlite_has_the_dumps_events_and_links(lab, dump):
     assert [tuple(link) for link in links] == [
         (kind, one["id"], other["id"]) for kind, one, other in dump.all_links
     ]
+
+
+@pytest.mark.slow
+def test_every_output_carries_the_reports_diagnostics(lab):
+    lab.run(PROGRAMS / "annotated")
+    lab.run(BUILD / "tests/bench/mutex", 100000)
+    lab.run("sh", "-c", "env -u LD_PRELOAD true; true")
+    lacks = lab.report()["lacks"]
+    pairs = [(lack["kind"], lack["text"]) for lack in lacks]
+    texts = [text for _, text in pairs]
+    assert "folded" in dict(pairs) and len(pairs) > 2
+    for section in (
+        "path",
+        "locks",
+        "stuck",
+        "functions",
+        "requests",
+        "devices",
+        "steps",
+    ):
+        found = [lack["text"] for lack in lab.section(section)["lacks"]]
+        assert set(found) >= set(texts), section
+    rows = lab.tool("query", "--json", lab.trace, "SELECT * FROM lacks").stdout
+    assert [(row["kind"], row["text"]) for row in json.loads(rows)] == pairs
+    table = csv.reader(export(lab, "csv", "--table=lacks").read_text().splitlines())
+    assert [tuple(row) for row in table][1:] == pairs
+    assert (
+        list(sqlite3.connect(export(lab, "sqlite")).execute("SELECT * FROM lacks"))
+        == pairs
+    )
+    for resource in decode(lab, "otlp", export(lab, "otlp"))["resource_spans"]:
+        (attribute,) = resource["scope_spans"][0]["scope"]["attributes"]
+        values = attribute["value"]["array_value"]["values"]
+        assert [value["string_value"] for value in values] == texts
+    words = need("go"), "tool", "pprof", "-comments", export(lab, "pprof")
+    assert lab.run(*words, traced=False, HOME=lab.folder).stdout.splitlines() == texts
 
 
 @pytest.mark.parametrize("form", FORMATS)

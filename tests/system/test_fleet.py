@@ -2,22 +2,39 @@
 """eeg-ship and eeg-query, on a real ClickHouse cluster."""
 
 import json
+import re
 import signal
+import socket
 import time
 
 import pytest
-from fleet import Fleet
-from harness import BUILD, PROGRAMS, free_port, redis_server, wait_for_port, wait_until
+from fleet import Fleet, Proxy
+from harness import (
+    BUILD,
+    PROGRAMS,
+    PYTHON,
+    ROOT,
+    free_port,
+    need,
+    redis_server,
+    wait_for_port,
+    wait_until,
+)
 from services import run_shop
 from test_opencl import POCL
 
 pytestmark = [pytest.mark.slow, pytest.mark.tools]
 
 NAMED = "calls", "slowest-stacks", "hottest-locks", "traffic", "by-tag", "over-time"
+NAMED += "hottest-functions", "causes", "causes-by-tag", "causes-over-time"
 TAG = "note='); DROP TABLE eeg.events_raw; --\\\t\udcff"
 CENSUS = (
     "SELECT host, pid, tid, kind, name, count(*) AS n, sum(unfinished) AS u, sum(coalesce(bytes, 0)) AS b"
     " FROM events GROUP BY host, pid, tid, kind, name ORDER BY host, pid, tid, kind, name"
+)
+REQUESTS = (
+    "SELECT service, served, nested, count(*) AS n, sum(bytes) AS b FROM requests"
+    " GROUP BY service, served, nested ORDER BY service, served, nested"
 )
 
 
@@ -25,9 +42,7 @@ CENSUS = (
 def fleet(lab):
     made = Fleet(lab)
     yield made
-    for shard in 1, 2:
-        if made.is_running(shard):
-            made.kill(shard)
+    made.kill(1, 2)
 
 
 def embedded(lab, *words):
@@ -49,6 +64,8 @@ def test_both_engines_give_the_same_answers(lab, fleet):
     questions += [
         [CENSUS],
         ["calls", "--tag=zone=b"],
+        ["causes", "--tag=zone=b", "--since=1d"],
+        [REQUESTS],
         ["over-time", "--every=7ms", "--since=1d"],
     ]
     for words in questions:
@@ -100,6 +117,7 @@ def test_each_event_counts_once_through_kills_of_the_shipper_and_the_servers(
     shipper.terminate()
     lab.finish(shipper)
     assert fleet.ask(CENSUS) == embedded(lab, CENSUS)
+    assert fleet.ask(REQUESTS) == embedded(lab, REQUESTS)
     assert fleet.ask("traffic") == embedded(lab, "traffic")
     assert {
         row["name"]: row["calls"] for row in fleet.ask("calls", "--limit=999")
@@ -127,15 +145,11 @@ def test_an_answer_is_whole_or_says_that_it_is_not(lab, fleet):
         "1 of the processes lost events"
         in lab.tool("query", *fleet.options, "calls").stderr
     )
-    users = fleet.folder / "users.xml"
     lax = "<skip_unavailable_shards>1</skip_unavailable_shards>"
-    users.write_text(
-        users.read_text().replace(
-            "<default/><reader>", f"<default>{lax}</default><reader>{lax}"
-        )
+    fleet.edit(
+        "users.xml", "<default/><reader>", f"<default>{lax}</default><reader>{lax}"
     )
-    fleet.kill(1)
-    fleet.kill(2)
+    fleet.kill(1, 2)
     fleet.control("start", 1)
     result = lab.tool("query", *fleet.options, "calls", status=1)
     assert not result.stdout and "connection" in result.stderr.lower()
@@ -147,15 +161,20 @@ def test_an_answer_is_whole_or_says_that_it_is_not(lab, fleet):
 
 def test_credentials_and_tls(lab, fleet):
     lab.run(PROGRAMS / "annotated")
-    secure, trust = (
-        ("--clickhouse", fleet.read("1/tls-url")),
-        f"--cacert={fleet.folder}/certificate.pem",
+    words = (
+        "req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -keyout tls.pem -out -"
     )
+    words += " -addext subjectAltName=IP:127.0.0.1"
+    public = lab.run(need("openssl"), *words.split(), traced=False).stdout
+    with (lab.folder / "tls.pem").open("a") as both:
+        both.write(public)
+    secure = "--clickhouse", Proxy(fleet, certificate=lab.folder / "tls.pem").url
+    trust = "--cacert=tls.pem"
+    fleet.ship("--keep=1d")
     own = {"CLICKHOUSE_USER": fleet.user, "CLICKHOUSE_PASSWORD": fleet.password}
     assert "certificate" in lab.tool("ship", *secure, lab.trace, status=1, **own).stderr
-    result = lab.tool(
-        "ship", *secure, trust, lab.trace, status=1, CLICKHOUSE_PASSWORD="wrong-guess"
-    )
+    wrong = own | {"CLICKHOUSE_PASSWORD": "wrong-guess"}
+    result = lab.tool("ship", *secure, trust, lab.trace, status=1, **wrong)
     assert "password" in result.stderr.lower() and "wrong-guess" not in result.stderr
     lab.tool("ship", *secure, trust, lab.trace, **own)
     from_windows = lab.folder / "credentials.txt"
@@ -179,9 +198,8 @@ def test_credentials_and_tls(lab, fleet):
 
 def test_servers_that_do_not_say_where_they_are_need_create(lab, fleet):
     lab.run(PROGRAMS / "annotated")
-    config = fleet.folder / "2/config.xml"
     fleet.kill(2)
-    config.write_text(config.read_text().replace("eeg_url", "other"))
+    fleet.edit("config.xml", "eeg_url", "other", [2])
     fleet.control("start")
     assert "--create" in fleet.ship(lab.trace, status=1).stderr
     lab.tool("ship", *fleet.options, "--clickhouse", fleet.read("2/url"), "--create")
@@ -191,9 +209,8 @@ def test_servers_that_do_not_say_where_they_are_need_create(lab, fleet):
 
 def test_a_lone_server_needs_no_cluster(lab, fleet):
     lab.run(PROGRAMS / "annotated")
-    config = fleet.folder / "1/config.xml"
     fleet.control("stop")
-    config.write_text(config.read_text().replace("remote_servers", "unused"))
+    fleet.edit("config.xml", "remote_servers", "unused")
     fleet.control("start", 1)
     assert "no such cluster" in fleet.ship("--cluster=eeg", lab.trace, status=1).stderr
     fleet.ship(lab.trace)
@@ -213,3 +230,133 @@ def test_an_archive_is_shipped_and_like_warnings_share_a_line(lab, fleet):
     empty, shipped = sorted(fleet.ship(lab.trace).stderr.splitlines())
     assert "empty file" in empty and "20 such files" in empty
     assert "left out" in shipped and "3 such files" in shipped
+
+
+def test_no_one_gets_in_without_the_password(fleet):
+    fleet.user, fleet.password = "default", ""
+    with pytest.raises(OSError, match="HTTP Error"):
+        fleet.sql("SELECT 1")
+
+
+def test_only_an_error_that_is_known_to_last_ends_a_shipper(lab, fleet):
+    def error(name):
+        sql = (
+            f"SELECT number FROM numbers(2000) WHERE errorCodeToName(number) = '{name}'"
+        )
+        return 500, f"Code: {int(fleet.sql(sql))}. DB::Exception: {name}".encode()
+
+    lab.run(PROGRAMS / "annotated")
+    passing = (
+        "SERVER_OVERLOADED",
+        "KEEPER_EXCEPTION",
+        "S3_ERROR",
+        "CANNOT_SCHEDULE_TASK",
+    )
+    for fault in *map(error, passing), (500, b"Code: 9999. New"), (429, b"slow down"):
+        proxy = Proxy(fleet, fault)
+        result = fleet.ship("--clickhouse", proxy.url, "--again", lab.trace)
+        assert "trying again" in result.stderr and not proxy.faults
+    assert fleet.ask(CENSUS) == embedded(lab, CENSUS)
+    lasting = "ACCESS_DENIED", "AUTHENTICATION_FAILED", "UNKNOWN_TABLE", "READONLY"
+    for fault in *map(error, lasting), (403, b"no"), (413, b"too large"):
+        words = "--clickhouse", Proxy(fleet, fault).url, "--again", lab.trace
+        assert "trying again" not in fleet.ship(*words, status=1).stderr
+
+
+def test_the_server_is_asked_to_pool_inserts_and_answer_once_they_are_stored(
+    lab, fleet
+):
+    lab.run(PROGRAMS / "annotated")
+    proxy = Proxy(fleet)
+    fleet.ship("--clickhouse", proxy.url, lab.trace)
+    inserts = [path for path in proxy.paths if "INSERT" in path]
+    assert 0 < len(inserts) < 12
+    assert all("&async_insert=1&wait_for_async_insert=1" in path for path in inserts)
+
+
+def lifetimes(fleet):
+    sql = "SELECT name, engine_full FROM system.tables WHERE name LIKE '%_shard'"
+    first, second = (fleet.sql(sql + " ORDER BY name", shard) for shard in (1, 2))
+    assert first == second
+    found = re.findall(r"^(\w+)_shard.*toIntervalSecond\((\d+)", first, re.M)
+    return {name: int(seconds) for name, seconds in found}
+
+
+def expire(fleet):
+    time.sleep(2.1)
+    for shard in 1, 2:
+        sql = "ALTER TABLE eeg.events_shard MATERIALIZE TTL SETTINGS mutations_sync = 1"
+        fleet.sql(sql, shard)
+
+
+def test_rows_expire_by_when_they_came(lab, fleet):
+    fleet.ship(ROOT / "tests/formats/1/merged.eeg")
+    kept, count = lifetimes(fleet), fleet.count()
+    assert kept["events"] == kept["requests"] == 30 * 86400 < kept["processes"]
+    assert "stacks" not in kept
+    fleet.ship("--keep=1h")
+    expire(fleet)
+    assert fleet.count() == count > 0 and lifetimes(fleet)["events"] == 3600
+    fleet.ship("--keep=1s")
+    expire(fleet)
+    assert not fleet.count()
+    fleet.ship("--keep", "Forever")
+    assert not lifetimes(fleet)
+    for words in ["--keep=0"], ["--keep=soon"], ["--keep=7d", "--follow"]:
+        assert "--keep" in fleet.ship(*words, status=2).stderr
+
+
+def make_first_tables(fleet):
+    for statement in (ROOT / "tests/formats/fleet-1.sql").read_text().splitlines()[1:]:
+        fleet.sql(statement, 1), fleet.sql(statement, 2)
+
+
+def test_the_first_releases_tables_keep_their_rows_and_gain_the_new_ones(lab, fleet):
+    make_first_tables(fleet)
+    fleet.sql("INSERT INTO eeg.events_shard (kind, name) VALUES ('call', 'old')")
+    assert [row["name"] for row in fleet.ask("calls")] == ["old"]
+    lab.python("sum(range(20000000))")
+    fleet.ship(lab.trace)
+    assert fleet.ask("hottest-functions") == embedded(lab, "hottest-functions")
+    assert fleet.count("events WHERE name = 'old' AND cpu_ns = 0") == 1
+    assert set(lifetimes(fleet)) == {"requests"}
+    fleet.ship("--keep=1s")
+    expire(fleet)
+    assert not fleet.count()
+
+
+SLOW_SERVER = """
+import socket, sys, time
+def quote(): time.sleep(0.02)
+def audit(): time.sleep(0.05)
+peer = socket.create_server(("127.0.0.1", int(sys.argv[1]))).accept
+while client := peer()[0]:
+    while word := client.recv(9):
+        (audit if word == b"audit" else quote)()
+        client.send(b"ok")
+"""
+
+
+def test_a_running_servers_requests_come_once_each_with_their_cause(lab, fleet):
+    port = free_port()
+    (lab.folder / "app.py").write_text(SLOW_SERVER)
+    server = lab.start(PYTHON, "-S", "app.py", port, EEG_TAGS="zone=b")
+    wait_for_port(port)
+    client = socket.create_connection(("127.0.0.1", port))
+    for turn in 1, 2, 3:
+        shipper = fleet.start_shipper("--follow", *["--again"] * (turn == 3), lab.trace)
+        for word in [b"quote"] * 10 + [b"audit"]:
+            client.send(word), client.recv(9)
+        wait_until(lambda n=11 * turn: fleet.count("requests") >= n, "the requests")
+        shipper.kill()
+        lab.finish(shipper, status=None)
+    server.kill()
+    lab.finish(server, status=None)
+    fleet.ship(lab.trace)
+    causes = [(r["function"], r["state"], r["requests"]) for r in fleet.ask("causes")]
+    assert causes == [("quote", "sleep", 30), ("audit", "sleep", 3)]
+    first = fleet.ask("causes-by-tag")[0]
+    assert (first["key"], first["value"], first["function"]) == ("zone", "b", "quote")
+    assert first["total_ns"] >= 30 * 20e6
+    fleet.ship("--database=bare", "--no-requests", lab.trace)
+    assert fleet.count(database="bare") and not fleet.count("requests", database="bare")

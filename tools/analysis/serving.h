@@ -46,6 +46,10 @@ void eeg_blame_service(struct eeg_blame *blame,
 		       const struct eeg_service *service, uint64_t steps_max);
 void eeg_blame_free(struct eeg_blame *blame);
 
+/* The largest cause of one request; its ->ns is 0 if it has none. */
+struct eeg_blamed eeg_blame_request(const struct eeg_requests *requests,
+				    uint32_t index);
+
 /* It must stay where it is. */
 struct eeg_serving {
 	struct eeg_requests requests;

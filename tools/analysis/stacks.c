@@ -9,11 +9,6 @@
 #include "tools/trace/frames.h"
 #include "tools/trace/runtimes.h"
 
-static bool starts_with(const char *text, const char *prefix)
-{
-	return !strncmp(text, prefix, strlen(prefix));
-}
-
 bool eeg_is_system_module(const char *path)
 {
 	static const char *const prefixes[] = {
@@ -22,7 +17,7 @@ bool eeg_is_system_module(const char *path)
 	};
 
 	for (size_t i = 0; i < EEG_COUNT_OF(prefixes); i++)
-		if (starts_with(eeg_leaf_name(path), prefixes[i]))
+		if (eeg_has_prefix(eeg_leaf_name(path), prefixes[i]))
 			return true;
 	return false;
 }
@@ -78,26 +73,27 @@ static bool is_standard_library(const struct eeg_frame_walk *walk)
 		"/library/alloc/src/", "/.cargo/registry/", "/include/c++/"
 	};
 
-	if (starts_with(walk->file, "/usr/include/") ||
-	    starts_with(walk->file, "/rustc/"))
+	if (eeg_has_prefix(walk->file, "/usr/include/") ||
+	    eeg_has_prefix(walk->file, "/rustc/"))
 		return true;
 	for (size_t i = 0; i < EEG_COUNT_OF(folders); i++)
 		if (strstr(walk->file, folders[i]) ||
-		    starts_with(walk->file, folders[i] + 1))
+		    eeg_has_prefix(walk->file, folders[i] + 1))
 			return true;
 	/* A program may have a namespace of that name, in files of its own. */
 	for (size_t i = 0; i < (*walk->file ? 1 : EEG_COUNT_OF(spaces)); i++)
-		if (starts_with(walk->function + (*walk->function == '<'),
-				spaces[i]))
+		if (eeg_has_prefix(walk->function + (*walk->function == '<'),
+				   spaces[i]))
 			return true;
 	return false;
 }
 
 static bool is_installed_library(const char *path)
 {
-	return ((starts_with(path, "/usr/") || starts_with(path, "/lib")) &&
+	return ((eeg_has_prefix(path, "/usr/") ||
+		 eeg_has_prefix(path, "/lib")) &&
 		strstr(path, ".so")) ||
-	       starts_with(eeg_leaf_name(path), "libuv.so") ||
+	       eeg_has_prefix(eeg_leaf_name(path), "libuv.so") ||
 	       is_installed_script(path);
 }
 
@@ -114,7 +110,7 @@ enum ownership {
 
 static bool starts_with_any(const char *text, const char *const *prefixes)
 {
-	while (*prefixes && !starts_with(text, *prefixes))
+	while (*prefixes && !eeg_has_prefix(text, *prefixes))
 		prefixes++;
 	return *prefixes;
 }
@@ -179,13 +175,13 @@ static enum ownership ownership_of_script(const struct eeg_frame_walk *walk)
 	if (!strcmp(walk->module, EEG_JAVA_MODULE))
 		return ownership_of_class(walk->file);
 	if (!strcmp(walk->module, EEG_JAVASCRIPT_MODULE))
-		return starts_with(walk->file, "node:") ? STANDARD_SCRIPT :
+		return eeg_has_prefix(walk->file, "node:") ? STANDARD_SCRIPT :
 		       strstr(walk->file, "/node_modules/") ||
-				       starts_with(walk->file,
-						   "/usr/share/nodejs/") ||
+				       eeg_has_prefix(walk->file,
+						      "/usr/share/nodejs/") ||
 				       *walk->file == '<' ?
-							  PACKAGE_SCRIPT :
-							  OWN_SCRIPT;
+							     PACKAGE_SCRIPT :
+							     OWN_SCRIPT;
 	if (!strcmp(walk->function, EEG_COLLECTOR_FUNCTION))
 		return SYSTEM;
 	if (is_installed_script(walk->file))
@@ -334,7 +330,7 @@ eeg_ref eeg_own_part(const struct eeg_trace *trace, eeg_ref stack)
 	for (; eeg_frame_next(&walk); stack = walk.stack)
 		if (*walk.file && eeg_is_own_frame(&walk) &&
 		    !strstr(walk.module, "libpython") &&
-		    !starts_with(eeg_leaf_name(walk.module), "python"))
+		    !eeg_has_prefix(eeg_leaf_name(walk.module), "python"))
 			return stack;
 	return 0;
 }

@@ -3,8 +3,10 @@
 #ifndef EEG_TOOLS_BASE_MEMORY_H
 #define EEG_TOOLS_BASE_MEMORY_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdio.h>
+#include <string.h>
 
 #define EEG_COUNT_OF(array) (sizeof(array) / sizeof(*(array)))
 #define EEG_MIN(a, b) ((a) < (b) ? (a) : (b))
@@ -27,5 +29,10 @@ char *eeg_format(const char *format, ...)
 
 /* As open_memstream(). */
 FILE *eeg_open_text(char **text, size_t *size) __attribute__((returns_nonnull));
+
+static inline bool eeg_has_prefix(const char *text, const char *prefix)
+{
+	return !strncmp(text, prefix, strlen(prefix));
+}
 
 #endif

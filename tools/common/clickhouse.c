@@ -137,18 +137,31 @@ char *eeg_ask_clickhouse(struct eeg_clickhouse *server,
 
 bool eeg_clickhouse_is_away(const struct eeg_clickhouse *server)
 {
-	/* From ClickHouse's ErrorCodes.cpp: time-outs, networks, a full disk,
-	 * and too much load. */
-	static const int passing[] = { 3,   32,	 33,  95,  96,	159, 202,
-				       203, 209, 210, 236, 241, 242, 243,
-				       252, 279, 319, 394, 1000 };
+	/* clang-format off */
+	/* From ClickHouse's ErrorCodes.cpp. */
+	static const int lasting[] = {
+		/* Who we are, and what we may do. */
+		164, 192, 193, 194, 195, 291, 344, 392, 452, 472, 497, 516, 620, 720,
+		/* The statement, or its rows. */
+		27, 36, 42, 43, 46, 47, 48, 50, 53, 56, 62, 73, 115, 117,
+		/* The tables, and the server's configuration. */
+		8, 10, 15, 16, 44, 60, 81, 122, 139, 253, 342, 371, 701,
+	};
+	/* clang-format on */
+	long status = server->http.status;
 
-	for (size_t i = 0; i < EEG_COUNT_OF(passing); i++)
-		if (server->code == passing[i])
-			return true;
-	return server->http.status ?
-		       !server->code && server->http.status >= 500 :
-		       !server->http.is_hopeless;
+	for (size_t i = 0; i < EEG_COUNT_OF(lasting); i++)
+		if (server->code == lasting[i])
+			return false;
+	/* Its code also stands for a Keeper that is away. */
+	if (server->code && strstr(server->error, "without ZooKeeper"))
+		return false;
+	if (!status)
+		return !server->http.is_hopeless;
+	/* Else a proxy answered. */
+	return server->code || status == 408 || status == 425 ||
+	       status == 429 ||
+	       (status >= 500 && status != 501 && status != 505);
 }
 
 char *eeg_next_tsv_field(char **rest)

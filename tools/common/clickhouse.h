@@ -62,7 +62,7 @@ struct eeg_clickhouse_call {
 char *eeg_ask_clickhouse(struct eeg_clickhouse *server,
 			 struct eeg_clickhouse_call call);
 
-/* Whether the last failure may pass by itself. */
+/* False only if the last failure is known to last. */
 bool eeg_clickhouse_is_away(const struct eeg_clickhouse *server);
 
 /* Cuts the next field out of a TabSeparated answer. NULL stands for SQL's NULL.

@@ -429,7 +429,7 @@ void eeg_warn_of_diagnostics(const struct eeg_command *command,
 			     const struct eeg_trace *trace)
 {
 	eeg_diagnostics diagnostics =
-		eeg_find_diagnostics(trace, &command->selection, NULL);
+		eeg_find_quick_diagnostics(trace, &command->selection);
 
 	eeg_for_each(lack, &diagnostics)
 		if (lack->serious)

@@ -4,7 +4,10 @@
 #include <ctype.h>
 #include <curl/curl.h>
 #include <string.h>
+#include <sys/random.h>
+#include <time.h>
 
+#include "tools/base/proc.h"
 #include "tools/common/command.h"
 
 #define CONNECT_LIMIT_S 10L
@@ -65,6 +68,9 @@ static void start(struct eeg_http_client *client)
 				 "localhost,127.0.0.1,::1");
 	if (client->authorities)
 		curl_easy_setopt(curl, CURLOPT_CAINFO, client->authorities);
+	curl_easy_setopt(curl, CURLOPT_SSLCERT, client->certificate);
+	curl_easy_setopt(curl, CURLOPT_SSLKEY, client->key);
+	curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, client->limit_ms);
 	if (client->user) {
 		curl_easy_setopt(curl, CURLOPT_USERNAME, client->user);
 		curl_easy_setopt(curl, CURLOPT_PASSWORD,
@@ -75,6 +81,7 @@ static void start(struct eeg_http_client *client)
 bool eeg_http_post(struct eeg_http_client *client, const char *url,
 		   const void *body, size_t size, long patience_s)
 {
+	curl_off_t retry_after_s = 0;
 	CURLcode code;
 
 	_Static_assert(sizeof(client->error) >= CURL_ERROR_SIZE,
@@ -94,9 +101,13 @@ bool eeg_http_post(struct eeg_http_client *client, const char *url,
 	client->reply.items[client->reply.count] = '\0';
 	client->is_hopeless = code == CURLE_PEER_FAILED_VERIFICATION ||
 			      code == CURLE_SSL_CACERT_BADFILE ||
+			      code == CURLE_SSL_CERTPROBLEM ||
+			      code == CURLE_BAD_FUNCTION_ARGUMENT ||
 			      code == CURLE_URL_MALFORMAT ||
 			      code == CURLE_UNSUPPORTED_PROTOCOL ||
 			      code == CURLE_WRITE_ERROR;
+	curl_easy_getinfo(client->curl, CURLINFO_RETRY_AFTER, &retry_after_s);
+	client->retry_after_s = EEG_MIN(EEG_MAX(retry_after_s, 0), INT32_MAX);
 	if (!code)
 		curl_easy_getinfo(client->curl, CURLINFO_RESPONSE_CODE,
 				  &client->status);
@@ -105,6 +116,20 @@ bool eeg_http_post(struct eeg_http_client *client, const char *url,
 			 code == CURLE_WRITE_ERROR ? "the reply is over 1 GiB" :
 						     curl_easy_strerror(code));
 	return client->status / 100 == 2;
+}
+
+void eeg_http_back_off(const struct eeg_http_client *client, int64_t ns,
+		       int64_t deadline_ns)
+{
+	uint8_t jitter = 0;
+
+	/* So that clients which failed together do not come back together. */
+	if (getentropy(&jitter, sizeof(jitter)))
+		jitter = 128;
+	ns = EEG_MAX(ns / 2 + ns / 256 * jitter,
+		     client->retry_after_s * 1000000000);
+	ns = EEG_MAX(EEG_MIN(ns, deadline_ns - (int64_t)eeg_now_ns()), 0);
+	nanosleep(&(struct timespec){ ns / 1000000000, ns % 1000000000 }, NULL);
 }
 
 void eeg_put_url_text(FILE *out, const char *text)

@@ -7,17 +7,21 @@
 
 #include "tools/trace/attributes.h"
 
-/* Set the first three as needed, and zero the rest. */
+/* Set the first six as needed, and zero the rest. */
 struct eeg_http_client {
 	const char *authorities; /* a file of certificates to trust */
 	const char *user;
 	const char *password;
+	const char *certificate; /* these two are files of our own, for TLS */
+	const char *key;
+	long limit_ms; /* of a post; 0 for none */
 
 	void *curl;
 	void *headers;
-	eeg_bytes reply;  /* ended by a NUL that is not counted */
-	long status;	  /* 0 if there was no whole reply */
-	char error[256];  /* why not */
+	eeg_bytes reply; /* ended by a NUL that is not counted */
+	long status;	 /* 0 if there was no whole reply */
+	char error[256]; /* why not */
+	int64_t retry_after_s;
 	bool is_hopeless; /* trying again would not help, as with a bad
 			     certificate */
 };
@@ -33,6 +37,11 @@ void eeg_http_add_header(struct eeg_http_client *client, const char *header);
  * the status is 2xx. */
 bool eeg_http_post(struct eeg_http_client *client, const char *url,
 		   const void *body, size_t size, long patience_s);
+
+/* Sleeps for about so long, or as the last reply's Retry-After says; but not
+ * past the deadline, or a signal. */
+void eeg_http_back_off(const struct eeg_http_client *client, int64_t ns,
+		       int64_t deadline_ns);
 
 /* Adds text to a URL's query. */
 void eeg_put_url_text(FILE *out, const char *text);

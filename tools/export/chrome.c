@@ -5,10 +5,13 @@
 #include "format/checksum.h"
 #include "tools/export/exporters.h"
 #include "tools/export/lanes.h"
+#include "tools/export/notes.h"
 #include "tools/graph/reader.h"
 #include "tools/render/event.h"
 #include "tools/render/words.h"
 #include "tools/trace/frames.h"
+
+#define NOTES_TID (1U << 30)
 
 struct frame {
 	eeg_ref function;
@@ -106,6 +109,14 @@ static uint64_t frame_of(struct writer *writer, eeg_ref stack)
 	return number;
 }
 
+/* Perfetto does not read `sf`. */
+static void put_stack(struct writer *writer, eeg_ref stack)
+{
+	if (stack)
+		eeg_json_text(&writer->json, "stack",
+			      eeg_stack_text(&writer->lanes, stack));
+}
+
 static void put_event(struct writer *writer, const struct eeg_event *event)
 {
 	struct eeg_json *json = &writer->json;
@@ -121,17 +132,9 @@ static void put_event(struct writer *writer, const struct eeg_event *event)
 	eeg_json_open_object(json, "args");
 	eeg_json_uint(json, "id", event->id);
 	eeg_put_args_json(json, writer->trace, event);
+	put_stack(writer, writer->trace->sites.rows[event->site].stack);
 	eeg_json_close_object(json);
 	eeg_json_close_object(json);
-}
-
-static bool reaches_start(const struct eeg_trace *trace,
-			  const struct eeg_link *link)
-{
-	uint64_t call = trace->sites.rows[link->from.site].call;
-
-	return link->type == EEG_LINK_LAUNCH ||
-	       eeg_call_is(call, EEG_IS_HANDS_OFF);
 }
 
 /* Each end binds to the slice that encloses it, and a slice does not enclose
@@ -140,7 +143,8 @@ static void put_link(struct writer *writer, const struct eeg_link *link)
 {
 	struct eeg_json *json = &writer->json;
 	const char *name = eeg_link_name(link->type);
-	bool steps_back = link->delay_ns && !reaches_start(writer->trace, link);
+	uint32_t lane = eeg_first_lane(&writer->lanes, link->to_thread);
+	int64_t ts = eeg_arrival_ts(writer->trace, link);
 
 	writer->flows++;
 	begin_on(writer, eeg_first_lane(&writer->lanes, link->from.thread), "s",
@@ -148,11 +152,34 @@ static void put_link(struct writer *writer, const struct eeg_link *link)
 	eeg_json_text(json, "cat", name);
 	eeg_json_uint(json, "id", writer->flows);
 	eeg_json_close_object(json);
-	begin_on(writer, eeg_first_lane(&writer->lanes, link->to_thread), "f",
-		 name, link->from.ts + link->delay_ns - steps_back);
+	begin_on(writer, lane, "X", name, ts);
+	put_time(json, "dur", 1);
+	eeg_json_text(json, "cat", "link");
+	eeg_json_close_object(json);
+	begin_on(writer, lane, "f", name, ts);
 	eeg_json_text(json, "cat", name);
 	eeg_json_uint(json, "id", writer->flows);
 	eeg_json_text(json, "bp", "e");
+	eeg_json_close_object(json);
+}
+
+static void put_note(void *context, const struct eeg_timeline_note *note)
+{
+	struct writer *writer = context;
+	struct eeg_json *json = &writer->json;
+
+	begin(json, "X", note->name, EEG_NOTES_PID, NOTES_TID + note->track);
+	put_time(json, "ts", note->ts);
+	put_time(json, "dur", note->dur);
+	eeg_json_text(json, "cat", note->category);
+	eeg_json_open_object(json, "args");
+	for (const struct eeg_arg *arg = note->args; arg->name; arg++)
+		if (arg->text)
+			eeg_json_text(json, arg->name, arg->text);
+		else
+			eeg_json_int(json, arg->name, arg->number);
+	put_stack(writer, note->stack);
+	eeg_json_close_object(json);
 	eeg_json_close_object(json);
 }
 
@@ -200,6 +227,11 @@ bool eeg_export_chrome(const struct eeg_export *job)
 		eeg_for_each(link, eeg_reader_links(reader))
 			put_link(&writer, link);
 	} while (event && !ferror(job->out));
+	put_name(&writer, "process_name", EEG_NOTES_PID, 0, EEG_NOTES_PROCESS);
+	for (unsigned track = 0; track < EEG_NOTE_TRACKS; track++)
+		put_name(&writer, "thread_name", EEG_NOTES_PID,
+			 NOTES_TID + track, eeg_note_track_names[track]);
+	eeg_give_notes(job, put_note, &writer);
 	eeg_json_break_line(json);
 	eeg_json_close_array(json);
 	put_frames(&writer);

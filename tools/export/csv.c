@@ -74,7 +74,7 @@ bool eeg_export_csv(const struct eeg_export *job)
 	struct writer writer = { job,
 				 .table = { .trace = job->trace,
 					    .wanted = EEG_WANTS(job->sheet) |
-						      EEG_WANTS_ARGS,
+						      EEG_WANTS_COLUMNS,
 					    .take_row = put_row,
 					    .context = &writer } };
 

@@ -18,8 +18,8 @@ struct eeg_export {
 	struct eeg_trace *trace;
 	const struct eeg_selection *selection;
 	struct eeg_tree_sampling sampling;
-	FILE *out;	 /* its errors are the caller's to report */
-	const char *url; /* in place of that */
+	FILE *out; /* its errors are the caller's to report */
+	char *url; /* in place of that */
 	const char *authorities;
 	enum eeg_weight weight;
 	enum eeg_sheet_id sheet;

@@ -3,16 +3,17 @@
 
 #include <inttypes.h>
 
-/* Above any real pid. */
-#define FIRST_MADE_UP (1 << 22)
+#include "tools/render/words.h"
+#include "tools/trace/frames.h"
+
 #define LANES_TRIED_MAX 1024
 
 static uint32_t free_number(struct eeg_lanes *lanes, uint64_t wanted,
 			    bool is_pid)
 {
-	if (!wanted || wanted >= FIRST_MADE_UP ||
+	if (!wanted || wanted >= EEG_NOTES_PID ||
 	    eeg_map_get(&lanes->taken, 2 * wanted + is_pid))
-		wanted = FIRST_MADE_UP + ++lanes->made_up;
+		wanted = EEG_NOTES_PID + ++lanes->made_up;
 	eeg_map_put(&lanes->taken, 2 * wanted + is_pid, 1);
 	return (uint32_t)wanted;
 }
@@ -106,8 +107,44 @@ uint32_t eeg_lane_for(struct eeg_lanes *lanes, const struct eeg_event *event)
 	return lane;
 }
 
+int64_t eeg_arrival_ts(const struct eeg_trace *trace,
+		       const struct eeg_link *link)
+{
+	bool reaches_start =
+		link->type == EEG_LINK_LAUNCH ||
+		eeg_site_is(trace, link->from.site, EEG_IS_HANDS_OFF);
+
+	return link->from.ts +
+	       EEG_MAX(link->delay_ns + (reaches_start ? 1 : -1), 0);
+}
+
+const char *eeg_stack_text(struct eeg_lanes *lanes, eeg_ref stack)
+{
+	struct eeg_frame_walk walk = { .trace = lanes->trace, .stack = stack };
+	size_t size;
+	FILE *out;
+
+	while (lanes->stack_texts.count <= stack)
+		eeg_list_add(&lanes->stack_texts, NULL);
+	if (lanes->stack_texts.items[stack])
+		return lanes->stack_texts.items[stack];
+	out = eeg_open_text(&lanes->stack_texts.items[stack], &size);
+	while (eeg_frame_next(&walk)) {
+		fprintf(out, "%s%s", walk.count > 1 ? " < " : "",
+			walk.function);
+		if (walk.line)
+			fprintf(out, " (%s:%" PRIu64 ")",
+				eeg_leaf_name(walk.file), (uint64_t)walk.line);
+	}
+	fclose(out);
+	return lanes->stack_texts.items[stack];
+}
+
 void eeg_lanes_free(struct eeg_lanes *lanes)
 {
+	eeg_for_each(text, &lanes->stack_texts)
+		free(*text);
+	eeg_list_free(&lanes->stack_texts);
 	eeg_for_each(lane, &lanes->all)
 		eeg_list_free(&lane->ends);
 	eeg_list_free(&lanes->all);

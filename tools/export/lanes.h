@@ -4,7 +4,11 @@
 #ifndef EEG_TOOLS_EXPORT_LANES_H
 #define EEG_TOOLS_EXPORT_LANES_H
 
+#include "tools/graph/reader.h"
 #include "tools/trace/event.h"
+
+/* Above any real pid. Numbers that are made up follow it. */
+#define EEG_NOTES_PID (1 << 22)
 
 enum eeg_lane_type {
 	EEG_LANE_OWN,
@@ -34,6 +38,7 @@ struct eeg_lanes {
 		pids; /* by process; likewise the real one if it can be */
 	struct eeg_map taken;
 	uint32_t made_up;
+	EEG_LIST(char *) stack_texts; /* by stack */
 };
 
 /* The thread's own. */
@@ -50,6 +55,21 @@ static inline uint64_t eeg_lane_pid(const struct eeg_lanes *lanes,
 		lanes->trace->threads.rows[lanes->all.items[lane].thread]
 			.process);
 }
+
+/*
+ * Perfetto draws a flow from the slice that starts first, and a wait starts
+ * before its waker. So an arrow ends in a mark of its own, of this time, just
+ * inside the slice that it reaches:
+ *
+ *   waker            |unlock|
+ *                        `.
+ *   waiter   |---- lock ---*|
+ */
+int64_t eeg_arrival_ts(const struct eeg_trace *trace,
+		       const struct eeg_link *link);
+
+/* "f (a.c:3) < main (a.c:9)" */
+const char *eeg_stack_text(struct eeg_lanes *lanes, eeg_ref stack);
 
 void eeg_lanes_free(struct eeg_lanes *lanes);
 

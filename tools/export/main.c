@@ -8,6 +8,7 @@
 #include "tools/common/http.h"
 #include "tools/common/output.h"
 #include "tools/export/exporters.h"
+#include "tools/export/otel_environment.h"
 
 enum {
 	WEIGHT = EEG_OWN_OPTION,
@@ -127,14 +128,17 @@ take_options(struct eeg_export *job, const char **output, int argc, char **argv)
 			 option == TABLE  ? HAS_TABLES :
 					    0;
 	}
-	if (!format || !**output)
+	if (format && (format->traits & POSTS) &&
+	    (!**output || eeg_is_url(*output)))
+		job->url = eeg_otlp_url(**output ? *output : NULL);
+	if (!format || (!**output && !job->url))
 		eeg_usage_error(
 			"name a format with -f, and the file to write with -o");
-	job->url = eeg_is_url(*output) ? *output : NULL;
 	job->sampling = command.sampling;
 	job->wants_events =
 		(needs & HAS_TABLES) && job->sheet == EEG_SHEET_events;
-	needs |= (command.is_sampling ? SAMPLES : 0) | (job->url ? POSTS : 0);
+	needs |= (command.is_sampling ? SAMPLES : 0) |
+		 (eeg_is_url(*output) ? POSTS : 0);
 	for (unsigned trait = WEIGHS; trait <= POSTS; trait *= 2)
 		if (needs & trait & ~format->traits)
 			eeg_usage_error("%s does not apply to %s",
@@ -146,8 +150,6 @@ take_options(struct eeg_export *job, const char **output, int argc, char **argv)
 	if (command.is_sampling && job->sheet != EEG_SHEET_requests &&
 	    (job->wants_events || format->write == eeg_export_csv))
 		eeg_usage_error("sampling applies only to --table requests");
-	if (job->url)
-		eeg_check_url("-o", job->url);
 	return format;
 }
 
@@ -196,6 +198,7 @@ int main(int argc, char **argv)
 			  run_into_file(format, &job, &inputs, output));
 	if (done)
 		eeg_warn_of_diagnostics(&command, &trace);
+	free(job.url);
 	eeg_inputs_free(&inputs);
 	eeg_trace_free(&trace);
 	return eeg_finish(&command, done);

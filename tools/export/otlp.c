@@ -7,9 +7,11 @@
 
 #include "format/checksum.h"
 #include "tools/common/command.h"
+#include "tools/export/otel_environment.h"
 #include "tools/export/otlp_post.h"
 #include "tools/export/protobuf.h"
 #include "tools/graph/reader.h"
+#include "tools/render/diagnostics.h"
 #include "tools/render/event.h"
 #include "tools/trace/frames.h"
 #include "tools/trace/services.h"
@@ -17,14 +19,15 @@
 
 /* Collectors commonly refuse messages over 4 MiB. */
 #define BATCH_BYTES (1 << 20)
+#define RESOURCE_VARIABLE "OTEL_RESOURCE_ATTRIBUTES"
 
 /* clang-format off */
 enum {
 	RESOURCE_SPANS = 1, RESOURCE = 1, SCOPE_SPANS = 2, RESOURCE_ATTRIBUTE = 1,
-	SCOPE = 1, SPAN = 2, SCOPE_NAME = 1, SCOPE_VERSION = 2,
+	SCOPE = 1, SPAN = 2, SCOPE_NAME = 1, SCOPE_VERSION = 2, SCOPE_ATTRIBUTE = 3,
 	TRACE_ID = 1, SPAN_ID = 2, PARENT_ID = 4, NAME = 5, KIND = 6, START = 7, END = 8, ATTRIBUTE = 9, STATUS = 15,
 	INTERNAL = 1, SERVER = 2, CLIENT = 3, STATUS_CODE = 3, ERROR = 2,
-	KEY = 1, VALUE = 2, TEXT_VALUE = 1, NUMBER_VALUE = 3,
+	KEY = 1, VALUE = 2, TEXT_VALUE = 1, NUMBER_VALUE = 3, ARRAY_VALUE = 5, ITEM = 1,
 };
 /* clang-format on */
 
@@ -49,7 +52,9 @@ struct writer {
 	EEG_LIST(struct resource) resources;
 	struct eeg_map indexes;
 	size_t bytes, span_start;
-	struct eeg_http_client client;
+	struct eeg_poster poster;
+	eeg_otel_pairs attributes; /* of every resource */
+	eeg_diagnostics lacks;
 	bool has_failed;
 };
 
@@ -68,9 +73,10 @@ static void put_attribute(struct eeg_proto *proto, unsigned field,
 	eeg_proto_end(proto);
 }
 
-static void put_resource(struct eeg_proto *proto, const struct eeg_trace *trace,
+static void put_resource(struct eeg_proto *proto, const struct writer *writer,
 			 const struct resource *resource)
 {
+	const struct eeg_trace *trace = writer->job->trace;
 	const struct eeg_process *process =
 		&trace->processes.rows[resource->process];
 	const char *tags = eeg_string(trace, process->tags);
@@ -83,6 +89,12 @@ static void put_resource(struct eeg_proto *proto, const struct eeg_trace *trace,
 		      eeg_host_name(trace, process->host), 0);
 	put_attribute(proto, RESOURCE_ATTRIBUTE, "process.pid", NULL,
 		      (int64_t)process->pid);
+	eeg_for_each(pair, &writer->attributes)
+		if (strcmp(pair->key, "service.name") != 0 &&
+		    strcmp(pair->key, "host.name") != 0 &&
+		    strcmp(pair->key, "process.pid") != 0)
+			put_attribute(proto, RESOURCE_ATTRIBUTE, pair->key,
+				      pair->value, 0);
 	while (eeg_next_tag(&tags, &tag)) {
 		char *key = eeg_format("eeg.tag.%.*s", tag.key_length, tag.key),
 		     *value = eeg_format("%.*s", tag.value_length, tag.value);
@@ -94,6 +106,24 @@ static void put_resource(struct eeg_proto *proto, const struct eeg_trace *trace,
 	eeg_proto_end(proto);
 }
 
+static void put_lacks(struct eeg_proto *proto, const eeg_diagnostics *lacks)
+{
+	if (!lacks->count)
+		return;
+	eeg_proto_begin(proto, SCOPE_ATTRIBUTE);
+	eeg_proto_text(proto, KEY, "eeg.lacks");
+	eeg_proto_begin(proto, VALUE);
+	eeg_proto_begin(proto, ARRAY_VALUE);
+	eeg_for_each(lack, lacks) {
+		eeg_proto_begin(proto, ITEM);
+		eeg_proto_text(proto, TEXT_VALUE, lack->text);
+		eeg_proto_end(proto);
+	}
+	eeg_proto_end(proto);
+	eeg_proto_end(proto);
+	eeg_proto_end(proto);
+}
+
 /* Messages that are written one after another parse as one. */
 static void send_batch(struct writer *writer)
 {
@@ -101,11 +131,12 @@ static void send_batch(struct writer *writer)
 
 	eeg_for_each(resource, &writer->resources) {
 		eeg_proto_begin(&message, RESOURCE_SPANS);
-		put_resource(&message, writer->job->trace, resource);
+		put_resource(&message, writer, resource);
 		eeg_proto_begin(&message, SCOPE_SPANS);
 		eeg_proto_begin(&message, SCOPE);
 		eeg_proto_text(&message, SCOPE_NAME, "eeg");
 		eeg_proto_text(&message, SCOPE_VERSION, EEG_VERSION);
+		put_lacks(&message, &writer->lacks);
 		eeg_proto_end(&message);
 		eeg_append_bytes(&message.bytes, resource->spans.bytes.items,
 				 resource->spans.bytes.count);
@@ -116,8 +147,8 @@ static void send_batch(struct writer *writer)
 	if (!writer->job->url)
 		eeg_proto_flush(&message, writer->job->out);
 	else if (message.bytes.count && !writer->has_failed)
-		writer->has_failed = !eeg_post_spans(
-			&writer->client, writer->job, &message.bytes);
+		writer->has_failed =
+			!eeg_post_spans(&writer->poster, &message.bytes);
 	writer->bytes = writer->resources.count = 0;
 	eeg_map_free(&writer->indexes);
 	eeg_list_free(&message.bytes);
@@ -362,8 +393,14 @@ static void put_events(struct writer *writer)
 
 bool eeg_export_otlp(const struct eeg_export *job)
 {
-	struct writer writer = { .job = job,
-				 .origin_ns = eeg_wall_origin(job->trace) };
+	struct writer writer = {
+		.job = job,
+		.origin_ns = eeg_wall_origin(job->trace),
+		.poster = { .job = job },
+		.attributes = eeg_parse_otel_pairs(RESOURCE_VARIABLE,
+						   getenv(RESOURCE_VARIABLE)),
+		.lacks = eeg_find_diagnostics(job->trace, job->selection, NULL)
+	};
 	struct eeg_requests requests = { 0 };
 
 	if (!job->wants_events)
@@ -378,7 +415,8 @@ bool eeg_export_otlp(const struct eeg_export *job)
 		put_events(&writer);
 	send_batch(&writer);
 	eeg_list_free(&writer.resources);
-	eeg_http_free(&writer.client);
+	eeg_otel_pairs_free(&writer.attributes);
+	eeg_diagnostics_free(&writer.lacks);
 	eeg_requests_free(&requests);
-	return !writer.has_failed;
+	return eeg_poster_close(&writer.poster) && !writer.has_failed;
 }

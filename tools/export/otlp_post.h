@@ -6,9 +6,19 @@
 #include "tools/common/http.h"
 #include "tools/export/exporters.h"
 
-/* The client is zeroed at first. Fails, with the trace's error, unless every
- * span is accepted. */
-bool eeg_post_spans(struct eeg_http_client *client,
-		    const struct eeg_export *job, const eeg_bytes *message);
+/* Set the first, and zero the rest. */
+struct eeg_poster {
+	const struct eeg_export *job;
+	struct eeg_http_client client;
+	bool compresses;
+	uint64_t rejected;
+	struct eeg_map reasons; /* that were printed */
+};
+
+/* It may change the message. Fails with the trace's error. */
+bool eeg_post_spans(struct eeg_poster *poster, eeg_bytes *message);
+
+/* Fails likewise if any span was rejected. */
+bool eeg_poster_close(struct eeg_poster *poster);
 
 #endif

@@ -7,29 +7,33 @@
 #include "tools/base/heap.h"
 #include "tools/export/exporters.h"
 #include "tools/export/lanes.h"
+#include "tools/export/notes.h"
 #include "tools/export/protobuf.h"
 #include "tools/graph/reader.h"
 #include "tools/render/event.h"
 #include "tools/trace/frames.h"
 
-/* A flow is named in the slices at both its ends, so a second reader looks this
+/* A flow is named in the slice that it leaves, so a second reader looks this
  * far ahead for links. */
 #define LOOK_AHEAD 65536
 #define PROCESS_TRACKS (1ULL << 32)
+#define NOTE_TRACKS (1ULL << 33)
 
 /* Field numbers and values of perfetto_trace.proto. */
 /* clang-format off */
 enum {
 	TRACE_PACKET = 1,
 	PACKET_TIME = 8, PACKET_SEQUENCE = 10, PACKET_EVENT = 11, PACKET_INTERNED = 12,
-	PACKET_FLAGS = 13, PACKET_TRACK = 60,
+	PACKET_FLAGS = 13, PACKET_TRACK = 60, PACKET_SAMPLE = 66,
+	SAMPLE_PID = 2, SAMPLE_TID = 3, SAMPLE_STACK = 4, SAMPLE_MODE = 5, USER_MODE = 2,
 	STATE_CLEARED = 1, NEEDS_STATE = 2,
 	TRACK_UUID = 1, TRACK_NAME = 2, TRACK_PROCESS = 3, TRACK_THREAD = 4, TRACK_PARENT = 5,
 	TASK_PID = 1, TASK_TID = 2, THREAD_NAME = 5, PROCESS_NAME = 6, PROCESS_LABELS = 8,
 	EVENT_CATEGORY = 3, EVENT_ANNOTATION = 4, EVENT_TYPE = 9, EVENT_NAME = 10, EVENT_TRACK = 11,
-	EVENT_FLOW = 47, EVENT_FLOW_END = 48, EVENT_STACK = 56,
+	EVENT_FLOW = 47, EVENT_FLOW_END = 48,
 	SLICE_BEGIN = 1, SLICE_END = 2, INSTANT = 3,
 	ANNOTATION_NAME = 1, ANNOTATION_FLAG = 2, ANNOTATION_NUMBER = 4, ANNOTATION_TEXT = 6,
+	ANNOTATION_INTERNED_TEXT = 17, ANNOTATION_TEXTS = 29,
 	CATEGORIES = 1, NAMES = 2, ANNOTATION_NAMES = 3, FUNCTIONS = 5, FRAMES = 6, STACKS = 7,
 	MODULE_PATHS = 17, SOURCE_PATHS = 18, MAPPINGS = 19,
 	INTERNED_ID = 1, INTERNED_VALUE = 2, MAPPING_PATH = 7,
@@ -37,9 +41,11 @@ enum {
 };
 /* clang-format on */
 
-struct flow_end {
-	uint64_t flow;
-	int64_t ts;
+struct flow {
+	uint64_t id;
+	int64_t arrival_ts;
+	uint32_t thread; /* that it reaches */
+	uint32_t type;
 	uint32_t next;
 };
 
@@ -50,18 +56,14 @@ struct writer {
 	struct eeg_map ids;
 	struct eeg_map stacks;
 	struct eeg_args args;
-	eeg_heap ends; /* the owner is a struct open_slice */
-	EEG_LIST(struct flow_end) flow_ends;
+	struct eeg_map stack_texts;
+	eeg_heap ends;	   /* the owner is a lane's number */
+	eeg_heap arrivals; /* the owner is an index into the next */
+	EEG_LIST(struct flow) flows;
 	uint32_t spare;
-	struct eeg_map leaving,
-		arriving; /* by event: the first of a chain of those */
-	uint64_t flows, slices;
+	struct eeg_map leaving; /* by event: the first of a chain of those */
+	uint64_t flow_count, slices;
 	int64_t written_until;
-};
-
-struct open_slice {
-	uint64_t id;
-	uint32_t lane;
 };
 
 static struct eeg_proto *begin_packet(struct writer *writer, unsigned flags,
@@ -92,9 +94,7 @@ static void add_process(struct eeg_lanes *lanes, eeg_ref process,
 			const char *name)
 {
 	struct writer *writer = (struct writer *)lanes;
-	struct eeg_proto *packet =
-		begin_packet(writer, lanes->pids.count == 1 ? STATE_CLEARED : 0,
-			     PACKET_TRACK);
+	struct eeg_proto *packet = begin_packet(writer, 0, PACKET_TRACK);
 	const char *tags = eeg_string(
 		lanes->trace, lanes->trace->processes.rows[process].tags);
 
@@ -206,7 +206,7 @@ static uint64_t intern_stack(struct writer *writer, eeg_ref stack)
 	return id;
 }
 
-static struct eeg_proto *begin_event(struct writer *writer, uint32_t lane,
+static struct eeg_proto *begin_event(struct writer *writer, uint64_t lane,
 				     unsigned type)
 {
 	struct eeg_proto *packet =
@@ -217,78 +217,84 @@ static struct eeg_proto *begin_event(struct writer *writer, uint32_t lane,
 	return packet;
 }
 
-/* An end whose slice has been written gets an instant of its own. */
-static void add_flow_end(struct writer *writer, const struct eeg_link *link,
-			 bool arrives)
+static void put_mark(struct writer *writer, const struct flow *flow,
+		     eeg_ref thread, int64_t ts, unsigned field)
 {
-	struct eeg_map *chains = arrives ? &writer->arriving : &writer->leaving;
-	uint64_t id = arrives ? link->to : link->from.id;
-	struct flow_end end = { writer->flows,
-				link->from.ts + (arrives ? link->delay_ns : 0),
-				(uint32_t)eeg_map_get(chains, id) };
+	struct eeg_proto *packet = begin_event(
+		writer, eeg_first_lane(&writer->lanes, thread), INSTANT);
+
+	eeg_proto_number(packet, EVENT_CATEGORY,
+			 intern(writer, CATEGORIES, "link"));
+	eeg_proto_number(packet, EVENT_NAME,
+			 intern(writer, NAMES, eeg_link_name(flow->type)));
+	eeg_proto_fixed(packet, field, flow->id);
+	end_packet(writer, ts);
+}
+
+static void await_arrival(struct writer *writer, uint32_t index)
+{
+	eeg_heap_push(
+		&writer->arrivals,
+		(struct eeg_heap_item){ writer->flows.items[index].arrival_ts,
+					index, (void *)(uintptr_t)index });
+}
+
+/* One whose slice has been written starts at a mark too. */
+static void add_flow(struct writer *writer, const struct eeg_link *link)
+{
+	struct flow flow = {
+		++writer->flow_count, eeg_arrival_ts(writer->lanes.trace, link),
+		(uint32_t)link->to_thread, link->type,
+		(uint32_t)eeg_map_get(&writer->leaving, link->from.id)
+	};
 	uint32_t index = writer->spare;
 
-	if (end.ts <= writer->written_until) {
-		struct eeg_proto *packet =
-			begin_event(writer,
-				    eeg_first_lane(&writer->lanes,
-						   arrives ? link->to_thread :
-							     link->from.thread),
-				    INSTANT);
-
-		eeg_proto_number(
-			packet, EVENT_NAME,
-			intern(writer, NAMES, eeg_link_name(link->type)));
-		eeg_proto_fixed(packet, arrives ? EVENT_FLOW_END : EVENT_FLOW,
-				end.flow);
-		end_packet(writer, end.ts);
+	if (index) {
+		writer->spare = writer->flows.items[index].next;
+		writer->flows.items[index] = flow;
+	} else {
+		index = (uint32_t)writer->flows.count;
+		eeg_list_add(&writer->flows, flow);
+	}
+	if (link->from.ts > writer->written_until) {
+		eeg_map_put(&writer->leaving, link->from.id, index);
 		return;
 	}
-	if (index) {
-		writer->spare = writer->flow_ends.items[index].next;
-		writer->flow_ends.items[index] = end;
-	} else {
-		index = (uint32_t)writer->flow_ends.count;
-		eeg_list_add(&writer->flow_ends, end);
-	}
-	eeg_map_put(chains, id, index);
+	put_mark(writer, &flow, link->from.thread, link->from.ts, EVENT_FLOW);
+	await_arrival(writer, index);
 }
 
-/* Those of an event that lie no later than `until`. */
-static void put_flows(struct writer *writer, struct eeg_map *chains,
-		      uint64_t id, int64_t until)
+static void put_flows(struct writer *writer, uint64_t event)
 {
-	uint32_t later = 0, next;
-
-	for (uint32_t index = (uint32_t)eeg_map_get(chains, id); index;
-	     index = next) {
-		struct flow_end *end = &writer->flow_ends.items[index];
-		uint32_t *list = end->ts > until ? &later : &writer->spare;
-
-		if (end->ts <= until)
-			eeg_proto_fixed(&writer->packet,
-					chains == &writer->arriving ?
-						EVENT_FLOW_END :
-						EVENT_FLOW,
-					end->flow);
-		next = end->next;
-		end->next = *list;
-		*list = index;
+	for (uint32_t index = (uint32_t)eeg_map_get(&writer->leaving, event);
+	     index; index = writer->flows.items[index].next) {
+		eeg_proto_fixed(&writer->packet, EVENT_FLOW,
+				writer->flows.items[index].id);
+		await_arrival(writer, index);
 	}
-	eeg_map_remove(chains, id);
-	eeg_map_put(chains, id, later);
+	eeg_map_remove(&writer->leaving, event);
 }
 
-static void end_slices(struct writer *writer, int64_t until)
+/* Of one moment, ends come first, then beginnings, and then the marks within
+ * those. */
+static void catch_up(struct writer *writer, int64_t until)
 {
 	while (writer->ends.count && writer->ends.items->key <= until) {
-		struct open_slice *slice = writer->ends.items->owner;
-
-		begin_event(writer, slice->lane, SLICE_END);
-		put_flows(writer, &writer->arriving, slice->id, INT64_MAX);
+		begin_event(writer, (uintptr_t)writer->ends.items->owner,
+			    SLICE_END);
 		end_packet(writer, writer->ends.items->key);
 		eeg_heap_pop(&writer->ends);
-		free(slice);
+	}
+	while (writer->arrivals.count && writer->arrivals.items->key < until) {
+		uint32_t index =
+			(uint32_t)(uintptr_t)writer->arrivals.items->owner;
+		struct flow *flow = &writer->flows.items[index];
+
+		put_mark(writer, flow, flow->thread, flow->arrival_ts,
+			 EVENT_FLOW_END);
+		eeg_heap_pop(&writer->arrivals);
+		flow->next = writer->spare;
+		writer->spare = index;
 	}
 }
 
@@ -308,49 +314,107 @@ static void put_annotation(struct writer *writer, const struct eeg_arg *arg)
 	eeg_proto_end(&writer->packet);
 }
 
+/* As text: Perfetto 52 takes a track event's own field for it as an error. */
+static void put_stack(struct writer *writer, eeg_ref stack)
+{
+	if (!stack)
+		return;
+	if (!eeg_map_get(&writer->stack_texts, stack))
+		eeg_map_put(&writer->stack_texts, stack,
+			    intern(writer, ANNOTATION_TEXTS,
+				   eeg_stack_text(&writer->lanes, stack)));
+	eeg_proto_begin(&writer->packet, EVENT_ANNOTATION);
+	eeg_proto_number(&writer->packet, ANNOTATION_NAME,
+			 intern(writer, ANNOTATION_NAMES, "stack"));
+	eeg_proto_number(&writer->packet, ANNOTATION_INTERNED_TEXT,
+			 eeg_map_get(&writer->stack_texts, stack));
+	eeg_proto_end(&writer->packet);
+}
+
+static void begin_slice(struct writer *writer, uint64_t track,
+			const char *category, const char *name, int64_t dur)
+{
+	struct eeg_proto *packet =
+		begin_event(writer, track, dur ? SLICE_BEGIN : INSTANT);
+
+	eeg_proto_number(packet, EVENT_CATEGORY,
+			 intern(writer, CATEGORIES, category));
+	eeg_proto_number(packet, EVENT_NAME, intern(writer, NAMES, name));
+}
+
+/* As perf's, from which Perfetto makes flame graphs. */
+static void put_sample(struct writer *writer, uint32_t lane, eeg_ref stack,
+		       int64_t ts)
+{
+	struct eeg_proto *packet =
+		begin_packet(writer, NEEDS_STATE, PACKET_SAMPLE);
+
+	eeg_proto_number(packet, SAMPLE_PID,
+			 eeg_lane_pid(&writer->lanes, lane));
+	eeg_proto_number(packet, SAMPLE_TID, writer->lanes.all.items[lane].tid);
+	eeg_proto_number(packet, SAMPLE_STACK, intern_stack(writer, stack));
+	eeg_proto_number(packet, SAMPLE_MODE, USER_MODE);
+	end_packet(writer, ts);
+}
+
 static void put_event(struct writer *writer, const struct eeg_event *event)
 {
 	const struct eeg_trace *trace = writer->lanes.trace;
+	eeg_ref stack = trace->sites.rows[event->site].stack;
 	uint32_t lane = eeg_lane_for(&writer->lanes, event);
-	struct eeg_proto *packet =
-		begin_event(writer, lane, event->dur ? SLICE_BEGIN : INSTANT);
-	struct open_slice *slice;
 
-	eeg_proto_number(
-		packet, EVENT_CATEGORY,
-		intern(writer, CATEGORIES, eeg_kind_name(event->kind)));
-	eeg_proto_number(
-		packet, EVENT_NAME,
-		intern(writer, NAMES, eeg_site_name(trace, event->site)));
-	if (trace->sites.rows[event->site].stack)
-		eeg_proto_number(
-			packet, EVENT_STACK,
-			intern_stack(writer,
-				     trace->sites.rows[event->site].stack));
+	begin_slice(writer, lane, eeg_kind_name(event->kind),
+		    eeg_site_name(trace, event->site), event->dur);
+	put_stack(writer, stack);
 	eeg_find_args(&writer->args, trace, event);
 	for (size_t i = 0; i < writer->args.count; i++)
 		put_annotation(writer, &writer->args.items[i]);
-	put_flows(writer, &writer->leaving, event->id, INT64_MAX);
-	put_flows(writer, &writer->arriving, event->id,
-		  event->dur ? event->ts : INT64_MAX);
+	put_flows(writer, event->id);
 	end_packet(writer, event->ts);
-	if (!event->dur)
+	if (stack && eeg_site_is(trace, event->site, EEG_IS_CPU_SAMPLE))
+		put_sample(writer,
+			   eeg_first_lane(&writer->lanes, event->thread), stack,
+			   event->ts);
+	if (event->dur)
+		eeg_heap_push(&writer->ends,
+			      (struct eeg_heap_item){
+				      event->ts + event->dur, ~writer->slices++,
+				      (void *)(uintptr_t)lane });
+}
+
+static void put_note(void *context, const struct eeg_timeline_note *note)
+{
+	struct writer *writer = context;
+
+	begin_slice(writer, NOTE_TRACKS + note->track, note->category,
+		    note->name, note->dur);
+	put_stack(writer, note->stack);
+	for (const struct eeg_arg *arg = note->args; arg->name; arg++)
+		put_annotation(writer, arg);
+	end_packet(writer, note->ts);
+	if (!note->dur)
 		return;
-	slice = eeg_alloc(1, sizeof(*slice));
-	*slice = (struct open_slice){ event->id, lane };
-	eeg_heap_push(&writer->ends,
-		      (struct eeg_heap_item){ event->ts + event->dur,
-					      ~writer->slices++, slice });
+	begin_event(writer, NOTE_TRACKS + note->track, SLICE_END);
+	end_packet(writer, note->ts + note->dur);
+}
+
+static void add_note_tracks(struct writer *writer)
+{
+	for (unsigned track = 0; track < EEG_NOTE_TRACKS; track++) {
+		struct eeg_proto *packet = begin_packet(
+			writer, track ? 0 : STATE_CLEARED, PACKET_TRACK);
+
+		eeg_proto_number(packet, TRACK_UUID, NOTE_TRACKS + track);
+		eeg_proto_text(packet, TRACK_NAME, eeg_note_track_names[track]);
+		end_packet(writer, 0);
+	}
 }
 
 static void look_ahead(struct writer *writer, struct eeg_reader *scout)
 {
 	eeg_reader_next(scout);
-	eeg_for_each(link, eeg_reader_links(scout)) {
-		writer->flows++;
-		add_flow_end(writer, link, false);
-		add_flow_end(writer, link, true);
-	}
+	eeg_for_each(link, eeg_reader_links(scout))
+		add_flow(writer, link);
 }
 
 bool eeg_export_perfetto(const struct eeg_export *job)
@@ -364,17 +428,19 @@ bool eeg_export_perfetto(const struct eeg_export *job)
 			  *scout = eeg_reader_new(job->trace, job->selection);
 	const struct eeg_event *event;
 
-	eeg_list_add(&writer.flow_ends, (struct flow_end){ 0 });
+	eeg_list_add(&writer.flows, (struct flow){ 0 });
+	add_note_tracks(&writer);
 	for (int i = 0; i < LOOK_AHEAD; i++)
 		look_ahead(&writer, scout);
 	while ((event = eeg_reader_next(reader)) && !ferror(job->out)) {
-		end_slices(&writer, event->ts);
+		catch_up(&writer, event->ts);
 		if (eeg_kind_is_shown(event->kind))
 			put_event(&writer, event);
 		writer.written_until = event->ts;
 		look_ahead(&writer, scout);
 	}
-	end_slices(&writer, INT64_MAX);
+	catch_up(&writer, INT64_MAX);
+	eeg_give_notes(job, put_note, &writer);
 	eeg_reader_free(reader);
 	eeg_reader_free(scout);
 	eeg_lanes_free(&writer.lanes);
@@ -382,10 +448,11 @@ bool eeg_export_perfetto(const struct eeg_export *job)
 	eeg_list_free(&writer.packet.bytes);
 	eeg_list_free(&writer.interned.bytes);
 	eeg_list_free(&writer.ends);
-	eeg_list_free(&writer.flow_ends);
+	eeg_list_free(&writer.flows);
+	eeg_list_free(&writer.arrivals);
 	eeg_map_free(&writer.ids);
 	eeg_map_free(&writer.stacks);
 	eeg_map_free(&writer.leaving);
-	eeg_map_free(&writer.arriving);
+	eeg_map_free(&writer.stack_texts);
 	return true;
 }

@@ -1,19 +1,18 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* pprof's profile.proto, compressed with gzip. */
 #include <string.h>
-#include <zlib.h>
 
 #include "format/checksum.h"
+#include "tools/export/gzip.h"
 #include "tools/export/protobuf.h"
 #include "tools/export/weights.h"
+#include "tools/render/diagnostics.h"
 #include "tools/trace/frames.h"
 #include "tools/trace/timeline.h"
 
-#define GZIP_WINDOW (MAX_WBITS + 16)
-
 /* clang-format off */
 enum {
-	SAMPLE_TYPE = 1, SAMPLE = 2, MAPPING = 3, LOCATION = 4, FUNCTION = 5, STRING = 6, START = 9, DURATION = 10,
+	SAMPLE_TYPE = 1, SAMPLE = 2, MAPPING = 3, LOCATION = 4, FUNCTION = 5, STRING = 6, START = 9, DURATION = 10, COMMENT = 13,
 	TYPE_NAME = 1, TYPE_UNIT = 2,
 	SAMPLE_LOCATION = 1, SAMPLE_VALUE = 2, SAMPLE_LABEL = 3, LABEL_KEY = 1, LABEL_TEXT = 2,
 	ID = 1, HAS_FUNCTIONS = 7, LOCATION_MAPPING = 2, LOCATION_LINE = 4, LINE_FUNCTION = 1, LINE_NUMBER = 2,
@@ -110,35 +109,14 @@ static void put_sample(struct writer *writer, const struct eeg_export *job,
 	eeg_proto_end(&writer->samples);
 }
 
-static bool put_compressed(const struct eeg_export *job, const eeg_bytes *bytes)
-{
-	z_stream stream = { .next_in = bytes->items,
-			    .avail_in = (uInt)bytes->count };
-	uint8_t buffer[16384];
-	int state = bytes->count > UINT32_MAX ?
-			    Z_MEM_ERROR :
-			    deflateInit2(&stream, Z_DEFAULT_COMPRESSION,
-					 Z_DEFLATED, GZIP_WINDOW, MAX_MEM_LEVEL,
-					 Z_DEFAULT_STRATEGY);
-
-	while (state == Z_OK) {
-		stream.next_out = buffer;
-		stream.avail_out = sizeof(buffer);
-		state = deflate(&stream, Z_FINISH);
-		fwrite(buffer, 1, sizeof(buffer) - stream.avail_out, job->out);
-	}
-	deflateEnd(&stream);
-	return state == Z_STREAM_END ||
-	       eeg_fail(job->trace, "cannot compress the profile: %s",
-			zError(state));
-}
-
 bool eeg_export_pprof(const struct eeg_export *job)
 {
 	static const char *const names[EEG_WEIGHTS] = { "time", "delay",
 							"cpu" };
 	const struct eeg_overview *overview = eeg_overview(job->trace);
 	eeg_weighed_sites sites = eeg_weigh_sites(job);
+	eeg_diagnostics lacks =
+		eeg_find_diagnostics(job->trace, job->selection, NULL);
 	struct writer writer = { 0 };
 	bool done;
 
@@ -152,13 +130,18 @@ bool eeg_export_pprof(const struct eeg_export *job)
 	eeg_proto_end(&writer.tables);
 	eeg_for_each(site, &sites)
 		put_sample(&writer, job, site);
+	eeg_for_each(lack, &lacks)
+		eeg_proto_number(&writer.samples, COMMENT,
+				 string_of(&writer, lack->text));
 	eeg_proto_number(&writer.samples, START,
 			 (uint64_t)eeg_wall_origin(job->trace));
 	eeg_proto_number(&writer.samples, DURATION,
 			 (uint64_t)(overview->end_ns - overview->origin_ns));
 	eeg_append_bytes(&writer.samples.bytes, writer.tables.bytes.items,
 			 writer.tables.bytes.count);
-	done = put_compressed(job, &writer.samples.bytes);
+	done = eeg_gzip(&writer.samples.bytes, job->trace);
+	eeg_proto_flush(&writer.samples, job->out);
+	eeg_diagnostics_free(&lacks);
 	eeg_list_free(&sites);
 	eeg_list_free(&writer.samples.bytes);
 	eeg_list_free(&writer.tables.bytes);

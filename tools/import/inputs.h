@@ -19,6 +19,8 @@ struct eeg_input {
 	bool named;	      /* by the user, rather than found in a folder */
 	dev_t archive_device; /* these two are 0 unless it came out of one */
 	ino_t archive_inode;
+	int64_t tail_ns; /* not 0: of a process file, the last so long will do
+			  */
 };
 
 typedef EEG_LIST(struct eeg_input) eeg_inputs;

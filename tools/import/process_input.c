@@ -274,7 +274,7 @@ static bool take_in(struct eeg_process_input *input, eeg_sources *sources)
 }
 
 bool eeg_add_process_file(struct eeg_trace *trace, struct eeg_input_file file,
-			  struct eeg_kernel_joiner *joiner,
+			  int64_t tail_ns, struct eeg_kernel_joiner *joiner,
 			  eeg_sources *sources)
 {
 	struct eeg_process_input *input = eeg_alloc(1, sizeof(*input));
@@ -283,6 +283,7 @@ bool eeg_add_process_file(struct eeg_trace *trace, struct eeg_input_file file,
 	input->trace = trace;
 	input->file = file;
 	input->joiner = joiner;
+	input->tail_ns = tail_ns;
 	input->users = 1;
 	added = take_in(input, sources);
 	eeg_process_input_release(input);

@@ -30,7 +30,7 @@ void eeg_kernel_joiner_free(struct eeg_kernel_joiner *joiner);
  * Kernel views come after all other inputs, and only they have a `joiner`.
  */
 bool eeg_add_process_file(struct eeg_trace *trace, struct eeg_input_file file,
-			  struct eeg_kernel_joiner *joiner,
+			  int64_t tail_ns, struct eeg_kernel_joiner *joiner,
 			  eeg_sources *sources);
 
 /* The rest is shared by the files that do that. */
@@ -63,6 +63,7 @@ struct eeg_process_input {
 	eeg_ref process;
 	uint64_t net_namespace;
 	uint64_t last_ticks;
+	int64_t tail_ns;	/* as in struct eeg_input */
 	int64_t view_end_ns;	/* of a kernel view; else 0 */
 	uint64_t running_ticks; /* not 0: it was alive then */
 	struct eeg_kernel_joiner

@@ -248,12 +248,38 @@ static void check_sequence(struct eeg_process_input *input,
 			     input->file.name, block->offset);
 }
 
+/* As if a flight recorder had overwritten what came before. */
+static void keep_tail(struct eeg_process_input *input)
+{
+	struct eeg_process *process =
+		&input->trace->processes.rows[input->process];
+	int64_t from_ns = process->end_ns - input->tail_ns;
+	size_t kept = 0;
+
+	eeg_for_each(block, &input->blocks) {
+		if (block == eeg_list_last(&input->blocks) ||
+		    block[1].stream != block->stream ||
+		    eeg_ticks_moment(&input->scale, block[1].base_ticks) >
+			    from_ns) {
+			input->blocks.items[kept++] = *block;
+			continue;
+		}
+		input->is_overwriting = true;
+		process->overwritten_calls += block->calls;
+		process->complete_from_ns =
+			EEG_MAX(process->complete_from_ns, from_ns);
+	}
+	input->blocks.count = kept;
+}
+
 void eeg_add_process_sources(struct eeg_process_input *input,
 			     eeg_sources *sources)
 {
 	struct stream *stream = NULL;
 
 	eeg_list_sort(&input->blocks, compare_blocks);
+	if (input->tail_ns)
+		keep_tail(input);
 	eeg_for_each(block, &input->blocks) {
 		if (stream && stream->block->stream == block->stream) {
 			check_sequence(input, block, block[-1].sequence + 1);

@@ -31,14 +31,16 @@ static void show(const struct merger *merger, const char *doing, uint64_t done,
 }
 
 /* Takes over the file. */
-static bool add_input(struct merger *merger, struct eeg_input_file file,
+static bool add_input(struct merger *merger, const struct eeg_input *input,
 		      enum eeg_file_kind kind)
 {
+	struct eeg_input_file file = input->file;
+
 	switch (kind) {
 	case EEG_FILE_PROCESS:
 	case EEG_FILE_KERNEL:
 		return eeg_add_process_file(
-			merger->trace, file,
+			merger->trace, file, input->tail_ns,
 			kind == EEG_FILE_KERNEL ? &merger->joiner : NULL,
 			&merger->sources);
 	case EEG_FILE_MERGED:
@@ -73,7 +75,7 @@ static bool add_inputs(struct merger *merger, eeg_inputs *inputs)
 			continue;
 		}
 		show(merger, "reading files", usable, given);
-		if (add_input(merger, input.file, kind)) {
+		if (add_input(merger, &input, kind)) {
 			usable++;
 			continue;
 		}

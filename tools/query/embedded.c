@@ -127,6 +127,12 @@ static int note_use(void *context, int action, const char *table,
 	if (action == SQLITE_READ && column && !strcmp(column, "args") &&
 	    !(view && !strcmp(view, "events")))
 		*wanted |= EEG_WANTS_ARGS;
+	if (action == SQLITE_READ && column && eeg_has_prefix(column, "cause_"))
+		*wanted |= EEG_WANTS_CAUSES;
+	/* A cause's stack may be that of no event. */
+	if (action == SQLITE_READ && column &&
+	    !strcmp(column, "cause_stack_id"))
+		*wanted |= EEG_WANTS(EEG_SHEET_stacks);
 	return SQLITE_OK;
 }
 
@@ -189,10 +195,11 @@ bool eeg_query_trace(struct eeg_results *results, const char *sql,
 		       warn_of(database);
 		sqlite3_set_authorizer(database, NULL, NULL);
 		wanted = (wanted |
-			  (sql[strspn(sql, " \t\r\n;")] ? EEG_WANTS_ARGS : 0)) &
+			  (sql[strspn(sql, " \t\r\n;")] ? EEG_WANTS_COLUMNS :
+							  0)) &
 			 ~filled;
-		filled |= wanted & ~EEG_WANTS_ARGS;
-		if (done && (wanted & ~EEG_WANTS_ARGS))
+		filled |= wanted & ~EEG_WANTS_COLUMNS;
+		if (done && (wanted & ~EEG_WANTS_COLUMNS))
 			done = eeg_sqlite_fill(database, wanted, trace,
 					       &command->selection,
 					       command->sampling) ||

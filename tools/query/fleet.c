@@ -1,42 +1,130 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* A query over the fleet, on ClickHouse. It gives the whole answer, or says
  * that it has not. */
+#include <inttypes.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "tools/common/fleet_layout.h"
 #include "tools/query/engines.h"
 
-#define READ_ONLY_CODE 164
 #define UNKNOWN_DATABASE_CODE 81
+#define CATCH_UP_TRIES 40
+#define CATCH_UP_PAUSE_US 250000
 
-/* A server's profile may choose otherwise, and then cuts answers short without
- * a word. */
-static const char strict[] =
-	"&skip_unavailable_shards=0&read_overflow_mode=throw&group_by_overflow_"
-	"mode=throw&sort_overflow_mode=throw"
-	"&result_overflow_mode=throw&timeout_overflow_mode=throw&set_overflow_"
-	"mode=throw&join_overflow_mode=throw"
-	"&transfer_overflow_mode=throw&distinct_overflow_mode=throw&readonly=2";
-
-static const char laxities[] = "SELECT name FROM system.settings WHERE (name = "
-			       "'skip_unavailable_shards' AND value != '0')"
-			       " OR (name LIKE '%overflow_mode' AND value != "
-			       "'throw') FORMAT TabSeparated";
+struct session {
+	struct eeg_clickhouse *server;
+	char *settings;
+	bool has_failed;
+};
 
 static const char losses[] =
 	"SELECT countIf(lost_events > 0 OR missed_blocks > 0) FROM "
 	"processes_raw FINAL FORMAT TabSeparated";
 
-static char *ask(struct eeg_clickhouse *server, const char *sql, bool may_set)
+/* Takes over the SQL. */
+static char *ask(void *context, char *sql)
 {
-	char *settings = eeg_format(
-		"&database=%s&default_format=TabSeparatedWithNamesAndTypes%s",
-		server->database, may_set ? strict : "");
-	char *answer = eeg_ask_clickhouse(
-		server, (struct eeg_clickhouse_call){ .sql = sql,
-						      .settings = settings });
+	struct session *session = context;
+	char *settings = eeg_format("&database=%s&default_format="
+				    "TabSeparatedWithNamesAndTypes%s",
+				    session->server->database,
+				    session->settings ? session->settings : ""),
+	     *answer =
+		     session->has_failed ?
+			     NULL :
+			     eeg_ask_clickhouse(session->server,
+						(struct eeg_clickhouse_call){
+							.sql = sql,
+							.settings = settings });
 
+	session->has_failed = !answer;
 	free(settings);
+	free(sql);
 	return answer;
+}
+
+/* A server's profile may cut answers short without a word. Returns the refusal,
+ * or NULL. */
+static char *make_strict(struct session *session)
+{
+	char *rest = ask(
+		     session,
+		     eeg_format(
+			     "SELECT name, value FROM system.settings WHERE "
+			     "name IN ('readonly', 'skip_unavailable_shards') "
+			     "OR name LIKE '%%overflow_mode%%' ORDER BY name "
+			     "!= 'readonly' FORMAT TabSeparated")),
+	     *refusal = NULL, *settings;
+	bool may_set = rest && !eeg_has_prefix(rest, "readonly\t1");
+	size_t size;
+	FILE *out = eeg_open_text(&settings, &size);
+
+	/* So that the replicas which are checked are those that answer. */
+	fputs(may_set ? "&load_balancing=in_order" : "", out);
+	while (rest && *rest) {
+		const char *name = eeg_next_tsv_field(&rest),
+			   *value = eeg_next_tsv_field(&rest),
+			   *strict = name && strstr(name, "overflow_mode") ?
+					     "throw" :
+					     "0";
+
+		if (!name || !value || !strcmp(name, "readonly"))
+			continue;
+		if (may_set)
+			fprintf(out, "&%s=%s", name, strict);
+		else if (!refusal && strcmp(value, strict) != 0)
+			refusal = eeg_format("this user's %s allows partial "
+					     "answers, and cannot be changed",
+					     name);
+	}
+	fputs(may_set ? "&readonly=2" : "", out);
+	fclose(out);
+	session->settings = settings;
+	return refusal;
+}
+
+/* Until the replicas have what had been shipped by now. Returns the refusal, or
+ * NULL. */
+static char *await_replicas(struct session *session)
+{
+	const char *answer =
+		ask(session,
+		    eeg_format("SELECT toUInt32(now()) FORMAT TabSeparated"));
+	uint64_t now = answer ? strtoull(answer, NULL, 10) : 0;
+
+	for (int try = 0; try < CATCH_UP_TRIES; try++) {
+		answer = ask(
+			session,
+			eeg_format(
+				"SELECT replica_name FROM replicas WHERE "
+				"database = '%s' AND (is_readonly OR "
+				"is_session_expired OR (inserts_in_queue > 0 "
+				"AND toUInt32(inserts_oldest_time) <= %" PRIu64
+				") OR (log_max_index > 0 AND log_pointer <= "
+				"log_max_index AND toUInt32(last_queue_update) "
+				"<= %" PRIu64 ")) LIMIT 1 FORMAT TabSeparated",
+				session->server->database, now, now));
+		if (!answer || !*answer)
+			return NULL;
+		usleep(CATCH_UP_PAUSE_US);
+	}
+	return eeg_format(
+		"the replica %.*s is behind its shard or cut off from Keeper, "
+		"so the answer could be partial; see system.replicas there",
+		(int)strcspn(answer, "\n"), answer);
+}
+
+static char *find_refusal(struct session *session)
+{
+	struct eeg_surveyor surveyor = { ask, session,
+					 session->server->database };
+	char *refusal = make_strict(session);
+	bool is_replicated = false;
+
+	if (!refusal)
+		refusal = eeg_find_layout_fault(&surveyor, &is_replicated);
+	return !refusal && is_replicated ? await_replicas(session) : refusal;
 }
 
 static bool is_numeric(const char *type)
@@ -88,45 +176,45 @@ static bool chooses_format(const char *sql)
 	return false;
 }
 
-bool eeg_query_fleet(struct eeg_results *results, const char *sql,
-		     struct eeg_clickhouse *server)
+static void warn_of_losses(struct session *session, const char *sql)
 {
-	bool may_set = true;
-	char *answer;
+	const char *answer = ask(session, eeg_format("%s", losses));
 
-	if (chooses_format(sql))
-		eeg_usage_error("leave FORMAT out, and use --json or --csv");
-	answer = ask(server, sql, may_set);
-	if (!answer && server->code == READ_ONLY_CODE &&
-	    strstr(server->error, "setting") &&
-	    (answer = ask(server, laxities, may_set = false))) {
-		if (*answer) {
-			eeg_warn("this user's %.*s allows partial answers, and "
-				 "cannot be changed",
-				 (int)strcspn(answer, "\n"), answer);
-			return false;
-		}
-		answer = ask(server, sql, may_set);
-	}
-	if (!answer) {
-		eeg_warn("%s%s", server->error,
-			 server->code == UNKNOWN_DATABASE_CODE ?
-				 " (eeg-ship creates it)" :
-				 "");
-		return false;
-	}
-	put_answer(results, answer);
 	if (strcasestr(sql, "skip_unavailable_shards") ||
 	    strcasestr(sql, "overflow_mode"))
 		eeg_warn("warning: the query's own settings allow a partial "
 			 "answer");
-	answer = ask(server, losses, may_set);
 	if (!answer)
 		eeg_warn("warning: cannot tell whether events were lost: %s",
-			 server->error);
+			 session->server->error);
 	else if (*answer != '0')
 		eeg_warn("warning: %.*s of the processes lost events; the "
 			 "table processes says which",
 			 (int)strcspn(answer, "\n"), answer);
-	return true;
+}
+
+bool eeg_query_fleet(struct eeg_results *results, const char *sql,
+		     struct eeg_clickhouse *server)
+{
+	struct session session = { .server = server };
+	char *refusal, *answer;
+
+	if (chooses_format(sql))
+		eeg_usage_error("leave FORMAT out, and use --json or --csv");
+	refusal = find_refusal(&session);
+	answer = refusal ? NULL : ask(&session, eeg_format("%s", sql));
+	if (answer) {
+		put_answer(results, answer);
+		warn_of_losses(&session, sql);
+	} else if (refusal) {
+		eeg_warn("%s", refusal);
+	} else {
+		eeg_warn("%s%s", server->error,
+			 server->code == UNKNOWN_DATABASE_CODE ?
+				 " (eeg-ship creates it)" :
+				 "");
+	}
+	free(session.settings);
+	free(refusal);
+	return answer;
 }

@@ -43,7 +43,8 @@ static struct eeg_command command = {
 		"      --sql           show a named query's SQL, and run "
 		"nothing\n"
 		"      --limit N       its rows; 20 by default\n"
-		"      --every TIME    the interval of over-time; 1s by "
+		"      --every TIME    the interval of the two over-time; 1s "
+		"by "
 		"default\n"
 		"      --since TIME    it covers only the last TIME, such as "
 		"10m\n"
@@ -70,7 +71,7 @@ static void list(enum eeg_engine engine)
 	puts("\nTables\n");
 	for (const struct eeg_sheet *sheet = eeg_sheets;
 	     sheet < eeg_sheets + EEG_SHEETS; sheet++) {
-		char *lead = eeg_format("  %-15s ", sheet->name), *text;
+		char *lead = eeg_format("  %-17s ", sheet->name), *text;
 		size_t size;
 		FILE *out = eeg_open_text(&text, &size);
 

@@ -9,8 +9,11 @@
 
 /* clang-format off */
 #define WITH_STACKS(columns, inner, order) \
-	"SELECT " columns ", coalesce(functions, '') AS stack FROM (" inner " ORDER BY " order " LIMIT {limit})" \
-	" {any} LEFT JOIN (SELECT stack_id, functions FROM {stacks}) USING (stack_id) ORDER BY " order
+	"SELECT " columns ", coalesce(functions, '') AS stack FROM (" inner " ORDER BY " order " LIMIT {limit}) AS worst" \
+	" {any} LEFT JOIN (SELECT stack_id, functions FROM {stacks}) AS known USING (stack_id) ORDER BY " order
+#define WITH_TAGS "{all} INNER JOIN (SELECT process_id, \"key\", value FROM {tags}) AS labels USING (process_id)"
+/* A request's time is also in its parent's, so it adds up only within a service. */
+#define SERVED " FROM {requests} WHERE served = 1 AND {recent} AND {tagged}"
 
 static const struct query {
 	const char *name;
@@ -51,12 +54,31 @@ static const struct query {
 	  "SELECT \"key\", value, count(*) AS processes, sum(made) AS calls, sum(spent) AS total_ns FROM ("
 	  "SELECT process_id, count(*) AS made, sum(host_dur) AS spent FROM {events}"
 	  " WHERE kind = 'call' AND {recent} AND {tagged} GROUP BY process_id"
-	  ") {all} INNER JOIN (SELECT process_id, \"key\", value FROM {tags}) USING (process_id)"
+	  ") AS totals " WITH_TAGS
 	  " GROUP BY \"key\", value ORDER BY total_ns DESC, \"key\", value LIMIT {limit}" },
 	{ "over-time", "calls, their time and their bytes, by service and interval",
 	  "SELECT intDiv(wall_ns, {every}) * {every} AS start_ns, service, count(*) AS calls,"
 	  " sum(host_dur) AS total_ns, max(host_dur) AS max_ns, sum(coalesce(bytes, 0)) AS total_bytes FROM {events}"
 	  " WHERE kind = 'call' AND {recent} AND {tagged} GROUP BY start_ns, service ORDER BY start_ns, service" },
+	{ "hottest-functions", "the functions with most CPU time",
+	  "SELECT service, coalesce(innermost, '') AS function, sum(spent) AS total_ns FROM ("
+	  "SELECT service, stack_id, sum(cpu_ns) AS spent FROM {events}"
+	  " WHERE cpu_ns > 0 AND {recent} AND {tagged} GROUP BY service, stack_id"
+	  ") AS totals {any} LEFT JOIN (SELECT stack_id, function AS innermost FROM {stacks}) AS known USING (stack_id)"
+	  " GROUP BY service, function ORDER BY total_ns DESC, service, function LIMIT {limit}" },
+	{ "causes", "the functions that cost requests most time",
+	  "SELECT service, cause_function AS function, cause_file AS file, cause_state AS state,"
+	  " count(*) AS requests, sum(cause_ns) AS total_ns, max(dur) AS slowest_ns" SERVED
+	  " GROUP BY service, function, file, state ORDER BY total_ns DESC, service, function, file, state LIMIT {limit}" },
+	{ "causes-by-tag", "the same, for each tag",
+	  "SELECT \"key\", value, service, cause_function AS function, sum(made) AS requests, sum(spent) AS total_ns FROM ("
+	  "SELECT process_id, service, cause_function, count(*) AS made, sum(cause_ns) AS spent" SERVED
+	  " GROUP BY process_id, service, cause_function) AS totals " WITH_TAGS
+	  " GROUP BY \"key\", value, service, function ORDER BY total_ns DESC, \"key\", value, service, function LIMIT {limit}" },
+	{ "causes-over-time", "the same, by service and interval",
+	  "SELECT intDiv(wall_ns, {every}) * {every} AS start_ns, service, cause_function AS function,"
+	  " count(*) AS requests, sum(cause_ns) AS total_ns" SERVED
+	  " GROUP BY start_ns, service, function ORDER BY start_ns, service, total_ns DESC, function" },
 };
 /* clang-format on */
 
@@ -144,6 +166,6 @@ char *eeg_named_query(const char *name, const struct eeg_query_terms *terms)
 void eeg_list_queries(FILE *out)
 {
 	for (size_t i = 0; i < EEG_COUNT_OF(queries); i++)
-		fprintf(out, "  %-15s %s\n", queries[i].name,
+		fprintf(out, "  %-17s %s\n", queries[i].name,
 			queries[i].purpose);
 }

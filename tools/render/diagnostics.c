@@ -556,9 +556,9 @@ static void check_whole(struct finder *finder)
 			       "them out."));
 }
 
-eeg_diagnostics eeg_find_diagnostics(const struct eeg_trace *trace,
-				     const struct eeg_selection *selection,
-				     const struct eeg_summary *summary)
+static eeg_diagnostics find_all(const struct eeg_trace *trace,
+				const struct eeg_selection *selection,
+				const struct eeg_summary *summary)
 {
 	struct finder finder = { .trace = trace, .selection = selection };
 
@@ -577,6 +577,28 @@ eeg_diagnostics eeg_find_diagnostics(const struct eeg_trace *trace,
 	eeg_map_free(&finder.images);
 	eeg_map_free(&finder.unhooked);
 	return finder.diagnostics;
+}
+
+eeg_diagnostics eeg_find_diagnostics(struct eeg_trace *trace,
+				     const struct eeg_selection *selection,
+				     const struct eeg_summary *summary)
+{
+	eeg_diagnostics diagnostics;
+	struct eeg_summary own;
+
+	if (summary)
+		return find_all(trace, selection, summary);
+	eeg_summarise(&own, trace, selection, NULL);
+	diagnostics = find_all(trace, selection, &own);
+	eeg_summary_free(&own);
+	return diagnostics;
+}
+
+eeg_diagnostics
+eeg_find_quick_diagnostics(const struct eeg_trace *trace,
+			   const struct eeg_selection *selection)
+{
+	return find_all(trace, selection, NULL);
 }
 
 void eeg_diagnostics_free(eeg_diagnostics *diagnostics)

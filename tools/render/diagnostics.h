@@ -13,10 +13,15 @@ struct eeg_diagnostic {
 
 typedef EEG_LIST(struct eeg_diagnostic) eeg_diagnostics;
 
-/* `summary` may be NULL; what only the events can show is then left out. */
-eeg_diagnostics eeg_find_diagnostics(const struct eeg_trace *trace,
+/* It reads all the events, unless it is given their summary. */
+eeg_diagnostics eeg_find_diagnostics(struct eeg_trace *trace,
 				     const struct eeg_selection *selection,
 				     const struct eeg_summary *summary);
+
+/* For what must come at once: without what only the events can show. */
+eeg_diagnostics
+eeg_find_quick_diagnostics(const struct eeg_trace *trace,
+			   const struct eeg_selection *selection);
 
 void eeg_diagnostics_free(eeg_diagnostics *diagnostics);
 

@@ -8,7 +8,8 @@
 #include "tools/base/proc.h"
 #include "tools/import/live/followed.h"
 #include "tools/render/words.h"
-#include "tools/ship/shipper.h"
+#include "tools/ship/requests.h"
+#include "tools/trace/services.h"
 
 /* ClickHouse wants few inserts, and large ones. */
 #define LOOK_INTERVAL_NS 1000000000
@@ -25,6 +26,7 @@ struct cargo {
 				     has been batched */
 	struct eeg_map folds;	  /* by name and stack */
 	struct eeg_shipment told;
+	int64_t told_ns;
 	uint64_t lost_before; /* overwritten before any shipper saw it */
 };
 
@@ -32,6 +34,7 @@ struct carrier {
 	struct eeg_shipper *shipper;
 	struct eeg_follower follower;
 	struct eeg_tabulator table;
+	struct eeg_rounds rounds;
 	struct eeg_record_place place;
 	struct eeg_map cargoes; /* by id */
 	struct cargo *current;
@@ -129,6 +132,13 @@ static void take_fold(void *context, const struct eeg_fold *more)
 				    eeg_map_get(&cargo->folds, key) });
 }
 
+static void introduce(struct carrier *carrier, struct cargo *cargo, eeg_ref row)
+{
+	eeg_tabulate_tags(&carrier->table, row);
+	eeg_tabulate_process(&carrier->table, row, cargo->told);
+	cargo->told_ns = (int64_t)eeg_now_ns();
+}
+
 static void take_on(struct carrier *carrier, struct eeg_followed *process,
 		    int64_t id, enum eeg_holding holding)
 {
@@ -153,8 +163,9 @@ static void take_on(struct carrier *carrier, struct eeg_followed *process,
 	cargo->lost_before =
 		cargo->positions.count ? 0 : process->header.overwritten_calls;
 	eeg_map_put(&carrier->cargoes, (uint64_t)id, (uintptr_t)cargo);
-	eeg_tabulate_tags(&carrier->table, row);
-	eeg_tabulate_process(&carrier->table, row, cargo->told);
+	eeg_rounds_add(&carrier->rounds, id, process->path,
+		       (int64_t)eeg_map_get(&cargo->positions, EEG_CUT_STREAM));
+	introduce(carrier, cargo, row);
 }
 
 static void take_on_new(struct carrier *carrier)
@@ -191,6 +202,19 @@ static void free_cargo(struct carrier *carrier, struct cargo *cargo)
 	free(cargo);
 }
 
+/* No shipper would look at it again, so that waits for its requests. */
+static void tell_of_completion(struct carrier *carrier, eeg_ref row,
+			       struct eeg_shipment shipment)
+{
+	eeg_bytes *batch = &carrier->shipper->batches[EEG_SHEET_processes];
+	size_t before = batch->count;
+
+	eeg_tabulate_process(&carrier->table, row, shipment);
+	eeg_append_bytes(&carrier->rounds.completions, batch->items + before,
+			 batch->count - before);
+	batch->count = before;
+}
+
 static void account_for(struct carrier *carrier,
 			const struct eeg_followed *process, bool is_last)
 {
@@ -212,11 +236,17 @@ static void account_for(struct carrier *carrier,
 			     "%s: some events were overwritten, damaged "
 			     "or deleted before they could be read",
 			     process->path);
-	if (shipment.is_complete ||
-	    shipment.lost_events != cargo->told.lost_events ||
-	    shipment.missed_blocks != cargo->told.missed_blocks)
+	if (shipment.is_complete)
+		tell_of_completion(carrier, row, shipment);
+	else if (shipment.lost_events != cargo->told.lost_events ||
+		 shipment.missed_blocks != cargo->told.missed_blocks)
 		eeg_tabulate_process(&carrier->table, row,
 				     cargo->told = shipment);
+	if ((int64_t)eeg_now_ns() - cargo->told_ns >
+	    EEG_RENEWAL_S * 1000000000LL)
+		introduce(carrier, cargo, row);
+	if (process->has_ended)
+		eeg_rounds_end(&carrier->rounds, cargo->id);
 	if (process->has_ended || is_last)
 		free_cargo(carrier, cargo);
 }
@@ -245,6 +275,10 @@ static bool look(struct carrier *carrier)
 		is_running |= (*process)->is_running;
 	}
 	send_all(carrier);
+	carrier->rounds.has_connections |=
+		eeg_has_role(&follower->trace, EEG_ROLE_SERVER) ||
+		eeg_has_role(&follower->trace, EEG_ROLE_CLIENT);
+	eeg_rounds_attend(&carrier->rounds, follower->is_last_look);
 	eeg_warn_of_notes(&follower->trace, carrier->notes_shown, "warning: ");
 	carrier->notes_shown = follower->trace.notes.count;
 	return is_running;
@@ -260,7 +294,8 @@ void eeg_ship_process_files(struct eeg_shipper *shipper, char **paths,
 						 .is_exact = true },
 				   .table = { .trace = &carrier.follower.trace,
 					      .take_row = eeg_batch_row,
-					      .context = shipper } };
+					      .context = shipper },
+				   .rounds = { .shipper = shipper } };
 	bool is_last = persistence == EEG_SHIP_WHAT_IS_THERE;
 
 	do {
@@ -281,6 +316,7 @@ void eeg_ship_process_files(struct eeg_shipper *shipper, char **paths,
 			free_cargo(
 				&carrier,
 				cargo_of(&carrier, (*process)->input->process));
+	eeg_rounds_free(&carrier.rounds);
 	eeg_map_free(&carrier.cargoes);
 	eeg_tabulator_free(&carrier.table);
 	eeg_follower_free(&carrier.follower);

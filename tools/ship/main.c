@@ -10,6 +10,9 @@
 #include "tools/ship/shipper.h"
 
 #define DEFAULT_PATIENCE_NS 60000000000
+#define DEFAULT_KEEP_S (30 * 86400LL)
+/* ClickHouse's dates end in 2106. */
+#define KEEP_MAX_S (3650 * 86400LL)
 
 enum {
 	CLUSTER = EEG_AFTER_CLICKHOUSE_OPTIONS,
@@ -17,6 +20,8 @@ enum {
 	CREATE,
 	AGAIN,
 	TIMEOUT,
+	KEEP,
+	NO_REQUESTS,
 };
 
 static const struct option options[] = {
@@ -27,6 +32,8 @@ static const struct option options[] = {
 	{ "create", no_argument, NULL, CREATE },
 	{ "again", no_argument, NULL, AGAIN },
 	{ "timeout", required_argument, NULL, TIMEOUT },
+	{ "keep", required_argument, NULL, KEEP },
+	{ "no-requests", no_argument, NULL, NO_REQUESTS },
 	{ "quiet", no_argument, NULL, 'q' },
 	{ 0 },
 };
@@ -46,6 +53,9 @@ static struct eeg_command command = {
 		"as they start\n"
 		"      --once          load what is there now, and exit\n"
 		"      --create        only create the tables on that server\n"
+		"      --keep TIME     only set how long rows are kept, or "
+		"forever; 30d at first\n"
+		"      --no-requests   leave out requests, which cost a merge\n"
 		"      --again         send even what the server says that it "
 		"has\n"
 		"      --timeout TIME  give up on a server that is away so "
@@ -65,6 +75,20 @@ struct wishes {
 };
 
 typedef EEG_LIST(char *) paths;
+
+static int64_t take_keep(const char *text)
+{
+	int64_t seconds;
+
+	if (!strcasecmp(text, "forever"))
+		return 0;
+	seconds = eeg_take_time("--keep", text) / 1000000000;
+	if (!seconds || seconds > KEEP_MAX_S)
+		eeg_usage_error(
+			"--keep %s: not a time from 1s to 3650d, or forever",
+			text);
+	return seconds;
+}
 
 static void take_options(struct eeg_shipper *shipper, struct wishes *wishes,
 			 int argc, char **argv)
@@ -88,6 +112,10 @@ static void take_options(struct eeg_shipper *shipper, struct wishes *wishes,
 		if (option == TIMEOUT)
 			shipper->patience_ns =
 				eeg_take_time("--timeout", optarg);
+		if (option == KEEP)
+			shipper->keep_s = take_keep(optarg);
+		shipper->changes_expiry |= option == KEEP;
+		shipper->leaves_requests_out |= option == NO_REQUESTS;
 		wishes->has_patience |= option == TIMEOUT;
 		wishes->only_creates |= option == CREATE;
 		wishes->is_quiet |= option == 'q';
@@ -95,8 +123,10 @@ static void take_options(struct eeg_shipper *shipper, struct wishes *wishes,
 	}
 	if (!shipper->server.url)
 		eeg_usage_error("name the server with --clickhouse");
-	if (wishes->only_creates && optind < argc)
-		eeg_usage_error("--create takes no trace");
+	if ((wishes->only_creates || shipper->changes_expiry) &&
+	    (optind < argc || wishes->persistence != EEG_SHIP_UNTIL_ALL_END))
+		eeg_usage_error("%s takes no trace, and ships nothing",
+				wishes->only_creates ? "--create" : "--keep");
 	eeg_finish_clickhouse_options(&shipper->server);
 }
 
@@ -214,14 +244,15 @@ int main(int argc, char **argv)
 {
 	struct sigaction action = { .sa_handler = stop,
 				    .sa_flags = SA_RESETHAND };
-	struct eeg_shipper shipper = { .patience_ns = DEFAULT_PATIENCE_NS };
+	struct eeg_shipper shipper = { .patience_ns = DEFAULT_PATIENCE_NS,
+				       .keep_s = DEFAULT_KEEP_S };
 	struct wishes wishes = { .persistence = EEG_SHIP_UNTIL_ALL_END };
 
 	take_options(&shipper, &wishes, argc, argv);
 	sigaction(SIGINT, &action, NULL);
 	sigaction(SIGTERM, &action, NULL);
-	if (wishes.only_creates)
-		eeg_create_tables(&shipper, true);
+	if (wishes.only_creates || shipper.changes_expiry)
+		eeg_create_tables(&shipper, wishes.only_creates);
 	else
 		ship(&shipper, &wishes, argv + optind, argc - optind);
 	for (int id = 0; id < EEG_SHEETS; id++)

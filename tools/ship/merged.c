@@ -14,7 +14,8 @@ static void take_row(void *context, enum eeg_sheet_id sheet,
 	struct loader *loader = context;
 
 	eeg_batch_row(loader->shipper, sheet, cells);
-	if (sheet != EEG_SHEET_events || !eeg_batch_is_full(loader->shipper))
+	if ((sheet != EEG_SHEET_events && sheet != EEG_SHEET_requests) ||
+	    !eeg_batch_is_full(loader->shipper))
 		return;
 	eeg_tabulate_stacks(&loader->table);
 	eeg_send_batches(loader->shipper, EEG_SHEETS);
@@ -68,7 +69,10 @@ void eeg_ship_merged(struct eeg_shipper *shipper, struct eeg_trace *trace)
 	eeg_send_batches(shipper, EEG_SHEETS);
 	loader.table.wanted =
 		EEG_WANTS(EEG_SHEET_events) | EEG_WANTS(EEG_SHEET_folded) |
-		EEG_WANTS(EEG_SHEET_connections) | EEG_WANTS(EEG_SHEET_tags);
+		EEG_WANTS(EEG_SHEET_connections) | EEG_WANTS(EEG_SHEET_tags) |
+		EEG_WANTS_CAUSES |
+		(shipper->leaves_requests_out ? 0 :
+						EEG_WANTS(EEG_SHEET_requests));
 	eeg_tabulate(&loader.table, &everything,
 		     (struct eeg_tree_sampling){ 0 }, &shipper->has_failed);
 	eeg_tabulate_stacks(&loader.table);

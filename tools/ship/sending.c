@@ -3,16 +3,18 @@
 #include <endian.h>
 #include <inttypes.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "tools/base/proc.h"
 #include "tools/ship/shipper.h"
 
 #define BATCH_BYTES (16 << 20)
-#define PATIENCE_S 120
 #define FIRST_PAUSE_US 100000
 #define LONGEST_PAUSE_US 2000000
 #define IDS_PER_QUERY 2000
+/* Or a server would answer before the other shards had the rows. */
+#define WHEN_STORED "&insert_distributed_sync=1"
+/* The server makes one part of many hosts' small inserts, and then answers. */
+#define POOLED "&async_insert=1&wait_for_async_insert=1"
 
 volatile sig_atomic_t eeg_is_stopping;
 
@@ -22,7 +24,7 @@ char *eeg_insist(struct eeg_shipper *shipper, struct eeg_clickhouse_call call)
 	char *answer = NULL;
 	bool was_away = false;
 
-	call.patience_s = PATIENCE_S;
+	call.patience_s = EEG_PATIENCE_S;
 	for (unsigned pause_us = FIRST_PAUSE_US;
 	     !shipper->has_failed &&
 	     !(answer = eeg_ask_clickhouse(&shipper->server, call));
@@ -37,10 +39,27 @@ char *eeg_insist(struct eeg_shipper *shipper, struct eeg_clickhouse_call call)
 			eeg_warn("%s%s", shipper->server.error,
 				 shipper->has_failed ? "" : "; trying again");
 		was_away = true;
-		usleep(shipper->has_failed ? 0 : pause_us);
+		if (!shipper->has_failed)
+			eeg_http_back_off(
+				&shipper->server.http, pause_us * 1000LL,
+				shipper->patience_ns < 0 ?
+					INT64_MAX :
+					began_ns + shipper->patience_ns);
 	}
 	if (answer && was_away)
 		eeg_warn("the server is back");
+	return answer;
+}
+
+char *eeg_run_sql(struct eeg_shipper *shipper, const char *url, char *sql)
+{
+	char *answer = eeg_insist(
+		shipper, (struct eeg_clickhouse_call){
+				 .sql = sql,
+				 .url = url,
+				 .settings = "&skip_unavailable_shards=0" });
+
+	free(sql);
 	return answer;
 }
 
@@ -71,7 +90,9 @@ void eeg_batch_row(void *context, enum eeg_sheet_id id,
 
 bool eeg_batch_is_full(const struct eeg_shipper *shipper)
 {
-	return shipper->batches[EEG_SHEET_events].count >= BATCH_BYTES;
+	return shipper->batches[EEG_SHEET_events].count +
+		       shipper->batches[EEG_SHEET_requests].count >=
+	       BATCH_BYTES;
 }
 
 static void send_batch(struct eeg_shipper *shipper,
@@ -90,10 +111,11 @@ static void send_batch(struct eeg_shipper *shipper,
 	}
 	fputs(") FORMAT RowBinary", out);
 	fclose(out);
-	/* Or a server would answer before the other shards had the rows. */
 	eeg_insist(shipper, (struct eeg_clickhouse_call){
 				    .sql = sql,
-				    .settings = "&insert_distributed_sync=1",
+				    .settings = shipper->is_current ?
+							WHEN_STORED POOLED :
+							WHEN_STORED,
 				    .rows = rows });
 	rows->count = 0;
 	free(sql);
@@ -111,17 +133,13 @@ void eeg_send_batches(struct eeg_shipper *shipper, enum eeg_sheet_id end)
 static void ask_pairs(struct eeg_shipper *shipper, char *sql,
 		      struct eeg_map *map)
 {
-	char *rest = eeg_insist(
-		shipper,
-		(struct eeg_clickhouse_call){
-			.sql = sql, .settings = "&skip_unavailable_shards=0" });
+	char *rest = eeg_run_sql(shipper, NULL, sql);
 
 	for (char *line; rest && (line = strsep(&rest, "\n")) && *line;) {
 		uint64_t key = strtoull(line, &line, 10);
 
 		eeg_map_put(map, key, strtoull(line, NULL, 10));
 	}
-	free(sql);
 }
 
 void eeg_ask_holdings(struct eeg_shipper *shipper, const int64_t *ids,

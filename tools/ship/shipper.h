@@ -11,13 +11,22 @@
 #include "tools/common/clickhouse.h"
 #include "tools/common/tables/rows.h"
 
-/* Set ->server and the next three, and zero the rest. */
+/* Of silence, in one exchange. */
+#define EEG_PATIENCE_S 120
+/* A running process's rows are sent again this often, lest they expire. */
+#define EEG_RENEWAL_S 86400
+
+/* Set ->server and the next six, and zero the rest. */
 struct eeg_shipper {
 	struct eeg_clickhouse server;
 	const char *cluster; /* NULL: the one named eeg, if any */
 	int64_t patience_ns; /* with a server that is away; negative for ever */
+	int64_t keep_s;	     /* 0 for ever */
+	bool changes_expiry; /* of tables that are there, too */
 	bool sends_again;
+	bool leaves_requests_out;
 
+	bool is_current; /* the server */
 	eeg_bytes batches[EEG_SHEETS];
 	uint64_t events;
 	bool has_kernel_views;
@@ -28,6 +37,9 @@ extern volatile sig_atomic_t eeg_is_stopping;
 
 /* Tries until the server answers. NULL if it has failed. */
 char *eeg_insist(struct eeg_shipper *shipper, struct eeg_clickhouse_call call);
+
+/* Takes over the SQL. The URL is NULL for the shipper's own server. */
+char *eeg_run_sql(struct eeg_shipper *shipper, const char *url, char *sql);
 
 /* Here, and on those of the cluster's servers that say where they are. */
 bool eeg_create_tables(struct eeg_shipper *shipper, bool only_here);

@@ -34,7 +34,7 @@ static bool is_worth_saying(const struct eeg_diagnostic *lack)
 static void finish(struct eeg_snapshot *snapshot)
 {
 	eeg_diagnostics all =
-		eeg_find_diagnostics(snapshot->trace, &everything, NULL);
+		eeg_find_quick_diagnostics(snapshot->trace, &everything);
 
 	snapshot->profile = eeg_profile_of(snapshot->trace, &snapshot->summary);
 	eeg_find_locks(&snapshot->locks, snapshot->trace, &everything);

@@ -61,12 +61,6 @@ static const struct entry {
 	{ NULL, "xla::LocalClient::Compile", EEG_STAGE_COMPILE },
 };
 
-static bool starts_with(const char *text, const char *prefix)
-{
-	return !*prefix ||
-	       (*text == *prefix && !strncmp(text, prefix, strlen(prefix)));
-}
-
 static enum eeg_stage stage_of_frame(const struct eeg_frame_walk *frame)
 {
 	bool is_python = !strcmp(frame->module, EEG_PYTHON_MODULE);
@@ -77,7 +71,7 @@ static enum eeg_stage stage_of_frame(const struct eeg_frame_walk *frame)
 	for (const struct entry *entry = entries;
 	     entry < entries + EEG_COUNT_OF(entries); entry++)
 		if (is_python == !!entry->file &&
-		    starts_with(frame->function, entry->function) &&
+		    eeg_has_prefix(frame->function, entry->function) &&
 		    (!entry->file || strstr(frame->file, entry->file)))
 			return entry->stage;
 	return EEG_STAGE_NONE;
@@ -133,13 +127,14 @@ enum eeg_stage eeg_stage_at(const struct eeg_trace *trace, eeg_ref site)
 	if (stage >= EEG_STAGE_IMPORT ||
 	    !eeg_site_is(trace, site, EEG_IS_OP | EEG_IS_RANGE))
 		return stage;
-	if (starts_with(name, "enumerate(DataLoader)") ||
+	if (eeg_has_prefix(name, "enumerate(DataLoader)") ||
 	    strstr(name, "IteratorGetNext"))
 		return EEG_STAGE_INPUT;
-	if (starts_with(name, "Optimizer."))
+	if (eeg_has_prefix(name, "Optimizer."))
 		return EEG_STAGE_OPTIMIZER;
-	if (starts_with(name, "autograd::") ||
-	    starts_with(name, "torch::autograd::") || strstr(name, "Backward"))
+	if (eeg_has_prefix(name, "autograd::") ||
+	    eeg_has_prefix(name, "torch::autograd::") ||
+	    strstr(name, "Backward"))
 		return EEG_STAGE_BACKWARD;
 	return !stage && eeg_site_is(trace, site, EEG_IS_OP) &&
 			       strchr(name, '/') ?

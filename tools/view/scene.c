@@ -236,7 +236,7 @@ void eeg_put_outline(struct eeg_json *json, const char *key,
 		     const struct eeg_scene *scene)
 {
 	eeg_diagnostics diagnostics =
-		eeg_find_diagnostics(scene->trace, scene->selection, NULL);
+		eeg_find_quick_diagnostics(scene->trace, scene->selection);
 
 	eeg_json_open_object(json, key);
 	eeg_json_text(json, "title", scene->title);

@@ -300,6 +300,7 @@ void eeg_find_requests(struct eeg_requests *requests, struct eeg_trace *trace,
 	*requests = (struct eeg_requests){ .trace = trace,
 					   .thread_traits = eeg_alloc(
 						   trace->threads.count, 1) };
+	finder.batch.thread_traits = requests->thread_traits;
 	eeg_list_add(&requests->all, (struct eeg_served){ 0 });
 	eeg_list_add(&requests->notes, (struct eeg_annotation){ 0 });
 	eeg_list_add(&finder.batch.notes, (struct eeg_annotation){ 0 });
@@ -319,6 +320,7 @@ void eeg_find_requests(struct eeg_requests *requests, struct eeg_trace *trace,
 	eeg_map_free(&finder.work.carried);
 	eeg_wake_sieve_free(&finder.work.sieve);
 	eeg_cutter_free(&finder.cutter);
+	finder.batch.thread_traits = NULL;
 	eeg_requests_free(&finder.batch);
 }
 

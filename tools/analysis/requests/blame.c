@@ -404,6 +404,30 @@ void eeg_blame_service(struct eeg_blame *blame,
 	eeg_list_free(&inquiry.parts);
 }
 
+struct eeg_blamed eeg_blame_request(const struct eeg_requests *requests,
+				    uint32_t index)
+{
+	struct inquiry inquiry = { NULL, requests, requests->trace, { 0 } };
+	struct totals groups = { 0 };
+	struct eeg_blamed blamed;
+	struct eeg_path path;
+
+	eeg_find_request_path(&path, requests, &index, 1,
+			      (struct eeg_path_query){ 0 });
+	eeg_for_each(cause, &path.causes)
+		eeg_list_add(
+			&inquiry.parts,
+			(struct part){ *cause, .place = eeg_place_key(
+						       inquiry.trace, cause) });
+	group_parts(&inquiry);
+	eeg_for_each(part, &inquiry.parts)
+		add_to(&groups, part->group, part->cause.ns);
+	blamed = sum_up(&inquiry, largest_of(&groups).key, 0);
+	eeg_list_free(&inquiry.parts);
+	eeg_path_free(&path);
+	return blamed;
+}
+
 void eeg_blame_free(struct eeg_blame *blame)
 {
 	eeg_path_free(&blame->path);

@@ -35,11 +35,6 @@ struct splitter {
 	uint64_t *brief_ops; /* by site, of the first rank */
 };
 
-static bool starts_with(const char *text, const char *prefix)
-{
-	return !strncmp(text, prefix, strlen(prefix));
-}
-
 static eeg_ref type_of(const struct eeg_trace *trace,
 		       const struct eeg_event *event)
 {
@@ -70,11 +65,11 @@ static enum eeg_phase phase_of(const struct eeg_trace *trace,
 	if (!eeg_call_is(call, EEG_IS_OP) && !eeg_call_is(call, EEG_IS_RANGE))
 		return EEG_PHASE_OTHER;
 	type = eeg_string(trace, type_of(trace, event));
-	if (starts_with(type, "enumerate(DataLoader)") ||
+	if (eeg_has_prefix(type, "enumerate(DataLoader)") ||
 	    strstr(type, "IteratorGetNext") ||
-	    starts_with(type, "QueueDequeue"))
+	    eeg_has_prefix(type, "QueueDequeue"))
 		return EEG_PHASE_INPUT;
-	if (starts_with(type, "c10d::") ||
+	if (eeg_has_prefix(type, "c10d::") ||
 	    (event->kind == EEG_KIND_ASYNC &&
 	     (strstr(type, ":send") || strstr(type, ":recv"))))
 		return EEG_PHASE_COMMUNICATION;

@@ -10,6 +10,16 @@
 
 #define EEG_WANTS(sheet) (1U << (sheet))
 #define EEG_WANTS_ARGS EEG_WANTS(EEG_SHEETS)
+#define EEG_WANTS_CAUSES EEG_WANTS(EEG_SHEETS + 1)
+/* Columns that cost much, and are left blank unless they are wanted. */
+#define EEG_WANTS_COLUMNS (EEG_WANTS_ARGS | EEG_WANTS_CAUSES)
+
+#define EEG_SLOT_NS (1 << 26)
+
+static inline int64_t eeg_slot_of(int64_t ns)
+{
+	return ns - ns % EEG_SLOT_NS;
+}
 
 struct eeg_process_cells {
 	int64_t id;
@@ -28,7 +38,7 @@ struct eeg_conversation_total {
 	bool is_closed;
 };
 
-/* Set the first five as needed, and zero the rest. */
+/* Set the first six as needed, and zero the rest. */
 struct eeg_tabulator {
 	struct eeg_trace *trace;
 	unsigned wanted;
@@ -37,6 +47,8 @@ struct eeg_tabulator {
 			 const struct eeg_cell *cells);
 	void *context;
 	const bool *left_out; /* of a whole trace, by process; may be NULL */
+	/* Whether to give the requests that ended in that slot; may be NULL. */
+	bool (*is_due)(void *context, eeg_ref process, int64_t slot_ns);
 
 	EEG_LIST(struct eeg_process_cells) processes; /* these three by row */
 	EEG_LIST(int64_t) stack_ids;
@@ -85,6 +97,10 @@ void eeg_tabulate_process(struct eeg_tabulator *table, eeg_ref process,
 /* These give what is new since they were last called. */
 void eeg_tabulate_stacks(struct eeg_tabulator *table);
 void eeg_tabulate_connections(struct eeg_tabulator *table);
+
+void eeg_tabulate_requests(struct eeg_tabulator *table,
+			   const struct eeg_selection *selection,
+			   struct eeg_tree_sampling sampling);
 
 /* Gives the wanted tables of a whole trace, but for the stacks that it leaves
  * new. Stops once *has_failed is set. */

@@ -30,20 +30,24 @@ const struct eeg_sheet eeg_sheets[EEG_SHEETS] = {
 		FLAG(contended, BOTH), FLAG(unfinished, BOTH), SMALL(errno, BOTH),
 		TEXT(op_type, BOTH), TEXT(kernel, BOTH), NUMBER(wall_ns, BOTH), NUMBER(host_dur, BOTH),
 		NUMBER(process_id, BOTH), NUMBER(stack_id, BOTH), TEXT(args, SQLITE),
-		NUMBER(cpu_ns, SQLITE), SMALL(stream, FLEET), NUMBER(position, FLEET), FLAG(version, FLEET) } },
+		NUMBER(cpu_ns, BOTH), SMALL(stream, FLEET), NUMBER(position, FLEET), FLAG(version, FLEET) } },
 	[EEG_SHEET_stacks] = { "stacks", EEG_IN_BOTH, "stack_id", "named", {
 		NUMBER(stack_id, BOTH), TEXT(function, BOTH), TEXT(functions, BOTH),
 		TEXT(stack, BOTH), SMALL(named, FLEET) } },
 	[EEG_SHEET_links] = { "links", EEG_IN_SQLITE, NULL, NULL, {
 		TEXT(type, SQLITE), NUMBER(from, SQLITE), NUMBER(to, SQLITE),
 		NUMBER(delay_ns, SQLITE), TEXT(evidence, SQLITE) } },
-	[EEG_SHEET_requests] = { "requests", EEG_IN_SQLITE, NULL, NULL, {
+	[EEG_SHEET_requests] = { "requests", EEG_IN_BOTH, "process_id, position", NULL, {
 		NUMBER(id, SQLITE), NUMBER(parent, SQLITE), NUMBER(root, SQLITE),
-		TEXT(trace_id, SQLITE), TEXT(name, SQLITE), TEXT(host, SQLITE),
-		NUMBER(ts, SQLITE), NUMBER(dur, SQLITE), TEXT(service, SQLITE),
-		TEXT(operation, SQLITE), TEXT(caller, SQLITE), TEXT(link, SQLITE),
-		NUMBER(status, SQLITE), FLAG(unanswered, SQLITE), NUMBER(bytes, SQLITE),
-		NUMBER(queued_ns, SQLITE), NUMBER(behind, SQLITE), TEXT(tags, SQLITE) } },
+		TEXT(trace_id, BOTH), TEXT(name, BOTH), TEXT(host, BOTH),
+		NUMBER(ts, SQLITE), NUMBER(dur, BOTH), TEXT(service, BOTH),
+		TEXT(operation, BOTH), TEXT(caller, BOTH), TEXT(link, SQLITE),
+		NUMBER(status, BOTH), FLAG(unanswered, BOTH), NUMBER(bytes, BOTH),
+		NUMBER(queued_ns, BOTH), NUMBER(behind, SQLITE), TEXT(tags, BOTH),
+		NUMBER(process_id, BOTH), SMALL(pid, BOTH), NUMBER(wall_ns, BOTH),
+		FLAG(served, BOTH), FLAG(nested, BOTH), TEXT(cause_function, BOTH),
+		TEXT(cause_file, BOTH), SMALL(cause_line, BOTH), TEXT(cause_state, BOTH),
+		NUMBER(cause_ns, BOTH), NUMBER(cause_stack_id, BOTH), NUMBER(position, FLEET) } },
 	[EEG_SHEET_folded] = { "folded", EEG_IN_BOTH, "process_id, name, stack_id", "count", {
 		PROCESS, TEXT(name, BOTH), NUMBER(stack_id, BOTH), NUMBER(count, BOTH) } },
 	[EEG_SHEET_connections] = { "connections", EEG_IN_BOTH, "process_id, connection_id, inode", "calls", {

@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 /* The rows of a whole trace. */
-#include <inttypes.h>
-
 #include "tools/common/tables/rows.h"
-#include "tools/render/json.h"
+#include "tools/graph/reader.h"
+#include "tools/render/diagnostics.h"
 #include "tools/render/text.h"
 
 /* In a merged file an event is known by its thread, its start, and its turn
@@ -78,69 +77,6 @@ static void give_events(struct eeg_tabulator *table,
 	free(turns);
 }
 
-static void give_request(struct eeg_tabulator *table,
-			 const struct eeg_requests *requests, uint32_t root,
-			 uint32_t index)
-{
-	const struct eeg_served *request = &requests->all.items[index];
-	eeg_ref process =
-		table->trace->threads.rows[eeg_inner_end(request)->thread]
-			.process;
-	char *id = eeg_format("%016" PRIx64 "%016" PRIx64, request->trace_id[0],
-			      request->trace_id[1]),
-	     *tags;
-	size_t size;
-	FILE *out = eeg_open_text(&tags, &size);
-
-	eeg_put_request_tags(&(struct eeg_json){ .out = out }, NULL, requests,
-			     request);
-	fclose(out);
-	eeg_give_row(table, requests, EEG_NUMBER(request->id),
-		     EEG_NUMBER_IF(request->parent,
-				   requests->all.items[request->parent].id),
-		     EEG_NUMBER(requests->all.items[root].id), EEG_TEXT(id),
-		     EEG_TEXT(eeg_table_text(table, request->operation ?
-							    request->operation :
-							    request->service)),
-		     EEG_TEXT(eeg_process_cells(table, process)->host),
-		     EEG_NUMBER(eeg_start_of(request)),
-		     EEG_NUMBER(eeg_latency_of(request)),
-		     EEG_TEXT(eeg_table_text(table, request->service)),
-		     EEG_TEXT(eeg_table_text(table, request->pattern)),
-		     EEG_TEXT(eeg_table_text(table, request->caller)),
-		     EEG_TEXT(eeg_parentage_name(request->parentage)),
-		     EEG_NUMBER_IF(request->status != EEG_NO_STATUS,
-				   request->status),
-		     EEG_NUMBER(!eeg_is_answered(request)),
-		     EEG_NUMBER(request->bytes),
-		     EEG_NUMBER(eeg_queued_ns(request)),
-		     EEG_NUMBER_IF(request->behind, request->behind),
-		     EEG_TEXT(tags));
-	free(id);
-	free(tags);
-}
-
-static void give_trees(void *table, const struct eeg_requests *batch)
-{
-	eeg_for_each(root, &batch->roots)
-		for (uint32_t index = *root; index;
-		     index = eeg_next_in_tree(batch, *root, index, NULL))
-			give_request(table, batch, *root, index);
-}
-
-static void give_requests(struct eeg_tabulator *table,
-			  const struct eeg_selection *selection,
-			  struct eeg_tree_sampling sampling)
-{
-	struct eeg_requests requests;
-
-	eeg_find_requests(&requests, table->trace, selection,
-			  (struct eeg_request_query){ sampling,
-						      .take = give_trees,
-						      .context = table });
-	eeg_requests_free(&requests);
-}
-
 static void give_diagnostics(struct eeg_tabulator *table,
 			     const struct eeg_selection *selection)
 {
@@ -201,7 +137,7 @@ void eeg_tabulate(struct eeg_tabulator *table,
 	     EEG_WANTS(EEG_SHEET_connections)))
 		give_events(table, selection, has_failed);
 	if (table->wanted & EEG_WANTS(EEG_SHEET_requests))
-		give_requests(table, selection, sampling);
+		eeg_tabulate_requests(table, selection, sampling);
 	if (table->wanted & EEG_WANTS(EEG_SHEET_lacks))
 		give_diagnostics(table, selection);
 	eeg_for_each_row(host, &trace->hosts)
