@@ -59,6 +59,10 @@ $(B)/lib/%.o: %.c Makefile | $(AFTER_DEPS)
 	$(Q)$(CC) $(BASE_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LIB_FLAGS) -MMD -MP -c $< -o $@
 
 $(B)/lib/preload/probe/quick.o: LIB_FLAGS += -mgeneral-regs-only
+ifeq ($(ARCH),x86_64)
+# So that its longjmp unwinds a shadow stack too.
+$(B)/lib/preload/rules.o: LIB_FLAGS += -fcf-protection=return
+endif
 # Or its loops would become calls to themselves.
 $(B)/lib/preload/string.o: LIB_FLAGS += -ffreestanding
 

@@ -23,6 +23,15 @@ struct mover {
 	const char *refusal;
 };
 
+/* Without one, and on older processors, the instruction does nothing. */
+bool eeg_arch_has_shadow_stack(void)
+{
+	uint64_t pointer = 0;
+
+	__asm__ volatile("rdsspq %0" : "+r"(pointer));
+	return pointer;
+}
+
 static void put_bytes(struct mover *mover, const void *bytes, size_t size)
 {
 	memcpy(mover->out, bytes, size);

@@ -313,7 +313,11 @@ static void start(void *unused)
 	(void)unused;
 	if (!eeg_patterns_read())
 		return;
-	if (EEG_ARCH_PATCHES && eeg_arch_start_patching())
+	if (EEG_ARCH_PATCHES && eeg_arch_has_shadow_stack())
+		eeg_notice(EEG_NOTICE_PROBE_REFUSED, "any function",
+			   "the process has a CET shadow stack; turn that off "
+			   "with GLIBC_TUNABLES=glibc.cpu.hwcaps=-SHSTK");
+	else if (EEG_ARCH_PATCHES && eeg_arch_start_patching())
 		eeg_store(&started, true);
 	else
 		eeg_notice(EEG_NOTICE_PROBE_REFUSED, "any function",

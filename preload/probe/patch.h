@@ -22,6 +22,10 @@ struct eeg_patch {
 	const char *refusal; /* NULL while nothing speaks against it */
 };
 
+/* A probe changes return addresses, which the processor would take for an
+ * attack. */
+bool eeg_arch_has_shadow_stack(void);
+
 /* Loads capstone; from a constructor. */
 bool eeg_arch_start_patching(void);
 

@@ -276,6 +276,24 @@ def test_ptrace_s_refusals_name_their_cause(lab):
     assert f"process {tracer.pid} is tracing" in attach(lab, job.pid, "50ms").stderr
 
 
+def test_a_process_with_a_shadow_stack_is_left_alone(lab):
+    """Its status is a double, since few machines have CET."""
+    job = start_c(lab, TICKER)
+    status = f"/proc/{job.pid}/status"
+    with open(status) as real:
+        (lab.folder / "status").write_text(
+            real.read() + "x86_Thread_features:\tshstk wrss\n"
+        )
+    script = f'sed -i /features:.$/d status; mount --bind status {status} && exec "$@"'
+    words = recorder(lab, "--attach", job.pid, "50ms")
+    error = lab.run(
+        "unshare", "-m", "sh", "-c", script, "sh", *words, traced=False
+    ).stderr
+    assert "shadow stack" in error and "eeg" not in str(maps_of(job.pid)).replace(
+        str(lab.folder), ""
+    )
+
+
 def test_a_preloaded_process_is_left_alone(lab):
     need_root()
     job = lab.start(PYTHON, "-Suc", "import time; print(); time.sleep(100)")

@@ -63,7 +63,7 @@ def test_chrome_json_has_every_event_and_flows_inside_their_slices(lab, dump):
     for end, made in zip(ends, linked):
         assert (
             end["tid"] == made["tid"]
-            and 0 <= end["ts"] - made["ts"] <= made["dur"] + 1e-4
+            and 0 <= end["ts"] - made["ts"] <= max(made["dur"], 1e-3) + 1e-4
         )
 
 

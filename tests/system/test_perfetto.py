@@ -56,11 +56,18 @@ def test_every_event_has_its_stack_and_every_arrow_its_direction(lab, load):
         (e["name"], e["ts"], e["dur"], *functions(e)) for e in dump.events + dump.marks
     )
     assert {kind for kind, *_ in dump.all_links} == {"message", "wakeup", "launch"}
-    arrows = rows(
-        """SELECT waker.name, waker.ts, mark.ts, waiter.ts FROM flow
-        JOIN slice waker ON waker.id = slice_out JOIN slice mark ON mark.id = slice_in
-        LEFT JOIN slice waiter ON waiter.id = mark.parent_id"""
-    )
+    # In JSON a flow leaves the innermost slice, as of a call in pthread_once's routine.
+    wakers = {(one["name"], one["ts"]) for _, one, _ in dump.all_links}
+    arrows = [
+        arrow[2:] if arrow[2:4] in wakers else arrow[:2] + arrow[4:]
+        for arrow in rows(
+            """SELECT around.name, around.ts, waker.name, waker.ts, mark.ts, waiter.ts
+            FROM flow JOIN slice waker ON waker.id = slice_out
+            JOIN slice mark ON mark.id = slice_in
+            LEFT JOIN slice around ON around.id = waker.parent_id
+            LEFT JOIN slice waiter ON waiter.id = mark.parent_id"""
+        )
+    ]
     assert Counter(arrow[:2] for arrow in arrows) == Counter(
         (one["name"], one["ts"]) for _, one, _ in dump.all_links
     )

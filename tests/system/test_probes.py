@@ -191,6 +191,20 @@ def test_every_function_of_libc_and_python_can_be_probed(lab):
     assert counts["malloc"] > 100 and counts["_PyEval_EvalFrameDefault"] > 100
 
 
+def test_nothing_is_patched_under_a_shadow_stack(lab):
+    """gdb stands in for CET, which few machines have."""
+    commands = (
+        f"set exec-wrapper env LD_PRELOAD={lab.library} EEG_DIR={lab.trace} EEG_PROBE=f_*",
+        *("set breakpoint pending on", "handle all nostop noprint pass"),
+        *("break eeg_arch_has_shadow_stack", "run", "return (_Bool) 1", "continue"),
+    )
+    words = [word for command in commands for word in ("-ex", command)]
+    job = PROGRAMS / "probed", "jumps"
+    output = lab.run(need("gdb"), "-nx", "-batch", *words, "--args", *job, traced=False)
+    assert "exited normally" in output.stdout
+    assert "shadow stack" in lab.report().lack("probe_refused") and not spans_of(lab)
+
+
 def under_gdb(names, *command):
     steps = [
         "set startup-with-shell off",

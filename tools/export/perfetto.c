@@ -63,7 +63,7 @@ struct writer {
 	uint32_t spare;
 	struct eeg_map leaving; /* by event: the first of a chain of those */
 	uint64_t flow_count, slices;
-	int64_t written_until;
+	uint64_t *written_ids; /* by host, the last */
 };
 
 static struct eeg_proto *begin_packet(struct writer *writer, unsigned flags,
@@ -256,7 +256,10 @@ static void add_flow(struct writer *writer, const struct eeg_link *link)
 		index = (uint32_t)writer->flows.count;
 		eeg_list_add(&writer->flows, flow);
 	}
-	if (link->from.ts > writer->written_until) {
+	if (link->from.id >
+	    writer->written_ids[eeg_process_of(writer->lanes.trace,
+					       link->from.thread)
+					->host]) {
 		eeg_map_put(&writer->leaving, link->from.id, index);
 		return;
 	}
@@ -423,7 +426,9 @@ bool eeg_export_perfetto(const struct eeg_export *job)
 					    .add_process = add_process,
 					    .add_lane = add_lane },
 				 .out = job->out,
-				 .written_until = INT64_MIN };
+				 .written_ids =
+					 eeg_alloc(job->trace->hosts.count,
+						   sizeof(uint64_t)) };
 	struct eeg_reader *reader = eeg_reader_new(job->trace, job->selection),
 			  *scout = eeg_reader_new(job->trace, job->selection);
 	const struct eeg_event *event;
@@ -436,13 +441,15 @@ bool eeg_export_perfetto(const struct eeg_export *job)
 		catch_up(&writer, event->ts);
 		if (eeg_kind_is_shown(event->kind))
 			put_event(&writer, event);
-		writer.written_until = event->ts;
+		writer.written_ids[eeg_process_of(job->trace, event->thread)
+					   ->host] = event->id;
 		look_ahead(&writer, scout);
 	}
 	catch_up(&writer, INT64_MAX);
 	eeg_give_notes(job, put_note, &writer);
 	eeg_reader_free(reader);
 	eeg_reader_free(scout);
+	free(writer.written_ids);
 	eeg_lanes_free(&writer.lanes);
 	eeg_args_free(&writer.args);
 	eeg_list_free(&writer.packet.bytes);

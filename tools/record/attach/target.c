@@ -175,6 +175,17 @@ static void find_allocator(struct eeg_target *target,
 	target->imports.free = address_in(chosen, "free");
 }
 
+/* The stub returns to where no call was made. */
+static bool has_shadow_stack(uint32_t pid)
+{
+	char status[8192], *line;
+
+	eeg_read_text(status, sizeof(status), "/proc/%u/status", pid);
+	line = strstr(status, "\nx86_Thread_features:");
+	return line && memmem(line, strcspn(line + 1, "\n") + 1, "shstk",
+			      strlen("shstk"));
+}
+
 static char *refuse_kind(const struct eeg_watched_process *process,
 			 const struct eeg_code *loader, bool *may_change)
 {
@@ -199,6 +210,8 @@ static char *refuse_kind(const struct eeg_watched_process *process,
 	if (ours && !ours->is_copy)
 		return eeg_format("it was started with the library, which has "
 				  "its own folder; see eeg-ctl");
+	if (has_shadow_stack(process->pid))
+		return eeg_format("it has a CET shadow stack; " REMEDY);
 	*may_change = true;
 	return NULL;
 }
