@@ -24,9 +24,6 @@ python3-torch python3-greenlet python3-dev python3-redis python3-psycopg2 python
 python3-aiohttp curl
 musl-tools time wrk linux-perf uftrace lttng-tools liblttng-ust1 libzookeeper-java openssl golang-go libdevel-nytprof-perl
 qemu-user gcc-aarch64-linux-gnu g++-aarch64-linux-gnu libc6-dev-arm64-cross"
-	packages="$packages $(/usr/bin/python3 -c \
-		'import sys; print("libpython%d.%d-testsuite" % sys.version_info[:2])' \
-		2>/dev/null || echo libpython3-testsuite)"
 fi
 
 # Debian 13 has none.
@@ -45,17 +42,23 @@ if ! command -v apt-get >/dev/null; then
 	exit 0
 fi
 
-missing=
-for package in $packages; do
-	dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null |
-		grep -qx installed || missing="$missing $package"
-done
-[ -n "$missing" ] || exit 0
-
 sudo=
 [ "$(id -u)" = 0 ] || sudo=sudo
-echo "Installing:$missing"
-$sudo apt-get update -qq
-# shellcheck disable=SC2086 # a list of words
-$sudo env DEBIAN_FRONTEND=noninteractive \
-	apt-get install -y -qq --no-install-recommends $missing >/dev/null
+
+add() {
+	missing=
+	for package in $1; do
+		dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null |
+			grep -qx installed || missing="$missing $package"
+	done
+	[ -n "$missing" ] || return 0
+	echo "Installing:$missing"
+	$sudo apt-get update -qq
+	# shellcheck disable=SC2086 # a list of words
+	$sudo env DEBIAN_FRONTEND=noninteractive \
+		apt-get install -y -qq --no-install-recommends $missing >/dev/null
+}
+
+add "$packages"
+# Its name has the version of the Python that has just been installed.
+[ "$1" != all ] || add "lib$(py3versions -d)-testsuite"
