@@ -79,9 +79,10 @@ if [[ ! -x $venv/bin/mypy ]]; then
 	/usr/bin/python3 -m venv "$venv"
 	"$venv/bin/pip" install --quiet ruff==0.6.9 mypy==1.11.2
 fi
-"$venv/bin/ruff" check --no-cache --quiet --config tests/ruff.toml tests tools
-"$venv/bin/ruff" format --no-cache --quiet --diff --config tests/ruff.toml tests tools
+"$venv/bin/ruff" check --no-cache --quiet --config tests/ruff.toml docs tests tools
+"$venv/bin/ruff" format --no-cache --quiet --diff --config tests/ruff.toml docs tests tools
 "$venv/bin/mypy" --strict --cache-dir "$build/mypy" --no-error-summary -p tools.signatures
+"$venv/bin/mypy" --strict --cache-dir "$build/mypy" --no-error-summary --ignore-missing-imports docs/shop.py
 
 # Debian's packages of these look for their modules there.
 export NODE_PATH=/usr/share/nodejs

@@ -1,63 +1,56 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: Apache-2.0
-# Traces redis-server and redis-benchmark on loopback as two hosts, merges
-# their files and prints the report. Usage: demo.sh BUILD_FOLDER
+# Traces the tutorial's slow service and its Redis on loopback, and prints the
+# report. Usage: demo.sh BUILD_FOLDER
 set -euo pipefail
 
 build=$(realpath "$1")
 out=$1/demo
+shop=$(dirname "$0")/../docs/shop.py
 
-for program in redis-server redis-benchmark; do
-	if ! command -v "$program" >/dev/null; then
-		echo "demo: $program is missing; run 'make deps'" >&2
-		exit 1
-	fi
-done
-rm -rf "$out"
-mkdir -p "$out"
-work=$(realpath "$out")
-
-# The loader splits LD_PRELOAD at spaces, so the library is found by name.
-traced=(env "LD_LIBRARY_PATH=$build" LD_PRELOAD=libeegpre.so)
-
-server=
-trap '[[ -z $server ]] || kill "$server" 2>/dev/null' EXIT
-
-start_server() {
-	port=$((20000 + RANDOM % 10000))
-	rm -rf "$work/server"
-	: >"$work/server.log"
-	"${traced[@]}" EEG_HOST=server EEG_DIR="$work/server" \
-		redis-server --bind 127.0.0.1 --port "$port" --save '' \
-		--dir "$work" >>"$work/server.log" &
-	server=$!
-	for _ in {1..300}; do
-		grep -q 'Ready to accept' "$work/server.log" && return
-		kill -0 "$server" 2>/dev/null || return
-		sleep 0.02
-	done
-	return 1
-}
-
-# Another port, if that one was taken.
-if ! { start_server || start_server || start_server; }; then
-	echo "demo: redis-server did not start; see $out/server.log" >&2
+if ! { command -v redis-server curl && /usr/bin/python3 -c 'import redis'; } >/dev/null 2>&1; then
+	echo "demo: it needs redis-server, curl and python3-redis; run 'make deps'" >&2
 	exit 1
 fi
+rm -rf "$out"
+mkdir -p "$out"
 
-echo "Tracing redis-benchmark (host \"client\") against redis-server (host \"server\")."
-"${traced[@]}" EEG_HOST=client EEG_DIR="$work/client" \
-	redis-benchmark -h 127.0.0.1 -p "$port" -n 20000 -c 10 -t set,get --csv \
-	>"$work/client.log"
-kill "$server"
-wait "$server"
-server=
+# The loader splits LD_PRELOAD at spaces, so the library is found by name.
+traced=(env "LD_LIBRARY_PATH=$build" LD_PRELOAD=libeegpre.so EEG_ENABLE=protocols
+	"EEG_DIR=$(realpath "$out")/trace")
+
+servers=()
+trap '[[ ${#servers[@]} == 0 ]] || kill "${servers[@]}" 2>/dev/null' EXIT
+
+free_port() {
+	/usr/bin/python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])'
+}
+
+# Usage: serve PORT COMMAND...
+serve() {
+	"${traced[@]}" "${@:2}" >>"$out/log" 2>&1 &
+	servers+=($!)
+	until grep -q ":$(printf %04X "$1") 00000000:0000 0A" /proc/net/tcp; do
+		if ! kill -0 $! 2>/dev/null || ((SECONDS > 60)); then
+			echo "demo: $2 did not start; see $out/log" >&2
+			exit 1
+		fi
+		sleep 0.02
+	done
+}
+
+echo "Tracing docs/shop.py, a slow web service, and its Redis."
+store=$(free_port)
+serve "$store" redis-server --bind 127.0.0.1 --port "$store" --save '' --dir "$out"
+port=$(free_port)
+serve "$port" /usr/bin/python3 "$shop" "$port" "$store"
+curl --silent --show-error --fail --noproxy '*' "http://127.0.0.1:$port/cart/[1-50]" >/dev/null
+kill "${servers[@]}"
+wait
+servers=()
 
 echo
-echo "\$ eeg-merge -o $out/run.eeg $out/server $out/client"
-"$build/eeg-merge" -o "$out/run.eeg" "$out/server" "$out/client"
+echo "\$ eeg-report $out/trace"
+"$build/eeg-report" "$out/trace"
 echo
-echo "\$ eeg-report $out/run.eeg"
-"$build/eeg-report" "$out/run.eeg"
-echo
-echo "For the timeline: $build/eeg-view $out/run.eeg"
+echo "docs/tutorial.md goes on from here to the fix."

@@ -12,7 +12,7 @@ libdw-dev libelf-dev libzstd-dev libxxhash-dev check python3 python3-pytest
 python3-pytest-xdist redis-server redis-tools strace libjemalloc2 iproute2 util-linux vde2
 libncurses-dev libjansson-dev libmicrohttpd-dev libsqlite3-dev libcurl4-openssl-dev zlib1g-dev
 libarchive-dev libiberty-dev dpkg-dev bash-completion tmux gdb pigz clpeak pocl-opencl-icd ocl-icd-opencl-dev
-git libfaketime liburing-dev python3-venv"
+git libfaketime liburing-dev python3-venv python3-redis curl"
 
 if [ "$1" = all ]; then
 	packages="$packages clang clang-format clang-tidy libclang-rt-dev shellcheck
@@ -20,8 +20,8 @@ btrfs-progs e2fsprogs mandoc nginx-light postgresql memcached
 default-jdk-headless nodejs rustc openmpi-bin libopenmpi-dev libgoogle-perftools4
 nftables openssh-client openssh-server debuginfod chromium chromium-driver
 python3-selenium fonts-dejavu-core eslint node-typescript
-python3-torch python3-greenlet python3-dev python3-redis python3-psycopg2 python3-grpcio python3-uvloop
-python3-aiohttp curl
+python3-torch python3-greenlet python3-dev python3-psycopg2 python3-grpcio python3-uvloop
+python3-aiohttp
 musl-tools time wrk linux-perf uftrace lttng-tools liblttng-ust1 libzookeeper-java openssl golang-go libdevel-nytprof-perl
 qemu-user gcc-aarch64-linux-gnu g++-aarch64-linux-gnu libc6-dev-arm64-cross"
 fi
@@ -32,7 +32,7 @@ if [ "$1" = all ] && grep -qs bookworm /etc/os-release; then
 fi
 
 if [ "$1" = cases ]; then
-	packages="$packages curl golang-go nginx-light nodejs default-jdk-headless
+	packages="$packages golang-go nginx-light nodejs default-jdk-headless
 openssl php-cli postgresql ruby ruby-webrick rustc xz-utils lld mount"
 fi
 

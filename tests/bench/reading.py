@@ -70,10 +70,25 @@ def merge_recorded(work):
 
 
 def redis(work):
-    for built in [BUILD / "libeegpre.so", *BUILD.glob("eeg-*")]:
-        (work / built.name).symlink_to(built)
-    output("bash", ROOT / "tools/demo.sh", work)
-    merged = work / "demo/run.eeg"
+    lab, port, merged = harness.Lab(work), harness.free_port(), work / "run.eeg"
+    server = lab.start(*harness.redis_server(port), EEG_HOST="server")
+    harness.wait_for_port(port)
+    load = (
+        "redis-benchmark",
+        "-p",
+        port,
+        "-n",
+        20000,
+        "-c",
+        10,
+        "-t",
+        "set,get",
+        "--csv",
+    )
+    lab.run(*load, EEG_HOST="client")
+    server.terminate()
+    lab.finish(server)
+    lab.tool("merge", "-o", merged, lab.trace)
     size = merged.stat().st_size / recorded_calls(merged)
     show("merged Redis trace", f"{size:.1f} B/event", "at most 8", size <= 8)
 

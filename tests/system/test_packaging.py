@@ -51,7 +51,7 @@ def check_system_install(lab, install, remove):
 
 def check_demo(lab, folder):
     text = make(lab, "-j2", "CFLAGS=-O0", "demo", folder=folder)
-    assert "redis-server" in text and "Where the time went" in text
+    assert "prices_of" in text and "shop.py:14" in text
 
 
 @pytest.mark.slow

@@ -110,21 +110,27 @@ def test_socket_call_counts_equal_straces(lab):
         assert recorded == expected
 
 
-def test_the_demo_prints_a_report_that_fits_a_terminal(lab):
+def test_the_demo_names_its_fault_on_one_screen(lab):
     need("redis-server")
     for built in [BUILD / "libeegpre.so", *BUILD.glob("eeg-*")]:
         (lab.folder / built.name).symlink_to(built)
     text = lab.run("bash", ROOT / "tools/demo.sh", ".", traced=False).stdout
-    report = text[text.index("$ eeg-report") :]
-    assert max(map(len, report.splitlines())) <= 80
-    for words in [
+    lines = text[text.index("$ eeg-report") :].splitlines()[1:-2]
+    assert max(map(len, lines)) <= 80 and len(lines) <= 40
+    first = lab.report("demo/trace")["findings"][0]
+    assert (first["unit"], first["line"]) == ("request", 14) and "prices_of" in first[
+        "text"
+    ]
+    assert "critical path" in text and "What the trace lacks" in text
+    tables = lab.tool("report", "--tables", "demo/trace").stdout
+    assert max(map(len, tables.splitlines())) <= 80
+    for words in (
         "redis-server (pid",
         "p99",
-        "Stacks that waited longest",
-        "aeMain",
+        "Stacks that waited",
         "Traffic",
-        "100%",
         "reference",
-        "What the trace lacks",
-    ]:
-        assert words in report
+    ):
+        assert words in tables
+    everything = lab.tool("report", "--all", "demo/trace").stdout
+    assert "aeMain" in everything and "redis-check-rdb" not in everything

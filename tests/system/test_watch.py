@@ -277,7 +277,7 @@ def test_findings_go_to_a_terminal_only(lab, is_command):
     os.close(ours)
     assert (result.returncode, result.stdout) == (0, b"")
     assert ("sleeping" if is_command else "deadlocked") in shown
-    assert "Where the time went" not in shown
+    assert "--tables" not in shown
     assert (
         "--run 2" in shown and "dd (pid" not in shown and "separate runs" not in shown
     )

@@ -50,6 +50,7 @@ static struct eeg_function *function_of(struct tally *tally,
 		(struct eeg_function){
 			.name = frame->named ? frame->function : "",
 			.module = frame->module,
+			.module_name = frame->module_name,
 			.file = frame->named ? frame->file : "",
 			.line = frame->named ? frame->line : 0 });
 }

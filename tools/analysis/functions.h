@@ -11,6 +11,7 @@
 struct eeg_function {
 	const char *name;
 	const char *module;
+	const char *module_name;
 	const char *file;
 	uint64_t line;	      /* in its worst cause */
 	int64_t inclusive_ns; /* on the stack, however often */

@@ -30,7 +30,8 @@ struct eeg_blamed {
 	eeg_ref calling_stack;
 	eeg_ref callee;
 	uint64_t connections;
-	double serial_calls; /* for each request that made any */
+	bool calls_were_told; /* by an earlier sentence */
+	double serial_calls;  /* for each request that made any */
 };
 
 struct eeg_blame {

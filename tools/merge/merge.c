@@ -9,6 +9,7 @@
 #include "tools/import/merged_input.h"
 #include "tools/import/process_input.h"
 #include "tools/import/stubs.h"
+#include "tools/merge/aliases.h"
 #include "tools/merge/interleave.h"
 #include "tools/merge/match/match.h"
 #include "tools/merge/runs.h"
@@ -184,6 +185,7 @@ bool eeg_trace_merge(struct eeg_trace *trace, eeg_inputs *inputs,
 	if (!merged)
 		return false;
 	eeg_number_runs(trace);
+	eeg_find_aliases(trace);
 	show(&merger, "reading symbols", 0, 0);
 	if (!options->without_symbols)
 		eeg_symbolise(trace, options->sysroot);

@@ -294,6 +294,7 @@ static const char *calls_words(struct telling *telling)
 	const char *from = "";
 
 	if (blamed->serial_calls < SERIAL_CALLS_MIN ||
+	    blamed->calls_were_told ||
 	    !eeg_find_own_frame(&own, telling->phrases.trace,
 				blamed->calling_stack))
 		return "";

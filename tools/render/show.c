@@ -38,7 +38,7 @@ static char *whereabouts(const struct eeg_frame_walk *walk)
 		return eeg_format(" (%s:%" PRIu64 ")",
 				  eeg_leaf_name(walk->file), walk->line);
 	return eeg_format(walk->named && *walk->module ? " (%s)" : "%.0s",
-			  eeg_leaf_name(walk->module));
+			  walk->module_name);
 }
 
 void eeg_put_stack(FILE *out, const struct eeg_trace *trace, eeg_ref stack,

@@ -25,20 +25,6 @@ static struct eeg_words share_words(const struct eeg_path *path, int64_t ns)
 	return eeg_share_words((uint64_t)ns, ns ? (uint64_t)path->path_ns : 0);
 }
 
-static char *function_words(const struct eeg_function *function)
-{
-	const char *module = eeg_leaf_name(function->module);
-
-	if (!*function->name)
-		return eeg_format("unnamed code%s%s", *module ? " in " : "",
-				  module);
-	if (*function->file)
-		return eeg_format("%s (%s:%" PRIu64 ")", function->name,
-				  eeg_leaf_name(function->file),
-				  function->line);
-	return eeg_format("%s (%s)", function->name, module);
-}
-
 static void put_table(const struct eeg_report *report,
 		      const struct eeg_path *path,
 		      const struct eeg_functions *functions)
@@ -58,7 +44,7 @@ static void put_table(const struct eeg_report *report,
 			     path->path_ns / SMALLEST_SHARE_DIVISOR))
 			continue;
 		shown++;
-		name = function_words(function);
+		name = eeg_function_words(function);
 		eeg_grid_row(&grid, time_words(function->own_ns).text,
 			     share_words(path, function->own_ns).text,
 			     time_words(function->inclusive_ns).text,

@@ -12,11 +12,13 @@ enum {
 	REQUEST,
 	WITHOUT,
 	FASTER,
+	TABLES,
 };
 
 static const struct option options[] = {
 	{ "json", no_argument, NULL, JSON },
 	{ "all", no_argument, NULL, 'a' },
+	{ "tables", no_argument, NULL, TABLES },
 	{ "thread", required_argument, NULL, THREAD },
 	{ "event", required_argument, NULL, EVENT },
 	{ "request", required_argument, NULL, REQUEST },
@@ -31,7 +33,8 @@ static struct eeg_command command = {
 		"       eeg-report diff [OPTION...] TRACE TRACE\n"
 		"Say why a run was slow, and what the trace lacks.\n"
 		"\n"
-		"  summary   findings, and where the time went (the default)\n"
+		"  summary   findings, and the evidence for them (the "
+		"default)\n"
 		"  findings  only the findings\n"
 		"  path      the critical path, by cause and step by step\n"
 		"  functions the time on that path, by function\n"
@@ -47,6 +50,8 @@ static struct eeg_command command = {
 		"  diff      what changed between two runs\n"
 		"\n"
 		"      --json          one JSON object, with complete lists\n"
+		"      --tables        with the summary: calls, stacks, "
+		"traffic and clocks\n"
 		"  -a, --all           leave nothing out of the text form\n"
 		"      --thread TID    end the path at the end of this thread\n"
 		"      --event ID      end it at the end of this event of "
@@ -157,6 +162,7 @@ static const struct section *take_options(struct eeg_report *report, int argc,
 		if (option == JSON)
 			report->json = &json_output;
 		report->all |= option == 'a';
+		report->has_tables |= option == 'a' || option == TABLES;
 		if (option == THREAD)
 			report->path.tid = take_id("--thread", optarg);
 		if (option == REQUEST)

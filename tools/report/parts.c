@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "tools/report/parts.h"
 
+#include <inttypes.h>
+
 #include "tools/render/show.h"
 #include "tools/render/text.h"
 #include "tools/render/words.h"
@@ -76,4 +78,18 @@ void eeg_end_section(const struct eeg_report *report)
 	else
 		eeg_put_diagnostics(&diagnostics);
 	eeg_diagnostics_free(&diagnostics);
+}
+
+char *eeg_function_words(const struct eeg_function *function)
+{
+	const char *module = function->module_name;
+
+	if (!*function->name)
+		return eeg_format("unnamed code%s%s", *module ? " in " : "",
+				  module);
+	if (*function->file)
+		return eeg_format("%s (%s:%" PRIu64 ")", function->name,
+				  eeg_leaf_name(function->file),
+				  function->line);
+	return eeg_format("%s (%s)", function->name, module);
 }

@@ -20,6 +20,8 @@ void eeg_put_line(const char *lead, char *text);
 void eeg_put_frames(const struct eeg_report *report, eeg_ref stack,
 		    unsigned limit);
 
+char *eeg_function_words(const struct eeg_function *function);
+
 void eeg_put_doubts(const struct eeg_path *path);
 void eeg_put_diagnostics(const eeg_diagnostics *diagnostics);
 

@@ -24,6 +24,7 @@ struct eeg_report {
 	struct eeg_tree_sampling sampling;
 	const struct eeg_selection *selection;
 	struct eeg_json *json; /* NULL for the text form */
+	bool has_tables;       /* the summary does */
 	bool all;	       /* the text form leaves nothing out */
 };
 

@@ -8,7 +8,7 @@
 #include "tools/render/show.h"
 #include "tools/render/text.h"
 #include "tools/render/words.h"
-#include "tools/report/parts.h"
+#include "tools/report/brief.h"
 #include "tools/trace/frames.h"
 
 /* How much is shown without --all. */
@@ -331,8 +331,8 @@ static void put_diagnostics(const struct printer *printer,
 	       eeg_duration_words(max_ns).text);
 }
 
-static void put_text(const struct printer *printer,
-		     const eeg_diagnostics *diagnostics)
+static void put_tables(const struct printer *printer,
+		       const eeg_diagnostics *diagnostics)
 {
 	put_overview(printer);
 	put_processes(printer);
@@ -376,8 +376,14 @@ bool eeg_report_summary(const struct eeg_report *report)
 				     &printer.summary);
 		eeg_put_findings_json(report->json, &findings);
 		eeg_end_json(report, &diagnostics);
+	} else if (report->has_tables) {
+		put_tables(&printer, &diagnostics);
 	} else {
-		put_text(&printer, &diagnostics);
+		eeg_put_evidence(report, &findings);
+		put_overview(&printer);
+		eeg_put_chief_lacks(&diagnostics);
+		puts("\nNext: --tables has the calls and traffic, and eeg-view "
+		     "the timeline.");
 	}
 	eeg_diagnostics_free(&diagnostics);
 	eeg_findings_free(&findings);

@@ -24,13 +24,18 @@ bool eeg_frame_next(struct eeg_frame_walk *walk)
 		return false;
 	walk->module =
 		eeg_string(trace, trace->modules.rows[place->module].path);
+	walk->module_name =
+		trace->modules.rows[place->module].alias ?
+			eeg_string(trace,
+				   trace->modules.rows[place->module].alias) :
+			eeg_leaf_name(walk->module);
 	walk->function = eeg_string(trace, frame->function);
 	walk->file = eeg_string(trace, frame->file);
 	walk->line = frame->line;
 	walk->named = *walk->function;
 	if (!walk->named) {
 		snprintf(walk->unnamed, sizeof(walk->unnamed),
-			 "%.64s%s0x%" PRIx64, eeg_leaf_name(walk->module),
+			 "%.64s%s0x%" PRIx64, walk->module_name,
 			 *walk->module ? "+" : "", place->offset);
 		walk->function = walk->unnamed;
 	}

@@ -23,6 +23,7 @@ struct eeg_frame_walk {
 	/* Valid until the next step. An unknown function is "module+0x1f". */
 	const char *function;
 	const char *module;
+	const char *module_name; /* for people */
 	const char *file;
 	uint64_t line;
 	bool named;

@@ -140,6 +140,7 @@ struct eeg_module {
 	/* key_end */
 	uint64_t symbols;
 	int64_t loaded_wall_ns;
+	eeg_ref alias; /* the name that it was run as, or 0 */
 };
 
 struct eeg_mapping {

@@ -24,6 +24,7 @@ const struct eeg_reference eeg_references[] = {
 	REF(threads, eeg_thread, device, strings),
 	REF(modules, eeg_module, path, strings),
 	REF(modules, eeg_module, build_id, strings),
+	REF(modules, eeg_module, alias, strings),
 	REF(mappings, eeg_mapping, process, processes),
 	REF(mappings, eeg_mapping, module, modules),
 	REF(frames, eeg_frame, function, strings),

@@ -320,6 +320,14 @@ static void tell(struct inquiry *inquiry, struct eeg_blamed blamed)
 {
 	eeg_find_calls(&blamed, inquiry->requests, inquiry->blame->service);
 	eeg_find_workers(&blamed, inquiry->requests, inquiry->blame->service);
+	/* An N+1 is told of once. */
+	eeg_for_each(earlier, &inquiry->blame->worst)
+		if (earlier->callee == blamed.callee &&
+		    eeg_own_frame_key(inquiry->trace, earlier->calling_stack,
+				      true) ==
+			    eeg_own_frame_key(inquiry->trace,
+					      blamed.calling_stack, true))
+			blamed.calls_were_told = true;
 	eeg_list_add(&inquiry->blame->worst, blamed);
 }
 
