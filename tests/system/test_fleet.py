@@ -66,6 +66,7 @@ def test_both_engines_give_the_same_answers(lab, fleet):
         ["calls", "--tag=zone=b"],
         ["causes", "--tag=zone=b", "--since=1d"],
         [REQUESTS],
+        ["SELECT count(*) AS n FROM events JOIN stacks USING (stack_id)"],
         ["over-time", "--every=7ms", "--since=1d"],
     ]
     for words in questions:
@@ -232,7 +233,9 @@ def test_an_archive_is_shipped_and_like_warnings_share_a_line(lab, fleet):
     assert "left out" in shipped and "3 such files" in shipped
 
 
-def test_no_one_gets_in_without_the_password(fleet):
+def test_no_one_gets_in_without_the_password(lab, fleet):
+    error = lab.tool("ship", "--clickhouse", fleet.url, "--create", status=1).stderr
+    assert "--credentials" in error and "trying again" not in error
     fleet.user, fleet.password = "default", ""
     with pytest.raises(OSError, match="HTTP Error"):
         fleet.sql("SELECT 1")
@@ -302,7 +305,12 @@ def test_rows_expire_by_when_they_came(lab, fleet):
     assert not fleet.count()
     fleet.ship("--keep", "Forever")
     assert not lifetimes(fleet)
-    for words in ["--keep=0"], ["--keep=soon"], ["--keep=7d", "--follow"]:
+    for words in (
+        ["--keep=0s"],
+        ["--keep=7"],
+        ["--keep=soon"],
+        ["--keep=7d", "--follow"],
+    ):
         assert "--keep" in fleet.ship(*words, status=2).stderr
 
 
@@ -328,7 +336,7 @@ def test_the_first_releases_tables_keep_their_rows_and_gain_the_new_ones(lab, fl
 SLOW_SERVER = """
 import socket, sys, time
 def quote(): time.sleep(0.02)
-def audit(): time.sleep(0.05)
+def audit(): (lambda: time.sleep(0.05))()
 peer = socket.create_server(("127.0.0.1", int(sys.argv[1]))).accept
 while client := peer()[0]:
     while word := client.recv(9):
@@ -353,10 +361,30 @@ def test_a_running_servers_requests_come_once_each_with_their_cause(lab, fleet):
     server.kill()
     lab.finish(server, status=None)
     fleet.ship(lab.trace)
-    causes = [(r["function"], r["state"], r["requests"]) for r in fleet.ask("causes")]
-    assert causes == [("quote", "sleep", 30), ("audit", "sleep", 3)]
+    causes = [
+        (r["function"], r["running_ns"], r["requests"]) for r in fleet.ask("causes")
+    ]
+    assert causes == [("quote", 0, 30), ("audit", 0, 3)]
     first = fleet.ask("causes-by-tag")[0]
     assert (first["key"], first["value"], first["function"]) == ("zone", "b", "quote")
     assert first["total_ns"] >= 30 * 20e6
     fleet.ship("--database=bare", "--no-requests", lab.trace)
     assert fleet.count(database="bare") and not fleet.count("requests", database="bare")
+
+
+def test_a_shipper_that_is_told_to_stop_first_sends_what_is_there(lab, fleet):
+    port = free_port()
+    (lab.folder / "app.py").write_text(SLOW_SERVER)
+    server = lab.start(PYTHON, "-S", "app.py", port)
+    wait_for_port(port)
+    shipper = fleet.start_shipper("--follow", lab.trace)
+    wait_until(fleet.count, "the first events")
+    with socket.create_connection(("127.0.0.1", port)) as client:
+        for _ in range(5):
+            client.send(b"quote"), client.recv(9)
+    wait_until(lambda: len(lab.dump().named("recv")) == 6, "the client's goodbye")
+    server.kill()
+    lab.finish(server, status=None)
+    shipper.terminate()
+    lab.finish(shipper)
+    assert fleet.count("requests") == 5 and fleet.ask(CENSUS) == embedded(lab, CENSUS)

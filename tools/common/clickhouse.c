@@ -78,6 +78,14 @@ void eeg_finish_clickhouse_options(struct eeg_clickhouse *server)
 		server->http.user = "default";
 }
 
+/* No password, or the wrong one; or a default user who may not log in. */
+static bool lacks_credentials(const struct eeg_clickhouse *server)
+{
+	return !server->http.user &&
+	       (server->code == 194 || server->code == 516 ||
+		server->code == 700);
+}
+
 static void take_failure(struct eeg_clickhouse *server, const char *url)
 {
 	const char *reply = (const char *)server->http.reply.items,
@@ -98,6 +106,11 @@ static void take_failure(struct eeg_clickhouse *server, const char *url)
 			server->http.status,
 			(int)EEG_MIN(strcspn(reply, "\r\n"), MESSAGE_MAX),
 			reply);
+	else if (lacks_credentials(server))
+		server->error = eeg_format(
+			"%s: it needs a user and password; give --credentials, "
+			"or set CLICKHOUSE_USER and CLICKHOUSE_PASSWORD",
+			url);
 	else
 		server->error =
 			eeg_format("%s: %.*s", url,
@@ -153,8 +166,9 @@ bool eeg_clickhouse_is_away(const struct eeg_clickhouse *server)
 	for (size_t i = 0; i < EEG_COUNT_OF(lasting); i++)
 		if (server->code == lasting[i])
 			return false;
-	/* Its code also stands for a Keeper that is away. */
-	if (server->code && strstr(server->error, "without ZooKeeper"))
+	/* Their codes also stand for faults that pass. */
+	if (server->code && (strstr(server->error, "without ZooKeeper") ||
+			     lacks_credentials(server)))
 		return false;
 	if (!status)
 		return !server->http.is_hopeless;

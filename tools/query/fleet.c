@@ -9,6 +9,8 @@
 #include "tools/query/engines.h"
 
 #define UNKNOWN_DATABASE_CODE 81
+/* A row's stack or tags may be on another shard. */
+#define JOINS_WHOLE "&distributed_product_mode=global"
 #define CATCH_UP_TRIES 40
 #define CATCH_UP_PAUSE_US 250000
 
@@ -61,7 +63,7 @@ static char *make_strict(struct session *session)
 	FILE *out = eeg_open_text(&settings, &size);
 
 	/* So that the replicas which are checked are those that answer. */
-	fputs(may_set ? "&load_balancing=in_order" : "", out);
+	fputs(may_set ? "&load_balancing=in_order" JOINS_WHOLE : "", out);
 	while (rest && *rest) {
 		const char *name = eeg_next_tsv_field(&rest),
 			   *value = eeg_next_tsv_field(&rest),

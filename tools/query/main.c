@@ -102,7 +102,10 @@ static void take_term(struct eeg_query_terms *terms, int option,
 		terms->since_wall_ns = time(NULL) * 1000000000LL -
 				       eeg_take_time("--since", value);
 	if (option == TAG && (terms->tag || !strchr(value, '=')))
-		eeg_usage_error("--tag %s: it takes one KEY=VALUE", value);
+		eeg_usage_error(
+			terms->tag ? "--tag %s: only one --tag can be given" :
+				     "--tag %s: not KEY=VALUE",
+			value);
 	if (option == TAG)
 		terms->tag = value;
 }

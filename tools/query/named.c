@@ -12,6 +12,7 @@
 	"SELECT " columns ", coalesce(functions, '') AS stack FROM (" inner " ORDER BY " order " LIMIT {limit}) AS worst" \
 	" {any} LEFT JOIN (SELECT stack_id, functions FROM {stacks}) AS known USING (stack_id) ORDER BY " order
 #define WITH_TAGS "{all} INNER JOIN (SELECT process_id, \"key\", value FROM {tags}) AS labels USING (process_id)"
+#define CAUSE "CASE WHEN cause_function = '' THEN '(' || cause_state || ')' ELSE cause_function END"
 /* A request's time is also in its parent's, so it adds up only within a service. */
 #define SERVED " FROM {requests} WHERE served = 1 AND {recent} AND {tagged}"
 
@@ -67,16 +68,16 @@ static const struct query {
 	  ") AS totals {any} LEFT JOIN (SELECT stack_id, function AS innermost FROM {stacks}) AS known USING (stack_id)"
 	  " GROUP BY service, function ORDER BY total_ns DESC, service, function LIMIT {limit}" },
 	{ "causes", "the functions that cost requests most time",
-	  "SELECT service, cause_function AS function, cause_file AS file, cause_state AS state,"
-	  " count(*) AS requests, sum(cause_ns) AS total_ns, max(dur) AS slowest_ns" SERVED
-	  " GROUP BY service, function, file, state ORDER BY total_ns DESC, service, function, file, state LIMIT {limit}" },
+	  "SELECT service, " CAUSE " AS function, cause_file AS file, count(*) AS requests, sum(cause_ns) AS total_ns,"
+	  " sum(cause_ns * (cause_state = 'running')) AS running_ns, max(dur) AS slowest_ns" SERVED
+	  " GROUP BY service, function, file ORDER BY total_ns DESC, service, function, file LIMIT {limit}" },
 	{ "causes-by-tag", "the same, for each tag",
-	  "SELECT \"key\", value, service, cause_function AS function, sum(made) AS requests, sum(spent) AS total_ns FROM ("
-	  "SELECT process_id, service, cause_function, count(*) AS made, sum(cause_ns) AS spent" SERVED
-	  " GROUP BY process_id, service, cause_function) AS totals " WITH_TAGS
+	  "SELECT \"key\", value, service, function, sum(made) AS requests, sum(spent) AS total_ns FROM ("
+	  "SELECT process_id, service, " CAUSE " AS function, count(*) AS made, sum(cause_ns) AS spent" SERVED
+	  " GROUP BY process_id, service, function) AS totals " WITH_TAGS
 	  " GROUP BY \"key\", value, service, function ORDER BY total_ns DESC, \"key\", value, service, function LIMIT {limit}" },
 	{ "causes-over-time", "the same, by service and interval",
-	  "SELECT intDiv(wall_ns, {every}) * {every} AS start_ns, service, cause_function AS function,"
+	  "SELECT intDiv(wall_ns, {every}) * {every} AS start_ns, service, " CAUSE " AS function,"
 	  " count(*) AS requests, sum(cause_ns) AS total_ns" SERVED
 	  " GROUP BY start_ns, service, function ORDER BY start_ns, service, total_ns DESC, function" },
 };

@@ -246,7 +246,8 @@ static void account_for(struct carrier *carrier,
 	    EEG_RENEWAL_S * 1000000000LL)
 		introduce(carrier, cargo, row);
 	if (process->has_ended)
-		eeg_rounds_end(&carrier->rounds, cargo->id);
+		eeg_rounds_end(&carrier->rounds, cargo->id,
+			       shipment.is_complete);
 	if (process->has_ended || is_last)
 		free_cargo(carrier, cargo);
 }
@@ -301,10 +302,11 @@ void eeg_ship_process_files(struct eeg_shipper *shipper, char **paths,
 	do {
 		int64_t next_ns = (int64_t)eeg_now_ns() + LOOK_INTERVAL_NS;
 
-		carrier.follower.is_last_look = is_last;
+		carrier.follower.is_last_look = is_last || eeg_is_finishing;
 		is_last = !look(&carrier) && persistence != EEG_SHIP_FOR_EVER;
 		if (!is_last && !carrier.follower.is_last_look &&
-		    !eeg_is_stopping && !shipper->has_failed)
+		    !eeg_is_stopping && !eeg_is_finishing &&
+		    !shipper->has_failed)
 			usleep((unsigned)(EEG_MAX(next_ns -
 							  (int64_t)eeg_now_ns(),
 						  0) /

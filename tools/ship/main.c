@@ -82,6 +82,9 @@ static int64_t take_keep(const char *text)
 
 	if (!strcasecmp(text, "forever"))
 		return 0;
+	/* Elsewhere that means seconds, which here would delete all at once. */
+	if (*text && !text[strspn(text, "0123456789. \t\r")])
+		eeg_usage_error("--keep %s: give a unit, as in 7d", text);
 	seconds = eeg_take_time("--keep", text) / 1000000000;
 	if (!seconds || seconds > KEEP_MAX_S)
 		eeg_usage_error(
@@ -195,6 +198,11 @@ static void stop(int number)
 	eeg_is_stopping = number;
 }
 
+static void finish(int number)
+{
+	eeg_is_finishing = number;
+}
+
 static void ship(struct eeg_shipper *shipper, const struct wishes *wishes,
 		 char **arguments, int count)
 {
@@ -228,7 +236,7 @@ static void ship(struct eeg_shipper *shipper, const struct wishes *wishes,
 	if (growing.count && !shipper->has_failed)
 		eeg_ship_process_files(shipper, growing.items,
 				       (int)growing.count, wishes->persistence);
-	if (eeg_is_stopping && wishes->persistence != EEG_SHIP_FOR_EVER) {
+	if (eeg_is_stopping) {
 		eeg_warn("stopped; run it again to go on");
 		shipper->has_failed = true;
 	}
@@ -249,12 +257,19 @@ int main(int argc, char **argv)
 	struct wishes wishes = { .persistence = EEG_SHIP_UNTIL_ALL_END };
 
 	take_options(&shipper, &wishes, argc, argv);
+	if (wishes.persistence == EEG_SHIP_FOR_EVER)
+		action.sa_handler = finish;
 	sigaction(SIGINT, &action, NULL);
 	sigaction(SIGTERM, &action, NULL);
 	if (wishes.only_creates || shipper.changes_expiry)
 		eeg_create_tables(&shipper, wishes.only_creates);
 	else
 		ship(&shipper, &wishes, argv + optind, argc - optind);
+	if (shipper.changes_expiry && !shipper.has_failed && !wishes.is_quiet)
+		printf(shipper.keep_s ? "Rows now expire %.4g days after they "
+					"were shipped.\n" :
+					"Rows are now kept for ever.\n",
+		       (double)shipper.keep_s / 86400);
 	for (int id = 0; id < EEG_SHEETS; id++)
 		eeg_list_free(&shipper.batches[id]);
 	eeg_clickhouse_free(&shipper.server);

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "tools/ship/requests.h"
 
+#include <time.h>
+
 #include "format/process_file.h"
 #include "tools/base/proc.h"
 
@@ -8,7 +10,7 @@
 #define MARGIN_NS 30000000000
 /* The files are read one after another, so their very ends do not match. */
 #define SETTLING_NS 1000000000
-/* Rounds take this share of the time, unless that would part them by more than
+/* Rounds take this share of a CPU, unless that would part them by more than
  * the longest pause. */
 #define SHARE_DIVISOR 20
 #define LONGEST_PAUSE_NS 60000000000
@@ -42,10 +44,14 @@ static struct eeg_request_source *source_of(const struct eeg_rounds *rounds,
 	return number ? &rounds->sources.items[number - 1] : NULL;
 }
 
-void eeg_rounds_end(struct eeg_rounds *rounds, int64_t id)
+void eeg_rounds_end(struct eeg_rounds *rounds, int64_t id, bool is_sure)
 {
-	if (source_of(rounds, id))
-		source_of(rounds, id)->has_ended = true;
+	struct eeg_request_source *source = source_of(rounds, id);
+
+	if (!source)
+		return;
+	source->has_ended = true;
+	source->is_complete = is_sure;
 }
 
 static bool is_due(void *context, eeg_ref process, int64_t slot_ns)
@@ -77,9 +83,9 @@ static void take_row(void *context, enum eeg_sheet_id sheet,
 static int64_t choose_cut(const struct eeg_request_source *source,
 			  const struct eeg_process *process)
 {
-	if (source->has_ended)
+	if (source->is_complete)
 		return INT64_MAX;
-	return source->end_ns == process->end_ns ?
+	return source->has_ended || source->end_ns == process->end_ns ?
 		       eeg_slot_of(process->end_ns) + EEG_SLOT_NS :
 		       eeg_slot_of(process->end_ns - SETTLING_NS);
 }
@@ -129,7 +135,8 @@ static void send_requests(struct eeg_rounds *rounds, struct eeg_trace *trace)
 /* The follower has told of any file that is damaged or gone. */
 static void run_round(struct eeg_rounds *rounds)
 {
-	int64_t now_ns = (int64_t)eeg_now_ns(), end_ns;
+	int64_t now_ns = (int64_t)eeg_now_ns();
+	clock_t before = clock();
 	eeg_inputs inputs = { 0 };
 	struct eeg_trace trace;
 
@@ -148,10 +155,12 @@ static void run_round(struct eeg_rounds *rounds)
 		send_requests(rounds, &trace);
 	eeg_inputs_free(&inputs);
 	eeg_trace_free(&trace);
-	end_ns = (int64_t)eeg_now_ns();
 	rounds->began_ns = now_ns;
-	rounds->due_ns = end_ns + EEG_MIN((end_ns - now_ns) * SHARE_DIVISOR,
-					  LONGEST_PAUSE_NS);
+	rounds->due_ns =
+		now_ns +
+		EEG_MIN((clock() - before) * (1000000000 / CLOCKS_PER_SEC) *
+				SHARE_DIVISOR,
+			LONGEST_PAUSE_NS);
 }
 
 static void forget_ended(struct eeg_rounds *rounds)

@@ -21,6 +21,7 @@ struct eeg_request_source {
 	int64_t cut_ns; /* on its own clock */
 	int64_t end_ns; /* likewise, in the last round; 0 before the first */
 	bool has_ended;
+	bool is_complete;
 };
 
 /* Set the first, and zero the rest. */
@@ -37,7 +38,8 @@ struct eeg_rounds {
 
 void eeg_rounds_add(struct eeg_rounds *rounds, int64_t id, const char *path,
 		    int64_t cut_ns);
-void eeg_rounds_end(struct eeg_rounds *rounds, int64_t id);
+/* Unless that is sure, a later shipper may find more of it. */
+void eeg_rounds_end(struct eeg_rounds *rounds, int64_t id, bool is_sure);
 
 /* Runs one if it is due, or is the last. */
 void eeg_rounds_attend(struct eeg_rounds *rounds, bool is_last);

@@ -16,7 +16,7 @@
 /* The server makes one part of many hosts' small inserts, and then answers. */
 #define POOLED "&async_insert=1&wait_for_async_insert=1"
 
-volatile sig_atomic_t eeg_is_stopping;
+volatile sig_atomic_t eeg_is_stopping, eeg_is_finishing;
 
 char *eeg_insist(struct eeg_shipper *shipper, struct eeg_clickhouse_call call)
 {
@@ -30,7 +30,7 @@ char *eeg_insist(struct eeg_shipper *shipper, struct eeg_clickhouse_call call)
 	     !(answer = eeg_ask_clickhouse(&shipper->server, call));
 	     pause_us = EEG_MIN(2 * pause_us, LONGEST_PAUSE_US)) {
 		shipper->has_failed =
-			eeg_is_stopping ||
+			eeg_is_stopping || eeg_is_finishing ||
 			!eeg_clickhouse_is_away(&shipper->server) ||
 			(shipper->patience_ns >= 0 &&
 			 (int64_t)eeg_now_ns() - began_ns >=

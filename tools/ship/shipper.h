@@ -33,7 +33,8 @@ struct eeg_shipper {
 	bool has_failed; /* the error has been printed */
 };
 
-extern volatile sig_atomic_t eeg_is_stopping;
+/* At once; or after one more look, which sends what is there. */
+extern volatile sig_atomic_t eeg_is_stopping, eeg_is_finishing;
 
 /* Tries until the server answers. NULL if it has failed. */
 char *eeg_insist(struct eeg_shipper *shipper, struct eeg_clickhouse_call call);

@@ -41,6 +41,17 @@ struct top_cause {
 	struct eeg_blamed blamed;
 };
 
+/* A lambda's name says nothing, so its nearest named caller stands for it. */
+static void leave_anonymous(struct eeg_frame_walk *own)
+{
+	struct eeg_frame_walk caller = *own;
+
+	while (*own->function == '<' && eeg_frame_next(&caller))
+		if (caller.named && *caller.function != '<' &&
+		    eeg_is_own_frame(&caller))
+			*own = caller;
+}
+
 static struct top_cause find_top_cause(const struct eeg_tabulator *table,
 				       const struct eeg_requests *requests,
 				       uint32_t index)
@@ -53,6 +64,8 @@ static struct top_cause find_top_cause(const struct eeg_tabulator *table,
 	    requests->all.items[index].server.thread)
 		top.blamed = eeg_blame_request(requests, index);
 	is_named = eeg_find_own_frame(&own, table->trace, top.blamed.stack);
+	if (is_named)
+		leave_anonymous(&own);
 	top.function = eeg_mend(is_named ? own.function : "");
 	top.file = eeg_mend(is_named ? own.file : "");
 	top.line = is_named ? own.line : 0;
