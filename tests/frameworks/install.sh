@@ -9,19 +9,26 @@ set -eu
 mkdir -p "$1/frameworks"
 home=$(realpath "$1/frameworks")
 
+python=/usr/bin/python3
+
 wheels() {
 	folder=$home/$1
 	shift
 	[ -e "$folder/complete" ] && return
-	/usr/bin/python3 -m venv "$folder"
+	"$python" -m venv "$folder"
 	"$folder/bin/pip" install --quiet --no-compile "$@"
 	touch "$folder/complete"
 }
 
 wheels tensorflow-2.22 tensorflow-cpu==2.22.0
-wheels tensorflow-2.15 tensorflow-cpu==2.15.1
 wheels jax-0.10 jax==0.10.2
 [ "${2-}" != torch ] || wheels torch-2.16 torch==2.16.0 transformers==5.27.1 numpy
+
+# It has no wheels for Python 3.12 or later.
+old_tensorflow() {
+	wheels tensorflow-2.15 tensorflow-cpu==2.15.1
+}
+if "$python" -c 'import sys; sys.exit(sys.version_info >= (3, 12))'; then old_tensorflow; fi
 
 if ! command -v micromamba >/dev/null; then
 	echo "Without micromamba, the tests of other runtimes' versions will skip."
@@ -47,3 +54,5 @@ conda node-18 nodejs=18
 conda node-26 nodejs=26
 conda mpich "mpich>=4" llvm-openmp
 conda libcuda --no-deps cuda-compat-impl
+python=$home/python-3.10/bin/python
+old_tensorflow
