@@ -15,7 +15,7 @@ wheels() {
 	folder=$home/$1
 	shift
 	[ -e "$folder/complete" ] && return
-	"$python" -m venv "$folder"
+	"$python" -m venv --clear "$folder"
 	"$folder/bin/pip" install --quiet --no-compile "$@"
 	touch "$folder/complete"
 }
