@@ -210,18 +210,25 @@ static __attribute__((noinline)) void ask_unwinder(struct question *question)
 
 /*
  * libunwind's pthread_mutex_lock(). The holder may be gone after a fork, so
- * this abandons the look-up rather than wait for long.
+ * this abandons the look-up rather than wait for long. It calls no function of
+ * pthread's: a sanitizer has those, and a sample may have interrupted it.
  */
-static int lock_or_escape(pthread_mutex_t *mutex)
+static int lock_or_escape(int *taken)
 {
 	unsigned steps = 0;
 
-	while (pthread_mutex_trylock(mutex)) {
+	while (eeg_swap(taken, 1)) {
 		if (eeg_load(&unwinder.stuck) || !eeg_back_off(&steps)) {
 			eeg_store(&unwinder.stuck, true);
 			__builtin_longjmp(eeg_thread.unwinder_escape, 1);
 		}
 	}
+	return 0;
+}
+
+static int unlock(int *taken)
+{
+	__atomic_store_n(taken, 0, __ATOMIC_RELEASE);
 	return 0;
 }
 
@@ -315,8 +322,8 @@ bool eeg_rules_load_unwinder(void)
 {
 	static const struct eeg_import imports[] = {
 		{ "pthread_mutex_lock", lock_or_escape },
-		{ "pthread_mutex_unlock", pthread_mutex_unlock },
-		{ "pthread_mutex_init", pthread_mutex_init },
+		{ "pthread_mutex_unlock", unlock },
+		{ "pthread_mutex_init", unlock },
 		{ "sigprocmask", leave_mask },
 		{ "pthread_sigmask", leave_mask },
 		{ "pipe", refuse_pipe },

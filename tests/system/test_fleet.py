@@ -315,7 +315,7 @@ def test_rows_expire_by_when_they_came(lab, fleet):
 
 
 def make_first_tables(fleet):
-    for statement in (ROOT / "tests/formats/fleet-1.sql").read_text().splitlines()[1:]:
+    for statement in (ROOT / "tests/formats/1/fleet.sql").read_text().splitlines()[1:]:
         fleet.sql(statement, 1), fleet.sql(statement, 2)
 
 

@@ -213,7 +213,7 @@ def test_calls_on_a_slow_disk_are_kept_and_quick_ones_are_not(lab):
         f"int {name}(void) {{ return syscall(35, (long[]){{ 0, 30000000 }}, 0); }}\n"
         for name in DISK_CALLS
     )
-    (lab.folder / "slow.c").write_text(slow)
+    (lab.folder / "slow.c").write_text("long syscall(long, ...);\n" + slow)
     lab.run("gcc", "-w", "-shared", "-fPIC", "slow.c", "-o", "slow.so", traced=False)
     calls = "; ".join(DISK_CALLS.values())
     quick = 'for (int i = 0; i < 1000; i++) close(open("/dev/null", 0))'

@@ -93,6 +93,18 @@ def test_a_sanitizer_finds_the_programs_faults_and_no_others(
     assert finding in faulty.communicate()[1] and faulty.returncode == status
 
 
+def test_the_unwinder_takes_no_lock_through_an_interposer(lab):
+    """A sample may have interrupted that, as with ThreadSanitizer."""
+    source = """
+        #include <stdlib.h>
+        int pthread_mutex_trylock(void *lock) { abort(); }
+        int pthread_mutex_unlock(void *lock) { abort(); }
+        int main(void) { for (volatile int i = 0; i < 50000000; i++); }"""
+    build(lab, "interposer", source, "-rdynamic")
+    lab.run("./interposer")
+    assert lab.dump().named("sample")
+
+
 @pytest.mark.parametrize("first", [False, True])
 @pytest.mark.parametrize("library", ["libfaketime.so.1", "libfaketimeMT.so.1"])
 @pytest.mark.parametrize("fake", ["@2001-01-01 00:00:00 x100", "2001-01-01 00:00:00"])

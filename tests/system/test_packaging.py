@@ -138,7 +138,7 @@ def test_the_library_needs_only_libc(lab):
         ("eeg-export -f p", "perfetto pprof"),
         ("eeg-export --format=c", "chrome csv"),
         ("eeg-merge -o r", "readme run.eeg runs"),
-        ("eeg-query runs hot", "hottest-locks"),
+        ("eeg-query runs hot", "hottest-functions hottest-locks"),
         ("eeg-query --c", "--cacert --clickhouse --credentials --csv"),
         ("eeg-top --view p", "peers processes profile"),
         ("eeg-ctl ", "pause resume"),

@@ -276,4 +276,6 @@ def test_a_dozen_of_redis_count_as_gdb_does(lab):
     )
     assert probed == plain
     assert counts_of(lab) == gdb_counts(REDIS_FUNCTIONS, output)
-    assert counts_of(lab)["setCommand"] == 200 and len(counts_of(lab)) == 12
+    assert counts_of(lab)["setCommand"] == 200
+    # Redis 8 has renamed or inlined four of them.
+    assert len(counts_of(lab)) == (12 if "version=7." in output else 8)

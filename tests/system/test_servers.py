@@ -130,7 +130,7 @@ def test_a_slow_reader_of_the_log(lab):
 
 
 def test_a_flight_recorder_explains_the_requests_that_it_still_has(lab):
-    clinic = Clinic(lab, "loop", EEG_MAX_SIZE="1M")
+    clinic = Clinic(lab, "loop", EEG_MAX_SIZE="512K")
     clinic.visit("/", 20000)
     clinic.visit("/sleep/100", 5)
     clinic.stop()

@@ -111,8 +111,8 @@ def test_redis_has_rates_peers_and_cpu(lab):
     assert send["calls_per_s"] > 0 and 0 < send["p50_ns"] <= send["p99_ns"]
     assert "redisNetWrite" in functions(send)
     threads = {thread["thread"]: thread for thread in picture["threads"]}
-    assert threads["bio_aof_fsync"]["name"] == "pthread_cond_wait"
-    assert threads["bio_aof_fsync"]["shares"] == {"waiting": 1}
+    assert threads["bio_close_file"]["name"] == "pthread_cond_wait"
+    assert threads["bio_close_file"]["shares"] == {"waiting": 1}
     assert threads["redis-benchmark"]["shares"]["messages"] > 0
     client.kill()
     server.terminate()

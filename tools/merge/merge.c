@@ -185,10 +185,10 @@ bool eeg_trace_merge(struct eeg_trace *trace, eeg_inputs *inputs,
 	if (!merged)
 		return false;
 	eeg_number_runs(trace);
-	eeg_find_aliases(trace);
 	show(&merger, "reading symbols", 0, 0);
 	if (!options->without_symbols)
 		eeg_symbolise(trace, options->sysroot);
+	eeg_find_aliases(trace);
 	return true;
 }
 

@@ -74,6 +74,16 @@ static uint64_t subtracted_bytes(const uint8_t *code)
 	return 0;
 }
 
+/* sub %reg, %rsp */
+static bool calls_alloca(const uint8_t *code, uint64_t size)
+{
+	for (uint64_t i = 0; code && i + 3 <= size; i++)
+		if ((code[i] & 0xfb) == 0x48 && code[i + 1] == 0x29 &&
+		    (code[i + 2] & 0xc7) == 0xc4)
+			return true;
+	return false;
+}
+
 /* With `callee` 0, any call counts. */
 static bool follows_call(const eeg_code_map *map, uint64_t address,
 			 uint64_t callee)
@@ -105,12 +115,16 @@ bool eeg_find_frame_pointer(const eeg_code_map *map, uint64_t address,
 	const struct eeg_code *code = eeg_code_at(map, address);
 	uint64_t offset = address - code->base, least, word;
 	Dwarf_Addr start, end;
+	bool has_grown;
 
 	if (!find_prologue(code->binary, offset, &start, &end))
 		return false;
 	least = saved_bytes(eeg_rule_at(code->binary, offset)) +
 		subtracted_bytes(
 			eeg_bytes_at(code->binary, end, PROLOGUE_BYTES));
+	has_grown = offset > end &&
+		    calls_alloca(eeg_bytes_at(code->binary, end, offset - end),
+				 offset - end);
 	for (int is_exact = 1; is_exact >= 0; is_exact--) {
 		for (*distance = least;
 		     *distance + 2 * WORD <= stack.left &&
@@ -118,7 +132,8 @@ bool eeg_find_frame_pointer(const eeg_code_map *map, uint64_t address,
 		     *distance += WORD) {
 			memcpy(&word, stack.next + *distance + WORD, WORD);
 			if (follows_call(map, word,
-					 is_exact && *distance > least ?
+					 is_exact && (has_grown ||
+						      *distance > least) ?
 						 code->base + start - 1 :
 						 0))
 				return true;

@@ -38,7 +38,8 @@ void eeg_find_aliases(struct eeg_trace *trace)
 		eeg_map_put(&tried, pair, 1);
 	}
 	eeg_for_each_row(module, &trace->modules)
-		if (eeg_map_get(&names, module->path))
+		if (eeg_map_get(&names, module->path) &&
+		    module->symbols == EEG_SYMBOLS_FOUND)
 			module->alias =
 				eeg_map_get(&names, module->path) == SEVERAL ?
 					0 :

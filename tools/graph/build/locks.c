@@ -151,10 +151,7 @@ void eeg_locks_enter(struct eeg_builder *builder, struct eeg_wait *wait)
 	eeg_object(builder, wait->object)->is_rwlock =
 		eeg_site_is(builder->trace, wait->site, EEG_IS_RWLOCK);
 	add_waiter(eeg_object(builder, wait->object), wait->ts);
-	/* A semaphore is the lock itself, and whoever posts it says more. */
-	if ((wait->notes & EEG_OWNER_BEHIND_WAIT) &&
-	    (eeg_is_open(wait) ||
-	     !eeg_site_is(builder->trace, wait->site, EEG_IS_SEMAPHORE))) {
+	if (wait->notes & EEG_OWNER_BEHIND_WAIT) {
 		wait->lock = builder->threads[wait->thread].lock;
 		add_waiter(eeg_object(builder, wait->lock), wait->ts);
 	}

@@ -294,9 +294,15 @@ static void await_waker(struct eeg_builder *builder, struct eeg_wait *wait)
 	if (wait->notes & EEG_OWNER_UNTIMED)
 		wait->flags |= EEG_SEGMENT_UNTIMED;
 	if (wait->lock && !(wait->flags & EEG_SEGMENT_INHERITED)) {
+		eeg_ref holder = eeg_object(builder, wait->lock)->owner;
+
 		builder->awaited.count = 0;
-		eeg_await(builder, eeg_object(builder, wait->lock)->owner,
-			  EEG_EDGE_AWAIT, EEG_BY_LAST_TAKER);
+		eeg_await(builder, holder, EEG_EDGE_AWAIT, EEG_BY_LAST_TAKER);
+		/* A runtime's lock is private, so only a fork brings a
+		 * stranger's. */
+		if (holder && eeg_owner(builder, holder) !=
+				      eeg_owner(builder, wait->thread))
+			wait->flags |= EEG_SEGMENT_INHERITED;
 	} else if (call == EEG_CALL_pthread_barrier_wait) {
 		eeg_for_each_thread(row, builder,
 				    eeg_owner(builder, wait->thread))
