@@ -9,10 +9,10 @@
 #include "tools/import/merged_input.h"
 #include "tools/import/process_input.h"
 #include "tools/import/stubs.h"
+#include "tools/merge/aliases.h"
 #include "tools/merge/interleave.h"
 #include "tools/merge/match/match.h"
 #include "tools/merge/runs.h"
-#include "tools/trace/aliases.h"
 #include "tools/trace/merged_file.h"
 #include "tools/trace/symbols/symbols.h"
 

@@ -213,6 +213,7 @@ int main(int argc, char **argv)
 		       eeg_open_arguments(&command, &traces[i],
 					  report.arguments + i,
 					  report.argument_count / count);
+		traces[i].uses_aliases = !report.json;
 	}
 	done = done && (section->print(&report) || eeg_warn_of_error(traces));
 	for (int i = 0; i < count; i++) {

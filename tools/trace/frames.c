@@ -25,7 +25,8 @@ bool eeg_frame_next(struct eeg_frame_walk *walk)
 	walk->module =
 		eeg_string(trace, trace->modules.rows[place->module].path);
 	walk->module_name =
-		trace->modules.rows[place->module].alias ?
+		trace->uses_aliases &&
+				trace->modules.rows[place->module].alias ?
 			eeg_string(trace,
 				   trace->modules.rows[place->module].alias) :
 			eeg_leaf_name(walk->module);

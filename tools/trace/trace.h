@@ -77,7 +77,9 @@ struct eeg_trace {
 	int graph_fd;		 /* -1 if the graph is in ->fd */
 	struct eeg_graph *graph; /* once it is open */
 	void (*free_graph)(struct eeg_graph *graph);
-	char *path; /* for messages */
+	char *path;	   /* for messages */
+	bool uses_aliases; /* in the names of frames, which scripts do not
+			      expect */
 	char *error;
 };
 

@@ -9,7 +9,6 @@
 #include "tools/import/inputs.h"
 #include "tools/import/live/followed.h"
 #include "tools/import/liveness.h"
-#include "tools/trace/aliases.h"
 #include "tools/trace/peers.h"
 #include "tools/trace/symbols/symbols.h"
 
@@ -235,7 +234,6 @@ void eeg_follower_name_places(struct eeg_follower *follower)
 
 	eeg_symbolise_from(trace, NULL, follower->named_places,
 			   follower->named_variables);
-	eeg_find_aliases(trace);
 	follower->named_places = trace->places.count;
 	follower->named_variables = trace->variables.count;
 }

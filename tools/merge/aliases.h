@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#ifndef EEG_TOOLS_TRACE_ALIASES_H
-#define EEG_TOOLS_TRACE_ALIASES_H
+#ifndef EEG_TOOLS_MERGE_ALIASES_H
+#define EEG_TOOLS_MERGE_ALIASES_H
 
 #include "tools/trace/trace.h"
 

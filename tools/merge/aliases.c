@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: Apache-2.0 */
-#include "tools/trace/aliases.h"
+#include "tools/merge/aliases.h"
 
 #include <sys/stat.h>
 
