@@ -14,11 +14,11 @@ static struct entry {
 
 static struct entry *entry_of(uint64_t *key)
 {
-	*key = eeg_scramble(eeg_mix(*key, eeg_gate.generation));
+	*key = eeg_scramble(*key);
 	return &entries[*key >> (64 - ENTRY_BITS)];
 }
 
-uint64_t eeg_cache_get(uint64_t key)
+uint64_t eeg_cache_get_lasting(uint64_t key)
 {
 	const struct entry *entry = entry_of(&key);
 	uint64_t value = eeg_load(&entry->value);
@@ -26,12 +26,22 @@ uint64_t eeg_cache_get(uint64_t key)
 	return (eeg_load(&entry->check) ^ value) == key ? value : 0;
 }
 
-void eeg_cache_put(uint64_t key, uint64_t value)
+void eeg_cache_put_lasting(uint64_t key, uint64_t value)
 {
 	struct entry *entry = entry_of(&key);
 
 	eeg_store(&entry->value, value);
 	eeg_store(&entry->check, key ^ value);
+}
+
+uint64_t eeg_cache_get(uint64_t key)
+{
+	return eeg_cache_get_lasting(eeg_mix(key, eeg_gate.generation));
+}
+
+void eeg_cache_put(uint64_t key, uint64_t value)
+{
+	eeg_cache_put_lasting(eeg_mix(key, eeg_gate.generation), value);
 }
 
 bool eeg_cache_add_frames(struct eeg_unwinding *walk, uint64_t key)

@@ -14,6 +14,10 @@
 uint64_t eeg_cache_get(uint64_t key);
 void eeg_cache_put(uint64_t key, uint64_t value);
 
+/* The same, but a forked child knows what its parent did. */
+uint64_t eeg_cache_get_lasting(uint64_t key);
+void eeg_cache_put_lasting(uint64_t key, uint64_t value);
+
 /* Adds the frames that were kept under the key. False if any is forgotten. */
 bool eeg_cache_add_frames(struct eeg_unwinding *walk, uint64_t key);
 

@@ -18,13 +18,13 @@ static object take(method *real, PARAMS)
 
 	if (eeg_process_is_off())
 		return real(ARGS);
-	holder = eeg_cache_get(key);
+	holder = eeg_cache_get_lasting(key);
 	eeg_thread.awaited_lock = holder && holder != tid ? self : 0;
 	eeg_thread.awaited_holder = (uint32_t)holder;
 	result = real(ARGS);
 	eeg_thread.awaited_lock = 0;
 	if (result == python.true_value)
-		eeg_cache_put(key, tid);
+		eeg_cache_put_lasting(key, tid);
 	return result;
 }
 

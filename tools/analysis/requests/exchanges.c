@@ -487,6 +487,12 @@ static void take_event(struct eeg_cutter *cutter, const struct eeg_event *event)
 			 line->role == EEG_ROLE_CLIENT && line->latest &&
 			 !event->result && !event->unfinished;
 
+	/* What TLS sends to a client that has hung up is a goodbye, and no part
+	 * of the last answer. */
+	if (event->kind == EEG_KIND_RECEIVE && !event->result &&
+	    !event->unfinished && line->role == EEG_ROLE_SERVER &&
+	    line->has_plaintext && !front(cutter, &line->unanswered))
+		line->latest = 0;
 	eeg_note_readiness(cutter, event);
 	eeg_tasks_feed(cutter->tasks, event);
 	if (event->kind == EEG_KIND_POLL || event->kind == EEG_KIND_RECEIVE)
