@@ -343,7 +343,8 @@ def test_cpythons_own_tests_give_the_same_results(lab, suite):
     # Its socket tests may name any address, so they get a network to themselves.
     # VSOCK is left out, since no namespace confines it.
     isolated = need("unshare"), "-n" if os.geteuid() == 0 else "-rn"
-    script = f"{need('ip')} link set lo up && exec {PYTHON} -m test -W --ignore '*VSOCK*' --junit-xml $0.xml test_{suite}"
+    # One of them never ends if SIGINT is ignored, as it is in a background job.
+    script = f"{need('ip')} link set lo up && exec env --default-signal=INT {PYTHON} -m test -W --ignore '*VSOCK*' --junit-xml $0.xml test_{suite}"
     runs = {
         label: lab.start(
             *isolated,

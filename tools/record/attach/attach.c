@@ -284,6 +284,10 @@ static void attend_to(struct eeg_attacher *attacher,
 					  ns - attempts->since_ns >
 						  PATIENCE_NS))) {
 		give_up(attacher, process, refusal);
+	} else if (process->library_ns) {
+		/* The next look comes before perf tells of the library's code.
+		 */
+		eeg_read_mappings(attacher->tasks, process);
 	}
 }
 
