@@ -187,6 +187,10 @@ static void take_sample(struct eeg_watched_thread *thread,
 	struct eeg_watched_process *process = thread->process;
 	uint32_t site;
 
+	/* It was doing our work. */
+	if (record->stamp.ns >= thread->borrowed_ns &&
+	    record->stamp.ns <= thread->returned_ns)
+		return;
 	/* Looks have sampled that one, with its script's frames. */
 	if (words[1] != PERF_SAMPLE_REGS_ABI_64 ||
 	    (words[0] != 1 && thread->python.state && !process->library_ns))

@@ -30,6 +30,8 @@ struct eeg_watched_thread {
 	struct eeg_seen_wait wait;
 	struct eeg_python_thread python;
 	bool is_librarys;
+	uint64_t returned_ns; /* not 0: it was borrowed until then */
+	uint64_t borrowed_ns;
 	uint64_t borrowed_sp; /* of the wait that attaching interrupted */
 	uint32_t global_tid;  /* as tracepoints number it; 0 until it has
 				 switched */

@@ -135,8 +135,12 @@ static char *try_threads(struct attempt *attempt)
 			process->threads.items[process->attempts.count++ %
 					       process->threads.count];
 		struct eeg_task_status status;
+		enum eeg_loan_result result;
 
-		switch (eeg_borrow(&loan, thread->tid)) {
+		thread->borrowed_ns = eeg_now_ns();
+		result = eeg_borrow(&loan, thread->tid);
+		thread->returned_ns = eeg_now_ns();
+		switch (result) {
 		case EEG_LOAN_UNFIT:
 			break;
 		case EEG_LOAN_REFUSED:
