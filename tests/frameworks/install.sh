@@ -20,7 +20,8 @@ wheels() {
 	touch "$folder/complete"
 }
 
-wheels tensorflow-2.22 tensorflow-cpu==2.22.0
+# It cannot be imported beside NumPy 2.5.
+wheels tensorflow-2.22 tensorflow-cpu==2.22.0 'numpy<2.5'
 wheels jax-0.10 jax==0.10.2
 [ "${2-}" != torch ] || wheels torch-2.16 torch==2.16.0 transformers==5.27.1 numpy
 
@@ -54,5 +55,6 @@ conda node-18 nodejs=18
 conda node-26 nodejs=26
 conda mpich "mpich>=4" llvm-openmp
 conda libcuda --no-deps cuda-compat-impl
-python=$home/python-3.10/bin/python
+[ -e "$home/tensorflow-2.15/complete" ] || conda for-tensorflow python=3.11
+python=$home/for-tensorflow/bin/python
 old_tensorflow

@@ -25,7 +25,9 @@ if style.startswith("uvloop-"):
 
     uvloop.install()
     style = style.removeprefix("uvloop-")
-store = redis.Redis("127.0.0.1", redis_port)
+# From version 5, a new connection would make two calls of its own.
+QUIET = {"lib_name": None, "lib_version": None} if redis.VERSION[0] >= 5 else {}
+store = redis.Redis("127.0.0.1", redis_port, **QUIET)
 workers = ThreadPoolExecutor(4)
 ANSWER = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"
 
@@ -92,7 +94,7 @@ def serve_queue():
 
 
 async def serve_loop():
-    client = redis.asyncio.Redis(host="127.0.0.1", port=redis_port)
+    client = redis.asyncio.Redis(host="127.0.0.1", port=redis_port, **QUIET)
     loop, dice = asyncio.get_running_loop(), random.Random(1)
 
     async def converse(reader, writer):

@@ -41,6 +41,7 @@ def build_on_llvm(lab, compiler, source):
     words = (
         "-g",
         "-O1",
+        "-fno-optimize-sibling-calls",
         "-D_GNU_SOURCE",
         "-fopenmp",
         "-I",
