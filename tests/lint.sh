@@ -19,6 +19,17 @@ may_include() {
 	fi
 }
 
+if [[ ! -x $venv/bin/mypy ]]; then
+	/usr/bin/python3 -m venv "$venv"
+	"$venv/bin/pip" install --quiet ruff==0.6.9 mypy==1.11.2
+fi
+
+# Each release of these two has other opinions.
+if ! clang-format --version | grep -q 'version 14\.'; then
+	"$venv/bin/pip" install --quiet clang-format==14.0.6 clang-tidy==14.0.6 'setuptools<80'
+	PATH=$(realpath "$venv/bin"):$PATH
+fi
+
 sources -name '*.[ch]' -o -name '*.cpp' -o -name '*.cu' |
 	xargs clang-format --dry-run --Werror
 
@@ -75,10 +86,6 @@ for compiler in strict strict-clang; do
 	fi
 done
 
-if [[ ! -x $venv/bin/mypy ]]; then
-	/usr/bin/python3 -m venv "$venv"
-	"$venv/bin/pip" install --quiet ruff==0.6.9 mypy==1.11.2
-fi
 "$venv/bin/ruff" check --no-cache --quiet --config tests/ruff.toml docs tests tools
 "$venv/bin/ruff" format --no-cache --quiet --diff --config tests/ruff.toml docs tests tools
 "$venv/bin/mypy" --strict --cache-dir "$build/mypy" --no-error-summary -p tools.signatures
