@@ -28,6 +28,7 @@ fi
 if ! clang-format --version | grep -q 'version 14\.'; then
 	"$venv/bin/pip" install --quiet clang-format==14.0.6 clang-tidy==14.0.6 'setuptools<80'
 	PATH=$(realpath "$venv/bin"):$PATH
+	set -- "$@" -resource-dir="$(clang -print-resource-dir)"
 fi
 
 sources -name '*.[ch]' -o -name '*.cpp' -o -name '*.cu' |
@@ -89,7 +90,7 @@ done
 "$venv/bin/ruff" check --no-cache --quiet --config tests/ruff.toml docs tests tools
 "$venv/bin/ruff" format --no-cache --quiet --diff --config tests/ruff.toml docs tests tools
 "$venv/bin/mypy" --strict --cache-dir "$build/mypy" --no-error-summary -p tools.signatures
-"$venv/bin/mypy" --strict --cache-dir "$build/mypy" --no-error-summary --ignore-missing-imports docs/shop.py
+"$venv/bin/mypy" --strict --cache-dir "$build/mypy" --no-error-summary --disable-error-code import-untyped docs/shop.py
 
 # Debian's packages of these look for their modules there.
 export NODE_PATH=/usr/share/nodejs
@@ -107,4 +108,4 @@ read -ra cuda < <(EEG_BUILD=$build /usr/bin/python3 -B tests/system/cuda.py)
 python=$(/usr/bin/python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')
 sources -name '*.c' ! -name aarch64.c | tidy "$@" -DFIXED=0 "${cuda[@]}" -isystem "$python"
 sources -name aarch64.c | tidy "$@" --target=aarch64-linux-gnu
-sources -name '*.cpp' | tidy -I. -D_GNU_SOURCE
+sources -name '*.cpp' | tidy -I. -D_GNU_SOURCE -resource-dir="$(clang -print-resource-dir)"

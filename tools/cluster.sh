@@ -26,6 +26,7 @@ engine=$(realpath "$(dirname "$0")/..")/build/chdb
 
 install_engine() {
 	mkdir -p "$engine"
+	# shellcheck disable=SC2094 # the folder is only locked
 	(
 		flock 9
 		[[ -e $engine/complete ]] && exit

@@ -14,7 +14,7 @@ from pathlib import Path
 import browser
 import harness
 import test_clocks
-from harness import BUILD, ROOT
+from harness import BUILD
 from measuring import PAIRS, cpu_seconds, measure, output, recorded_calls, show, timed
 
 
