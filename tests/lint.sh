@@ -24,11 +24,14 @@ if [[ ! -x $venv/bin/mypy ]]; then
 	"$venv/bin/pip" install --quiet ruff==0.6.9 mypy==1.11.2
 fi
 
+unreadable=()
 # Each release of these two has other opinions.
 if ! clang-format --version | grep -q 'version 14\.'; then
 	"$venv/bin/pip" install --quiet clang-format==14.0.6 clang-tidy==14.0.6 'setuptools<80'
 	PATH=$(realpath "$venv/bin"):$PATH
-	set -- "$@" -resource-dir="$(clang -print-resource-dir)"
+	# The wheel has no headers of its own, and cannot read a later one's for vectors.
+	set -- "$@" -resource-dir="$(clang -print-resource-dir)" -U__SSE2__
+	unreadable=(! -name probed.c)
 fi
 
 sources -name '*.[ch]' -o -name '*.cpp' -o -name '*.cu' |
@@ -106,6 +109,6 @@ tidy() {
 sh tests/cuda/install.sh "$build"
 read -ra cuda < <(EEG_BUILD=$build /usr/bin/python3 -B tests/system/cuda.py)
 python=$(/usr/bin/python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')
-sources -name '*.c' ! -name aarch64.c | tidy "$@" -DFIXED=0 "${cuda[@]}" -isystem "$python"
+sources -name '*.c' ! -name aarch64.c "${unreadable[@]}" | tidy "$@" -DFIXED=0 "${cuda[@]}" -isystem "$python"
 sources -name aarch64.c | tidy "$@" --target=aarch64-linux-gnu
 sources -name '*.cpp' | tidy -I. -D_GNU_SOURCE -resource-dir="$(clang -print-resource-dir)"
