@@ -226,8 +226,14 @@ static int lock_or_escape(int *taken)
 	return 0;
 }
 
+/* A test defines it, to stop a thread while libunwind holds a lock. */
+extern void eeg_before_unwinder_unlocks(void)
+	__attribute__((weak, visibility("default")));
+
 static int unlock(int *taken)
 {
+	if (eeg_before_unwinder_unlocks && eeg_load(taken))
+		eeg_before_unwinder_unlocks();
 	__atomic_store_n(taken, 0, __ATOMIC_RELEASE);
 	return 0;
 }

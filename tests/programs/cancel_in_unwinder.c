@@ -3,19 +3,16 @@
  * Cancels a thread asynchronously while libunwind holds a lock for the
  * recorder, then makes a call from a stack that is yet to be unwound.
  */
-// build: -Wl,-z,now
+// build: -Wl,-z,now -rdynamic
 #include "tests/programs/helpers.h"
 
 static __thread bool is_victim;
 static bool holding, cancelled;
 
-/* The victim unlocks no mutex of its own, so its caller here is libunwind. */
-int pthread_mutex_unlock(pthread_mutex_t *mutex)
-{
-	static int (*next)(pthread_mutex_t *);
+void eeg_before_unwinder_unlocks(void);
 
-	if (!next)
-		next = dlsym(RTLD_NEXT, "pthread_mutex_unlock");
+void eeg_before_unwinder_unlocks(void)
+{
 	if (is_victim) {
 		__atomic_store_n(&holding, true, __ATOMIC_SEQ_CST);
 		while (!__atomic_load_n(&cancelled, __ATOMIC_SEQ_CST))
@@ -23,7 +20,6 @@ int pthread_mutex_unlock(pthread_mutex_t *mutex)
 		/* A signal that can arrive does so on the way back. */
 		sched_yield();
 	}
-	return next(mutex);
 }
 
 static void *victim(void *unused)
