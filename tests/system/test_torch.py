@@ -114,7 +114,8 @@ def test_a_torchrun_job_in_both_viewers(lab, job):
         "--tee=1:2",
         "--log_dir=logs",
     )
-    process = job.start("ddp", launcher=torchrun, FAULT="1:sleep")
+    # Debian 13's build lacks libuv.
+    process = job.start("ddp", launcher=torchrun, FAULT="1:sleep", USE_LIBUV=0)
     rows = {
         ("step", "Optimizer.step#SGD.step"),
         ("op", "aten::addmm"),
