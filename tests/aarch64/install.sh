@@ -27,5 +27,7 @@ for package in "$home"/apt/archives/*.deb; do
 	dpkg -x "$package" "$home/root"
 done
 find "$home/root" -lname '/*' -exec sh -c 'ln -sfn "$0$(readlink "$1")" "$1"' "$home/root" {} \;
+# From Debian 13, packages leave this link to the system.
+[ -e "$home/root/lib" ] || ln -s usr/lib "$home/root/lib"
 rm -r "$home/apt"
 cp "$0" "$home/root/complete"
