@@ -61,7 +61,7 @@ uint64_t eeg_wall_ns(void)
 
 static void find_true_clock(void)
 {
-	uintptr_t start = getauxval(AT_SYSINFO_EHDR);
+	uintptr_t start = getauxval(AT_SYSINFO_EHDR), base = start;
 	const ElfW(Phdr) * headers;
 	struct eeg_elf_image vdso;
 	clock_call *found;
@@ -69,7 +69,10 @@ static void find_true_clock(void)
 
 	if (!eeg_elf_headers_at(start, &headers, &count))
 		return;
-	eeg_elf_describe(&vdso, start - headers->p_vaddr, headers, count);
+	for (unsigned i = 0; i < count; i++)
+		if (headers[i].p_type == PT_LOAD && !headers[i].p_offset)
+			base = start - headers[i].p_vaddr;
+	eeg_elf_describe(&vdso, base, headers, count);
 	found = eeg_find_export(&vdso, EEG_ARCH_VDSO_CLOCK);
 	if (found)
 		true_clock = found;
