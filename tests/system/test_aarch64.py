@@ -124,6 +124,10 @@ def hazards():
 
 @pytest.mark.parametrize("source", hazards(), ids=lambda source: source.stem)
 def test_behaves_as_it_does_untraced(arm, source):
+    version = arm.run(need("qemu-aarch64"), "--version", traced=False).stdout
+    if source.stem == "signal_masks_read_back" and " version 10." in version:
+        pytest.skip("this qemu keeps SIGKILL in a handler's mask, unlike the kernel")
+
     def outcome(label, **settings):
         folder = arm.folder / label
         os.mkdir(folder)
