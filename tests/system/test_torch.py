@@ -2,10 +2,11 @@
 """PyTorch: Debian's, and the current wheel where it has been installed."""
 
 from collections import Counter
+from pathlib import Path
 
 import pytest
 from browser import Page, Server
-from harness import BUILD, encloses, functions
+from harness import BUILD, PYTHON, encloses, functions
 from jobs import (
     Job,
     assert_names_absent_rank,
@@ -104,6 +105,8 @@ def test_after_a_hang_the_absent_rank_is_named(lab, job):
 
 @pytest.mark.tools
 def test_a_torchrun_job_in_both_viewers(lab, job):
+    if job.words[0] == PYTHON and "trixie" in Path("/etc/os-release").read_text():
+        pytest.skip("Debian 13's torchrun needs libuv, which its PyTorch lacks")
     watcher = Watcher(lab)
     torchrun = (
         "-m",
@@ -114,8 +117,7 @@ def test_a_torchrun_job_in_both_viewers(lab, job):
         "--tee=1:2",
         "--log_dir=logs",
     )
-    # Debian 13's build lacks libuv.
-    process = job.start("ddp", launcher=torchrun, FAULT="1:sleep", USE_LIBUV=0)
+    process = job.start("ddp", launcher=torchrun, FAULT="1:sleep")
     rows = {
         ("step", "Optimizer.step#SGD.step"),
         ("op", "aten::addmm"),
