@@ -464,7 +464,8 @@ def test_attaching_over_and_over_does_no_harm(lab, mode, allocator, count):
         duration = f"{dice.randint(1, 25)}ms"
         assert not attach(lab, job.pid, duration, user=NOBODY).stderr
         assert any(file.name.startswith(f"{job.pid}-") for file in library_files(lab))
-        forget(lab)
+        # A child that was forked at the last moment may only now be making its file.
+        shutil.rmtree(lab.trace, ignore_errors=True)
         sizes.append((status_of(job.pid, "VmSize"), status_of(job.pid, "RssAnon")))
     # A leak of a page each time would show in the long runs.
     early, late = sizes[count // 5 : 2 * count // 5], sizes[-count // 5 :]
