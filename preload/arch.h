@@ -54,6 +54,13 @@ struct eeg_registers eeg_arch_registers(const void *context);
  */
 bool eeg_arch_resume_ring_wait(void *context);
 
+/*
+ * The first signal to be delivered decides whether a system call restarts. If
+ * ours has overtaken one of the program's that would have ended the call, this
+ * ends it with EINTR and returns true.
+ */
+bool eeg_arch_undo_restart(void *context);
+
 #define EEG_STACK_WORDS_MAX 20
 
 /* A call's arguments: those in registers, and then those on the stack. */

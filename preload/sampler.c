@@ -92,6 +92,8 @@ static __attribute__((noinline)) void take_sample(void *context)
 	eeg_sample_taker *take = eeg_load(&sampling.take);
 	int saved_errno = errno;
 
+	if (eeg_arch_undo_restart(context))
+		return;
 	/* Or a SIGBUS would land on top of this signal's frame. The return from
 	 * the handler puts it back. */
 	eeg_sys(SYS_sigaltstack, &(stack_t){ .ss_flags = SS_DISABLE }, NULL);

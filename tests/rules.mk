@@ -88,7 +88,7 @@ ARM_ROOT = $(abspath $(B))/aarch64/root
 X86_ONLY := cond_old_symbol_version memcpy_old_symbol_version wrong_unwind_tables \
 	generated_code_without_unwind_info cxx_exception_through_generated_code \
 	program_uses_libunwind seccomp_allowlist sampled_in_io_uring sampled_until_a_filter \
-	sampled_on_small_stacks
+	sampled_on_small_stacks sampled_waits_stay_interruptible
 ARM_PROGRAMS := $(addprefix tests/programs/,every_call stacks wakeups annotated contention loop \
 		cancel_in_unwinder) \
 	$(filter-out $(X86_ONLY:%=tests/hazards/%),$(basename $(wildcard tests/hazards/*.c*)))

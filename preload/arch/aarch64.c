@@ -78,6 +78,12 @@ struct eeg_registers eeg_arch_registers(const void *context)
 	return (struct eeg_registers){ all->pc, all->sp, all->regs[29] };
 }
 
+bool eeg_arch_undo_restart(void *context)
+{
+	(void)context;
+	return false;
+}
+
 bool eeg_arch_resume_ring_wait(void *context)
 {
 	(void)context;
