@@ -50,6 +50,14 @@ static void renew_leases(struct eeg_attacher *attacher)
 	attacher->leases.count = kept;
 }
 
+/* Its memory goes some time before it is a zombie. */
+static bool is_ending(uint32_t pid)
+{
+	char byte;
+
+	return !eeg_read_memory(pid, 0, &byte, 1) && errno == ESRCH;
+}
+
 /* It frees the reason. Many children may have the same one. */
 static void give_up(struct eeg_attacher *attacher,
 		    struct eeg_watched_process *process, char *reason)
@@ -59,7 +67,8 @@ static void give_up(struct eeg_attacher *attacher,
 
 	process->attempts.are_over = true;
 	if (eeg_read_status(process->pid, &status) &&
-	    (status.state != 'Z' || status.threads > 1)) {
+	    (status.threads > 1 ||
+	     (status.state != 'Z' && !is_ending(process->pid)))) {
 		eeg_view_notice(process->view, EEG_NOTICE_UNHOOKED, "calls",
 				reason);
 		if (!eeg_map_get(&attacher->told, key))
@@ -230,6 +239,11 @@ static char *try_process(struct eeg_attacher *attacher,
 		refusal = NULL;
 	} else if (!refusal) {
 		refusal = try_target(&attempt, is_last);
+	}
+	/* An image that has gone meanwhile looks unfit in many ways. */
+	if (refusal && !is_last && !pread(memory, &(char){ 0 }, 1, 0)) {
+		free(refusal);
+		refusal = NULL;
 	}
 	close(memory);
 	return refusal || !is_last || process->attempts.are_over ?
