@@ -37,6 +37,7 @@ void eeg_renumber_strings(struct eeg_event *event, const struct eeg_map *rows,
 void eeg_append_bytes(eeg_bytes *to, const uint8_t *bytes, size_t size)
 {
 	eeg_list_reserve(to, size + 1);
-	memcpy(to->items + to->count, bytes, size);
+	if (size)
+		memcpy(to->items + to->count, bytes, size);
 	to->count += size;
 }
