@@ -106,7 +106,8 @@ def test_the_late_rank_is_named_with_its_line(lab, job, rank, fault):
         lab, job.run("workers", 2, FAULT=f"{rank}:{fault}"), rank, fault
     )
     assert steps["stragglers"][0]["rank"] == rank
-    names = {cause["name"] for cause in steps["slowest_path"]["causes"]}
+    # In any one step, a preempted rank may find its collectives done, and not wait.
+    names = {cause["name"] for cause in lab.section("path")["causes"]}
     assert any(name.startswith("CollectiveReduceV2") for name in names)
 
 
