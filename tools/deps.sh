@@ -22,7 +22,7 @@ nftables openssh-client openssh-server debuginfod chromium chromium-driver
 python3-selenium fonts-dejavu-core eslint node-typescript
 python3-torch python3-greenlet python3-dev python3-psycopg2 python3-grpcio python3-uvloop
 python3-aiohttp
-musl-tools time wrk linux-perf uftrace lttng-tools liblttng-ust1 libzookeeper-java openssl golang-go libdevel-nytprof-perl
+autoconf apache2-utils musl-tools time wrk linux-perf uftrace lttng-tools liblttng-ust1 libzookeeper-java openssl golang-go libdevel-nytprof-perl
 qemu-user gcc-aarch64-linux-gnu g++-aarch64-linux-gnu libc6-dev-arm64-cross"
 fi
 

@@ -10,6 +10,7 @@ from attaching import attach
 from harness import BUILD
 from languages import catalogues, profilers, soak
 from measuring import missed
+from overhead import commands, programs, servers
 from reading import clocks, findings, merge, pages, redis, reports, top, view
 from recording import (
     calls,
@@ -17,7 +18,6 @@ from recording import (
     memory,
     mutex,
     pauses,
-    programs,
     record,
     start,
     threads,
@@ -29,7 +29,8 @@ from shipping import fleet, requests
 from training import training, transformer
 
 BENCHMARKS = (
-    *(mutex, copies, threads, start, pauses, memory, programs, calls, record, training),
+    *(commands, programs, servers),
+    *(mutex, copies, threads, start, pauses, memory, calls, record, training),
     *(attach, transformer, samples, shares, catalogues, profilers, soak),
     *(
         merge,

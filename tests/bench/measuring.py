@@ -1,13 +1,15 @@
 # SPDX-License-Identifier: Apache-2.0
 """What all benchmarks measure and print with."""
 
+import functools
 import json
 import os
 import subprocess
+import sys
 import tempfile
 import time
 
-from harness import BUILD
+from harness import BUILD, ROOT
 
 PAIRS = 1_000_000
 missed = []
@@ -22,6 +24,14 @@ def show(what, figure, target="", met=True):
 def output(*command, **settings):
     words = [str(word) for word in command]
     return subprocess.check_output(words, env={**os.environ, **settings}, text=True)
+
+
+@functools.cache
+def from_pypi(program):
+    folder = BUILD / "bench"
+    output(sys.executable, "-m", "venv", folder)
+    output(folder / "bin/pip", "install", "-qr", ROOT / "tests/bench/requirements.txt")
+    return folder / "bin" / program
 
 
 def usage_of(*command):

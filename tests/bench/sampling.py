@@ -11,7 +11,7 @@ from collections import Counter
 from pathlib import Path
 
 from harness import BUILD
-from measuring import output, show, timed
+from measuring import from_pypi, output, show, timed
 from recording import COSTS, ours, show_slowdown
 
 STDLIB = Path(sysconfig.get_path("stdlib"))
@@ -94,10 +94,7 @@ def perfs_shares(work, command):
 
 
 def spys_shares(work, command):
-    spy = BUILD / "spy/bin/py-spy"
-    if not spy.exists():
-        output(sys.executable, "-m", "venv", BUILD / "spy")
-        output(BUILD / "spy/bin/pip", "install", "--quiet", "py-spy")
+    spy = from_pypi("py-spy")
     os.spawnv(
         os.P_WAIT,
         spy,
