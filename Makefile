@@ -24,9 +24,12 @@ LIB_FLAGS := -O2 -fPIC -fvisibility=hidden -fno-plt -fno-lto -U_FORTIFY_SOURCE \
 LIB_LINK := -shared -Wl,-z,now,-z,defs,-z,nodelete,-soname,libeegpre.so \
 	-Wl,--version-script=hooks/versions-$(ARCH).map,--wrap=memcpy,--wrap=memmove \
 	-Wl,--as-needed -ldl -pthread
+# Small variables then share a few pages, and so cost a process few faults.
+LIB_FLAGS += -fdata-sections
+LIB_LINK += -Wl,--sort-section=alignment
 ifneq ($(ARCH),x86_64)
 # This drops the code behind EEG_ARCH_PATCHES, whose assembly is x86-64's alone.
-LIB_FLAGS += -ffunction-sections -fdata-sections
+LIB_FLAGS += -ffunction-sections
 LIB_LINK += -Wl,--gc-sections
 endif
 # Numbers from a corrupt trace may overflow; they must then merely be wrong.

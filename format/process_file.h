@@ -19,13 +19,13 @@
 #define EEG_KERNEL_MAGIC "\211EEGkern"
 /* There, a thread's serial is this plus its tid. */
 #define EEG_KERNEL_SERIALS (1ULL << 60)
-#define EEG_PROCESS_VERSION 1
+#define EEG_PROCESS_VERSION 2
 #define EEG_FILE_SUFFIX ".eeg"
 #define EEG_DEFAULT_FOLDER "eeg-trace"
 /* A subfolder, followed by a uid, for processes that gave up root. */
 #define EEG_USER_FOLDER_PREFIX "user-"
 
-/* Blocks start at, and are sized in, multiples of this. */
+/* Past the header, blocks start at, and are sized in, multiples of this. */
 #define EEG_PAGE 4096
 #define EEG_BLOCK_MAX 32768
 #define EEG_STACK_MAX 256
@@ -205,7 +205,13 @@ struct eeg_outer_pids {
 #define EEG_STUB_SUFFIX "-stub" EEG_FILE_SUFFIX
 
 #define EEG_SWITCH_LOG 32
-#define EEG_LOST_SHARDS 16
+#define EEG_LOST_SHARDS 8
+
+/* So that threads which drop calls do not share a line. */
+struct eeg_lost_shard {
+	uint64_t calls;
+	uint8_t padding[56];
+};
 
 struct eeg_process_header {
 	char magic[8];
@@ -213,7 +219,8 @@ struct eeg_process_header {
 	uint32_t header_size;
 	uint64_t identity_checksum;
 	struct eeg_identity identity;
-	uint8_t reserved1[560];
+	uint8_t reserved1[48];
+	struct eeg_lost_shard lost[EEG_LOST_SHARDS];
 
 	/* Written by eeg-ctl: the switch count is odd while paused. */
 	uint64_t switches;
@@ -253,17 +260,41 @@ struct eeg_process_header {
 	/* Not 0: when its parent called fork(), which may be well before it
 	 * ran. */
 	uint64_t forked_ns;
-	uint8_t reserved4[1104];
 
-	/* Sharded, so that threads which drop calls do not share a line. */
-	struct {
-		uint64_t calls;
-		uint8_t padding[56];
-	} lost[EEG_LOST_SHARDS];
+	union {
+		/* The first two blocks, which are all that a short command
+		 * needs. */
+		struct {
+			uint8_t first_events[1056];
+			uint8_t first_definitions[1072];
+		};
+		struct {
+			uint8_t reserved[1104];
+			struct eeg_lost_shard lost[16];
+		} version_1;
+	};
 };
+
+#define EEG_FIRST_EVENTS offsetof(struct eeg_process_header, first_events)
+#define EEG_FIRST_DEFINITIONS \
+	offsetof(struct eeg_process_header, first_definitions)
+
+static inline uint64_t eeg_blocks_start(const struct eeg_process_header *header)
+{
+	return header->version == 1 ? EEG_PAGE : EEG_FIRST_EVENTS;
+}
+
+/* The next place at which a block can start. */
+static inline uint64_t eeg_place_after(uint64_t offset)
+{
+	return offset < EEG_FIRST_DEFINITIONS ?
+		       EEG_FIRST_DEFINITIONS :
+		       offset / EEG_PAGE * EEG_PAGE + EEG_PAGE;
+}
 
 _Static_assert(offsetof(struct eeg_process_header, switches) == 1024, "layout");
 _Static_assert(offsetof(struct eeg_process_header, end) == 1344, "layout");
+_Static_assert(EEG_FIRST_EVENTS == 1968, "layout");
 _Static_assert(sizeof(struct eeg_process_header) == EEG_PAGE, "layout");
 
 #define EEG_BLOCK_MAGIC 0xb10cee61U

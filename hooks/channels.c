@@ -7,6 +7,7 @@
 #include "preload/call.h"
 #include "preload/memory.h"
 #include "preload/overhead.h"
+#include "preload/text.h"
 
 #define GROUP 1024
 #define GROUPS 16384
@@ -26,14 +27,16 @@ struct descriptor {
 };
 
 static struct descriptor first_group[GROUP];
-static struct descriptor *groups[GROUPS] = { first_group };
-static uint32_t groups_used = 1;
+static struct descriptor *groups[GROUPS];
+static uint64_t slots_used; /* none above these is valid */
 static uint32_t channel_count;
 
 static struct descriptor *slot_of(int fd)
 {
 	struct descriptor *group;
 
+	if (likely((unsigned)fd < GROUP))
+		return first_group + fd;
 	if ((unsigned)fd >= GROUP * GROUPS)
 		return NULL;
 	group = eeg_load(&groups[fd / GROUP]);
@@ -42,16 +45,12 @@ static struct descriptor *slot_of(int fd)
 
 static struct descriptor *make_slot(int fd)
 {
-	uint32_t index = (unsigned)fd / GROUP, used;
-
-	if (index < GROUPS && !slot_of(fd)) {
-		eeg_replace(&groups[index], NULL,
+	if ((unsigned)fd >= GROUP * GROUPS)
+		return NULL;
+	if (!slot_of(fd))
+		eeg_replace(&groups[fd / GROUP], NULL,
 			    eeg_take_memory(sizeof(first_group)));
-		do
-			used = eeg_load(&groups_used);
-		while (used <= index &&
-		       !eeg_replace(&groups_used, used, index + 1));
-	}
+	eeg_raise_to(&slots_used, (unsigned)fd + 1);
 	return slot_of(fd);
 }
 
@@ -77,7 +76,8 @@ uint32_t eeg_channel_forget(int fd)
 
 void eeg_channel_forget_range(unsigned first, unsigned last)
 {
-	for (unsigned fd = first; fd <= last && fd < groups_used * GROUP; fd++)
+	for (unsigned fd = first; fd <= last && fd < eeg_load(&slots_used);
+	     fd++)
 		eeg_channel_forget((int)fd);
 }
 
@@ -94,6 +94,30 @@ static uint32_t current_block(const struct eeg_writer *writer)
 	return eeg_settings.keep_last ?
 		       writer->stream << 20 ^ writer->sequence :
 		       1;
+}
+
+/* Asking the kernel takes some microseconds. */
+static const char *path_of(struct eeg_writer *writer, int fd,
+			   const struct descriptor *entry)
+{
+	struct eeg_known_path *known =
+		&writer->known_paths[entry->channel %
+				     EEG_COUNT_OF(writer->known_paths)];
+	uint64_t key = (uint64_t)writer->generation << 32 | entry->channel;
+	const char *path;
+
+	if (entry->facts.type == EEG_CHANNEL_TCP)
+		return "";
+	if (entry->defined_in && known->key == key)
+		return known->text;
+	path = eeg_channel_path(writer, fd, entry->facts.type);
+	if (entry->defined_in) {
+		known->key = 0;
+		eeg_text_copy(known->text, sizeof(known->text), path);
+		eeg_signal_fence();
+		known->key = key;
+	}
+	return path;
 }
 
 /*
@@ -114,7 +138,8 @@ static void define_here(struct eeg_writer *writer, int fd,
 	    !eeg_writer_reserve(writer, EEG_CHANNEL_RECORD_MAX))
 		return;
 	eeg_touch_pages(&writer->events);
-	eeg_put_channel(writer, entry->channel, fd, &entry->facts);
+	eeg_put_channel(writer, entry->channel, path_of(writer, fd, entry),
+			&entry->facts);
 	entry->defined_in = current_block(writer);
 	*own = (uint64_t)entry->channel << 32 | writer->sequence;
 }
@@ -337,6 +362,6 @@ __attribute__((destructor)) static void end_all_channels(void)
 {
 	if (!eeg_writer_for(0) || eeg_process_is_borrowed())
 		return;
-	for (unsigned fd = 0; fd < groups_used * GROUP; fd++)
+	for (unsigned fd = 0; fd < eeg_load(&slots_used); fd++)
 		eeg_channel_ending((int)fd);
 }

@@ -4,7 +4,8 @@
 
 #include <string.h>
 
-/* Copies of this size are always recorded. */
+/* Copies of this size are always recorded. Smaller ones come from thousands of
+ * places, too many to learn each; samples show where they cost time. */
 #define LARGE_COPY (64 << 10)
 
 #if EEG_ARCH_HAS_OLD_SYMBOLS
@@ -31,7 +32,7 @@ __asm__(".symver eeg_old_memcpy, memcpy@GLIBC_2.2.5");
 		outcome = eeg_call_outcome(&call);                             \
 		if (size < LARGE_COPY)                                         \
 			eeg_call_end_uneventful(&call, EEG_CALL_##name,        \
-						&outcome, EEG_FRAME());        \
+						&outcome, EEG_ANY_CALLER);     \
 		else                                                           \
 			eeg_call_end(&call, &outcome);                         \
 		return to;                                                     \
@@ -42,7 +43,7 @@ __asm__(".symver eeg_old_memcpy, memcpy@GLIBC_2.2.5");
 		__typeof__(&(hook)) real = real_##hook.function;               \
                                                                                \
 		if (likely(writer && real && size < LARGE_COPY &&              \
-			   eeg_fold(writer, EEG_CALL_##name, EEG_CALLER())))   \
+			   eeg_fold(writer, EEG_CALL_##name, EEG_ANY_CALLER))) \
 			return real args;                                      \
 		return record_##hook args;                                     \
 	}

@@ -278,8 +278,10 @@ static const char *unix_path(struct scratch *scratch, int fd)
 	return address->sun_path;
 }
 
-static const char *path_of(struct scratch *scratch, int fd, uint8_t type)
+const char *eeg_channel_path(struct eeg_writer *writer, int fd, uint8_t type)
 {
+	struct scratch *scratch = scratch_of(writer);
+
 	switch (type) {
 	case EEG_CHANNEL_UNIX_STREAM:
 	case EEG_CHANNEL_UNIX_DATAGRAM:
@@ -293,10 +295,9 @@ static const char *path_of(struct scratch *scratch, int fd, uint8_t type)
 	}
 }
 
-void eeg_put_channel(struct eeg_writer *writer, uint32_t channel, int fd,
-		     const struct eeg_channel_facts *facts)
+void eeg_put_channel(struct eeg_writer *writer, uint32_t channel,
+		     const char *path, const struct eeg_channel_facts *facts)
 {
-	const char *path = path_of(scratch_of(writer), fd, facts->type);
 	uint8_t *out = eeg_control_begin(&writer->events, EEG_RECORD_CHANNEL);
 
 	out = eeg_put_varint(out, channel);

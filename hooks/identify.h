@@ -24,7 +24,6 @@ struct eeg_channel_facts {
 	struct eeg_address peer;
 };
 
-#define EEG_CHANNEL_PATH_MAX 256
 #define EEG_CHANNEL_RECORD_MAX (128 + EEG_CHANNEL_PATH_MAX)
 
 extern bool eeg_namespaces_changed EEG_HIDDEN;
@@ -42,8 +41,11 @@ void eeg_address_from(struct eeg_address *address, const void *socket_address,
 bool eeg_identify(struct eeg_writer *writer, int fd,
 		  struct eeg_channel_facts *facts);
 
+/* A file's name or a Unix socket's, in the writer's scratch space; or "". */
+const char *eeg_channel_path(struct eeg_writer *writer, int fd, uint8_t type);
+
 /* The caller has reserved EEG_CHANNEL_RECORD_MAX. */
-void eeg_put_channel(struct eeg_writer *writer, uint32_t channel, int fd,
-		     const struct eeg_channel_facts *facts);
+void eeg_put_channel(struct eeg_writer *writer, uint32_t channel,
+		     const char *path, const struct eeg_channel_facts *facts);
 
 #endif

@@ -56,7 +56,7 @@ EEG_INLINE void end_wait(const struct eeg_call *call, unsigned id,
 		eeg_call_end(call, &outcome);
 	else
 		folded = eeg_call_end_uneventful(call, id, &outcome,
-						 EEG_FRAME());
+						 EEG_CALLER());
 	if (!lock || (result && result != -EOWNERDEAD))
 		return;
 	eeg_held_add(&call->writer->held, lock, folded ? EEG_CALLER() : 0);

@@ -88,15 +88,28 @@ void eeg_descriptors_were_closed(unsigned first, unsigned last, uint64_t ticks)
 	     (struct eeg_outcome){ .extra = last }, ticks);
 }
 
+/* Linux has told this since 6.2. Other threads would make it untrue. */
+static int64_t open_descriptors_at_most(void)
+{
+	struct stat info = { 0 };
+
+	if (!eeg_is_attached && eeg_process_is_running())
+		eeg_sys(SYS_newfstatat, AT_FDCWD, "/proc/self/fd", &info);
+	return info.st_size ? info.st_size : INHERITED_MAX;
+}
+
 __attribute__((constructor)) void eeg_find_inherited_pipes(void)
 {
+	int64_t left = open_descriptors_at_most();
 	struct stat info = { 0 };
 
 	for (int fd = 0; fd < KNOWN_MAX && eeg_is_attached; fd++)
 		is_pipe[fd] = false;
-	for (int fd = 0; fd < INHERITED_MAX && eeg_process_is_running(); fd++) {
+	for (int fd = 0; left && fd < INHERITED_MAX && eeg_process_is_running();
+	     fd++) {
 		long flags = eeg_sys_optional(SYS_fcntl, fd, F_GETFL);
 
+		left -= flags >= 0;
 		if (flags < 0 || eeg_sys(SYS_fstat, fd, &info) ||
 		    !S_ISFIFO(info.st_mode))
 			continue;

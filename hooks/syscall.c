@@ -66,7 +66,7 @@ static __attribute__((noinline)) long futex(PARAMS)
 	if (outcome.contended)
 		eeg_call_end(&call, &outcome);
 	else
-		eeg_call_end_uneventful(&call, id, &outcome, EEG_FRAME());
+		eeg_call_end_uneventful(&call, id, &outcome, EEG_CALLER());
 	return ret;
 }
 

@@ -215,9 +215,9 @@ EEG_INLINE bool end_uneventful(const struct eeg_call *call, unsigned id,
 
 bool eeg_call_end_uneventful(const struct eeg_call *call, unsigned id,
 			     const struct eeg_outcome *outcome,
-			     const uintptr_t *frame)
+			     uintptr_t caller)
 {
-	return end_uneventful(call, id, outcome, frame[1], NULL);
+	return end_uneventful(call, id, outcome, caller, NULL);
 }
 
 void eeg_call_end_brief(const struct eeg_call *call, unsigned id,

@@ -79,7 +79,7 @@ void eeg_call_end_taken(const struct eeg_call *call, struct eeg_writer *writer,
 /* Ends a call that turned out uneventful. Returns whether it was folded. */
 bool eeg_call_end_uneventful(const struct eeg_call *call, unsigned id,
 			     const struct eeg_outcome *outcome,
-			     const uintptr_t *frame);
+			     uintptr_t caller);
 
 /* The same for one that is folded by its name, wherever it is made. */
 void eeg_call_end_brief(const struct eeg_call *call, unsigned id,

@@ -18,7 +18,6 @@
 #define FIRST_WINDOW (1ULL << 20)
 /* Each window adds a quarter, so these reach past the largest file. */
 #define WINDOWS_MAX 64
-#define FIRST_SIZE (4ULL * EEG_PAGE)
 /* A file that is never trimmed is too long by about this part. */
 #define STEP_PARTS 8
 #define LONGEST_STEP (16ULL << 20)
@@ -129,7 +128,7 @@ static long publish(long fd, struct eeg_process_header *draft)
 struct eeg_shortage eeg_file_create(const char *folder, const char *path,
 				    struct eeg_process_header *draft)
 {
-	uint64_t size = eeg_smaller(FIRST_SIZE, size_limit());
+	uint64_t size = eeg_smaller(EEG_PAGE, size_limit());
 	enum eeg_stop_reason refusal;
 	long fd, error;
 

@@ -50,14 +50,19 @@ static struct eeg_fold_entry *find_or_evict(struct eeg_writer *writer,
 	return coldest;
 }
 
-static uint64_t *new_counter(struct eeg_writer *writer, unsigned call,
-			     uintptr_t caller, const struct eeg_name *name)
+static uint32_t site_to_count(struct eeg_writer *writer, unsigned call,
+			      uintptr_t caller, const struct eeg_name *name)
 {
-	uint32_t site =
-		name ? eeg_named_site(writer,
-				      eeg_site_without_stack(writer, call),
-				      name) :
+	if (name)
+		return eeg_named_site(
+			writer, eeg_site_without_stack(writer, call), name);
+	return caller == EEG_ANY_CALLER ?
+		       eeg_site_without_stack(writer, call) :
 		       eeg_site_at(writer, call, eeg_true_return(caller) - 1);
+}
+
+static uint64_t *new_counter(struct eeg_writer *writer, uint32_t site)
+{
 	struct eeg_fold_counter *counter;
 
 	if (!eeg_writer_reserve_kept(writer, EEG_BLOCK_COUNTERS,
@@ -80,7 +85,7 @@ void eeg_fold_warm(struct eeg_writer *writer, unsigned call, uintptr_t caller,
 		return;
 	/* Names are few, so one need not be called often to be worth a counter.
 	 */
-	if (!name &&
+	if (!name && caller != EEG_ANY_CALLER &&
 	    writer->last_ticks - entry->warm_since_ticks > HOT_WINDOW_TICKS) {
 		entry->warm_since_ticks = writer->last_ticks;
 		entry->warmth = 0;
@@ -89,5 +94,6 @@ void eeg_fold_warm(struct eeg_writer *writer, unsigned call, uintptr_t caller,
 	if (entry->warmth < HOT_CALLS)
 		return;
 	entry->warmth = 0;
-	entry->counter = new_counter(writer, call, caller, name);
+	entry->counter =
+		new_counter(writer, site_to_count(writer, call, caller, name));
 }

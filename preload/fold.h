@@ -9,6 +9,10 @@
 #include "preload/names.h"
 #include "preload/table.h"
 
+/* In place of a caller, for calls that share one counter wherever they are
+ * made. */
+#define EEG_ANY_CALLER 1
+
 EEG_INLINE uint64_t eeg_fold_key(unsigned call, uintptr_t caller)
 {
 	return caller ^ (uint64_t)call << 48;

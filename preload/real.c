@@ -49,7 +49,8 @@ static void *look_up(const char *symbol)
 	}
 	found = dlsym(RTLD_NEXT, symbol);
 	/* Before 2.36, RTLD_NEXT gave the oldest version, not the default. */
-	version = eeg_starts_with(symbol, "pthread_cond_") ? "GLIBC_2.3.2" :
+	version = strstr(symbol, "_clock")		   ? NULL :
+		  eeg_starts_with(symbol, "pthread_cond_") ? "GLIBC_2.3.2" :
 		  eeg_starts_with(symbol, "posix_spawn")   ? "GLIBC_2.15" :
 							     NULL;
 	if (EEG_ARCH_HAS_OLD_SYMBOLS && version &&
@@ -76,15 +77,16 @@ void *eeg_real_find(struct eeg_real *real)
 
 static bool is_interposed(const char *symbol)
 {
-	const char *mark = dlsym(RTLD_NEXT, "eeg_copy_mark");
 	void *next = dlsym(RTLD_NEXT, symbol);
 	Dl_info of_mark, of_next;
+	const char *mark;
 
-	if (mark && dladdr(mark, &of_mark) && dladdr(next, &of_next) &&
-	    of_mark.dli_fbase == of_next.dli_fbase)
-		return !*mark;
 	/* An explicit version finds libc's definition and no other. */
-	return next != dlvsym(RTLD_NEXT, symbol, EEG_ARCH_FIRST_GLIBC);
+	if (next == dlvsym(RTLD_NEXT, symbol, EEG_ARCH_FIRST_GLIBC))
+		return false;
+	mark = dlsym(RTLD_NEXT, "eeg_copy_mark");
+	return !mark || !dladdr(mark, &of_mark) || !dladdr(next, &of_next) ||
+	       of_mark.dli_fbase != of_next.dli_fbase || !*mark;
 }
 
 void eeg_real_find_all(void)

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: Apache-2.0 */
 #include "preload/ring.h"
 
+#include <string.h>
+
 #include "preload/file.h"
 #include "preload/lease.h"
 #include "preload/memory.h"
@@ -19,6 +21,9 @@ static struct {
 	uint64_t taken;
 	uint64_t kept_bytes;
 	uint64_t reused_until_wall_ns;
+	/* The blocks in the header. */
+	bool first_events_are_taken, first_definitions_are_taken;
+	bool first_events_are_sealed;
 } ring;
 
 static uint64_t queue_length(void)
@@ -49,8 +54,13 @@ bool eeg_ring_prepare(void)
 
 void eeg_ring_give(struct eeg_extent extent)
 {
-	uint32_t entry = extent.page << SIZE_BITS | extent.size / EEG_PAGE;
+	uint32_t entry = (uint32_t)(extent.offset / EEG_PAGE) << SIZE_BITS |
+			 extent.size / EEG_PAGE;
 
+	if (extent.offset < EEG_PAGE) {
+		eeg_store(&ring.first_events_are_sealed, true);
+		return;
+	}
 	if (!eeg_ring_prepare())
 		return;
 	/* A slot is still full if its taker came before its giver. */
@@ -78,26 +88,36 @@ static struct eeg_extent take_oldest(void)
 			entry = eeg_swap(&ring.sealed[index % queue_length()],
 					 0);
 	}
-	return (struct eeg_extent){ entry >> SIZE_BITS,
+	return (struct eeg_extent){ (uint64_t)(entry >> SIZE_BITS) * EEG_PAGE,
 				    entry % (1 << SIZE_BITS) * EEG_PAGE };
+}
+
+static void discard(struct eeg_block_header *block)
+{
+	eeg_add(&eeg_header.overwritten_calls, eeg_larger(block->calls, 1));
+	eeg_raise_to(&eeg_header.overwritten_until_ticks, block->last_ticks);
+	eeg_raise_to(&ring.reused_until_wall_ns, block->anchor.wall_ns);
+	eeg_announce(&block->magic, 0);
 }
 
 static struct eeg_extent reuse(struct eeg_shortage *shortage)
 {
 	struct eeg_extent extent = take_oldest();
-	struct eeg_block_header *block;
 
-	if (!extent.page)
+	if (!extent.offset)
 		return extent;
-	block = eeg_file_at((uint64_t)extent.page * EEG_PAGE);
-	if (!eeg_file_reuse(block, extent.size, shortage)) {
+	if (!eeg_file_reuse(eeg_file_at(extent.offset), extent.size,
+			    shortage)) {
 		eeg_process_stop(shortage->reason, shortage->error);
 		return (struct eeg_extent){ 0 };
 	}
-	eeg_add(&eeg_header.overwritten_calls, eeg_larger(block->calls, 1));
-	eeg_raise_to(&eeg_header.overwritten_until_ticks, block->last_ticks);
-	eeg_raise_to(&ring.reused_until_wall_ns, block->anchor.wall_ns);
-	eeg_announce(&block->magic, 0);
+	/* It is too small to reuse, but a stream must have no gap. */
+	if (eeg_swap(&ring.first_events_are_sealed, false)) {
+		discard(eeg_file_at(EEG_FIRST_EVENTS));
+		memset(eeg_file_at(EEG_FIRST_EVENTS), 0,
+		       sizeof(struct eeg_block_header));
+	}
+	discard(eeg_file_at(extent.offset));
 	return extent;
 }
 
@@ -117,8 +137,7 @@ static struct eeg_extent take(uint32_t size, bool may_reuse,
 	if (!offset && size > EEG_PAGE && !has_sealed())
 		offset = eeg_file_allocate(size = EEG_PAGE, worth(), shortage);
 	if (offset)
-		return (struct eeg_extent){ (uint32_t)(offset / EEG_PAGE),
-					    size };
+		return (struct eeg_extent){ offset, size };
 	if (!eeg_file_is_intact())
 		return (struct eeg_extent){ 0 };
 	eeg_header.full_reason = shortage->reason;
@@ -126,30 +145,51 @@ static struct eeg_extent take(uint32_t size, bool may_reuse,
 	return may_reuse ? reuse(shortage) : (struct eeg_extent){ 0 };
 }
 
-struct eeg_extent eeg_ring_take_for_events(uint32_t sequence)
+static struct eeg_extent take_from_header(uint64_t offset, size_t least,
+					  bool *is_taken)
+{
+	uint32_t size = (uint32_t)(eeg_place_after(offset) - offset);
+
+	return sizeof(struct eeg_block_header) + least <= size &&
+			       !eeg_swap(is_taken, true) ?
+		       (struct eeg_extent){ offset, size } :
+		       (struct eeg_extent){ 0 };
+}
+
+struct eeg_extent eeg_ring_take_for_events(uint32_t sequence, size_t least)
 {
 	uint64_t most = eeg_smaller(eeg_settings.max_size / BLOCKS_IN_LIMIT,
 				    eeg_file_used() / BLOCKS_IN_FILE);
 	struct eeg_shortage shortage;
-	struct eeg_extent extent;
+	struct eeg_extent extent = { 0 };
 	uint32_t size = EEG_PAGE;
 
+	if (!sequence)
+		extent = take_from_header(EEG_FIRST_EVENTS, least,
+					  &ring.first_events_are_taken);
+	if (extent.offset)
+		return extent;
 	/* Most threads record little, so they start with little. */
 	for (; sequence && size < EEG_BLOCK_MAX && 2 * size <= most; sequence--)
 		size *= 2;
 	extent = take(size, true, &shortage);
 	/* Else every block is in some thread's hands, and one may come free. */
-	if (!extent.page && !eeg_settings.keep_last)
+	if (!extent.offset && !eeg_settings.keep_last)
 		eeg_process_stop(shortage.reason, shortage.error);
 	return extent;
 }
 
-struct eeg_extent eeg_ring_take_for_good(void)
+struct eeg_extent eeg_ring_take_for_good(enum eeg_block_type type, size_t least)
 {
 	uint64_t kept = eeg_load(&ring.kept_bytes);
 	struct eeg_extent extent = { 0 };
 	struct eeg_shortage shortage;
 
+	if (type == EEG_BLOCK_DEFINITIONS)
+		extent = take_from_header(EEG_FIRST_DEFINITIONS, least,
+					  &ring.first_definitions_are_taken);
+	if (extent.offset)
+		return extent;
 	/* Half of the file stays for events. */
 	if (!eeg_settings.keep_last || kept < eeg_settings.max_size / 2)
 		extent = take(EEG_PAGE, kept < eeg_file_used() / 2, &shortage);

@@ -66,7 +66,11 @@ static uint64_t *map_level(struct eeg_table *table, unsigned level)
 
 	if (entries)
 		return entries;
-	eeg_replace(&table->levels[level], NULL, eeg_take_memory(size));
+	entries = eeg_take_memory(size);
+	/* A page that is read first and written then would fault twice. */
+	if (entries && !level)
+		eeg_back_pages(entries, (uint32_t)size);
+	eeg_replace(&table->levels[level], NULL, entries);
 	return eeg_load(&table->levels[level]);
 }
 

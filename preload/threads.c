@@ -56,10 +56,11 @@ void eeg_thread_is_exiting(void)
 
 static void detach_from_file(const struct eeg_appender *appender)
 {
+	uint8_t *start =
+		(uint8_t *)appender->block - appender->offset % EEG_PAGE;
+
 	if (appender->block)
-		eeg_blank_pages(
-			appender->block,
-			(size_t)(appender->end - (uint8_t *)appender->block));
+		eeg_blank_pages(start, (size_t)(appender->end - start));
 }
 
 void eeg_threads_disinherit(void)

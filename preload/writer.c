@@ -31,8 +31,7 @@ void eeg_writer_run_inside(struct eeg_writer *writer, void (*work)(void *),
 static void start_block(struct eeg_writer *writer, struct eeg_appender *to,
 			struct eeg_extent extent, enum eeg_block_type type)
 {
-	struct eeg_block_header *block =
-		eeg_file_at((uint64_t)extent.page * EEG_PAGE);
+	struct eeg_block_header *block = eeg_file_at(extent.offset);
 
 	*block = (struct eeg_block_header){
 		.type = type,
@@ -47,7 +46,7 @@ static void start_block(struct eeg_writer *writer, struct eeg_appender *to,
 	*to = (struct eeg_appender){ .next = (uint8_t *)(block + 1),
 				     .end = (uint8_t *)block + extent.size,
 				     .block = block,
-				     .page = extent.page };
+				     .offset = extent.offset };
 }
 
 static uint32_t size_of(const struct eeg_appender *appender)
@@ -68,14 +67,15 @@ static void seal(struct eeg_appender *appender)
 	uint64_t checksum = eeg_checksum(block + 1, published(appender));
 
 	eeg_store(&block->checksum, eeg_seal_of(block, checksum));
-	eeg_release_pages(block, size_of(appender));
+	if (appender->offset >= EEG_PAGE)
+		eeg_release_pages(block, size_of(appender));
 	*appender = (struct eeg_appender){ 0 };
 }
 
 static void seal_events(struct eeg_writer *writer)
 {
 	struct eeg_block_header *block = writer->events.block;
-	struct eeg_extent extent = { writer->events.page,
+	struct eeg_extent extent = { writer->events.offset,
 				     size_of(&writer->events) };
 
 	block->calls = (uint32_t)(writer->calls - writer->calls_before_block);
@@ -107,17 +107,26 @@ static bool has_file(const struct eeg_writer *writer)
 	       eeg_file_is_intact();
 }
 
+struct block_request {
+	struct eeg_writer *writer;
+	size_t size;
+	struct eeg_appender *appender;
+	enum eeg_block_type type;
+};
+
 static void replace_event_block(void *argument)
 {
-	struct eeg_writer *writer = argument;
+	const struct block_request *request = argument;
+	struct eeg_writer *writer = request->writer;
 	struct eeg_extent extent;
 
 	if (!has_file(writer))
 		return;
 	if (writer->events.block)
 		seal_events(writer);
-	extent = eeg_ring_take_for_events(writer->sequence);
-	if (!extent.page)
+	extent = eeg_ring_take_for_events(writer->sequence,
+					  THREAD_RECORD_MAX + request->size);
+	if (!extent.offset)
 		return;
 	writer->sequence++;
 	writer->last_address = 0;
@@ -132,25 +141,19 @@ bool eeg_writer_make_room(struct eeg_writer *writer, size_t size)
 	eeg_writer_leave_call_open(writer);
 	if ((size_t)(events->end - events->next) < size)
 		pause_for(EEG_OVERHEAD_WRITING, writer, replace_event_block,
-			  writer);
+			  &(struct block_request){ writer, .size = size });
 	return (size_t)(events->end - events->next) >= size;
 }
 
-struct kept_request {
-	struct eeg_writer *writer;
-	struct eeg_appender *appender;
-	enum eeg_block_type type;
-};
-
 static void replace_kept_block(void *argument)
 {
-	struct kept_request *request = argument;
+	struct block_request *request = argument;
 	struct eeg_extent extent;
 
 	if (!has_file(request->writer))
 		return;
-	extent = eeg_ring_take_for_good();
-	if (!extent.page)
+	extent = eeg_ring_take_for_good(request->type, request->size);
+	if (!extent.offset)
 		return;
 	/* Counters go on changing, so their blocks are never sealed. */
 	if (request->appender->block && request->type != EEG_BLOCK_COUNTERS)
@@ -164,7 +167,7 @@ bool eeg_writer_reserve_kept(struct eeg_writer *writer,
 	struct eeg_appender *to = type == EEG_BLOCK_COUNTERS ?
 					  &writer->counters :
 					  &writer->definitions;
-	struct kept_request request = { writer, to, type };
+	struct block_request request = { writer, size, to, type };
 
 	if ((size_t)(to->end - to->next) >= size) {
 		if (!eeg_thread.inside && !eeg_clock_forbidden &&

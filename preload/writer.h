@@ -20,8 +20,8 @@ struct eeg_appender {
 	uint8_t *next;
 	uint8_t *end;
 	struct eeg_block_header *block;
+	uint64_t offset; /* in the file */
 	uint32_t control_end;
-	uint32_t page; /* in the file */
 };
 
 /* A word of the stack that must still hold this value. */
@@ -68,6 +68,7 @@ struct eeg_script_frame {
 #define EEG_SCRIPT_TEXT 1024
 
 #define EEG_DEFINED_CHANNELS 128
+#define EEG_CHANNEL_PATH_MAX 256
 
 #define EEG_HELD_MAX 16
 
@@ -123,6 +124,11 @@ struct eeg_writer {
 		struct eeg_script_frame script_frames[EEG_SCRIPT_DEPTH];
 	};
 	char script_text[EEG_SCRIPT_TEXT];
+	/* Of channels that have been defined more than once. */
+	struct eeg_known_path {
+		uint64_t key;
+		char text[EEG_CHANNEL_PATH_MAX];
+	} known_paths[EEG_DEFINED_CHANNELS / 4];
 	struct eeg_memo_way memo[1 << EEG_MEMO_SET_BITS][EEG_MEMO_WAYS]
 		__attribute__((aligned(64)));
 	struct eeg_fold_entry folds[(1 << EEG_FOLD_BITS) + EEG_FOLD_PROBES];

@@ -20,11 +20,12 @@ import time
 from pathlib import Path
 
 import harness
-from measuring import cpu_seconds, from_pypi, output, show, size_of
+from measuring import cpu_seconds, from_pypi, output, show
 
 PEERS = "perf", "uftrace", "py-spy"
 # Their figures are coarser, and their runs far longer.
 PEER_TURNS = 3
+IDLE_SECONDS = 10
 TRUE_LOOP = "i=0; while [ $i -lt 1000 ]; do /bin/true; i=$((i + 1)); done"
 CONFIGURE = """AC_INIT([small], [1])
 AC_PROG_CC
@@ -137,6 +138,12 @@ def tree_seconds(pid):
         return 0
 
 
+def bytes_written(folder):
+    """A file's size grows in steps, ahead of its data."""
+    contents = (file.read_bytes() for file in folder.rglob("*.eeg"))
+    return sum(len(data) - data.count(0) for data in contents)
+
+
 class Servers:
     """One under each tracer, on one CPU. Their clients have another."""
 
@@ -171,10 +178,10 @@ class Servers:
 
     def compare(self, what, turns, aim, is_python=False):
         compare(what, self.cost_of, turns, aim, peers_for(is_python))
-        before = size_of(self.data_of("EEG"))
-        time.sleep(10)
-        grown = size_of(self.data_of("EEG")) - before
-        show("  idle, EEG's folder grows by", f"{grown / 10:.0f} B/s")
+        before = bytes_written(self.data_of("EEG"))
+        time.sleep(IDLE_SECONDS)
+        written = bytes_written(self.data_of("EEG")) - before
+        show("  idle, EEG writes", f"{written / IDLE_SECONDS:.0f} B/s")
 
 
 @contextlib.contextmanager

@@ -69,6 +69,19 @@ def test_folding_keeps_the_counts(lab):
     assert report["lost_events"] == 0
 
 
+def test_small_copies_are_folded_wherever_they_are_made(lab):
+    copies = "memcpy(to, from, small);" * 2000
+    job = lab.compile(
+        f"""char to[BIG], from[BIG]; volatile size_t small = 16, large = BIG;
+        int main(void) {{ {copies} memcpy(to, from, large); }}""",
+        "-O0",
+    )
+    lab.run(job)
+    assert lab.report().counts["memcpy"] == 2001
+    *small, large = lab.dump().named("memcpy")
+    assert len(small) == 128 and functions(large)[0] == "main"
+
+
 @pytest.mark.parametrize("detail", ["auto", "all"])
 def test_counts_are_exact_across_threads(lab, detail):
     lab.run(PROGRAMS / "loop", 8, 200_000, EEG_DETAIL=detail)

@@ -47,6 +47,26 @@ def on_small_volume(lab, options, script, **settings):
     return lab.run(*words, traced=False, **settings)
 
 
+def test_a_short_command_leaves_one_page(lab):
+    lab.run("date")
+    assert [file.stat().st_size for file in lab.files()] == [4096]
+    (write,) = lab.dump().named("write")
+    assert write["bytes"] and write["stack"]
+
+
+def test_the_block_in_the_header_is_the_first_to_go(lab):
+    job = lab.compile(
+        """int main(void) {
+            usleep(1);
+            for (int i = 0; i < 50000; i++) CHECK(write(1, "", 0) == 0);
+        }"""
+    )
+    lab.run(job, EEG_MAX_SIZE="64K")
+    report = lab.report()
+    assert set(report.counts) == {"write"}
+    assert report.counts["write"] + report["lost_events"] == 50001
+
+
 def test_the_oldest_finished_processes_make_way(lab):
     lab.run("sh", "-c", MANY.format(300), LOOP, EEG_MAX_TOTAL="1M")
     assert 512 << 10 < length_of(lab.trace) <= 1 << 20
@@ -211,7 +231,7 @@ def test_other_users_processes_keep_to_the_limit(lab):
 
 def snapshot(lab):
     """But for the headers, where a process's end is noted in any case."""
-    return {file: file.read_bytes()[4096:].rstrip(b"\0") for file in lab.files()}
+    return {file: file.read_bytes()[1968:].rstrip(b"\0") for file in lab.files()}
 
 
 CHILDREN = """

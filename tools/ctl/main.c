@@ -101,7 +101,7 @@ static void switch_file(const char *path, bool pause, struct tally *tally)
 	if (!whole ||
 	    memcmp(header.magic, EEG_PROCESS_MAGIC, sizeof(header.magic)) !=
 		    0 ||
-	    header.version != EEG_PROCESS_VERSION || !may_be_running(&header))
+	    header.version > EEG_PROCESS_VERSION || !may_be_running(&header))
 		return;
 	tally->running++;
 	tally->stopped += header.stop_reason != EEG_STOP_NONE;

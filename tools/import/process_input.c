@@ -22,7 +22,7 @@ bool eeg_read_process_header(struct eeg_process_input *input,
 		return eeg_fail(input->trace,
 				"%s: byte %zu: cut short inside its header",
 				name, got);
-	if (header->version != EEG_PROCESS_VERSION)
+	if (!header->version || header->version > EEG_PROCESS_VERSION)
 		return eeg_fail(input->trace,
 				"%s: process format version %" PRIu32
 				"; this release reads up to %d",
@@ -163,6 +163,10 @@ void eeg_account_for_process(struct eeg_process_input *input,
 	process->lost_calls = 0;
 	for (int i = 0; i < EEG_LOST_SHARDS; i++)
 		process->lost_calls += header->lost[i].calls;
+	for (size_t i = 0;
+	     header->version == 1 && i < EEG_COUNT_OF(header->version_1.lost);
+	     i++)
+		process->lost_calls += header->version_1.lost[i].calls;
 	process->overwritten_calls = header->overwritten_calls;
 	if (header->overwritten_calls)
 		process->complete_from_ns = eeg_ticks_moment(

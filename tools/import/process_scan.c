@@ -48,11 +48,15 @@ static void note_damage(struct scan *scan, uint64_t offset, const char *what)
 			     scan->input->file.name, offset, what);
 }
 
-static bool header_is_sound(const struct eeg_block_header *header)
+static bool header_is_sound(const struct eeg_block_header *header,
+			    uint64_t offset)
 {
 	return header->magic == EEG_BLOCK_MAGIC &&
 	       header->check == eeg_check_of(header) && header->size &&
-	       header->size % EEG_PAGE == 0 && header->size <= EEG_BLOCK_MAX &&
+	       (offset < EEG_PAGE ?
+			offset + header->size == eeg_place_after(offset) :
+			header->size % EEG_PAGE == 0) &&
+	       header->size <= EEG_BLOCK_MAX &&
 	       header->used <= header->size - sizeof(*header);
 }
 
@@ -62,7 +66,7 @@ bool eeg_read_block_header(struct eeg_input_file *file, uint64_t offset,
 	*header = (struct eeg_block_header){ 0 };
 	return eeg_read_at(eeg_input_fd(file), header, sizeof(*header),
 			   offset) == sizeof(*header) &&
-	       header_is_sound(header);
+	       header_is_sound(header, offset);
 }
 
 /* Reads the bytes of the block whose header is in scan->header. */
@@ -258,7 +262,7 @@ static void scan_range(struct scan *scan, uint64_t offset, uint64_t end,
 				note_damage(scan, offset,
 					    "damaged block skipped");
 			lost_track |= !is_blank(&scan->header);
-			offset += EEG_PAGE;
+			offset = eeg_place_after(offset);
 			continue;
 		}
 		lost_track = false;
@@ -423,7 +427,7 @@ void eeg_scan_blocks(struct eeg_process_input *input,
 	scan->input = input;
 	scan->may_change = header->ending != EEG_ENDING_EXIT;
 	end = end_of_blocks(scan, header->end);
-	scan_range(scan, EEG_PAGE, end, true);
+	scan_range(scan, eeg_blocks_start(header), end, true);
 	/* The events just read may use definitions in blocks that are newer. */
 	now = *header;
 	eeg_read_at(eeg_input_fd(&input->file), &now, sizeof(now), 0);
@@ -431,9 +435,9 @@ void eeg_scan_blocks(struct eeg_process_input *input,
 	/* Those may even have taken the place of old events. */
 	if (now.overwritten_calls != header->overwritten_calls) {
 		scan->kept.count = 0;
-		end = EEG_PAGE;
+		end = eeg_blocks_start(header);
 	}
-	if (now.end != header->end || end == EEG_PAGE)
+	if (now.end != header->end || end == eeg_blocks_start(header))
 		scan_range(scan, end, end_of_blocks(scan, now.end), false);
 	load_kept_blocks(scan);
 	for (int pass = 0; pass < EEG_DEFINITION_PASSES; pass++)

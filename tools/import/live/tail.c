@@ -63,7 +63,7 @@ static uint64_t scan_range(struct eeg_tail *tail, struct eeg_input_file *file,
 		if (events && offset >= tail->scanned &&
 		    tail->unannounced.count < UNANNOUNCED_MAX)
 			eeg_list_add(&tail->unannounced, offset);
-		offset += EEG_PAGE;
+		offset = eeg_place_after(offset);
 	}
 	return offset;
 }
@@ -115,9 +115,8 @@ void eeg_tail_scan(struct eeg_tail *tail, struct eeg_input_file *file,
 		   const struct eeg_process_header *header)
 {
 	/* A flight recorder uses its old blocks again. */
-	uint64_t start = header->overwritten_calls ?
-				 EEG_PAGE :
-				 EEG_MAX(tail->scanned, EEG_PAGE);
+	uint64_t start = EEG_MAX(header->overwritten_calls ? 0 : tail->scanned,
+				 eeg_blocks_start(header));
 	eeg_tail_blocks found = { 0 };
 	bool is_first = !tail->scanned;
 	size_t kept = 0;
@@ -151,7 +150,9 @@ void eeg_tail_scan_ahead(struct eeg_tail *tail, struct eeg_input_file *file)
 
 	eeg_read_at(eeg_input_fd(file), &end, sizeof(end),
 		    offsetof(struct eeg_process_header, end));
-	scan_range(tail, file, tail->scanned, end_within_file(file, end), NULL);
+	if (tail->scanned)
+		scan_range(tail, file, tail->scanned,
+			   end_within_file(file, end), NULL);
 	try_again(tail, file, NULL);
 }
 
