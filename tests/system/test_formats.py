@@ -69,6 +69,13 @@ def test_a_stored_trace_keeps_every_event_stack_and_count(lab, version, name):
         assert_holds(facts(answers(lab, trace)), facts(json.load(file)), name)
 
 
+def test_version_1_counts_lost_calls_where_version_2_has_blocks(lab):
+    data = bytearray(min((SAMPLES / "1/processes").iterdir()).read_bytes())
+    data[3072], data[4032] = 3, 4
+    (lab.folder / "old.eeg").write_bytes(data)
+    assert lab.report("old.eeg")["lost_events"] == 7
+
+
 def test_the_present_versions_have_samples():
     headers = "".join(path.read_text() for path in (ROOT / "format").glob("*_file.h"))
     process, merged = (
