@@ -91,6 +91,22 @@ def test_a_stall_has_its_size_its_rhythm_and_its_cause(lab, stall, words):
     )
 
 
+def test_an_evaluation_in_every_step_is_not_the_input(lab):
+    rank, batch = (
+        Rank(),
+        "range enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__ in ",
+    )
+    for _ in range(11):
+        rank.do(1, batch + "train")
+        for _ in range(3):
+            rank.do(10, batch + "evaluate/train@2")
+            rank.do(5, "op aten::mm in forward/_call_impl/evaluate/train@2")
+        rank.step()
+    text = write(lab, rank)[0]
+    assert "80% of their time, 45.0 ms a step" in text and "input" not in text
+    assert text.endswith("called from evaluate (job.py:1), under train (job.py:2).")
+
+
 def test_irregular_stalls_get_no_period(lab):
     rank = Rank()
     for step in range(41):

@@ -19,6 +19,7 @@
 struct inquiry {
 	struct eeg_findings *findings;
 	struct eeg_trace *trace;
+	const struct eeg_selection *selection;
 };
 
 static struct eeg_finding *add(struct inquiry *inquiry,
@@ -200,6 +201,26 @@ static bool tell_of_doom(struct inquiry *inquiry)
 		}
 	}
 	return tell_of_no_waker(inquiry);
+}
+
+/* A process whose main thread was still blocked did not exit by itself: a JVM's
+ * handler of SIGTERM ends it from another. */
+static bool tell_of_stall(struct inquiry *inquiry)
+{
+	struct eeg_findings *findings = inquiry->findings;
+	const struct eeg_stuck_thread *first = eeg_main_thread_of(
+		&findings->stuck,
+		inquiry->trace->threads.rows[findings->path.last_thread]
+			.process);
+
+	findings->stall = eeg_find_stall(&findings->stuck, first->thread);
+	if (!findings->stall.thread ||
+	    !((first->wait.flags & EEG_SEGMENT_OPEN) ||
+	      has_hung(inquiry, findings->stall.thread, false)))
+		return false;
+	add_thread(inquiry, EEG_FINDING_STALL, findings->stall.thread)
+		->evidence = EEG_BY_LAST_USER;
+	return true;
 }
 
 static bool tell_of_absence(struct inquiry *inquiry)
@@ -433,6 +454,7 @@ static void replay_without(struct inquiry *inquiry, struct eeg_finding *finding)
 	    cause->state == EEG_STATE_CPU ||
 	    (cause->reason && cause->reason != EEG_REASON_FULL_PIPE) ||
 	    eeg_site_is(trace, cause->hop.site, EEG_IS_GIL) ||
+	    cause->hop.evidence == EEG_BY_LAST_TAKER ||
 	    cause->state == EEG_STATE_UNKNOWN ||
 	    cause->state == EEG_STATE_LOCK ||
 	    (cause->state == EEG_STATE_DEVICE &&
@@ -579,6 +601,40 @@ static void tell_of_workloads(struct inquiry *inquiry, bool leading)
 			add_workload(inquiry, workload);
 }
 
+/* One that stands out among them says more than their number does. */
+static bool tell_of_spawning(struct inquiry *inquiry, const shares *places)
+{
+	struct eeg_spawning *spawning = &inquiry->findings->spawning;
+
+	*spawning = eeg_find_spawning(inquiry->trace, &inquiry->findings->path);
+	eeg_for_each(place, places)
+		if (place->first->state != EEG_STATE_RECORDER &&
+		    !eeg_is_unseen(place->first) && place->first->site &&
+		    place->ns > spawning->ns / 2)
+			return false;
+	if (spawning->cause)
+		add(inquiry, EEG_FINDING_SPAWNING, spawning->cause->longest,
+		    inquiry->trace->sites.rows[spawning->asker].stack,
+		    EEG_STATE_RUNNING)
+			->ns = spawning->ns;
+	return spawning->cause;
+}
+
+static void tell_of_cause(struct inquiry *inquiry, const struct share *share,
+			  bool is_chief, bool may_replay)
+{
+	struct eeg_finding *finding =
+		add_share(inquiry, EEG_FINDING_CAUSE, share);
+
+	if (!is_chief)
+		return;
+	finding->circumstances = eeg_find_circumstances(
+		inquiry->trace, inquiry->selection, &inquiry->findings->locks,
+		finding->cause, finding->ns);
+	if (may_replay)
+		replay_without(inquiry, finding);
+}
+
 static void tell_of_path(struct inquiry *inquiry)
 {
 	shares places = share_out(inquiry, eeg_place_key);
@@ -588,7 +644,8 @@ static void tell_of_path(struct inquiry *inquiry)
 		ending_of_job(inquiry, inquiry->findings->path.last_thread) ==
 			EEG_ENDING_EXIT;
 	size_t told =
-		places.count && tell_of_scatter(inquiry, &places, least_ns);
+		tell_of_spawning(inquiry, &places) ||
+		(places.count && tell_of_scatter(inquiry, &places, least_ns));
 
 	eeg_for_each(share, &places) {
 		if (share->ns < least_ns)
@@ -599,11 +656,8 @@ static void tell_of_path(struct inquiry *inquiry)
 		else if (is_opaque(inquiry, share->first))
 			add_share(inquiry, EEG_FINDING_OPAQUE, share)->state =
 				EEG_STATE_UNKNOWN;
-		else if (told++ < CAUSES_MAX &&
-			 add_share(inquiry, EEG_FINDING_CAUSE, share) &&
-			 is_first && told == 1)
-			replay_without(inquiry,
-				       eeg_list_last(&inquiry->findings->all));
+		else if (told++ < CAUSES_MAX)
+			tell_of_cause(inquiry, share, told == 1, is_first);
 	}
 	eeg_list_free(&places);
 }
@@ -754,7 +808,7 @@ void eeg_find_findings(struct eeg_findings *findings, struct eeg_trace *trace,
 		       const struct eeg_selection *selection,
 		       struct eeg_path_query query)
 {
-	struct inquiry inquiry = { findings, trace };
+	struct inquiry inquiry = { findings, trace, selection };
 	/* Waits that a window's end cuts through are no hang. */
 	bool may_hang = !selection->to_ns, is_watch;
 
@@ -775,7 +829,7 @@ void eeg_find_findings(struct eeg_findings *findings, struct eeg_trace *trace,
 	is_watch = findings->workloads.count &&
 		   findings->workloads.items->is_watched;
 	may_hang = may_hang && !tell_of_absence(&inquiry) &&
-		   !tell_of_doom(&inquiry);
+		   !tell_of_doom(&inquiry) && !tell_of_stall(&inquiry);
 	may_hang = may_hang && (!findings->pace.count || has_stalled(findings));
 	if (may_hang && !findings->serving.leads && !is_watch)
 		tell_of_awaited(&inquiry, EEG_ENDING_NONE);

@@ -4,10 +4,13 @@
 #ifndef EEG_TOOLS_ANALYSIS_FINDINGS_H
 #define EEG_TOOLS_ANALYSIS_FINDINGS_H
 
+#include "tools/analysis/circumstances.h"
 #include "tools/analysis/functions.h"
 #include "tools/analysis/locks.h"
 #include "tools/analysis/path.h"
 #include "tools/analysis/serving.h"
+#include "tools/analysis/spawning.h"
+#include "tools/analysis/stall.h"
 #include "tools/analysis/steps.h"
 #include "tools/analysis/stuck.h"
 #include "tools/analysis/workload.h"
@@ -19,6 +22,7 @@ enum eeg_finding_kind {
 	EEG_FINDING_ABANDONED_LOCK,
 	EEG_FINDING_STARVED_POOL,
 	EEG_FINDING_NO_WAKER,
+	EEG_FINDING_STALL,
 	EEG_FINDING_ABSENT_RANK,
 	EEG_FINDING_AWAITED, /* by others, when the trace ended */
 	/* Steps. */
@@ -28,6 +32,7 @@ enum eeg_finding_kind {
 	EEG_FINDING_START_UP,
 	EEG_FINDING_ENDING, /* after the last step */
 	EEG_FINDING_CAUSE,
+	EEG_FINDING_SPAWNING,
 	EEG_FINDING_RECORDER,
 	EEG_FINDING_OPAQUE, /* the time is a process's, and no more is known */
 	EEG_FINDING_SCATTERED, /* no one place has much of the time */
@@ -66,6 +71,7 @@ struct eeg_finding {
 	 * the innermost function that most of it is under, if it has a name. */
 	int64_t most_ns;
 	struct eeg_function under;
+	struct eeg_circumstances circumstances; /* of the first cause */
 };
 
 struct eeg_findings {
@@ -75,6 +81,8 @@ struct eeg_findings {
 	struct eeg_steps steps;
 	struct eeg_pace pace;
 	struct eeg_stuck stuck;
+	struct eeg_stall stall;
+	struct eeg_spawning spawning;
 	struct eeg_locks locks;
 	eeg_workloads workloads;
 };

@@ -161,6 +161,8 @@ struct eeg_stratum {
 
 /* Two to each doubling. */
 #define EEG_STRATA 96
+/* So many calls in a row are a pattern. */
+#define EEG_SERIAL_CALLS_MIN 10
 
 struct eeg_service {
 	eeg_ref name;

@@ -272,13 +272,20 @@ static void leave_static_libc(struct eeg_frame_walk *own)
 	}
 }
 
+/* A forked worker still has its parent's frames, but never returns to them. */
+static bool is_workers_first(const struct eeg_frame_walk *walk)
+{
+	return !strcmp(walk->function, "_bootstrap") &&
+	       strstr(walk->file, "/multiprocessing/process.py");
+}
+
 bool eeg_find_own_frame(struct eeg_frame_walk *own,
 			const struct eeg_trace *trace, eeg_ref stack)
 {
 	struct eeg_frame_walk walk = { .trace = trace, .stack = stack };
 	enum ownership best = NONE;
 
-	while (eeg_frame_next(&walk)) {
+	while (eeg_frame_next(&walk) && !(best && is_workers_first(&walk))) {
 		enum ownership ownership = ownership_of(&walk);
 
 		/* A library's name says more than a bare address in its caller.
@@ -299,6 +306,16 @@ bool eeg_find_own_frame(struct eeg_frame_walk *own,
 	if (best == NATIVE && own->named && !*own->file)
 		leave_static_libc(own);
 	return best;
+}
+
+bool eeg_find_package_frame(struct eeg_frame_walk *walk,
+			    const struct eeg_trace *trace, eeg_ref stack)
+{
+	*walk = (struct eeg_frame_walk){ .trace = trace, .stack = stack };
+	while (eeg_frame_next(walk))
+		if (ownership_of(walk) >= PACKAGE_SCRIPT)
+			return ownership_of(walk) == PACKAGE_SCRIPT;
+	return false;
 }
 
 bool eeg_has_own_source(const struct eeg_trace *trace, eeg_ref stack)
@@ -327,7 +344,8 @@ eeg_ref eeg_own_part(const struct eeg_trace *trace, eeg_ref stack)
 {
 	struct eeg_frame_walk walk = { .trace = trace, .stack = stack };
 
-	for (; eeg_frame_next(&walk); stack = walk.stack)
+	for (; eeg_frame_next(&walk) && !is_workers_first(&walk);
+	     stack = walk.stack)
 		if (*walk.file && eeg_is_own_frame(&walk) &&
 		    !strstr(walk.module, "libpython") &&
 		    !eeg_has_prefix(eeg_leaf_name(walk.module), "python"))

@@ -21,6 +21,11 @@ bool eeg_is_own_frame(const struct eeg_frame_walk *frame);
 bool eeg_find_own_frame(struct eeg_frame_walk *own,
 			const struct eeg_trace *trace, eeg_ref stack);
 
+/* Leaves the walk at the innermost frame of a script, if that is an installed
+ * package's. */
+bool eeg_find_package_frame(struct eeg_frame_walk *walk,
+			    const struct eeg_trace *trace, eeg_ref stack);
+
 /* Whether that frame is indeed the user's, and has a line. */
 bool eeg_has_own_source(const struct eeg_trace *trace, eeg_ref stack);
 

@@ -25,7 +25,7 @@
 
 /* A stored graph of any other version is built again. Raise it with any change
  * to the rules or the enumerations. */
-#define EEG_GRAPH_VERSION 5
+#define EEG_GRAPH_VERSION 6
 
 /* A live job's threads wait for each other all the time. So a hang that is
  * inferred must have lasted this long. */

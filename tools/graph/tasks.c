@@ -3,6 +3,8 @@
 
 #include "format/process_file.h"
 
+#define GENERATIONS_MAX 8
+
 /* A helper's end reaches its task through at most so many rounds of callbacks.
  */
 #define ROUNDS_MAX 3
@@ -154,6 +156,23 @@ static void infer_waker(const struct loop *loop, struct eeg_task *task,
 	}
 }
 
+static bool descends_from(const struct eeg_tasks *tasks,
+			  const struct eeg_task *task,
+			  const struct eeg_task *ancestor)
+{
+	for (int i = 0; task && i < GENERATIONS_MAX; i++) {
+		const struct eeg_task *parent =
+			find(&tasks->by_key, task->parent_key);
+
+		if (task->parent_serial == ancestor->serial)
+			return true;
+		task = parent && parent->serial == task->parent_serial ?
+			       parent :
+			       NULL;
+	}
+	return false;
+}
+
 /* `ended` is the task that was awaited, or NULL. */
 static void wake(struct eeg_tasks *tasks, uint64_t future,
 		 const struct eeg_task *ended, const struct eeg_event *event)
@@ -162,6 +181,8 @@ static void wake(struct eeg_tasks *tasks, uint64_t future,
 
 	for (struct eeg_task *task; (task = find(&tasks->waiters, future));) {
 		stop_waiting(tasks, task);
+		task->waker_is_child =
+			descends_from(tasks, loop->running, task);
 		if (!loop->running)
 			infer_waker(loop, task, event->ts);
 		else

@@ -41,7 +41,8 @@ struct eeg_task {
 	int64_t due_ts; /* 0 unless it sleeps */
 	struct eeg_task *next_waiter;
 	enum eeg_waker waker;
-	int64_t ready_ts; /* from then on it lacked only the loop; or 0 */
+	bool waker_is_child; /* of a task: this one made it, or its maker */
+	int64_t ready_ts;    /* from then on it lacked only the loop; or 0 */
 	struct eeg_moment cause; /* of a task, a job or a traced sender */
 	uint32_t channel;
 

@@ -12,8 +12,6 @@
 /* So does less than this for each request, which may be only the kernel's tick.
  */
 #define QUEUE_MIN_NS 1000000
-/* So many calls in a row are a pattern. */
-#define SERIAL_CALLS_MIN 10
 /* Threads that worked for this share of the time were all busy. */
 #define BUSY_SHARE 0.7
 
@@ -163,7 +161,14 @@ static const char *what_words(struct telling *telling)
 	eeg_ref told = telling->blame->service->process;
 	const char *where = "", *place, *object;
 
-	if (!gate->site)
+	/* A framework's wait for the thread that runs the user's code adds
+	 * nothing. */
+	if (!gate->site ||
+	    (!gate->is_lock && !is_pool(telling) &&
+	     !eeg_has_own_source(
+		     phrases->trace,
+		     phrases->trace->sites.rows[gate->site].stack) &&
+	     eeg_has_own_source(phrases->trace, telling->blamed->cause.stack)))
 		return root_words(telling, told);
 	if (!is_like(phrases->trace, gate->waiter, told)) {
 		told = phrases->trace->threads.rows[gate->waiter].process;
@@ -293,7 +298,7 @@ static const char *calls_words(struct telling *telling)
 	struct eeg_frame_walk own, caller;
 	const char *from = "";
 
-	if (blamed->serial_calls < SERIAL_CALLS_MIN ||
+	if (blamed->serial_calls < EEG_SERIAL_CALLS_MIN ||
 	    blamed->calls_were_told ||
 	    !eeg_find_own_frame(&own, telling->phrases.trace,
 				blamed->calling_stack))

@@ -161,6 +161,8 @@ static char *place_words(const struct eeg_trace *trace,
 	if (kind == EEG_KIND_SPAN)
 		return eeg_format("%s in %s, called from %s", state, name,
 				  place);
+	if (kind == EEG_KIND_SLEEP && cause->state == EEG_STATE_LOCK)
+		return eeg_format("waiting for SQLite's lock in %s", place);
 	if (kind == EEG_KIND_SLEEP || kind == EEG_KIND_SAMPLE ||
 	    !strcmp(name, "Thread.sleep"))
 		return eeg_format("%s in %s", state, place);
@@ -219,6 +221,12 @@ char *eeg_cause_words(const struct eeg_trace *trace,
 			words, "%s, called from %s",
 			eeg_caller_words(trace, cause->site, cause->stack,
 					 cause->state == EEG_STATE_SLEEP));
+	/* The user's line has no sleep in it, and this may say why there was
+	 * one. */
+	if (cause->state == EEG_STATE_SLEEP &&
+	    eeg_site_call(trace, cause->site)->kind == EEG_KIND_SLEEP)
+		words = with_clause(words, "%s, inside %s",
+				    eeg_package_words(trace, cause->stack));
 	words = with_clause(words, "%s, while importing %s",
 			    eeg_import_words(trace, cause->stack));
 	words = with_clause(

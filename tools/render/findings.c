@@ -116,13 +116,24 @@ static char *deadlock_words(struct eeg_phrases *phrases,
 	if (first->awaited == first)
 		words = eeg_keep(
 			phrases,
-			eeg_format("%s is %s with itself: it %s, %s.",
-				   who_at_start(phrases, first), verdict,
-				   need_of(phrases, first),
-				   first->wait.resource ?
-					   "which it holds already" :
-					   "and the only other end that "
-					   "is still open is its own"));
+			eeg_format(
+				"%s is %s with itself: it %s, %s.",
+				who_at_start(phrases, first), verdict,
+				need_of(phrases, first),
+				first->wait.resource ?
+					eeg_keep(
+						phrases,
+						eeg_format("which it holds "
+							   "already%s%s",
+							   taken_in(phrases,
+								    first),
+							   *taken_in(phrases,
+								     first) ?
+								   " and never "
+								   "released" :
+								   "")) :
+					"and the only other end that "
+					"is still open is its own"));
 	else
 		words = eeg_keep(
 			phrases,
@@ -248,6 +259,43 @@ static char *hang_words(struct eeg_phrases *phrases,
 	}
 }
 
+static char *stall_words(struct eeg_phrases *phrases,
+			 const struct eeg_stall *stall)
+{
+	const struct eeg_stuck_thread *thread = stall->thread;
+	const char *process = eeg_keep(
+			   phrases,
+			   eeg_process_words(phrases->trace,
+					     eeg_process_of(phrases->trace,
+							    thread->thread))),
+		   *place = eeg_place_words(phrases, thread->site);
+	struct eeg_words threads = eeg_plural_words(
+				 stall->threads, "thread has", "threads have"),
+			 time = eeg_duration_words(thread->ns);
+
+	if (!stall->waker)
+		return eeg_format(
+			"%s is probably deadlocked: %s waited %s for a lock in "
+			"%s, and the rest only sleep or wait. "
+			"EEG cannot see who holds a lock of this kind.",
+			process, threads.text, time.text, place);
+	return eeg_format(
+		"%s probably hangs: %s waited %s in %s, at %s, and the rest "
+		"only sleep or wait. "
+		"The last to end such a wait was %s, in %s, and %s.",
+		process, threads.text, time.text, place,
+		eeg_call_words(phrases->trace, thread->site),
+		who(phrases, stall->waker),
+		eeg_place_words(phrases, stall->waker_site),
+		stall->waker->has_ended ?
+			"that thread has ended" :
+			eeg_keep(phrases,
+				 eeg_format(
+					 "that thread now waits in %s",
+					 eeg_place_words(phrases,
+							 stall->waker->site))));
+}
+
 /* Where the way from the waiter to the cause is not plain. */
 static const char *hop_words(struct eeg_phrases *phrases,
 			     const struct eeg_cause *cause)
@@ -267,6 +315,16 @@ static const char *hop_words(struct eeg_phrases *phrases,
 				   eeg_keep(phrases,
 					    eeg_lock_words(phrases->trace,
 							   hop->resource)),
+				   eeg_place_words(phrases, hop->site)));
+	if (hop->is_lock && hop->evidence == EEG_BY_LAST_TAKER)
+		return eeg_keep(
+			phrases,
+			eeg_format(" It held %s, which %s was waiting for.",
+				   eeg_site_call(phrases->trace, hop->site)
+							   ->kind ==
+						   EEG_KIND_SLEEP ?
+					   "SQLite's write lock" :
+					   "a lock",
 				   eeg_place_words(phrases, hop->site)));
 	if (eeg_is_backed_up(hop->reason))
 		return eeg_keep(
@@ -294,6 +352,38 @@ static const char *hop_words(struct eeg_phrases *phrases,
 			eeg_format(" %s was waiting for it.",
 				   eeg_place_words(phrases, cause->asker)));
 	return "";
+}
+
+static const char *circumstance_words(struct eeg_phrases *phrases,
+				      const struct eeg_circumstances *found)
+{
+	const char *lock = "", *calls = "";
+
+	if (found->waiters)
+		lock = eeg_keep(
+			phrases,
+			eeg_format(
+				" Meanwhile it held a lock, for which %s "
+				"waiting in %s.",
+				eeg_plural_words(found->waiters, "thread was",
+						 "threads were")
+					.text,
+				eeg_place_words(phrases, found->waiter_site)));
+	if (found->serial_calls)
+		calls = eeg_keep(
+			phrases,
+			eeg_format(" It made %s calls to %s, one after "
+				   "another, of %s each (p50).",
+				   eeg_count_words(found->serial_calls).text,
+				   eeg_string(phrases->trace, found->callee),
+				   eeg_duration_words(found->call_ns).text));
+	return eeg_keep(phrases,
+			eeg_format("%s%s%s", lock,
+				   found->blocks_loop ?
+					   " That blocked the event loop, so "
+					   "no other task could run." :
+					   "",
+				   calls));
 }
 
 /* Who can change it, and how. */
@@ -356,8 +446,9 @@ static char *cause_words(struct eeg_phrases *phrases,
 		cause->state != EEG_STATE_UNKNOWN;
 
 	return eeg_format(
-		"%.0f%% of the %s (%s) waited on %s%s%s, %s%s.%s%s%s", percent,
-		eeg_extent_words(path), eeg_duration_words(finding->ns).text,
+		"%.0f%% of the %s (%s) waited on %s%s%s, %s%s.%s%s%s%s",
+		percent, eeg_extent_words(path),
+		eeg_duration_words(finding->ns).text,
 		eeg_keep(phrases, eeg_format_if(name && name != process->name &&
 							cause->threads == 1,
 						"the thread %s of ",
@@ -372,6 +463,7 @@ static char *cause_words(struct eeg_phrases *phrases,
 				       eeg_duration_words(finding->uncertain_ns)
 					       .text)),
 		remedy_words(phrases, finding), hop_words(phrases, cause),
+		circumstance_words(phrases, &finding->circumstances),
 		whatif_words(phrases, path, finding));
 }
 
@@ -401,6 +493,39 @@ static char *scatter_words(struct eeg_phrases *phrases,
 		over, 100 * (double)finding->most_ns / (double)path->path_ns,
 		eeg_keep(phrases, eeg_cause_words(trace, finding->cause)),
 		remedy_words(phrases, finding));
+}
+
+static char *spawning_words(struct eeg_phrases *phrases,
+			    const struct eeg_findings *findings, double percent)
+{
+	const struct eeg_spawning *spawning = &findings->spawning;
+	const struct eeg_trace *trace = phrases->trace;
+	const char *names = eeg_string(trace, *spawning->names);
+
+	for (int i = 1; i < EEG_SPAWNED_NAMES && spawning->names[i]; i++)
+		names = eeg_keep(
+			phrases,
+			eeg_format("%s, %s", names,
+				   eeg_string(trace, spawning->names[i])));
+	return eeg_format(
+		"%.0f%% of the %s (%s) went to %s short processes (%s) that %s "
+		"started%s. "
+		"Tracing makes each start slower, and at least %s of that time "
+		"is EEG's.",
+		percent, eeg_extent_words(&findings->path),
+		eeg_duration_words(spawning->ns).text,
+		eeg_count_words(spawning->processes).text, names,
+		eeg_keep(phrases,
+			 eeg_process_words(
+				 trace,
+				 &trace->processes.rows[spawning->starter])),
+		spawning->asker ?
+			eeg_keep(phrases,
+				 eeg_format(", while %s waited",
+					    eeg_place_words(phrases,
+							    spawning->asker))) :
+			"",
+		eeg_duration_words(spawning->recorder_ns).text);
 }
 
 /* One that was killed has no known end, and so no share. */
@@ -489,6 +614,10 @@ static char *compose(struct eeg_phrases *phrases,
 	switch (finding->kind) {
 	case EEG_FINDING_DEADLOCK:
 		return deadlock_words(phrases, finding);
+	case EEG_FINDING_STALL:
+		return stall_words(phrases, &findings->stall);
+	case EEG_FINDING_SPAWNING:
+		return spawning_words(phrases, findings, percent);
 	case EEG_FINDING_ABSENT_RANK:
 		return eeg_absence_words(&findings->stuck, finding->absence);
 	case EEG_FINDING_LATE_RANK:

@@ -257,6 +257,16 @@ char *eeg_import_words(const struct eeg_trace *trace, eeg_ref stack)
 	return eeg_format("%.*s", (int)strcspn(name, "/"), name);
 }
 
+char *eeg_package_words(const struct eeg_trace *trace, eeg_ref stack)
+{
+	struct eeg_frame_walk walk;
+
+	return eeg_has_own_source(trace, stack) &&
+			       eeg_find_package_frame(&walk, trace, stack) ?
+		       frame_words(&walk) :
+		       NULL;
+}
+
 static bool is_anonymous(const struct eeg_frame_walk *frame)
 {
 	return eeg_is_script_module(frame->module) &&

@@ -47,4 +47,7 @@ char *eeg_import_words(const struct eeg_trace *trace, eeg_ref stack);
 char *eeg_role_words(const struct eeg_trace *trace,
 		     const struct eeg_process *process);
 
+/* The function of a package in which a call of the user's ends; or NULL. */
+char *eeg_package_words(const struct eeg_trace *trace, eeg_ref stack);
+
 #endif

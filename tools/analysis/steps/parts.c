@@ -141,6 +141,47 @@ static const struct eeg_rank *rank_of(const struct divider *divider,
 	return NULL;
 }
 
+/* One that comes in every step is known as a loop of its own: the outermost
+ * line under which the model runs on further batches, and learns nothing. */
+static void find_evaluation(struct divider *divider)
+{
+	const unsigned evaluates =
+			       1 << EEG_STAGE_INPUT | 1 << EEG_STAGE_FORWARD,
+		       learns = 1 << EEG_STAGE_BACKWARD |
+				1 << EEG_STAGE_OPTIMIZER;
+	const struct eeg_trace *trace = divider->trace;
+	struct entry *end =
+		divider->entries + divider->division->path.causes.count;
+	struct eeg_map stages = { 0 };
+	uint64_t all = 0;
+
+	if (divider->job->ranks.items->inputs.count <
+	    2 * divider->job->steps.count)
+		return;
+	for (const struct entry *entry = divider->entries; entry < end;
+	     entry++) {
+		all |= 1 << entry->stage;
+		for_each_own_frame(frame, trace, entry->stack)
+		{
+			uint64_t line = eeg_own_frame_key(trace, frame, true);
+
+			eeg_map_put(&stages, line,
+				    eeg_map_get(&stages, line) |
+					    1 << entry->stage);
+		}
+	}
+	for (struct entry *entry = divider->entries;
+	     (all & learns) && entry < end; entry++)
+		for_each_own_frame(frame, trace, entry->stack)
+		{
+			if ((eeg_map_get(&stages, eeg_own_frame_key(
+							  trace, frame, true)) &
+			     (evaluates | learns)) == evaluates)
+				entry->under = frame;
+		}
+	eeg_map_free(&stages);
+}
+
 /* TensorFlow runs a pipeline's functions in its pools, with no frame of the
  * pipeline's. Those are known by when they ran. */
 static void find_input_time(struct divider *divider)
@@ -365,8 +406,14 @@ static void sort_out(struct divider *divider, struct eeg_map *indexes,
 	part->cpu_ns += cause->state == EEG_STATE_CPU ? cause->ns : 0;
 	part->cpus = EEG_MAX(part->cpus, cause->limit);
 	entry->part = (size_t)(part - divider->division->parts.items);
-	entry->function = pair(key, function);
-	entry->detail = detail ? pair(entry->function, detail) : 0;
+	/* Time between ops can go to a sample that fell in the model, and says
+	 * nothing of the input. */
+	entry->function =
+		kind == EEG_PART_INPUT && eeg_is_models(entry->stage) ?
+			0 :
+			pair(key, function);
+	entry->detail =
+		detail && entry->function ? pair(entry->function, detail) : 0;
 }
 
 static void choose_spokesmen(struct divider *divider)
@@ -375,6 +422,8 @@ static void choose_spokesmen(struct divider *divider)
 	struct eeg_map totals = { 0 };
 
 	for (size_t i = 0; i < path->causes.count; i++) {
+		if (!divider->entries[i].function)
+			continue;
 		add_to(&totals, divider->entries[i].function,
 		       path->causes.items[i].ns);
 		if (divider->entries[i].detail)
@@ -588,6 +637,7 @@ void eeg_divide(struct eeg_division *division, struct eeg_trace *trace,
 	if (steps) {
 		visit_chain(&divider, add_stall, NULL);
 		division->runs_ahead = runs_ahead(&divider);
+		find_evaluation(&divider);
 		find_occasional_code(&divider);
 	}
 	find_input_time(&divider);

@@ -415,4 +415,8 @@ void eeg_hand_offs_feed(struct eeg_builder *builder,
 			const struct eeg_moment *now);
 void eeg_hand_offs_free(struct eeg_hand_offs *hand_offs);
 
+/* sqlite.c. Of a sleep, which may be a wait for a lock. */
+void eeg_explain_busy_database(struct eeg_builder *builder,
+			       struct eeg_wait *wait);
+
 #endif

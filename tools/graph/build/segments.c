@@ -392,6 +392,10 @@ static enum eeg_state own_state(const struct eeg_builder *builder,
 	if (eeg_site_is(builder->trace, wait->site, EEG_IS_SIGNAL_WAIT) &&
 	    !(wait->flags & EEG_SEGMENT_TIMED_OUT))
 		return EEG_STATE_UNTRACED;
+	if (wait->kind == EEG_KIND_SLEEP &&
+	    (wait->flags & EEG_SEGMENT_LIKE_LOCK))
+		return builder->awaited.count ? EEG_STATE_UNKNOWN :
+						EEG_STATE_LOCK;
 	if (wait->kind == EEG_KIND_SLEEP ||
 	    (wait->flags & EEG_SEGMENT_TIMED_OUT) ||
 	    (channel->type == EEG_CHANNEL_OTHER &&

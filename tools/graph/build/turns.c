@@ -20,20 +20,25 @@ void eeg_turns_store(struct eeg_builder *builder, const struct eeg_task *task,
 		  task->waker == EEG_WAKER_TASK ? EEG_BY_OBSERVED :
 						  EEG_BY_LATEST_EVENT },
 	};
+	uint8_t state = states[task->waker];
 
+	/* A child's work is the task's own, as when a middleware awaits the
+	 * rest of a request. */
 	if (task->waker == EEG_WAKER_TASK &&
 	    eeg_awaits_lock(builder, task->awaited.site))
 		flags |= EEG_SEGMENT_LIKE_LOCK;
-	eeg_store_segment(
-		builder->store, EEG_LAYER_TURNS, task->loop,
-		&(struct eeg_segment){
-			task->resumed_ts, EEG_MAX(to, task->resumed_ts),
-			task->awaited.thread ?
-				task->resumed_ts - task->awaited.ts :
-				0,
-			edges, 1 + (task->cause.thread && states[task->waker]),
-			task->awaited.site, .channel = task->channel,
-			.flags = flags, .state = states[task->waker] });
+	else if (task->waker == EEG_WAKER_TASK && task->waker_is_child)
+		state = EEG_STATE_RUNNING;
+	eeg_store_segment(builder->store, EEG_LAYER_TURNS, task->loop,
+			  &(struct eeg_segment){
+				  task->resumed_ts,
+				  EEG_MAX(to, task->resumed_ts),
+				  task->awaited.thread ?
+					  task->resumed_ts - task->awaited.ts :
+					  0,
+				  edges, 1 + (task->cause.thread && state),
+				  task->awaited.site, .channel = task->channel,
+				  .flags = flags, .state = state });
 }
 
 void eeg_turns_observe(void *context, enum eeg_task_news news,

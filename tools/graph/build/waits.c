@@ -137,6 +137,8 @@ static void explain(struct eeg_builder *builder, struct eeg_wait *wait)
 	} else if (wait->channel || wait->kind == EEG_KIND_POLL) {
 		eeg_channels_explain(builder, wait);
 	} else {
+		if (wait->kind == EEG_KIND_SLEEP)
+			eeg_explain_busy_database(builder, wait);
 		eeg_lives_explain(builder, wait);
 	}
 	eeg_conclude(builder, wait, 0);

@@ -33,6 +33,11 @@ char *eeg_readable_name(const char *symbol)
 		return name;
 	free(name);
 
+	/* libstdc++ marks what returns a string or a list, as in
+	 * "name[abi:cxx11]()". */
+	for (char *tag, *end;
+	     (tag = strstr(demangled, "[abi:")) && (end = strchr(tag, ']'));)
+		memmove(tag, end + 1, strlen(end));
 	return demangled;
 }
 
