@@ -6,6 +6,9 @@
 /* A site is hot after this many uneventful calls within about 0.1 to 0.3 s. */
 #define HOT_CALLS 128
 #define HOT_WINDOW_TICKS (1ULL << 28)
+/* Or after this many at any pace, so that an idle server's timers stop filling
+ * the file. */
+#define EVER_CALLS 256
 #define COLD_TICKS (8 * HOT_WINDOW_TICKS)
 /* Unwinding a frame costs about what recording a call does, so those past this
  * count as calls. */
@@ -14,8 +17,8 @@
 /* A start-up leaves many hot sites behind that are never called again. */
 static bool has_gone_cold(struct eeg_fold_entry *entry, uint64_t now)
 {
-	if (entry->warmth != *entry->counter) {
-		entry->warmth = *entry->counter;
+	if (entry->warmth != (uint32_t)*entry->counter) {
+		entry->warmth = (uint32_t)*entry->counter;
 		entry->warm_since_ticks = now;
 	}
 	return now - entry->warm_since_ticks > COLD_TICKS;
@@ -43,7 +46,7 @@ static struct eeg_fold_entry *find_or_evict(struct eeg_writer *writer,
 	if (!coldest)
 		return NULL;
 	coldest->counter = NULL;
-	coldest->warmth = 0;
+	coldest->warmth = coldest->calls = 0;
 	coldest->warm_since_ticks = writer->last_ticks;
 	eeg_signal_fence();
 	coldest->key = key;
@@ -91,9 +94,9 @@ void eeg_fold_warm(struct eeg_writer *writer, unsigned call, uintptr_t caller,
 		entry->warmth = 0;
 	}
 	entry->warmth += 1 + (frames > USUAL_DEPTH ? frames - USUAL_DEPTH : 0);
-	if (entry->warmth < HOT_CALLS)
+	if (entry->warmth < HOT_CALLS && ++entry->calls < EVER_CALLS)
 		return;
-	entry->warmth = 0;
+	entry->warmth = entry->calls = 0;
 	entry->counter =
 		new_counter(writer, site_to_count(writer, call, caller, name));
 }

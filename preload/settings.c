@@ -257,8 +257,8 @@ static struct {
 	  NULL },
 	{ "EEG_DISABLE", set_disabled,
 	  "is not a list of pthread, socket, file, memcpy, cuda, nvtx, nccl, "
-	  "opencl, python, torch, tensorflow, openmp, mpi, samples, java and "
-	  "node; recording them all",
+	  "opencl, python, torch, tensorflow, openmp, mpi, samples, jvm, node "
+	  "and jax; recording them all",
 	  NULL },
 	{ "EEG_TAGS", set_tags,
 	  "is not a list of key=value within 1024 bytes; ignored", NULL },

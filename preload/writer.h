@@ -45,8 +45,9 @@ struct eeg_fold_entry {
 	uint64_t key;
 	uint64_t *counter; /* in the file; NULL until the site is hot */
 	uint64_t warm_since_ticks;
-	uint64_t warmth; /* once it is hot, its count when that was last seen to
+	uint32_t warmth; /* once it is hot, its count when that was last seen to
 			    change */
+	uint32_t calls;	 /* that were recorded */
 };
 
 #define EEG_FOLD_BITS 10

@@ -26,6 +26,8 @@ PEERS = "perf", "uftrace", "py-spy"
 # Their figures are coarser, and their runs far longer.
 PEER_TURNS = 3
 IDLE_SECONDS = 10
+# uftrace can send a shell into an endless loop, which would fill the disk.
+LIMIT_SECONDS = 20
 TRUE_LOOP = "i=0; while [ $i -lt 1000 ]; do /bin/true; i=$((i + 1)); done"
 CONFIGURE = """AC_INIT([small], [1])
 AC_PROG_CC
@@ -76,8 +78,11 @@ def compare(what, cost_of, turns, aim, peers):
     low, ratio, high = statistics.quantiles(ratios_of("EEG", cost_of, turns))
     show(what, f"{ratio:.3f} ({low:.2f} to {high:.2f})", f"{aim} times", ratio <= aim)
     for peer in peers:
-        ratio = statistics.median(ratios_of(peer, cost_of, PEER_TURNS))
-        show(f"  under {peer}", f"{ratio:.2f}")
+        try:
+            figure = f"{statistics.median(ratios_of(peer, cost_of, PEER_TURNS)):.2f}"
+        except (subprocess.TimeoutExpired, AssertionError):
+            figure = "failed or hung"
+        show(f"  under {peer}", figure)
 
 
 def remove(path):
@@ -91,14 +96,15 @@ def compare_job(what, work, command, turns, aim):
         remove(work / "data")
         words = *prefix_of(tracer, harness.LIBRARY, work / "data"), *command
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        # py-spy may fail once its program has ended.
-        said = subprocess.run(
-            [str(word) for word in words],
-            cwd=work,
-            capture_output=True,
-            text=True,
-            check=tracer != "py-spy",
-        ).stdout
+        lab = harness.Lab(work)
+        try:
+            # py-spy may fail once its program has ended.
+            status = None if tracer == "py-spy" else 0
+            said = lab.run(
+                *words, traced=False, status=status, limit=LIMIT_SECONDS
+            ).stdout
+        finally:
+            lab.end_processes()
         after = resource.getrusage(resource.RUSAGE_CHILDREN)
         own = re.search(r"(?m)^seconds (\S+)", said)
         return float(own[1]) if own else sum(after[:2]) - sum(before[:2])
@@ -172,7 +178,7 @@ class Servers:
         pid, port = self.running[tracer]
         before = tree_seconds(pid)
         words = "taskset", "-c", self.cpus[-1], *self.load_of(port)
-        self.lab.run(*words, traced=False)
+        self.lab.run(*words, traced=False, limit=LIMIT_SECONDS)
         time.sleep(0.02)
         return tree_seconds(pid) - before
 

@@ -69,6 +69,19 @@ def test_folding_keeps_the_counts(lab):
     assert report["lost_events"] == 0
 
 
+def test_a_site_that_is_called_slowly_is_folded_in_the_end(lab):
+    job = lab.compile(
+        """int main(void) {
+            pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+            for (int i = 0; i < 300; i++)
+                pthread_mutex_lock(&lock), pthread_mutex_unlock(&lock), usleep(2500);
+        }"""
+    )
+    lab.run(job)
+    assert lab.report().counts["pthread_mutex_lock"] == 300
+    assert len(lab.dump().named("pthread_mutex_lock")) == 256
+
+
 def test_small_copies_are_folded_wherever_they_are_made(lab):
     copies = "memcpy(to, from, small);" * 2000
     job = lab.compile(
