@@ -50,6 +50,20 @@ eeg_own_stretches eeg_find_overheads(const struct eeg_trace *trace)
 	return all;
 }
 
+eeg_own_stretches eeg_kept_overheads(struct eeg_trace *trace)
+{
+	struct eeg_memo *memo = &trace->memo;
+
+	if (!memo->overheads) {
+		eeg_own_stretches all = eeg_find_overheads(trace);
+
+		memo->overheads = all.items;
+		memo->overhead_count = all.count;
+	}
+	return (eeg_own_stretches){ .items = memo->overheads,
+				    .count = memo->overhead_count };
+}
+
 const struct eeg_own_stretch *eeg_overhead_before(const eeg_own_stretches *all,
 						  const struct eeg_trace *trace,
 						  eeg_ref thread, int64_t ts)

@@ -16,6 +16,9 @@ typedef EEG_LIST(struct eeg_own_stretch) eeg_own_stretches;
 
 eeg_own_stretches eeg_find_overheads(const struct eeg_trace *trace);
 
+/* The same, as the memo of an open graph owns them. */
+eeg_own_stretches eeg_kept_overheads(struct eeg_trace *trace);
+
 /* The thread's last that starts before `ts`, or NULL. */
 const struct eeg_own_stretch *eeg_overhead_before(const eeg_own_stretches *all,
 						  const struct eeg_trace *trace,

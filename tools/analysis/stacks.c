@@ -279,8 +279,8 @@ static bool is_workers_first(const struct eeg_frame_walk *walk)
 	       strstr(walk->file, "/multiprocessing/process.py");
 }
 
-bool eeg_find_own_frame(struct eeg_frame_walk *own,
-			const struct eeg_trace *trace, eeg_ref stack)
+static bool search_for_own_frame(struct eeg_frame_walk *own,
+				 const struct eeg_trace *trace, eeg_ref stack)
 {
 	struct eeg_frame_walk walk = { .trace = trace, .stack = stack };
 	enum ownership best = NONE;
@@ -308,6 +308,50 @@ bool eeg_find_own_frame(struct eeg_frame_walk *own,
 	return best;
 }
 
+/* Above these bits of a verdict is the own frame's place in the stack, from 1.
+ */
+enum {
+	IS_JUDGED = 1,
+	HAS_SOURCE = 2,
+	VERDICT_BITS = 2,
+};
+
+static unsigned verdict_on(const struct eeg_trace *trace, eeg_ref stack)
+{
+	uint16_t unkept = 0, *verdict = stack < trace->memo.stack_count ?
+						&trace->memo.own_frames[stack] :
+						&unkept;
+	struct eeg_frame_walk own;
+
+	if (*verdict)
+		return *verdict;
+	if (!search_for_own_frame(&own, trace, stack))
+		return *verdict = IS_JUDGED;
+	return *verdict = (uint16_t)(IS_JUDGED |
+				     (*own.file && eeg_is_own_frame(&own)) *
+					     HAS_SOURCE |
+				     own.count << VERDICT_BITS);
+}
+
+bool eeg_find_own_frame(struct eeg_frame_walk *own,
+			const struct eeg_trace *trace, eeg_ref stack)
+{
+	struct eeg_frame_walk walk = { .trace = trace, .stack = stack };
+	unsigned count = verdict_on(trace, stack) >> VERDICT_BITS;
+
+	if (!count)
+		return false;
+	while (walk.count < count && eeg_frame_next(&walk))
+		continue;
+	take_frame(own, &walk);
+	return true;
+}
+
+bool eeg_has_own_source(const struct eeg_trace *trace, eeg_ref stack)
+{
+	return verdict_on(trace, stack) & HAS_SOURCE;
+}
+
 bool eeg_find_package_frame(struct eeg_frame_walk *walk,
 			    const struct eeg_trace *trace, eeg_ref stack)
 {
@@ -316,14 +360,6 @@ bool eeg_find_package_frame(struct eeg_frame_walk *walk,
 		if (ownership_of(walk) >= PACKAGE_SCRIPT)
 			return ownership_of(walk) == PACKAGE_SCRIPT;
 	return false;
-}
-
-bool eeg_has_own_source(const struct eeg_trace *trace, eeg_ref stack)
-{
-	struct eeg_frame_walk own;
-
-	return eeg_find_own_frame(&own, trace, stack) && *own.file &&
-	       eeg_is_own_frame(&own);
 }
 
 uint64_t eeg_own_frame_key(const struct eeg_trace *trace, eeg_ref stack,

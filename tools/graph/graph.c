@@ -67,6 +67,11 @@ struct eeg_graph *eeg_graph_of(struct eeg_trace *trace)
 		return trace->graph;
 	graph = trace->graph = eeg_alloc(1, sizeof(*graph));
 	trace->free_graph = free_graph;
+	trace->memo = (struct eeg_memo){ eeg_alloc(trace->stacks.count,
+						   sizeof(uint16_t)),
+					 eeg_alloc(trace->sites.count, 1),
+					 .stack_count = trace->stacks.count,
+					 .site_count = trace->sites.count };
 	graph->trace = trace;
 	graph->decoded =
 		eeg_alloc(trace->chunks.count, sizeof(*graph->decoded));

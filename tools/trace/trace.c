@@ -47,6 +47,10 @@ void eeg_drop_graph(struct eeg_trace *trace)
 		trace->free_graph(trace->graph);
 	if (trace->graph_fd >= 0)
 		close(trace->graph_fd);
+	free(trace->memo.own_frames);
+	free(trace->memo.site_traits);
+	free(trace->memo.overheads);
+	trace->memo = (struct eeg_memo){ 0 };
 	trace->graph = NULL;
 	trace->graph_fd = -1;
 	eeg_list_free(&trace->graph_blocks);

@@ -51,6 +51,17 @@ struct eeg_block {
 
 typedef EEG_LIST(struct eeg_block) eeg_blocks;
 
+/* What one query has worked out from the tables, for the next: a query is made
+ * for each request. It lasts as long as the open graph. A zero is not known
+ * yet. */
+struct eeg_memo {
+	uint16_t *own_frames; /* by stack; see analysis/stacks.c */
+	uint8_t *site_traits; /* see analysis/path/ledger.c */
+	size_t stack_count, site_count;
+	struct eeg_own_stretch *overheads;
+	size_t overhead_count;
+};
+
 struct eeg_trace {
 #define EEG_TABLE_MEMBER(member, type, ...) EEG_TABLE_OF(type) member;
 	EEG_TABLES(EEG_TABLE_MEMBER, EEG_TABLE_MEMBER)
@@ -77,6 +88,7 @@ struct eeg_trace {
 	int graph_fd;		 /* -1 if the graph is in ->fd */
 	struct eeg_graph *graph; /* once it is open */
 	void (*free_graph)(struct eeg_graph *graph);
+	struct eeg_memo memo;
 	char *path;	   /* for messages */
 	bool uses_aliases; /* in the names of frames, which scripts do not
 			      expect */

@@ -79,15 +79,16 @@ static enum eeg_reason chore_in(const struct eeg_trace *trace, eeg_ref stack)
 static unsigned traits_of(struct eeg_ledger *ledger, eeg_ref site)
 {
 	eeg_ref stack = ledger->trace->sites.rows[site].stack;
+	const struct eeg_memo *memo = &ledger->trace->memo;
+	uint8_t unkept = 0, *traits = site < memo->site_count ?
+					      &memo->site_traits[site] :
+					      &unkept;
 
-	if (!ledger->sources)
-		ledger->sources = eeg_alloc(ledger->trace->sites.count, 1);
-	if (!ledger->sources[site])
-		ledger->sources[site] =
-			IS_JUDGED |
-			eeg_has_own_source(ledger->trace, stack) * IS_USERS |
-			chore_in(ledger->trace, stack) << TRAIT_BITS;
-	return ledger->sources[site];
+	if (!*traits)
+		*traits = IS_JUDGED |
+			  eeg_has_own_source(ledger->trace, stack) * IS_USERS |
+			  chore_in(ledger->trace, stack) << TRAIT_BITS;
+	return *traits;
 }
 
 bool eeg_ledger_is_users(struct eeg_ledger *ledger, eeg_ref site)
@@ -525,7 +526,6 @@ void eeg_ledger_close(struct eeg_ledger *ledger)
 	/* Requests overlap, so theirs may well exceed it. */
 	if (!ledger->query->parts)
 		check_cpu_times(ledger);
-	free(ledger->sources);
 	eeg_list_free(&ledger->labels);
 	eeg_map_free(&ledger->deeper);
 	eeg_list_free(&ledger->stint);

@@ -44,7 +44,6 @@ struct eeg_ledger {
 	eeg_ref asking_process;
 	int64_t asked_ts;
 	const struct eeg_request_part *part; /* or NULL */
-	uint8_t *sources;      /* by site: what is known of its stack */
 	struct eeg_map deeper; /* by a sample and an op: 1 + whether it is */
 	struct eeg_map preemptor_ns;   /* by entry and preemptor */
 	struct eeg_map samples_before; /* by site: the last sample passed that

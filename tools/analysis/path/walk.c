@@ -798,7 +798,7 @@ bool eeg_find_path(struct eeg_path *path, struct eeg_trace *trace,
 		ends = ends_of(&query.windows[--windows]);
 	else if (!eeg_choose_ends(&ends, trace, selection, &query))
 		return false;
-	overheads = eeg_find_overheads(trace);
+	overheads = eeg_kept_overheads(trace);
 	walker = eeg_alloc(1, sizeof(*walker));
 	*walker = (struct eeg_walker){
 		trace,
@@ -811,10 +811,12 @@ bool eeg_find_path(struct eeg_path *path, struct eeg_trace *trace,
 		  .query = &query,
 		  .overheads = &overheads },
 		.cursors = eeg_alloc(trace->threads.count, sizeof(void *)),
-
+		.detours = eeg_resize(NULL, EEG_DETOURS_MAX + 1,
+				      sizeof(struct eeg_detour)),
 		.holds = eeg_alloc(trace->resources.count,
 				   sizeof(struct eeg_track))
 	};
+	*walker->detours = (struct eeg_detour){ 0 };
 	if (!query.parts)
 		walker->ledger.labels = eeg_find_labels(
 			trace,
@@ -839,11 +841,10 @@ bool eeg_find_path(struct eeg_path *path, struct eeg_trace *trace,
 	eeg_ledger_close(&walker->ledger);
 	for (eeg_ref row = 0; row < trace->threads.count; row++)
 		free(walker->cursors[row]);
-	eeg_list_free(&overheads);
 	eeg_list_free(&ends.jobs);
 	free(walker->cursors);
 	free(walker->holds);
-
+	free(walker->detours);
 	free(walker);
 	return true;
 }

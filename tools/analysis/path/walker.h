@@ -42,7 +42,7 @@ struct eeg_walker {
 	eeg_ref thread; /* 0 once the path has begun */
 	int64_t ts;
 	struct eeg_detour
-		detours[EEG_DETOURS_MAX + 1]; /* the first is the path itself */
+		*detours; /* the path itself, and up to EEG_DETOURS_MAX more */
 	struct eeg_detour *top;
 	int64_t landed_ts; /* where it came to this thread, or to a task of it
 			    */
