@@ -37,7 +37,7 @@ char *eeg_readable_name(const char *symbol)
 	 * "name[abi:cxx11]()". */
 	for (char *tag, *end;
 	     (tag = strstr(demangled, "[abi:")) && (end = strchr(tag, ']'));)
-		memmove(tag, end + 1, strlen(end));
+		memmove(tag, end + 1, strlen(end + 1) + 1);
 	return demangled;
 }
 
