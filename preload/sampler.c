@@ -125,6 +125,7 @@ static __attribute__((noinline)) void accept_invitation(ucontext_t *context)
 {
 	int saved_errno = errno;
 
+	eeg_arch_undo_restart(context);
 	if (eeg_load(&sampling.take))
 		invitations.join();
 	if (context->uc_stack.ss_flags & SS_DISABLE)
