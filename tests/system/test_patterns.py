@@ -134,4 +134,4 @@ def test_rusts_locks_are_named_when_held_and_when_crossed(lab):
     wait_until(lambda: "probably deadlocked" in (findings() or ""), "the deadlock")
     os.killpg(job.pid, signal.SIGKILL)
     assert "2 threads have waited" in (text := first_finding(lab))
-    assert "for a lock in job::cross (job.rs:5)" in text
+    assert "for a lock, the last in job::cross (job.rs:5)" in text

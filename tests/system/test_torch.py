@@ -87,7 +87,7 @@ def test_the_late_rank_is_named_with_its_line(lab, job, rank, fault):
 
 
 def test_a_rank_with_a_larger_batch_is_named_with_its_shapes(lab, job):
-    job.run("ddp", 2, STEPS=150, WIDTH=256, LARGE_RANK=1)
+    job.run("ddp", 2, STEPS=150, WIDTH=128, LARGE_RANK=1)
     text = lab.report()["findings"][0]["text"]
     assert "It has more work" in text and "[8192" in text.partition(" there, and ")[0]
 

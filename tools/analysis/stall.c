@@ -101,10 +101,19 @@ last_to_block(const struct eeg_stuck *stuck, const struct eeg_kin *kin)
 	return last;
 }
 
+/* A deadlock's threads may each wait in another function. */
+static bool wait_alike(const struct eeg_trace *trace,
+		       const struct eeg_stuck_thread *a,
+		       const struct eeg_stuck_thread *b)
+{
+	return (a->wait.flags & b->wait.flags & EEG_SEGMENT_LIKE_LOCK) ||
+	       line_at(trace, a->site) == line_at(trace, b->site);
+}
+
 struct eeg_stall eeg_find_stall(const struct eeg_stuck *stuck, eeg_ref thread)
 {
 	struct eeg_trace *trace = stuck->trace;
-	const struct eeg_stuck_thread *end = &stuck->by_row[thread];
+	const struct eeg_stuck_thread *end = &stuck->by_row[thread], *waker;
 	struct eeg_stall stall = { 0 }, none = { 0 };
 	struct eeg_edge wake = { 0 };
 	const struct eeg_kin *kin;
@@ -123,21 +132,20 @@ struct eeg_stall eeg_find_stall(const struct eeg_stuck *stuck, eeg_ref thread)
 		    !is_idle(stuck, other, stall.thread->wait.from))
 			return none;
 		if (!is_blocked(other) ||
-		    line_at(trace, other->site) !=
-			    line_at(trace, stall.thread->site))
+		    !wait_alike(trace, other, stall.thread))
 			continue;
 		stall.threads++;
 		edge = last_wake(trace, other);
 		wake = edge.track && (!wake.track || edge.ts > wake.ts) ? edge :
 									  wake;
 	}
+	waker = &stuck->by_row[wake.track];
+	if (wake.track && !waker->has_ended && !is_blocked(waker))
+		return none;
 	if (stall.thread->wait.flags & EEG_SEGMENT_LIKE_LOCK)
 		return stall;
-	stall.waker = &stuck->by_row[wake.track];
+	stall.waker = waker;
 	stall.waker_site = wake.site;
 	/* With no such history, it may be meant to wait for ever. */
-	return wake.track && (stall.waker->has_ended ||
-			      is_blocked(stall.waker)) ?
-		       stall :
-		       none;
+	return wake.track ? stall : none;
 }

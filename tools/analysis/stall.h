@@ -15,7 +15,7 @@
 
 struct eeg_stall {
 	const struct eeg_stuck_thread *thread; /* the last to block; or NULL */
-	uint64_t threads;		       /* that wait at its line */
+	uint64_t threads; /* that wait at its line, or likewise for locks */
 	/* The last to wake one of those there, unless they wait for locks. */
 	const struct eeg_stuck_thread *waker;
 	eeg_ref waker_site;

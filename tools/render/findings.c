@@ -275,10 +275,11 @@ static char *stall_words(struct eeg_phrases *phrases,
 
 	if (!stall->waker)
 		return eeg_format(
-			"%s is probably deadlocked: %s waited %s for a lock in "
-			"%s, and the rest only sleep or wait. "
+			"%s is probably deadlocked: %s waited %s for a lock%s "
+			"in %s, and the rest only sleep or wait. "
 			"EEG cannot see who holds a lock of this kind.",
-			process, threads.text, time.text, place);
+			process, threads.text, time.text,
+			stall->threads > 1 ? ", the last" : "", place);
 	return eeg_format(
 		"%s probably hangs: %s waited %s in %s, at %s, and the rest "
 		"only sleep or wait. "
