@@ -48,10 +48,12 @@ def on_small_volume(lab, options, script, **settings):
 
 
 def test_a_short_command_leaves_one_page(lab):
-    lab.run("date")
-    assert [file.stat().st_size for file in lab.files()] == [4096]
-    (write,) = lab.dump().named("write")
-    assert write["bytes"] and write["stack"]
+    """One that is sampled, or preempted again and again, has more to record."""
+    for _ in range(9):
+        lab.run("date")
+    assert sorted(file.stat().st_size for file in lab.files())[:5] == [4096] * 5
+    writes = lab.dump().named("write")
+    assert len(writes) == 9 and all(e["bytes"] and e["stack"] for e in writes)
 
 
 def test_the_block_in_the_header_is_the_first_to_go(lab):

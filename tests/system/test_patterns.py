@@ -131,7 +131,7 @@ def test_rusts_locks_are_named_when_held_and_when_crossed(lab):
     def findings():
         return lab.trace.exists() and lab.tool("report", lab.trace, status=None).stdout
 
-    wait_until(lambda: "probably deadlocked" in (findings() or ""), "the deadlock")
+    wait_until(lambda: "2 threads have waited" in (findings() or ""), "the deadlock")
     os.killpg(job.pid, signal.SIGKILL)
-    assert "2 threads have waited" in (text := first_finding(lab))
+    assert "probably deadlocked: 2 threads have waited" in (text := first_finding(lab))
     assert "for a lock, the last in job::cross (job.rs:5)" in text

@@ -80,6 +80,15 @@ static struct eeg_edge last_wake(struct eeg_trace *trace,
 	return (struct eeg_edge){ 0 };
 }
 
+/* No wait for a lock is meant to last. Of the rest, the latest says most. */
+static bool says_more(const struct eeg_stuck_thread *a,
+		      const struct eeg_stuck_thread *b)
+{
+	return (a->wait.flags ^ b->wait.flags) & EEG_SEGMENT_LIKE_LOCK ?
+		       a->wait.flags & EEG_SEGMENT_LIKE_LOCK :
+		       a->ns < b->ns;
+}
+
 static const struct eeg_stuck_thread *
 last_to_block(const struct eeg_stuck *stuck, const struct eeg_kin *kin)
 {
@@ -93,7 +102,7 @@ last_to_block(const struct eeg_stuck *stuck, const struct eeg_kin *kin)
 		    (thread->wait.flags & EEG_SEGMENT_PRIVATE) &&
 		    eeg_site_call(stuck->trace, thread->site)->kind ==
 			    EEG_KIND_WAIT &&
-		    (!last || thread->ns < last->ns) &&
+		    (!last || says_more(thread, last)) &&
 		    eeg_has_own_source(stuck->trace,
 				       stack_at(stuck->trace, thread->site)))
 			last = thread;

@@ -119,7 +119,9 @@ bool eeg_await_own_pool(struct eeg_builder *builder, struct eeg_wait *wait)
 
 	if ((signs & ~IS_IN_VM) == (IN_WORKER | AWAITS_RESULT)) {
 		await_workers(builder, wait);
-	} else if (!(signs & IS_IN_VM) && posted_to_own_queue(builder, wait)) {
+	} else if (!(signs & IS_IN_VM) &&
+		   !eeg_awaits_lock(builder, wait->site) &&
+		   posted_to_own_queue(builder, wait)) {
 		eeg_for_each_thread(row, builder,
 				    eeg_owner(builder, wait->thread))
 			if (!builder->threads[*row].has_ended &&
