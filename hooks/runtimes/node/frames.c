@@ -115,6 +115,7 @@ static bool add_interpreted(struct eeg_unwinding *walk, uintptr_t shared)
 		walk->context ? walk->context->uc_mcontext.gregs : NULL;
 	uintptr_t bytecode, offset;
 	unsigned depth = walk->depth;
+	int32_t position;
 	uint64_t key;
 
 	if (!eeg_unwind_read(walk, walk->fp + (uintptr_t)v8.bytecode_slot,
@@ -129,10 +130,12 @@ static bool add_interpreted(struct eeg_unwinding *walk, uintptr_t shared)
 		return true;
 	if (!is_function(walk, shared))
 		return true;
-	if (!eeg_node_add_function(
-		    walk, shared, interpreted_position(walk, bytecode, offset)))
+	position = interpreted_position(walk, bytecode, offset);
+	if (!eeg_node_add_function(walk, shared, position))
 		return false;
-	eeg_cache_keep_frames(walk, key, depth);
+	/* The collector may be moving its table of lines at this moment. */
+	if (position >= 0)
+		eeg_cache_keep_frames(walk, key, depth);
 	return true;
 }
 
