@@ -227,8 +227,11 @@ def test_the_flight_recorder_keeps_the_newest_events_whole(lab):
         for e in sends
     )
     assert len(dump.links) >= len(sends) - 1
+    # Ids would count the samples and checkpoints that come between the two.
+    order = {e["id"]: place for place, e in enumerate(dump.named("send", "recv"))}
     assert all(
-        s["bytes"] == r["bytes"] and r["id"] - s["id"] <= 2 for s, r in dump.links
+        s["bytes"] == r["bytes"] and order[r["id"]] == order[s["id"]] + 1
+        for s, r in dump.links
     )
     assert report["lost_events"] + 2 * len(sends) >= 60_000
     assert "complete only from" in report.lack("overwritten")
