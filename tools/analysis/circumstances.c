@@ -122,8 +122,6 @@ eeg_find_circumstances(struct eeg_trace *trace,
 	const struct eeg_channel *channel =
 		&trace->channels.rows[cause->channel];
 
-	/* Its longest episode stands for the rest only if that lock was often
-	 * wanted. */
 	eeg_for_each(lock, &locks->all)
 		if (lock->wait_ns >= ns / 2 && !found.waiters &&
 		    !cause->hop.resource && !eeg_is_chore(cause->reason))

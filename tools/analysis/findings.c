@@ -262,8 +262,7 @@ static void tell_of_awaited(struct inquiry *inquiry, uint64_t ending)
 
 	if (ending_of_job(inquiry, last) != ending || !culprit->awaited)
 		return;
-	for (size_t i = 0; culprit->awaited && i < stuck->threads.count; i++)
-		culprit = culprit->awaited;
+	culprit = eeg_last_awaited(stuck, culprit);
 	if (culprit->sure_waiters && !culprit->awaited &&
 	    (ending == EEG_ENDING_NONE ||
 	     culprit->longest_wait_ns >= EEG_HUNG_NS))
@@ -303,9 +302,7 @@ static void tell_of_holder(struct inquiry *inquiry)
 		     EEG_REMARK_PEER) ||
 		    !is_held_up(inquiry, culprit, workload))
 			continue;
-		for (size_t i = 0;
-		     culprit->awaited && i < findings->stuck.threads.count; i++)
-			culprit = culprit->awaited;
+		culprit = eeg_last_awaited(&findings->stuck, culprit);
 		if (culprit->sure_waiters && !culprit->awaited) {
 			add_thread(inquiry, EEG_FINDING_AWAITED, culprit);
 			return;

@@ -127,8 +127,7 @@ struct eeg_stall eeg_find_stall(const struct eeg_stuck *stuck, eeg_ref thread)
 	struct eeg_edge wake = { 0 };
 	const struct eeg_kin *kin;
 
-	for (size_t i = 0; end->awaited && i < stuck->threads.count; i++)
-		end = end->awaited;
+	end = eeg_last_awaited(stuck, end);
 	kin = &stuck->kinship->of[trace->threads.rows[end->thread].process];
 	if (!is_blocked(end) || !(stall.thread = last_to_block(stuck, kin)))
 		return none;

@@ -76,6 +76,16 @@ eeg_main_thread_of(const struct eeg_stuck *stuck, eeg_ref process)
 	return &stuck->by_row[stuck->kinship->of[process].main_thread];
 }
 
+/* Follows who waits for whom. In a cycle, the result still has ->awaited. */
+static inline const struct eeg_stuck_thread *
+eeg_last_awaited(const struct eeg_stuck *stuck,
+		 const struct eeg_stuck_thread *thread)
+{
+	for (size_t i = 0; thread->awaited && i < stuck->threads.count; i++)
+		thread = thread->awaited;
+	return thread;
+}
+
 /* How long all of its threads are known to have waited. */
 int64_t eeg_cycle_ns(const eeg_stuck_threads *cycle);
 

@@ -104,6 +104,19 @@ static const char *role_for(const struct eeg_stuck_thread *waiter)
 				      "The thread that it needs";
 }
 
+static const char *own_hold_words(struct eeg_phrases *phrases,
+				  const struct eeg_stuck_thread *thread)
+{
+	const char *taken;
+
+	if (!thread->wait.resource)
+		return "and the only other end that is still open is its own";
+	taken = taken_in(phrases, thread);
+	return eeg_keep(phrases,
+			eeg_format("which it holds already%s%s", taken,
+				   *taken ? " and never released" : ""));
+}
+
 static char *deadlock_words(struct eeg_phrases *phrases,
 			    const struct eeg_finding *finding)
 {
@@ -114,26 +127,11 @@ static char *deadlock_words(struct eeg_phrases *phrases,
 		   *words;
 
 	if (first->awaited == first)
-		words = eeg_keep(
-			phrases,
-			eeg_format(
-				"%s is %s with itself: it %s, %s.",
-				who_at_start(phrases, first), verdict,
-				need_of(phrases, first),
-				first->wait.resource ?
-					eeg_keep(
-						phrases,
-						eeg_format("which it holds "
-							   "already%s%s",
-							   taken_in(phrases,
-								    first),
-							   *taken_in(phrases,
-								     first) ?
-								   " and never "
-								   "released" :
-								   "")) :
-					"and the only other end that "
-					"is still open is its own"));
+		words = eeg_keep(phrases,
+				 eeg_format("%s is %s with itself: it %s, %s.",
+					    who_at_start(phrases, first),
+					    verdict, need_of(phrases, first),
+					    own_hold_words(phrases, first)));
 	else
 		words = eeg_keep(
 			phrases,
